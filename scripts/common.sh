@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. It leaves them in the project's root.
+
+set -euo pipefail
+cd "$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")/.."
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# Runs a command as root, keeping the variables that Paddock and its tests read.
+as_root() {
+  if [ "$(id -u)" = 0 ]; then
+    "$@"
+    return
+  fi
+  command -v sudo >/dev/null || die "this needs root, and sudo is not installed"
+  local name kept=()
+  for name in CI PADDOCK_CACHE PADDOCK_CONFIG PADDOCK_STATE_DIR http_proxy https_proxy no_proxy; do
+    [ -z "${!name:-}" ] || kept+=("$name=${!name}")
+  done
+  sudo env "${kept[@]}" "$@"
+}
+
+install_packages() {
+  command -v apt-get >/dev/null || die "these scripts need Debian or Ubuntu; elsewhere, install: $*"
+  local package missing=()
+  for package in "$@"; do
+    [ "$(dpkg-query -Wf '${db:Status-Status}' "$package" 2>/dev/null)" = installed ] ||
+      missing+=("$package")
+  done
+  [ ${#missing[@]} != 0 ] || return 0
+  say "Installing ${missing[*]}"
+  # One broken source of the user's must not stop us.
+  as_root apt-get update -qq || true
+  as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+    -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null </dev/null
+}
+
+install_node_modules() {
+  command -v node >/dev/null || install_packages nodejs
+  command -v npm >/dev/null || install_packages npm
+  if ! cmp -s package-lock.json node_modules/.installed-lock; then
+    say "Installing the test clients"
+    npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+    cp package-lock.json node_modules/.installed-lock
+  fi
+}
+
+# One compiler for each CPU, if each can have 1.5 GB.
+build_jobs() {
+  awk -v cpus="$(nproc)" '/^MemTotal/ { fit = int($2 / 1500000); print (fit < 1 ? 1 : fit < cpus ? fit : cpus) }' /proc/meminfo
+}
+
+# build PRESET [CMAKE OPTIONS]
+build() {
+  say "Building ($1)"
+  cmake --preset "$@" -DCMAKE_COMPILE_WARNING_AS_ERROR="${CI:-OFF}" --log-level=WARNING >/dev/null
+  cmake --build --preset "$1" --parallel "$(build_jobs)"
+}

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <string>
+
+namespace paddock {
+
+using namespace std::chrono_literals;
+
+using Clock = std::chrono::steady_clock;
+using Deadline = Clock::time_point;
+using Milliseconds = std::chrono::milliseconds;
+
+inline constexpr Deadline never = Deadline::max();
+
+inline Deadline after(Clock::duration duration) { return Clock::now() + duration; }
+
+inline std::int64_t milliseconds_since(Clock::time_point start) {
+  return std::chrono::duration_cast<Milliseconds>(Clock::now() - start).count();
+}
+
+// The wall clock, in milliseconds since 1970.
+std::int64_t unix_ms();
+
+// RFC 3339 in UTC, to the second.
+std::string format_time(std::int64_t unix_ms);
+
+}  // namespace paddock

@@ -1,0 +1,206 @@
+#pragma once
+
+// Field tables. A struct lists its members once, in `static void describe(Fields<T>&)`, and gets
+// JSON encoding, decoding with validation, and a JSON Schema from that list.
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "base/result.h"
+#include "base/text.h"
+
+namespace paddock {
+
+using StringMap = std::map<std::string, std::string, std::less<>>;
+
+// Arbitrary bytes. They travel beside the JSON, which holds only their offset and length.
+struct Bytes {
+  std::string data;
+};
+
+struct Decoding {
+  // Callers must not misspell a name, but another release may know fields that this one does not.
+  bool refuse_unknown = false;
+  std::string_view attachments;
+};
+
+struct Field {
+  std::string_view name;
+  std::string_view help;
+  bool required = false;
+  json::object (*type)() = nullptr;
+  std::function<Result<>(void* object, const json::value&, const Decoding&)> decode;
+  // Gives null for a value that is left out.
+  std::function<json::value(const void* object, std::string& attachments)> encode;
+  std::optional<std::pair<std::int64_t, std::int64_t>> bounds;
+  std::optional<std::int64_t> size_limit;
+  Names choices;
+  std::string_view id_prefix;
+
+  Field& range(std::int64_t low, std::int64_t high);
+  // The bytes of a string, or of all the names and strings in an object or array.
+  Field& max_bytes(std::int64_t limit);
+  Field& one_of(Names names);
+  Field& id(std::string_view prefix);
+  [[nodiscard]] json::object schema() const;
+};
+
+using FieldList = std::span<const Field>;
+
+Result<> refuse_unknown(FieldList fields, const json::object& object);
+Result<> decode_fields(FieldList fields, void* object, const json::value&, const Decoding&);
+json::object encode_fields(FieldList fields, const void* object, std::string& attachments);
+json::object object_schema(FieldList fields);
+
+// Clients send numbers, booleans, arrays and objects as strings. This returns `value` if it is of
+// the wanted kind, or else reads such a string into `storage`.
+Result<const json::value*> expect_kind(const json::value& value, json::kind wanted,
+                                       json::value& storage);
+
+template <class T>
+class Fields;
+
+template <class T>
+FieldList fields_of() {
+  static const Fields<T> table;
+  return table.list();
+}
+
+// How one type is read, written and described. The general case is a struct with a field table.
+template <class T>
+struct Codec {
+  static json::object type() { return object_schema(fields_of<T>()); }
+  static Result<> decode(T& out, const json::value& value, const Decoding& decoding) {
+    return decode_fields(fields_of<T>(), &out, value, decoding);
+  }
+  static json::value encode(const T& value, std::string& attachments) {
+    return encode_fields(fields_of<T>(), &value, attachments);
+  }
+};
+
+template <class T>
+concept Primitive = std::same_as<T, std::string> || std::same_as<T, std::int64_t> ||
+                    std::same_as<T, bool> || std::same_as<T, Bytes> || std::same_as<T, StringMap>;
+
+template <Primitive T>
+struct Codec<T> {
+  static json::object type();
+  static Result<> decode(T& out, const json::value& value, const Decoding& decoding);
+  static json::value encode(const T& value, std::string& attachments);
+};
+
+template <class T>
+struct Codec<std::optional<T>> {
+  static json::object type() { return Codec<T>::type(); }
+  static Result<> decode(std::optional<T>& out, const json::value& value,
+                         const Decoding& decoding) {
+    return Codec<T>::decode(out.emplace(), value, decoding);
+  }
+  static json::value encode(const std::optional<T>& value, std::string& attachments) {
+    return value ? Codec<T>::encode(*value, attachments) : json::value();
+  }
+};
+
+template <class T>
+struct Codec<std::vector<T>> {
+  static json::object type() { return {{"type", "array"}, {"items", Codec<T>::type()}}; }
+  static Result<> decode(std::vector<T>& out, const json::value& value, const Decoding& decoding) {
+    json::value storage;
+    const auto array = expect_kind(value, json::kind::array, storage);
+    if (!array) return array.error();
+    for (const auto& item : (*array)->get_array()) {
+      if (auto read = Codec<T>::decode(out.emplace_back(), item, decoding); !read) return read;
+    }
+    return {};
+  }
+  static json::value encode(const std::vector<T>& items, std::string& attachments) {
+    json::array array;
+    for (const auto& item : items) array.push_back(Codec<T>::encode(item, attachments));
+    return array;
+  }
+};
+
+template <class T>
+class Fields {
+ public:
+  Fields() { T::describe(*this); }
+
+  template <class Member, class Owner>
+  Field& required(std::string_view name, Member Owner::* member, std::string_view help = {}) {
+    return add(name, member, help, true);
+  }
+
+  // May be absent or null. An empty or false value is left out when the struct is written.
+  template <class Member, class Owner>
+  Field& optional(std::string_view name, Member Owner::* member, std::string_view help = {}) {
+    return add(name, member, help, false);
+  }
+
+  [[nodiscard]] FieldList list() const { return fields_; }
+
+ private:
+  template <class Member>
+  static bool is_blank(const Member& value) {
+    if constexpr (std::same_as<Member, bool>) return !value;
+    if constexpr (requires { value.empty(); }) return value.empty();
+    return false;
+  }
+
+  template <class Member, class Owner>
+  Field& add(std::string_view name, Member Owner::* member, std::string_view help, bool required) {
+    Field& field = fields_.emplace_back();
+    field.name = name;
+    field.help = help;
+    field.required = required;
+    field.type = &Codec<Member>::type;
+    field.decode = [member](void* object, const json::value& value, const Decoding& decoding) {
+      return Codec<Member>::decode(static_cast<T*>(object)->*member, value, decoding);
+    };
+    field.encode = [member, required](const void* object, std::string& attachments) {
+      const Member& value = static_cast<const T*>(object)->*member;
+      return required || !is_blank(value) ? Codec<Member>::encode(value, attachments)
+                                          : json::value();
+    };
+    return field;
+  }
+
+  std::vector<Field> fields_;
+};
+
+template <class T>
+Result<T> decode(const json::value& value, const Decoding& decoding = {}) {
+  T out{};
+  if (auto read = Codec<T>::decode(out, value, decoding); !read) return read.error();
+  return out;
+}
+
+template <class T>
+Result<T> decode_text(std::string_view text) {
+  const auto value = parse_json(text);
+  if (!value) return value.error();
+  return decode<T>(*value);
+}
+
+// For types without `Bytes`.
+template <class T>
+json::value encode(const T& value) {
+  std::string attachments;
+  return Codec<T>::encode(value, attachments);
+}
+
+// A request or reply with nothing to say.
+struct Empty {
+  static void describe(Fields<Empty>& /*fields*/) {}
+};
+
+// An error as it travels. The decoder takes any shape, and bounds what a peer can make us repeat.
+json::object encode_error(const Error& error);
+Error decode_error(const json::value& value);
+
+}  // namespace paddock

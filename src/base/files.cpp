@@ -1,0 +1,158 @@
+#include "base/files.h"
+
+#include <fcntl.h>
+#include <linux/openat2.h>
+#include <poll.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <array>
+#include <filesystem>
+
+#include "base/ids.h"
+#include "base/undo.h"
+
+namespace paddock {
+namespace {
+
+Fd open_subfolder(const Fd& parent, const std::string& name) {
+  const open_how how{.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
+                     .mode = 0,
+                     .resolve = RESOLVE_NO_XDEV | RESOLVE_NO_SYMLINKS};
+  return Fd(static_cast<int>(::syscall(SYS_openat2, parent.get(), name.c_str(), &how, sizeof how)));
+}
+
+std::vector<std::string> entries_of(const Fd& folder) {
+  return list_folder("/proc/self/fd/" + std::to_string(folder.get()));
+}
+
+}  // namespace
+
+Result<Pipe> make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0) return os_error("make", "a pipe");
+  return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {
+  Fd fd(::open(path.c_str(), flags | O_CLOEXEC, mode));
+  if (!fd) return os_error("open", path);
+  return fd;
+}
+
+bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+Result<std::string> read_up_to(int fd, std::size_t limit, std::string_view name) {
+  std::string bytes;
+  while (bytes.size() < limit) {
+    const std::size_t had = bytes.size();
+    bytes.resize(std::min(limit, std::max<std::size_t>(4096, 2 * had)));
+    const ssize_t count = ::read(fd, &bytes[had], bytes.size() - had);
+    if (count < 0 && errno != EINTR) return os_error("read", name);
+    bytes.resize(had + std::max<ssize_t>(count, 0));
+    if (count == 0) break;
+  }
+  return bytes;
+}
+
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+  const auto fd = open_file(path, O_RDONLY);
+  if (!fd) return fd.error();
+  return read_up_to(fd->get(), limit, path);
+}
+
+Result<> write_all(int fd, std::string_view bytes, std::string_view name) {
+  while (!bytes.empty()) {
+    const ssize_t count = ::write(fd, bytes.data(), bytes.size());
+    if (count >= 0) {
+      bytes.remove_prefix(count);
+    } else if (errno == EAGAIN) {
+      pollfd wanted{.fd = fd, .events = POLLOUT, .revents = 0};
+      ::poll(&wanted, 1, -1);
+    } else if (errno != EINTR) {
+      return os_error("write", name);
+    }
+  }
+  return {};
+}
+
+Result<> write_control(const std::string& path, std::string_view bytes) {
+  const auto fd = open_file(path, O_WRONLY);
+  if (!fd) return fd.error();
+  if (::write(fd->get(), bytes.data(), bytes.size()) < 0) return os_error("write", path);
+  return {};
+}
+
+Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode, Owner owner) {
+  const std::string draft = path.substr(0, path.rfind('/') + 1) + ".paddock-" + random_text(8);
+  const Fd fd(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!fd) return os_error("write", path);
+  Undo remove([&] { ::unlink(draft.c_str()); });
+
+  if (auto written = write_all(fd.get(), bytes, path); !written) return written;
+  if (::fchown(fd.get(), owner.user, owner.group) != 0 || ::fchmod(fd.get(), mode) != 0 ||
+      ::rename(draft.c_str(), path.c_str()) != 0) {
+    return os_error("replace", path);
+  }
+  remove.dismiss();
+  return {};
+}
+
+Result<> sync_path(const std::string& path) {
+  const auto file = open_file(path, O_RDONLY);
+  if (!file) return file.error();
+  return ::fsync(file->get()) == 0 ? Result<>() : os_error("sync", path);
+}
+
+Result<> make_folder(const std::string& path, mode_t mode) {
+  if (::mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
+  const auto slash = path.find_last_of('/');
+  if (errno == ENOENT && slash != 0 && slash != std::string::npos) {
+    if (auto parent = make_folder(path.substr(0, slash)); !parent) return parent;
+    if (::mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
+  }
+  return os_error("make the folder", path);
+}
+
+std::vector<std::string> list_folder(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry(path, failure), end; !failure && entry != end;
+       entry.increment(failure)) {
+    names.push_back(entry->path().filename());
+  }
+  std::ranges::sort(names);
+  return names;
+}
+
+// A sandbox decides how deep its tree is, so this holds one descriptor and does not recurse.
+// Nothing may rename folders in the tree meanwhile: the way back up is "..".
+Result<> remove_tree(const std::string& path) {
+  const std::filesystem::path whole(path);
+  auto parent = open_file(whole.has_parent_path() ? whole.parent_path() : ".", O_DIRECTORY);
+  if (!parent) return parent.error().code == Code::not_found ? Result<>() : parent.error();
+
+  Fd folder = std::move(*parent);
+  std::vector<std::vector<std::string>> remaining{{whole.filename()}};
+  while (true) {
+    if (remaining.back().empty()) {
+      remaining.pop_back();
+      if (remaining.empty()) return {};
+      folder = open_subfolder(folder, "..");
+      if (::unlinkat(folder.get(), remaining.back().back().c_str(), AT_REMOVEDIR) != 0) break;
+      remaining.back().pop_back();
+    } else if (const auto& name = remaining.back().back();
+               ::unlinkat(folder.get(), name.c_str(), 0) == 0 || errno == ENOENT) {
+      remaining.back().pop_back();
+    } else {
+      if (errno != EISDIR) break;
+      folder = open_subfolder(folder, name);
+      if (!folder) break;
+      remaining.push_back(entries_of(folder));
+    }
+  }
+  return os_error("remove", path, "Unmount whatever is mounted below it.");
+}
+
+}  // namespace paddock

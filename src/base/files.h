@@ -1,0 +1,51 @@
+#pragma once
+
+// Blocking file operations on paths that we chose ourselves.
+
+#include <sys/types.h>
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace paddock {
+
+struct Pipe {
+  Fd read;
+  Fd write;
+};
+
+// By default, whoever the caller is.
+struct Owner {
+  uid_t user = static_cast<uid_t>(-1);
+  gid_t group = static_cast<gid_t>(-1);
+};
+
+Result<Pipe> make_pipe();
+Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
+bool exists(const std::string& path);
+
+// Reads to the end, or `limit` bytes if there are more.
+Result<std::string> read_up_to(int fd, std::size_t limit, std::string_view name);
+Result<std::string> read_file(const std::string& path, std::size_t limit = 4'194'304);
+Result<> write_all(int fd, std::string_view bytes, std::string_view name = "the output");
+
+// Writes to a file that exists, such as a kernel control.
+Result<> write_control(const std::string& path, std::string_view bytes);
+// Readers see the old content or the new, never a part.
+Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode,
+                      Owner owner = {});
+// Returns once the file would survive a power cut.
+Result<> sync_path(const std::string& path);
+
+// Makes missing parents too, as mode 755.
+Result<> make_folder(const std::string& path, mode_t mode = 0755);
+// Sorted. Empty when the folder cannot be read.
+std::vector<std::string> list_folder(const std::string& path);
+// Removes a file or a tree of any depth. Follows no link and crosses no mount.
+Result<> remove_tree(const std::string& path);
+
+}  // namespace paddock

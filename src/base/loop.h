@@ -1,0 +1,83 @@
+#pragma once
+
+// Each process has one event loop, on its main thread. Everything here belongs to that thread.
+
+#include <functional>
+#include <list>
+#include <memory>
+
+#include "base/clock.h"
+#include "base/task.h"
+
+namespace paddock {
+
+// Runs the loop until `main` ends, then drops whatever else is still waiting.
+void run_loop(Task<> main);
+
+// Ends the process with no unwinding, so tasks that still wait need no orderly way out.
+[[noreturn]] void exit_now(int status);
+
+// Starts a task that nobody awaits. It must own what it uses, or use only what lives for ever.
+void spawn(Task<> task);
+
+// Makes a function with which any thread can have an action run on this loop.
+std::function<void(std::function<void()>)> poster();
+
+Task<> sleep_for(Clock::duration duration);
+
+// Waits for SIGINT, SIGTERM or SIGHUP, and gives its number.
+Task<int> termination_signal();
+
+// A condition variable for tasks.
+class Signal {
+ public:
+  Signal() = default;
+  Signal(const Signal&) = delete;
+  Signal& operator=(const Signal&) = delete;
+  ~Signal();
+
+  void notify();
+  // False when the deadline came first.
+  Task<bool> wait(Deadline deadline = never);
+  // Whether the condition holds in the end.
+  Task<bool> wait_until(std::function<bool()> condition, Deadline deadline = never);
+
+ private:
+  struct Waiter;
+  std::list<Waiter*> waiters_;
+};
+
+// Lets a number of tasks through at a time.
+class Semaphore {
+ public:
+  struct Release {
+    void operator()(Semaphore* semaphore) const;
+  };
+  using Turn = std::unique_ptr<Semaphore, Release>;
+
+  explicit Semaphore(int turns = 1) : free_(turns) {}
+
+  Task<Turn> acquire();
+  [[nodiscard]] bool busy() const { return free_ == 0; }
+
+ private:
+  int free_;
+  Signal released_;
+};
+
+// Calls `action` at the deadline, unless the alarm is gone by then.
+class Alarm {
+ public:
+  Alarm(Deadline deadline, std::function<void()> action);
+  Alarm(const Alarm&) = delete;
+  Alarm& operator=(const Alarm&) = delete;
+  ~Alarm();
+
+  [[nodiscard]] bool fired() const;
+
+ private:
+  struct State;
+  std::shared_ptr<State> state_;
+};
+
+}  // namespace paddock

@@ -1,0 +1,232 @@
+#include "base/process.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/sched.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <csignal>
+#include <filesystem>
+
+#include "base/files.h"
+#include "base/text.h"
+
+namespace paddock {
+namespace {
+
+struct StepFailure {
+  std::uint32_t index;  // One past the plan means the program itself.
+  std::int32_t error;
+};
+
+bool perform(step::NewSession /*step*/) noexcept { return ::setsid() >= 0; }
+bool perform(step::DieWithParent /*step*/) noexcept {
+  return ::prctl(PR_SET_PDEATHSIG, SIGKILL) == 0;
+}
+bool perform(step::Unshare step) noexcept { return ::unshare(step.namespaces) == 0; }
+bool perform(step::Enter step) noexcept { return ::setns(step.pidfd, step.namespaces) == 0; }
+bool perform(const step::Mount& step) noexcept {
+  return ::mount(step.source.c_str(), step.target.c_str(), step.type.c_str(), step.flags,
+                 step.options.c_str()) == 0;
+}
+bool perform(const step::Write& step) noexcept {
+  const Fd file(::open(step.path.c_str(), O_WRONLY | O_CLOEXEC));
+  return file && ::write(file.get(), step.text.data(), step.text.size()) >= 0;
+}
+
+std::string describe(const Step& step) {
+  if (const auto* mount = std::get_if<step::Mount>(&step)) {
+    return fmt::format("mount {} on {}", mount->source, mount->target);
+  }
+  if (const auto* write = std::get_if<step::Write>(&step)) return "write " + write->path;
+  return "set up namespaces and a session";
+}
+
+struct Launch {
+  const std::vector<Step>& setup;
+  std::string program;
+  std::vector<char*> argv;
+  std::vector<char*> environment;
+  int input;
+  int output;
+  int report;
+};
+
+// Another thread may have held any lock at clone time, so: no allocation, logging or unwinding.
+[[noreturn]] void run_child(const Launch& launch) {
+  std::uint32_t index = 0;
+  while (index < launch.setup.size() &&
+         std::visit([](const auto& step) { return perform(step); }, launch.setup[index])) {
+    ++index;
+  }
+  if (index == launch.setup.size()) {
+    ::dup2(launch.input, STDIN_FILENO);
+    ::dup2(launch.output, STDOUT_FILENO);
+    ::dup2(launch.output, STDERR_FILENO);
+    // What we inherited ourselves must not reach the program either.
+    ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
+    for (int signal = 1; signal < SIGRTMIN; ++signal) std::ignore = std::signal(signal, SIG_DFL);
+    sigset_t none;
+    ::sigemptyset(&none);
+    ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
+    ::execve(launch.program.c_str(), launch.argv.data(), launch.environment.data());
+  }
+  const StepFailure failure{.index = index, .error = errno};
+  std::ignore = ::write(launch.report, &failure, sizeof failure);
+  ::_exit(127);
+}
+
+Result<Fd> clone_child(const Command& command, const Launch& launch) {
+  int pidfd = -1;
+  clone_args args{};
+  args.flags = CLONE_PIDFD | (command.own_pid_namespace ? CLONE_NEWPID : 0U) |
+               (command.cgroup >= 0 ? CLONE_INTO_CGROUP : 0U);
+  args.pidfd = reinterpret_cast<std::uintptr_t>(&pidfd);
+  args.exit_signal = SIGCHLD;
+  args.cgroup = std::max(command.cgroup, 0);
+
+  sigset_t all;
+  sigset_t previous;
+  ::sigfillset(&all);
+  ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+  const long pid = ::syscall(SYS_clone3, &args, sizeof args);
+  if (pid == 0) run_child(launch);
+  ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
+  if (pid < 0) return os_error("start", launch.program);
+  return Fd(pidfd);
+}
+
+}  // namespace
+
+std::vector<char*> c_strings(const Strings& strings) {
+  std::vector<char*> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (const auto& text : strings) pointers.push_back(const_cast<char*>(text.c_str()));
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+Strings current_environment() {
+  Strings variables;
+  for (char** entry = environ; *entry != nullptr; ++entry) variables.emplace_back(*entry);
+  return variables;
+}
+
+std::string environment_variable(const char* name, std::string_view fallback) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we never set any.
+  return std::string(value == nullptr || *value == '\0' ? fallback : value);
+}
+
+Result<std::string> find_program(const std::string& name) {
+  if (name.find('/') != std::string::npos) return name;
+  for (const char* folder :
+       {"/usr/local/sbin/", "/usr/local/bin/", "/usr/sbin/", "/usr/bin/", "/sbin/", "/bin/"}) {
+    if (::access((folder + name).c_str(), X_OK) == 0) return folder + name;
+  }
+  return Error{Code::unavailable, name + " is not installed", "Run scripts/setup."};
+}
+
+std::string own_program() {
+  std::error_code failure;
+  return std::filesystem::read_symlink("/proc/self/exe", failure);
+}
+
+Result<Child> Child::start(const Command& command, int output) {
+  const auto program = find_program(command.argv.at(0));
+  if (!program) return program.error();
+  const auto nothing = open_file("/dev/null", O_RDONLY);
+  if (!nothing) return nothing.error();
+  auto report = make_pipe();
+  if (!report) return report.error();
+
+  auto pidfd = clone_child(command, {.setup = command.setup,
+                                     .program = *program,
+                                     .argv = c_strings(command.argv),
+                                     .environment = c_strings(command.environment),
+                                     .input = nothing->get(),
+                                     .output = output,
+                                     .report = report->write.get()});
+  if (!pidfd) return pidfd.error();
+  Child child(std::move(*pidfd));
+  report->write = Fd();
+
+  StepFailure failure{};
+  if (TEMP_FAILURE_RETRY(::read(report->read.get(), &failure, sizeof failure)) <= 0) return child;
+  const std::string action = failure.index < command.setup.size()
+                                 ? describe(command.setup[failure.index]) + " for"
+                                 : "run";
+  errno = failure.error;
+  return os_error(action, *program);
+}
+
+Child::~Child() {
+  if (!pidfd_) return;
+  send_signal(pidfd_, SIGKILL);
+  wait();
+}
+
+int Child::wait() {
+  const Fd pidfd = std::move(pidfd_);
+  siginfo_t info{};
+  if (TEMP_FAILURE_RETRY(::waitid(P_PIDFD, pidfd.get(), &info, WEXITED)) != 0) return 127;
+  return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+}
+
+Result<> run_command(const Command& command, Clock::duration limit, const LineSink& on_line) {
+  constexpr std::size_t kept_bytes = 1000;
+  const Deadline deadline = after(limit);
+  auto output = make_pipe();
+  if (!output) return output.error();
+  auto child = Child::start(command, output->write.get());
+  if (!child) return child.error();
+  output->write = Fd();
+
+  std::string tail;
+  std::string line;
+  std::array<char, 4096> chunk{};
+  while (true) {
+    if (!wait_readable(output->read, deadline)) {
+      return Error{Code::unavailable, command.argv[0] + " did not finish in time", "Try again."};
+    }
+    const ssize_t count = ::read(output->read.get(), chunk.data(), chunk.size());
+    if (count <= 0) break;
+    for (const char c : std::string_view(chunk.data(), count)) {
+      if (c != '\n' && line.size() < kept_bytes) line += c;
+      if (c == '\n' && on_line) on_line(std::exchange(line, {}));
+    }
+    tail.append(chunk.data(), count);
+    tail.erase(0, tail.size() - std::min(tail.size(), kept_bytes));
+  }
+
+  const int status = child->wait();
+  if (status == 0) return {};
+  return Error{Code::unavailable,
+               fmt::format("{} ended with status {}: {}", command.argv[0], status,
+                           one_line(trim(tail), kept_bytes)),
+               "Run `paddock doctor`."};
+}
+
+Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))); }
+
+void send_signal(const Fd& pidfd, int signal) {
+  ::syscall(SYS_pidfd_send_signal, pidfd.get(), signal, nullptr, 0);
+}
+
+bool wait_readable(const Fd& fd, Deadline deadline) {
+  pollfd wanted{.fd = fd.get(), .events = POLLIN, .revents = 0};
+  while (true) {
+    const auto left = std::chrono::ceil<Milliseconds>(deadline - Clock::now()).count();
+    const int ready = ::poll(&wanted, 1, static_cast<int>(std::clamp<long>(left, 0, 60'000)));
+    if (ready > 0) return true;
+    if (left <= 0) return false;
+  }
+}
+
+}  // namespace paddock

@@ -1,0 +1,101 @@
+#pragma once
+
+// Child processes. The parent builds a plan, and the child only performs it.
+
+#include <functional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace paddock {
+
+using Strings = std::vector<std::string>;
+
+// The null-terminated array that execve takes. It points into `strings`.
+std::vector<char*> c_strings(const Strings& strings);
+
+namespace step {
+
+struct NewSession {};
+// The child is killed when the thread that started it ends.
+struct DieWithParent {};
+struct Unshare {
+  int namespaces;
+};
+// Joins namespaces of the process behind a pidfd.
+struct Enter {
+  int pidfd;
+  int namespaces;
+};
+struct Mount {
+  std::string source;
+  std::string target;
+  std::string type;
+  unsigned long flags = 0;
+  std::string options;
+};
+struct Write {
+  std::string path;
+  std::string text;
+};
+
+}  // namespace step
+
+using Step = std::variant<step::NewSession, step::DieWithParent, step::Unshare, step::Enter,
+                          step::Mount, step::Write>;
+
+struct Command {
+  Strings argv;  // A program without a slash is looked for in the system's folders.
+  Strings environment = {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"};
+  std::vector<Step> setup;
+  int cgroup = -1;  // A cgroup v2 folder to be born in.
+  bool own_pid_namespace = false;
+};
+
+// This process's environment, for a child that should share it.
+Strings current_environment();
+
+// `fallback` if the variable is unset or empty.
+std::string environment_variable(const char* name, std::string_view fallback = {});
+
+// The path of a program in the system's folders. The caller's PATH is not trusted: we are root.
+Result<std::string> find_program(const std::string& name);
+
+// The path of the running program.
+std::string own_program();
+
+class Child {
+ public:
+  // Standard output and error both go to `output`. Fails unless the program was really started.
+  static Result<Child> start(const Command& command, int output);
+
+  Child(Child&&) = default;
+  Child& operator=(Child&&) = delete;
+  // Kills and reaps a child that was neither waited for nor detached.
+  ~Child();
+
+  // The exit code, or 128 plus the signal.
+  int wait();
+  // Lets the child run on, and gives its pidfd.
+  Fd detach() { return std::move(pidfd_); }
+
+ private:
+  explicit Child(Fd pidfd) : pidfd_(std::move(pidfd)) {}
+  Fd pidfd_;
+};
+
+using LineSink = std::function<void(std::string_view)>;
+
+// Blocks until the command has ended and its output is closed. A failure quotes the last of it.
+Result<> run_command(const Command& command, Clock::duration limit, const LineSink& on_line = {});
+
+Fd open_pidfd(pid_t pid);
+void send_signal(const Fd& pidfd, int signal);
+// Blocks until the descriptor is readable, which for a pidfd means that the process has ended.
+bool wait_readable(const Fd& fd, Deadline deadline);
+
+}  // namespace paddock

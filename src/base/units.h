@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/result.h"
+
+namespace paddock {
+
+inline constexpr std::int64_t kib = 1024;
+inline constexpr std::int64_t mib = 1024 * kib;
+inline constexpr std::int64_t gib = 1024 * mib;
+inline constexpr std::int64_t gb = 1'000'000'000;
+
+// Reads "512MiB", "1.5 GB" and the like, in any letter case.
+Result<std::int64_t> parse_size(std::string_view text);
+
+// In the largest unit that keeps the number whole.
+std::string format_size(std::int64_t bytes);
+
+}  // namespace paddock

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+
+#include "base/task.h"
+
+namespace paddock {
+
+// Threads for work that blocks. With one thread, work runs in the order it was given.
+class Workers {
+ public:
+  explicit Workers(std::size_t threads);
+  ~Workers();
+
+  // The calling task waits, so `work` may refer to its variables.
+  template <std::invocable Work>
+  Task<std::invoke_result_t<Work>> run(Work work) {
+    std::optional<std::invoke_result_t<Work>> result;
+    co_await run_plain([&] { result.emplace(work()); });
+    co_return std::move(result).value();
+  }
+
+ private:
+  Task<> run_plain(std::function<void()> work);
+
+  struct Pool;
+  std::unique_ptr<Pool> pool_;
+};
+
+}  // namespace paddock

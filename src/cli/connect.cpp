@@ -1,0 +1,131 @@
+#include "cli/connect.h"
+
+#include <fcntl.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "gateway/state_folder.h"
+#include "net/sockets.h"
+#include "net/url.h"
+#include "operations/catalog.h"
+
+namespace paddock::cli {
+namespace {
+
+using Socket = Result<std::shared_ptr<Descriptor>>;
+
+Task<Socket> connect_remote(Origin origin) {
+  const auto addresses = resolve(origin.authority.host);
+  Socket socket = addresses ? co_await connect_tcp(*addresses, origin.authority.port.value_or(80))
+                            : Socket(addresses.error());
+  if (socket) co_return socket;
+  co_return Error{Code::unavailable,
+                  "no gateway answers at " + origin.text() + ": " + socket.error().cause,
+                  "Start it with `sudo paddock serve`, or check PADDOCK_URL and `paddock login`."};
+}
+
+Task<bool> is_serving(const StateFolder& state) {
+  const auto socket = connect_unix(state.socket());
+  if (!socket) co_return false;
+  http::Connection connection(*socket);
+  co_return (co_await connection.send({.method = "GET", .target = "/healthz"})).has_value();
+}
+
+// The gateway outlives us, in a session of its own.
+Task<Result<>> start_gateway(const StateFolder& state) {
+  if (auto made = state.create(); !made) co_return made;
+  const auto log = open_file(state.log(), O_RDWR | O_CREAT | O_APPEND);
+  if (!log) co_return log.error();
+  const off_t start = ::lseek(log->get(), 0, SEEK_END);
+  auto child =
+      Child::start({.argv = {own_program(), "serve", "--any-port", "--state-dir", state.path()},
+                    .environment = current_environment(),
+                    .setup = {step::NewSession{}}},
+                   log->get());
+  if (!child) co_return child.error();
+  const Fd process = child->detach();
+
+  // If ours ends, another client's may have won the state folder, and needs a moment to listen.
+  Deadline limit = after(5min);
+  while (Clock::now() < limit) {
+    if (co_await is_serving(state)) co_return Result<>();
+    if (wait_readable(process, Clock::now())) limit = std::min(limit, after(1s));
+    co_await sleep_for(10ms);
+  }
+  ::lseek(log->get(), start, SEEK_SET);
+  co_return Error{Code::unavailable,
+                  "the gateway did not start: " +
+                      one_line(trim(read_up_to(log->get(), 2000, "").value_or("")), 2000),
+                  "Run `paddock doctor`."};
+}
+
+Task<Socket> connect_local(StateFolder state, std::shared_ptr<Semaphore> starting) {
+  const auto turn = co_await starting->acquire();
+  Socket socket = connect_unix(state.socket());
+  if (socket) co_return socket;
+  if (::geteuid() == 0) {
+    if (auto started = co_await start_gateway(state); !started) co_return started.error();
+    co_return connect_unix(state.socket());
+  }
+  if (socket.error().code == Code::denied) {
+    co_return Error{
+        Code::unauthenticated, "not signed in",
+        "Run `sudo cat " + state.token() + " | paddock login`, or join the group paddock."};
+  }
+  co_return Error{Code::unavailable, "no gateway is running",
+                  "Start one with `sudo paddock serve`, or set PADDOCK_URL and PADDOCK_TOKEN."};
+}
+
+Task<> show_progress(wire::Event event) { co_return remark(event.bytes.data); }
+
+}  // namespace
+
+Result<Login> choose_gateway(const Common& common) {
+  Login chosen{environment_variable("PADDOCK_URL"), environment_variable("PADDOCK_TOKEN")};
+  if (!common.state_dir.empty()) return Login{"", chosen.token};
+  if (chosen.url.empty() && !environment_variable("PADDOCK_STATE_DIR").empty()) return chosen;
+  if (!chosen.url.empty() && !chosen.token.empty()) return chosen;
+
+  const auto saved = load_login();
+  if (!saved) return saved.error();
+  if (chosen.url.empty()) chosen.url = saved->url;
+  // A saved key goes only to the gateway that it is for.
+  if (chosen.token.empty() && chosen.url == saved->url) chosen.token = saved->token;
+  if (!chosen.url.empty() && chosen.token.empty()) {
+    return Error{
+        Code::unauthenticated, "not signed in: run paddock login first, then start your agent", {}};
+  }
+  return chosen;
+}
+
+Result<ClientPtr> make_client(const Common& common, const Login& gateway) {
+  rest::Client::Options options{.key = std::string(trim(gateway.token))};
+  if (gateway.url.empty()) {
+    options.connect = std::bind_front(&connect_local, StateFolder(common.state_dir),
+                                      std::make_shared<Semaphore>());
+  } else {
+    const auto origin = Origin::parse(trim(gateway.url));
+    if (!origin) return origin.error();
+    if (origin->scheme != "http") {
+      return Error{Code::invalid_argument, "the paddock command speaks plain HTTP only",
+                   "Reach a remote gateway through an ssh tunnel."};
+    }
+    options.host = origin->authority.text();
+    options.connect = std::bind_front(&connect_remote, *origin);
+  }
+  return std::make_shared<rest::Client>(std::move(options));
+}
+
+Result<ClientPtr> make_client(const Common& common) {
+  const auto gateway = choose_gateway(common);
+  if (!gateway) return gateway.error();
+  return make_client(common, *gateway);
+}
+
+Task<Result<json::value>> call(ClientPtr client, std::string_view operation, json::object arguments,
+                               std::stop_token stop) {
+  co_return co_await client->invoke(operation_named(operation), std::move(arguments),
+                                    {std::move(stop), &show_progress});
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,23 @@
+#pragma once
+
+#include "cli/console.h"
+#include "cli/login.h"
+#include "rest/client.h"
+
+namespace paddock::cli {
+
+using ClientPtr = std::shared_ptr<rest::Client>;
+
+// The gateway that this user means: the one in PADDOCK_URL, or else the state folder if one was
+// named, or else the saved sign-in. An empty `url` stands for the local gateway.
+Result<Login> choose_gateway(const Common& common);
+
+// Connects at the first call. If the gateway is the local one and is not running, root starts it.
+Result<ClientPtr> make_client(const Common& common, const Login& gateway);
+Result<ClientPtr> make_client(const Common& common);
+
+// An operation by its name, with progress shown on standard error.
+Task<Result<json::value>> call(ClientPtr client, std::string_view operation, json::object arguments,
+                               std::stop_token stop = {});
+
+}  // namespace paddock::cli

@@ -1,0 +1,31 @@
+#include "cli/console.h"
+
+#include <fmt/core.h>
+
+#include "base/fields.h"
+#include "base/files.h"
+
+namespace paddock::cli {
+
+void print(std::string_view text) {
+  std::ignore = write_all(STDOUT_FILENO, fmt::format("{}\n", text));
+}
+
+void remark(std::string_view text) {
+  std::ignore = write_all(STDERR_FILENO, fmt::format("paddock: {}\n", one_line(text, 8000)));
+}
+
+void print_json(const json::value& value) { print(to_pretty_text(value)); }
+
+int fail(const Common& common, const Error& error) {
+  if (common.json) print_json(json::object{{"error", encode_error(error)}});
+  remark(error.text());
+  return 1;
+}
+
+Result<> require_root(std::string remedy) {
+  if (::geteuid() == 0) return {};
+  return Error{Code::denied, "this needs root", std::move(remedy)};
+}
+
+}  // namespace paddock::cli

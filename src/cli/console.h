@@ -1,0 +1,26 @@
+#pragma once
+
+// What commands print.
+
+#include "base/json.h"
+
+namespace paddock::cli {
+
+// Options that every command takes.
+struct Common {
+  std::string state_dir;
+  bool json = false;
+};
+
+void print(std::string_view text);
+// On standard error, so that it never mixes with a result.
+void remark(std::string_view text);
+void print_json(const json::value& value);
+
+// Reports the error, and gives the exit code for it.
+int fail(const Common& common, const Error& error);
+
+// `remedy` is for one who is not root.
+Result<> require_root(std::string remedy);
+
+}  // namespace paddock::cli

@@ -1,0 +1,33 @@
+#include "cli/login.h"
+
+#include "base/files.h"
+#include "base/process.h"
+
+namespace paddock::cli {
+namespace {
+
+// Not $XDG_CONFIG_HOME: agents start their servers without it, and would miss the sign-in.
+std::string folder() { return environment_variable("HOME", "/nonexistent") + "/.config/paddock"; }
+
+std::string file() { return folder() + "/login.json"; }
+
+}  // namespace
+
+Result<Login> load_login() {
+  if (!exists(file())) return Login{};
+  const auto text = read_file(file());
+  if (!text) return text.error();
+  auto login = decode_text<Login>(*text);
+  if (login) return login;
+  return Error{Code::invalid_argument, file() + ": " + login.error().cause,
+               "Run `paddock login` again."};
+}
+
+Result<> save_login(const Login& login) {
+  if (auto made = make_folder(folder(), 0700); !made) return made;
+  return replace_file(file(), to_pretty_text(encode(login)) + "\n", 0600);
+}
+
+Result<> remove_login() { return remove_tree(file()); }
+
+}  // namespace paddock::cli

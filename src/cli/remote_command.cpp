@@ -1,0 +1,113 @@
+#include "cli/remote_command.h"
+
+#include <csignal>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/standard_input.h"
+#include "base/utf8.h"
+#include "crypto/base64.h"
+#include "operations/catalog.h"
+
+namespace paddock::cli {
+namespace {
+
+constexpr int timed_out = 124;  // As timeout(1) has it.
+
+struct Attachment {
+  ClientPtr client;
+  std::string sandbox;
+  bool show_output = true;
+  std::optional<StandardInput> input;
+  std::stop_source stop;
+  bool output_closed = false;
+};
+
+Task<> forward_input(std::shared_ptr<Attachment> attachment, Stream& input, std::string job) {
+  for (bool open = true; open;) {
+    std::string bytes;
+    open = (co_await input.read(bytes, chunk_bytes)).value_or(0) > 0;
+    const json::object arguments{{"sandbox", attachment->sandbox},
+                                 {"job", job},
+                                 {"content", to_base64(bytes)},
+                                 {"encoding", "base64"},
+                                 {"close", !open}};
+    if (!co_await call(attachment->client, "job_feed", arguments)) break;
+  }
+}
+
+Task<> on_event(std::shared_ptr<Attachment> attachment, wire::Event event) {
+  if (event.kind == "started" && attachment->input) {
+    spawn(forward_input(attachment, attachment->input->stream(), event.bytes.data));
+  }
+  if (!attachment->show_output || (event.kind != "stdout" && event.kind != "stderr")) co_return;
+  // When the reader of our output has had enough, as `head` does, so has the command.
+  if (!write_all(event.kind == "stdout" ? STDOUT_FILENO : STDERR_FILENO, event.bytes.data)) {
+    attachment->output_closed = true;
+    attachment->stop.request_stop();
+  }
+}
+
+}  // namespace
+
+Interruption::Interruption() { spawn(watch(state_)); }
+
+Task<> Interruption::watch(std::shared_ptr<State> state) {
+  state->exit_code = 128 + co_await termination_signal();
+  state->stop.request_stop();
+}
+
+Result<json::object> exec_arguments(const RunArguments& args) {
+  std::string command;
+  for (const auto& word : args.command) {
+    command.append(command.empty() ? "" : " ")
+        .append(args.command.size() == 1 ? word : shell_word(word));
+  }
+  if (valid_utf8_prefix(command) < command.size()) {
+    return Error{Code::invalid_argument, "the command is not UTF-8", "Pass such bytes on stdin."};
+  }
+  StringMap variables;
+  for (const auto& entry : args.env) {
+    const auto equals = entry.find('=');
+    variables[entry.substr(0, equals)] = equals == std::string::npos
+                                             ? environment_variable(entry.c_str())
+                                             : entry.substr(equals + 1);
+  }
+  return json::object{
+      {"command", command}, {"env", encode(variables)}, {"timeout_seconds", args.timeout_seconds}};
+}
+
+Task<int> run_attached(Common common, ClientPtr client, json::object arguments,
+                       Interruption interruption) {
+  const auto attachment = std::make_shared<Attachment>();
+  attachment->client = client;
+  attachment->sandbox = string_of(arguments["sandbox"]);
+  attachment->show_output = !common.json;
+  if (::isatty(STDIN_FILENO) == 0) attachment->input.emplace();
+  const std::stop_callback pass_on(interruption.token(), [&] { attachment->stop.request_stop(); });
+
+  arguments["stream_output"] = true;
+  arguments["keep_stdin_open"] = attachment->input.has_value();
+  const auto result = co_await client->invoke(
+      operation_named("sandbox_exec"), std::move(arguments),
+      {attachment->stop.get_token(), std::bind_front(&on_event, attachment)});
+  if (attachment->input) attachment->input->release();
+
+  if (interruption.token().stop_requested()) co_return interruption.exit_code();
+  if (attachment->output_closed) co_return 128 + SIGPIPE;
+  if (!result) {
+    fail(common, result.error());
+    co_return own_failure;
+  }
+  if (common.json) print_json(*result);
+  if (const auto note = string_of(member(*result, "note")); !note.empty() && !common.json)
+    remark(note);
+  if (member(*result, "timed_out") == true) {
+    remark("the command was killed at its time limit");
+    co_return timed_out;
+  }
+  co_return static_cast<int>(
+      decode<std::int64_t>(member(*result, "exit_code")).value_or(own_failure));
+}
+
+}  // namespace paddock::cli

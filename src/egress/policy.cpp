@@ -1,0 +1,141 @@
+#include "egress/policy.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+
+namespace paddock {
+namespace {
+
+IpRange range(std::string_view text) { return IpRange::parse(text).value_or(IpRange{}); }
+
+// NAT64 and 6to4 addresses lead to the IPv4 address inside them.
+IpAddress unwrapped(const IpAddress& address) {
+  static const IpRange nat64 = range("64:ff9b::/96");
+  static const IpRange six_to_four = range("2002::/16");
+  if (nat64.contains(address)) return IpAddress::v4(&address.bytes[12]);
+  return six_to_four.contains(address) ? IpAddress::v4(&address.bytes[2]) : address;
+}
+
+bool on_port(const EgressRule& rule, std::uint16_t port) {
+  return !rule.port || *rule.port == port;
+}
+
+bool names(const EgressRule& rule, const std::string& name) {
+  if (rule.name == "*") return true;
+  if (rule.name.starts_with("*.")) return name.ends_with(std::string_view(rule.name).substr(1));
+  return !rule.range && rule.name == name;
+}
+
+bool lists(const EgressRule& rule, const IpAddress& address) {
+  return rule.range && rule.range->contains(address);
+}
+
+bool matches(const EgressRule& rule, const Destination& to) {
+  return on_port(rule, to.port) &&
+         (names(rule, to.name) || lists(rule, to.address) || lists(rule, unwrapped(to.address)));
+}
+
+// A range of all addresses is a way to write "anywhere", and does not mean this machine.
+bool opens_special(const EgressRule& rule, const Destination& to) {
+  if (!rule.range || rule.range->prefix == (rule.range->base.is_v4() ? 96 : 0)) return false;
+  return on_port(rule, to.port) && lists(rule, to.address);
+}
+
+Error denied_by(const EgressRule& rule) {
+  return {Code::denied, "the profile's egress.deny lists " + quote(rule.text),
+          "An administrator can change the profile."};
+}
+
+Error not_allowed(std::string cause, const HostPort& entry) {
+  return {Code::denied, std::move(cause),
+          fmt::format("An administrator can add {} to the profile's egress.allow.",
+                      quote(entry.text()))};
+}
+
+constexpr auto not_listed = "the profile allows only what its egress.allow lists";
+
+}  // namespace
+
+std::optional<std::string> normal_host_name(std::string_view name) {
+  if (name.ends_with('.')) name.remove_suffix(1);
+  std::string normal = lowercase(name);
+  const bool valid =
+      !normal.empty() && normal.size() <= 253 && !normal.starts_with('.') &&
+      !normal.ends_with('.') && normal.find("..") == std::string::npos &&
+      normal.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-_.") == std::string::npos;
+  return valid ? std::optional(std::move(normal)) : std::nullopt;
+}
+
+Result<EgressRule> EgressRule::parse(std::string_view text) {
+  text = trim(text);
+  if (auto place = HostPort::parse(text); place && place->port != 0) {
+    if (normal_host_name(place->host) == gateway_machine_name) place->host = "127.0.0.1";
+    EgressRule rule{
+        .text = std::string(text), .range = IpRange::parse(place->host), .port = place->port};
+    if (rule.range) return rule;
+
+    const std::string wildcard = place->host.starts_with("*.") ? "*." : "";
+    const auto name = normal_host_name(place->host.substr(wildcard.size()));
+    // Digits and dots alone are a mistyped address.
+    if (name && name->find_first_not_of("0123456789.") != std::string::npos)
+      rule.name = wildcard + *name;
+    if (place->host == "*") rule.name = "*";
+    if (!rule.name.empty()) return rule;
+  }
+  return Error{Code::invalid_argument, quote(text) + " is not an egress rule",
+               R"(Write a name, an address or a range, with or without a port: "example.com", )"
+               R"("*.example.com:443", "10.0.0.0/8", "[::1]:8080".)"};
+}
+
+std::string_view special_kind(const IpAddress& address, std::span<const IpAddress> own) {
+  static const std::vector<std::pair<IpRange, std::string_view>> special{
+      {range("127.0.0.0/8"), "loopback"},      {range("::1"), "loopback"},
+      {range("10.0.0.0/8"), "private"},        {range("172.16.0.0/12"), "private"},
+      {range("192.168.0.0/16"), "private"},    {range("fc00::/7"), "private"},
+      {range("fec0::/10"), "private"},         {range("64:ff9b:1::/48"), "private"},
+      {range("169.254.0.0/16"), "link-local"}, {range("fe80::/10"), "link-local"},
+      {range("100.64.0.0/10"), "shared"},      {range("224.0.0.0/4"), "multicast"},
+      {range("ff00::/8"), "multicast"},        {range("0.0.0.0/8"), "reserved"},
+      {range("192.0.0.0/24"), "reserved"},     {range("198.18.0.0/15"), "reserved"},
+      {range("240.0.0.0/4"), "reserved"},      {range("::/96"), "reserved"},
+      {range("168.63.129.16"), "reserved"},  // Azure's agent service.
+  };
+  const IpAddress plain = unwrapped(address);
+  for (const auto& [block, kind] : special) {
+    if (block.contains(plain)) return kind;
+  }
+  return std::ranges::count(own, plain) > 0 ? "gateway" : "";
+}
+
+Result<> EgressPolicy::judge_name(const std::string& name,
+                                  std::optional<std::uint16_t> port) const {
+  for (const auto& rule : deny) {
+    if (names(rule, name) && (!rule.port || rule.port == port)) return denied_by(rule);
+  }
+  const auto opens = [&](const auto& rule) {
+    return names(rule, name) && (!port || on_port(rule, *port));
+  };
+  if (public_by_default || std::ranges::any_of(allow, opens)) return {};
+  return not_allowed(not_listed, {name, port});
+}
+
+Result<> EgressPolicy::judge(const Destination& to, std::span<const IpAddress> own) const {
+  for (const auto& rule : deny) {
+    if (matches(rule, to)) return denied_by(rule);
+  }
+  const auto allowed = [&](auto test) {
+    return std::ranges::any_of(allow, [&](const auto& rule) { return test(rule, to); });
+  };
+  const std::string address = to.address.text();
+  if (const auto kind = special_kind(to.address, own); !kind.empty()) {
+    if (allowed(&opens_special)) return {};
+    return not_allowed(fmt::format("{} is a {} address", address, kind), {address, to.port});
+  }
+  if (public_by_default || allowed(&matches)) return {};
+  return not_allowed(not_listed, {to.name.empty() ? address : to.name, to.port});
+}
+
+}  // namespace paddock

@@ -1,0 +1,53 @@
+#pragma once
+
+// Which connections may leave a sandbox. Pure functions.
+
+#include <span>
+#include <vector>
+
+#include "base/result.h"
+#include "net/address.h"
+
+namespace paddock {
+
+// In a sandbox, this name means the loopback address of the gateway's machine.
+inline constexpr std::string_view gateway_machine_name = "host.paddock.internal";
+
+// NAME, *.NAME, *, ADDRESS or ADDRESS/BITS, each with an optional :PORT.
+struct EgressRule {
+  std::string text;
+  std::string name;
+  std::optional<IpRange> range;
+  std::optional<std::uint16_t> port;
+
+  static Result<EgressRule> parse(std::string_view text);
+};
+
+// A name in its one spelling, or nothing if it is no valid host name.
+std::optional<std::string> normal_host_name(std::string_view name);
+
+// What kind of special address this is, such as "private"; empty for a public one.
+std::string_view special_kind(const IpAddress& address, std::span<const IpAddress> own);
+
+struct Destination {
+  std::string name;  // Empty when an address was dialled.
+  IpAddress address;
+  std::uint16_t port = 0;
+};
+
+struct EgressPolicy {
+  std::vector<EgressRule> allow;
+  std::vector<EgressRule> deny;
+  bool public_by_default = true;
+
+  // Before DNS, so that a name that cannot be dialled is never sent to a resolver. Without a port:
+  // whether any port could be.
+  [[nodiscard]] Result<> judge_name(const std::string& name,
+                                    std::optional<std::uint16_t> port) const;
+
+  // After DNS. `deny` wins. A special address is opened only by a rule that lists it, because
+  // whoever owns a name decides what it resolves to.
+  [[nodiscard]] Result<> judge(const Destination& to, std::span<const IpAddress> own) const;
+};
+
+}  // namespace paddock

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "gateway/settings.h"
+#include "hosts/operator/link.h"
+
+namespace paddock {
+
+// What root prepares for the unprivileged gateway.
+struct GatewayStart {
+  Settings settings;
+  std::string database;
+  std::string first_key;
+  std::vector<Fd> listeners;
+  OperatorLink link;
+  std::function<void()> on_ready;
+};
+
+// Wires the parts together and serves. A termination signal ends the process, and leaves sandboxes
+// running. This returns only if the gateway cannot start.
+Task<Error> run_gateway(GatewayStart start);
+
+}  // namespace paddock

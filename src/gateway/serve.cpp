@@ -1,0 +1,167 @@
+#include "gateway/serve.h"
+
+#include <grp.h>
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "accounts/keys.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "gateway/gateway.h"
+#include "hosts/local/local_host.h"
+#include "hosts/local/private_mounts.h"
+#include "hosts/operator/server.h"
+#include "images/image_cache.h"
+#include "net/sockets.h"
+
+namespace paddock {
+namespace {
+
+// Sandboxes inherit the limit on open files, and some programs loop over all of it.
+constexpr rlim_t max_open_files = 524'288;
+
+void tune_process() {
+  ::umask(022);
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max = std::min(files.rlim_max, max_open_files);
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread so far.
+  ::mallopt(M_MMAP_THRESHOLD, mib);  // Large buffers go back to the kernel when they are freed.
+  ::mallopt(M_ARENA_MAX, 2);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
+
+Result<std::string> first_key(const StateFolder& state) {
+  std::string key(trim(read_file(state.token()).value_or("")));
+  if (!key.empty()) return key;
+  key = new_key();
+  if (auto saved = replace_file(state.token(), key + "\n", 0600); !saved) return saved.error();
+  return key;
+}
+
+Result<Fd> listen_locally(const StateFolder& state) {
+  const mode_t mask = ::umask(0177);
+  auto socket = listen_unix(state.socket());
+  ::umask(mask);
+  const group* users = ::getgrnam("paddock");  // NOLINT(concurrency-mt-unsafe): one thread so far.
+  if (socket && users != nullptr &&
+      (::chown(state.socket().c_str(), 0, users->gr_gid) != 0 ||
+       ::chmod(state.socket().c_str(), 0660) != 0)) {
+    return os_error("open to the group paddock", state.socket());
+  }
+  return socket;
+}
+
+// Puts the port that it got into `place`.
+Result<Fd> listen_on(HostPort& place, bool any_port) {
+  const IpAddress address = IpAddress::parse(place.host).value_or(IpAddress{});
+  auto socket = listen_tcp(address, place.port.value_or(0));
+  if (!socket && any_port) socket = listen_tcp(address, 0);
+  if (socket) place.port = bound_port(*socket);
+  return socket;
+}
+
+std::string local_url(HostPort place) {
+  if (place.host == "0.0.0.0" || place.host == "::") place.host = "127.0.0.1";
+  return "http://" + place.text();
+}
+
+Task<> run_operator(std::string folder, LocalHostSettings settings, OperatorLink link) {
+  const auto host = open_local_host(folder, cache_folder(), settings);
+  if (host) co_await serve_operator(**host, std::move(link));
+  std::ignore = write_all(STDERR_FILENO, "paddock: " + host.error().text() + "\n");
+}
+
+// Gives the gateway's end of the link. The operator ends when that is closed, and on no signal
+// that a terminal or a service manager sends to us.
+Result<OperatorLink> start_operator(const StateFolder& state, GatewayStart& start) {
+  auto link = make_operator_link();
+  if (!link) return link.error();
+  const pid_t child = ::fork();
+  if (child < 0) return os_error("start", "the operator");
+  if (child > 0) return std::move(link->first);
+
+  ::setsid();
+  ::prctl(PR_SET_NAME, "paddock-host");
+  for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::ignore = std::signal(signal, SIG_IGN);
+  link->first = {};
+  start.listeners.clear();
+  run_loop(run_operator(state.host(), start.settings.host, std::move(link->second)));
+  exit_now(1);
+}
+
+// Gives the path of the gateway's folder. It is bound, since its parents may be closed to us.
+Result<std::string> give_up_root(const StateFolder& state) {
+  const std::string folder = private_root + "/gateway";
+  if (auto made = make_folder(state.gateway(), 0700); !made) return made.error();
+  if (::chown(state.gateway().c_str(), gateway_id, gateway_id) != 0) {
+    return os_error("hand over", state.gateway());
+  }
+  if (auto entered = enter_private_mounts(); !entered) return entered.error();
+  if (auto bound = bind_folder(state.gateway(), folder); !bound) return bound.error();
+
+  if (::chdir("/") != 0 || ::setgroups(0, nullptr) != 0 ||
+      ::setresgid(gateway_id, gateway_id, gateway_id) != 0 ||
+      ::setresuid(gateway_id, gateway_id, gateway_id) != 0 ||
+      ::prctl(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0) {
+    return os_error("give up", "root");
+  }
+  return folder;
+}
+
+Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
+  if (auto layout = read_host_layout(state.host()); !layout) return layout.error();
+  GatewayStart start{.settings = std::move(options.settings)};
+
+  auto network = listen_on(start.settings.listen, options.any_port);
+  if (!network) return network.error();
+  auto local = listen_locally(state);
+  if (!local) return local.error();
+  start.listeners.push_back(std::move(*network));
+  start.listeners.push_back(std::move(*local));
+  const std::string url = local_url(start.settings.listen);
+  if (auto saved = replace_file(state.url(), url + "\n", 0644); !saved) return saved.error();
+  start.on_ready = std::bind_front(std::move(options.on_ready), url);
+
+  auto link = start_operator(state, start);
+  if (!link) return link.error();
+  start.link = std::move(*link);
+  auto key = first_key(state);
+  if (!key) return key.error();
+  start.first_key = std::move(*key);
+
+  const auto folder = give_up_root(state);
+  if (!folder) return folder.error();
+  start.database = *folder + "/paddock.db";
+  return start;
+}
+
+Task<> run_until_failure(GatewayStart start, Error& failure) {
+  failure = co_await run_gateway(std::move(start));
+}
+
+}  // namespace
+
+Error serve(const StateFolder& state, ServeOptions options) {
+  if (::geteuid() != 0) {
+    return {Code::denied, "the gateway must be started as root, which it then gives up",
+            "Run `sudo paddock serve`."};
+  }
+  tune_process();
+  if (auto made = state.create(); !made) return made.error();
+  const auto lock = state.lock();
+  if (!lock) return lock.error();
+
+  auto start = prepare(state, std::move(options));
+  if (!start) return start.error();
+  Error failure;
+  run_loop(run_until_failure(std::move(*start), failure));
+  return failure;
+}
+
+}  // namespace paddock

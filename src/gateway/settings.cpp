@@ -1,0 +1,142 @@
+#include "gateway/settings.h"
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "gateway/settings_table.h"
+
+namespace paddock {
+namespace {
+
+constexpr auto default_file = "/etc/paddock/paddock.toml";
+constexpr std::size_t max_file_bytes = mib;
+
+// A reader that stores what `parse` makes of the text.
+template <class Target, class Parse>
+SettingsTable::TextReader into(Target& target, Parse parse) {
+  return [&target, parse](const std::string& text) -> Result<> {
+    auto value = parse(trim(text));
+    if (!value) return value.error();
+    if constexpr (requires { target.push_back(*value); }) {
+      target.push_back(std::move(*value));
+    } else {
+      target = std::move(*value);
+    }
+    return {};
+  };
+}
+
+void read_egress(SettingsTable& table, EgressPolicy& policy) {
+  std::string fallback = "public";
+  table.each_text("allow", into(policy.allow, &EgressRule::parse));
+  table.each_text("deny", into(policy.deny, &EgressRule::parse));
+  table.choice("default", {"public", "deny"}, fallback);
+  policy.public_by_default = fallback == "public";
+}
+
+void read_profile(SettingsTable& table, Profile& profile) {
+  table.text("image", profile.image);
+  table.choice("size", size_names(), profile.size);
+  profile.limits = limits_of_size(profile.size).value_or(profile.limits);
+
+  constexpr Limits low = lowest_limits;
+  constexpr Limits high = highest_limits;
+  table.number("cpus", 1000, low.cpu_millis, high.cpu_millis, profile.limits.cpu_millis);
+  table.size("memory", low.memory_bytes, high.memory_bytes, profile.limits.memory_bytes);
+  table.size("disk", low.disk_bytes, high.disk_bytes, profile.limits.disk_bytes);
+  table.number("processes", 1, low.processes, high.processes, profile.limits.processes);
+
+  table.variables("env",
+                  [&](const StringMap& values) { return check_environment(profile.env = values); });
+  table.table("egress", [&](SettingsTable& egress) { read_egress(egress, profile.egress); });
+  table.choice("host", {"local"}, profile.host);
+}
+
+void read_settings(SettingsTable& root, Settings& settings) {
+  root.table("gateway", [&](SettingsTable& table) {
+    table.text("listen", into(settings.listen, &parse_listen));
+    table.text("public_url", into(settings.public_url, &Origin::parse));
+  });
+  root.table("host", [&](SettingsTable& table) {
+    table.text("region", settings.host.region);
+    table.choice("storage", {"auto", "btrfs", "copy"}, settings.host.storage);
+    table.size("storage_limit", 256 * mib, highest_limits.disk_bytes, settings.host.storage_limit);
+  });
+  root.each_table("profiles", [&](const std::string& name, SettingsTable& table) {
+    read_profile(table, settings.profiles[name]);
+    return check_name(name);
+  });
+  root.finish();
+}
+
+}  // namespace
+
+Result<HostPort> parse_listen(std::string_view text) {
+  auto place = HostPort::parse(text);
+  if (place && place->host == "localhost") place->host = "127.0.0.1";
+  if (place && place->port && IpAddress::parse(place->host)) return *place;
+  return Error{Code::invalid_argument, quote(text) + " is not an address with a port",
+               "Write it like 127.0.0.1:7723, or 0.0.0.0:7723 for every interface."};
+}
+
+Result<Settings> parse_settings(std::string_view text, const std::string& file) {
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    return Error{Code::invalid_argument, file + " is UTF-16", "Save it as UTF-8."};
+  }
+  Settings settings;
+  std::optional<Error> mistake;
+  try {
+    const toml::table document = toml::parse(text);
+    SettingsTable root(document, "", mistake);
+    read_settings(root, settings);
+  } catch (const toml::parse_error& error) {
+    mistake =
+        Error{Code::invalid_argument,
+              fmt::format("{}: {}", error.source().begin.line, one_line(error.description(), 300)),
+              "The file must be TOML, in UTF-8."};
+  }
+  if (mistake) return Error{mistake->code, file + ":" + mistake->cause, mistake->remedy};
+  return settings;
+}
+
+json::object describe_settings(const Settings& settings) {
+  const auto texts = [](const std::vector<EgressRule>& rules) {
+    json::array list;
+    for (const auto& rule : rules) list.emplace_back(rule.text);
+    return list;
+  };
+  json::object profiles;
+  for (const auto& [name, profile] : settings.profiles) {
+    const Names variables = keys_of(profile.env);
+    profiles[name] = {{"image", profile.image},
+                      {"size", profile.size},
+                      {"limits", encode(profile.limits)},
+                      {"env", json::array(variables.begin(), variables.end())},
+                      {"egress",
+                       {{"allow", texts(profile.egress.allow)},
+                        {"deny", texts(profile.egress.deny)},
+                        {"default", profile.egress.public_by_default ? "public" : "deny"}}}};
+  }
+  return {{"listen", settings.listen.text()},
+          {"public_url", settings.public_url ? settings.public_url->text() : ""},
+          {"region", settings.host.region},
+          {"storage", settings.host.storage},
+          {"profiles", std::move(profiles)}};
+}
+
+Result<Settings> load_settings(std::string file) {
+  if (file.empty()) file = environment_variable("PADDOCK_CONFIG");
+  if (file.empty() && !exists(default_file)) return Settings{};
+  if (file.empty()) file = default_file;
+
+  const auto text = read_file(file, max_file_bytes + 1);
+  if (!text) return text.error();
+  if (text->size() > max_file_bytes) {
+    return Error{Code::too_large, file + " is over " + format_size(max_file_bytes),
+                 "Check that it is the settings file."};
+  }
+  return parse_settings(*text, file);
+}
+
+}  // namespace paddock

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "hosts/local/host_folder.h"
+#include "net/url.h"
+#include "sandboxes/profile.h"
+
+namespace paddock {
+
+struct Settings {
+  HostPort listen{"127.0.0.1", 7723};
+  std::optional<Origin> public_url;
+  LocalHostSettings host;
+  Profiles profiles = built_in_profiles();
+};
+
+// `file` is only for messages, which name it with the line.
+Result<Settings> parse_settings(std::string_view text, const std::string& file);
+
+// Reads `file`, or without one $PADDOCK_CONFIG, or /etc/paddock/paddock.toml if that exists.
+Result<Settings> load_settings(std::string file);
+
+// The settings as they were understood, without the values of variables.
+json::object describe_settings(const Settings& settings);
+
+Result<HostPort> parse_listen(std::string_view text);
+
+}  // namespace paddock

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <string>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace paddock {
+
+// Everything that one gateway keeps.
+//
+//   paddock.lock   held while it runs, and the mark of a state folder
+//   paddock.sock   its Unix socket
+//   admin.token    the first API key
+//   url            where it last listened
+//   gateway.log    its log, when another command started it
+//   gateway/       the database; owned by the unprivileged gateway
+//   host/          disks and the rest of the local host; owned by root
+class StateFolder {
+ public:
+  // Without a path: $PADDOCK_STATE_DIR, or /var/lib/paddock.
+  explicit StateFolder(const std::string& path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] std::string socket() const { return path_ + "/paddock.sock"; }
+  [[nodiscard]] std::string token() const { return path_ + "/admin.token"; }
+  [[nodiscard]] std::string url() const { return path_ + "/url"; }
+  [[nodiscard]] std::string log() const { return path_ + "/gateway.log"; }
+  [[nodiscard]] std::string gateway() const { return path_ + "/gateway"; }
+  [[nodiscard]] std::string host() const { return path_ + "/host"; }
+
+  Result<> create() const;
+  // Held until the descriptor is closed. Fails with `conflict` while a gateway runs.
+  [[nodiscard]] Result<Fd> lock() const;
+  // Ends the running gateway, if there is one, and waits until it has gone.
+  Result<> stop_gateway() const;
+  // Stops the gateway, kills its sandboxes, and removes what is listed above, and nothing else.
+  Result<> erase() const;
+
+ private:
+  [[nodiscard]] std::string lock_file() const { return path_ + "/paddock.lock"; }
+  [[nodiscard]] pid_t holder() const;
+
+  std::string path_;
+};
+
+}  // namespace paddock

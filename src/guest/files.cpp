@@ -1,0 +1,147 @@
+#include "guest/files.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <deque>
+#include <filesystem>
+
+#include "base/files.h"
+#include "guest/edit.h"
+
+namespace paddock::guest {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::size_t max_entries = 2000;
+constexpr std::size_t max_listing_bytes = 256 * kib;
+constexpr auto missing_remedy = "Check the path; a relative one starts at /workspace.";
+
+// Opening a FIFO or a device could block the guest for ever.
+Result<> expect_regular(const std::string& path, const struct stat& info) {
+  if (S_ISREG(info.st_mode)) return {};
+  if (S_ISDIR(info.st_mode)) {
+    return Error{Code::invalid_argument, path + " is a folder", "List it, or name a file in it."};
+  }
+  return Error{Code::invalid_argument, path + " is not a regular file", "Use a command for it."};
+}
+
+// Where a write must go so that links stay links. The target need not exist.
+Result<std::string> follow_links(const std::string& path) {
+  constexpr int max_links = 40;
+  fs::path place = path;
+  for (int hops = 0; hops < max_links; ++hops) {
+    std::error_code not_a_link;
+    const fs::path target = fs::read_symlink(place, not_a_link);
+    if (not_a_link) return place.string();
+    place = place.parent_path() / target;
+  }
+  errno = ELOOP;
+  return os_error("write", path, "Remove the loop of links.");
+}
+
+Result<> write(const std::string& path, std::string_view content) {
+  if (path.ends_with('/')) {
+    return Error{Code::invalid_argument, path + " names a folder", "End the path in a file name."};
+  }
+  const auto target = follow_links(path);
+  if (!target) return target.error();
+
+  struct stat old{};
+  if (::stat(target->c_str(), &old) != 0) {
+    if (auto made = make_folder(fs::path(*target).parent_path()); !made) return made;
+    return replace_file(*target, content, 0644);
+  }
+  if (auto regular = expect_regular(path, old); !regular) return regular;
+  return replace_file(*target, content, old.st_mode & 07777U, {old.st_uid, old.st_gid});
+}
+
+std::string type_of(mode_t mode) {
+  if (S_ISREG(mode)) return "file";
+  if (S_ISDIR(mode)) return "directory";
+  return S_ISLNK(mode) ? "symlink" : "other";
+}
+
+std::optional<wire::FileEntry> describe(const fs::path& root, const fs::path& name) {
+  struct stat info{};
+  if (::lstat((root / name).c_str(), &info) != 0) return std::nullopt;
+  std::error_code not_a_link;
+  return wire::FileEntry{.name = name,
+                         .type = type_of(info.st_mode),
+                         .size = S_ISDIR(info.st_mode) ? 0 : info.st_size,
+                         .modified_unix_ms = info.st_mtim.tv_sec * 1000,
+                         .target = fs::read_symlink(root / name, not_a_link)};
+}
+
+}  // namespace
+
+Result<wire::ReadFile::Reply> perform(const wire::ReadFile& request) {
+  const Fd file(::open(request.path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+  struct stat info{};
+  if (!file || ::fstat(file.get(), &info) != 0)
+    return os_error("read", request.path, missing_remedy);
+  if (auto regular = expect_regular(request.path, info); !regular) return regular.error();
+  if (request.offset > 0 && ::lseek(file.get(), request.offset, SEEK_SET) < 0) {
+    return os_error("seek in", request.path, "Give an offset within the file.");
+  }
+
+  // Files in /proc claim to be empty, so only reading one byte more tells whether there is more.
+  auto content = read_up_to(file.get(), request.max_bytes + 1, request.path);
+  if (!content) return content.error();
+  const bool more = std::ssize(*content) > request.max_bytes;
+  if (more) content->pop_back();
+  return wire::ReadFile::Reply{
+      .content = {std::move(*content)}, .size = info.st_size, .more = more};
+}
+
+Result<Empty> perform(const wire::WriteFile& request) {
+  if (auto written = write(request.path, request.content.data); !written) return written.error();
+  return Empty{};
+}
+
+Result<std::int64_t> perform(const wire::EditFile& request) {
+  const auto file =
+      perform(wire::ReadFile{.path = request.path, .max_bytes = wire::max_file_bytes});
+  if (!file) return file.error();
+  if (file->more) {
+    return Error{Code::too_large, request.path + " is over " + format_size(wire::max_file_bytes),
+                 "Use sed in a command."};
+  }
+  const auto edited =
+      replace_text(file->content.data, request.old_text.data, request.new_text.data, request.all);
+  if (!edited) return edited.error().during(request.path);
+  if (auto written = write(request.path, edited->content); !written) return written.error();
+  return edited->replacements;
+}
+
+Result<wire::ListFiles::Reply> perform(const wire::ListFiles& request) {
+  if (const Fd folder(::open(request.path.c_str(), O_DIRECTORY | O_CLOEXEC)); !folder) {
+    return os_error("list", request.path, errno == ENOTDIR ? "Read it instead." : missing_remedy);
+  }
+  std::error_code ignored;
+  wire::ListFiles::Reply listing{.real_path = fs::canonical(request.path, ignored)};
+
+  // Level by level, so that one huge folder cannot crowd out its siblings.
+  std::size_t bytes = 0;
+  std::deque<std::pair<fs::path, std::int64_t>> folders{{"", 1}};
+  for (; !folders.empty() && !listing.truncated; folders.pop_front()) {
+    const auto [folder, depth] = folders.front();
+    for (const auto& name : list_folder(request.path / folder)) {
+      listing.truncated = listing.entries.size() == max_entries || bytes > max_listing_bytes;
+      if (listing.truncated) break;
+      auto entry = describe(request.path, folder / name);
+      if (!entry) continue;
+      if (entry->type == "directory" && depth < request.depth) {
+        folders.emplace_back(entry->name, depth + 1);
+      }
+      bytes += entry->name.size() + entry->target.size();
+      listing.entries.push_back(std::move(*entry));
+    }
+  }
+  std::ranges::sort(listing.entries, {}, &wire::FileEntry::name);
+  return listing;
+}
+
+}  // namespace paddock::guest

@@ -1,0 +1,93 @@
+#include "guest/guest.h"
+
+#include <malloc.h>
+
+#include "guest/boot.h"
+#include "guest/files.h"
+
+namespace paddock::guest {
+namespace {
+
+// An edit carries two texts, each as large as a file.
+constexpr std::size_t max_request_bytes = 3 * wire::max_file_bytes;
+
+Error abandoned() { return {Code::cancelled, "the caller has gone", {}}; }
+
+}  // namespace
+
+Result<Sockets> open_sockets() {
+  auto stream = bind_loopback(SOCK_STREAM, wire::guest_stream_port);
+  if (!stream) return stream.error();
+  auto dns = bind_loopback(SOCK_DGRAM, wire::guest_dns_port);
+  if (!dns) return dns.error();
+  auto redirected = bind_loopback(SOCK_STREAM, wire::guest_redirect_port);
+  if (!redirected) return redirected.error();
+  return Sockets{std::move(*stream), std::move(*dns), std::move(*redirected)};
+}
+
+Guest::Guest(Sockets sockets)
+    : listener_(std::move(sockets.stream)),
+      network_(uplink_, std::move(sockets.dns), std::move(sockets.redirected),
+               [this](const std::string& note) { jobs_.add_note(note); }),
+      service_(max_request_bytes) {
+  using namespace wire;
+  service_.on<Resume>([this](Resume request, auto&) {
+    return ready<Result<Resume::Reply>>(resume(std::move(request)));
+  });
+  service_.on<Quiesce>([this](auto, auto&) { return ready<Result<Empty>>(quiesce()); });
+
+  service_.on<RunJob>(std::bind_front(&Guest::run_job, this));
+  service_.on<ReadJob>(std::bind_front(&Jobs::read, &jobs_));
+  service_.on<FeedJob>([this](FeedJob request, auto&) { return jobs_.feed(std::move(request)); });
+  service_.on<ListJobs>(
+      [this](auto, auto&) { return ready<Result<ListJobs::Reply>>(jobs_.list()); });
+
+  service_.on<ReadFile>([](const auto& request, auto&) { return ready(perform(request)); });
+  service_.on<ListFiles>([](const auto& request, auto&) { return ready(perform(request)); });
+  service_.on<WriteFile>(std::bind_front(&Guest::change_file<WriteFile>, this));
+  service_.on<EditFile>(std::bind_front(&Guest::change_file<EditFile>, this));
+}
+
+Task<> Guest::serve() {
+  spawn(network_.serve_dns());
+  spawn(network_.serve_tcp());
+  while (Fd connection = co_await listener_.accept()) {
+    uplink_.replace(wire::Mux::start(std::make_shared<Descriptor>(std::move(connection)),
+                                     {.side = wire::Mux::Side::accepted,
+                                      .max_incoming = 4096,
+                                      .serve = std::bind_front(&wire::Service::serve, &service_)}));
+  }
+}
+
+wire::Resume::Reply Guest::resume(wire::Resume request) {
+  record_hostname(request.hostname);
+  jobs_.set_environment(std::move(request.environment));
+  quiesced_ = false;
+  resumed_.notify();
+  return {};
+}
+
+Empty Guest::quiesce() {
+  quiesced_ = true;
+  ::malloc_trim(0);
+  return {};
+}
+
+Task<> Guest::wait_for_resume(const wire::Channel& channel) {
+  while (quiesced_ && !channel.closed()) co_await resumed_.wait();
+}
+
+Task<Result<wire::JobReport>> Guest::run_job(wire::RunJob request, wire::Incoming& call) {
+  co_await wait_for_resume(*call.channel);
+  if (call.channel->closed()) co_return abandoned();
+  co_return co_await jobs_.run(std::move(request), call);
+}
+
+template <class Request>
+Task<Result<typename Request::Reply>> Guest::change_file(Request request, wire::Incoming& call) {
+  co_await wait_for_resume(*call.channel);
+  if (call.channel->closed()) co_return abandoned();
+  co_return perform(request);
+}
+
+}  // namespace paddock::guest

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "guest/jobs.h"
+#include "guest/network.h"
+#include "guest/uplink.h"
+#include "wire/rpc.h"
+
+namespace paddock::guest {
+
+struct Sockets {
+  Fd stream;
+  Fd dns;
+  Fd redirected;
+};
+
+Result<Sockets> open_sockets();
+
+// Connects the gateway's requests to the parts of the guest.
+class Guest {
+ public:
+  explicit Guest(Sockets sockets);
+
+  // Never returns.
+  Task<> serve();
+
+ private:
+  Task<> wait_for_resume(const wire::Channel& channel);
+  Task<Result<wire::JobReport>> run_job(wire::RunJob request, wire::Incoming& call);
+  template <class Request>
+  Task<Result<typename Request::Reply>> change_file(Request request, wire::Incoming& call);
+  wire::Resume::Reply resume(wire::Resume request);
+  Empty quiesce();
+
+  Descriptor listener_;
+  Uplink uplink_;
+  Jobs jobs_;
+  Network network_;
+  wire::Service service_;
+  bool quiesced_ = false;
+  Signal resumed_;
+};
+
+}  // namespace paddock::guest

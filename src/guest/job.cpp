@@ -1,0 +1,201 @@
+#include "guest/job.h"
+
+#include <fmt/core.h>
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/files.h"
+#include "base/undo.h"
+
+namespace paddock::guest {
+namespace {
+
+constexpr std::size_t max_notes = 5;
+constexpr std::int64_t max_follower_lag_bytes = mib;
+constexpr std::array<const char*, 2> stream_names{"stdout", "stderr"};
+
+std::string spool_path(const std::string& id, std::size_t stream) {
+  return fmt::format("{}/{}.{}", wire::guest_spool_path, id, stream_names.at(stream));
+}
+
+}  // namespace
+
+Job::Job(const wire::RunJob& request, Supervised process)
+    : state_{.id = request.id,
+             .command = one_line(request.command, 200),
+             .started_unix_ms = unix_ms()},
+      supervisor_(process.supervisor),
+      reports_(std::make_unique<Descriptor>(std::move(process.reports))),
+      outputs_{
+          {{std::make_unique<Descriptor>(std::move(process.out)), Spool(spool_path(id(), 0))},
+           {std::make_unique<Descriptor>(std::move(process.err)), Spool(spool_path(id(), 1))}}} {
+  if (request.keep_input_open || !request.input.data.empty()) {
+    input_ = std::make_unique<Descriptor>(std::move(process.input));
+  }
+  if (request.follow && !request.background) {
+    for (auto& output : outputs_) output.followed = 0;
+  }
+}
+
+Task<Result<>> Job::begin(wire::RunJob request) {
+  if (input_) {
+    spawn(feed_first(shared_from_this(), std::move(request.input.data), !request.keep_input_open));
+  }
+  // No report means that the job has already killed its supervisor, which `watch` will say.
+  if (const int error = (co_await next_report()).value_or(0); error != 0) {
+    reports_.reset();
+    end(127);
+    errno = error;
+    co_return os_error("start", "the shell");
+  }
+  for (auto& output : outputs_) spawn(collect(shared_from_this(), output));
+  spawn(watch(shared_from_this(),
+              request.timeout_ms ? started_ + Milliseconds(*request.timeout_ms) : never));
+  co_return Result<>();
+}
+
+Task<std::optional<SupervisorReport>> Job::next_report() {
+  std::string bytes;
+  if (!co_await fill(*reports_, bytes, sizeof(SupervisorReport))) co_return std::nullopt;
+  SupervisorReport value = 0;
+  std::memcpy(&value, bytes.data(), sizeof value);
+  co_return value;
+}
+
+Task<> Job::collect(std::shared_ptr<Job> self, Output& output) {
+  while (true) {
+    std::string bytes;
+    const auto count = co_await output.pipe->read(bytes, chunk_bytes);
+    if (!count || *count == 0) break;
+    output.spool.append(bytes);
+    self->output_changed_.notify();
+    while (output.followed && output.spool.total() - *output.followed > max_follower_lag_bytes) {
+      co_await self->output_changed_.wait();
+    }
+  }
+  output.pipe.reset();
+}
+
+Task<> Job::watch(std::shared_ptr<Job> self, Deadline time_limit) {
+  if (time_limit != never) spawn(enforce(self, time_limit));
+  const auto exit_code = co_await self->next_report();
+  if (!exit_code) self->add_note("The job's supervisor was killed, so its exit code is unknown.");
+  self->end(exit_code.value_or(137));
+
+  co_await self->next_report();
+  self->reports_.reset();
+  self->status_changed_.notify();
+
+  co_await sleep_for(100ms);  // The reply leaves first.
+  for (auto& output : self->outputs_) output.spool.flush();
+}
+
+Task<> Job::enforce(std::shared_ptr<Job> self, Deadline time_limit) {
+  if (co_await self->status_changed_.wait_until([&] { return !self->running(); }, time_limit)) {
+    co_return;
+  }
+  self->state_.timed_out = true;
+  co_await self->kill();
+}
+
+void Job::end(int exit_code) {
+  // All that the shell wrote is in the pipes by now. More may come, from what it left behind.
+  for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
+    Output& output = outputs_.at(stream);
+    int waiting = 0;
+    if (output.pipe && ::ioctl(output.pipe->fd(), FIONREAD, &waiting) == 0 && waiting > 0) {
+      output.spool.append(read_up_to(output.pipe->fd(), waiting, "output").value_or(""));
+    }
+    final_totals_.at(stream) = output.spool.total();
+  }
+  if (input_) input_->abort();
+  state_.exit_code = state_.timed_out ? -1 : exit_code;
+  state_.duration_ms = milliseconds_since(started_);
+  status_changed_.notify();
+  output_changed_.notify();
+}
+
+Task<> Job::kill() {
+  if (running() && !state_.timed_out) state_.killed = true;
+  const Deadline limit = after(5s);
+  // The supervisor's id cannot be reused while its pipe is open.
+  while (has_processes() && Clock::now() < limit) {
+    kill_descendants(supervisor_);
+    co_await status_changed_.wait_until([&] { return !has_processes(); }, after(200ms));
+  }
+}
+
+Task<> Job::feed_first(std::shared_ptr<Job> self, std::string bytes, bool close) {
+  // A command is free to ignore its input.
+  std::ignore = co_await self->feed(std::move(bytes), close);
+}
+
+Task<Result<>> Job::feed(std::string bytes, bool close) {
+  const auto turn = co_await feeding_.acquire();
+  const bool taken = input_ && co_await input_->write(bytes);
+  if (close || !taken) input_.reset();
+  if (taken) co_return Result<>();
+  co_return Error{Code::conflict, "the input of " + id() + " is closed",
+                  "Start the command with keep_stdin_open."};
+}
+
+Task<> Job::wait(wire::Channel& channel, Deadline deadline) {
+  channel.on_close([this] { status_changed_.notify(); });
+  const Undo forget([&] { channel.on_close(nullptr); });
+  co_await status_changed_.wait_until([&] { return !running() || channel.closed(); }, deadline);
+}
+
+Task<> Job::follow(wire::Incoming& call) {
+  call.channel->on_close([this] { output_changed_.notify(); });
+  const Undo release([&] {
+    call.channel->on_close(nullptr);
+    for (auto& output : outputs_) output.followed.reset();
+    output_changed_.notify();
+  });
+  const auto behind = [&](std::size_t stream) {
+    const Output& output = outputs_.at(stream);
+    return output.followed < (running() ? output.spool.total() : final_totals_.at(stream));
+  };
+
+  co_await call.emit({.kind = "started", .bytes = {id()}});
+  while (!call.channel->closed() && (running() || behind(0) || behind(1))) {
+    if (!behind(0) && !behind(1)) co_await output_changed_.wait();
+    for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
+      if (!behind(stream)) continue;
+      Output& output = outputs_.at(stream);
+      auto piece = output.spool.read(output.followed.value_or(0), chunk_bytes);
+      output.followed = piece.offset + std::ssize(piece.bytes);
+      output_changed_.notify();
+      co_await call.emit({stream_names.at(stream), {std::move(piece.bytes)}});
+    }
+  }
+}
+
+void Job::add_note(const std::string& note) {
+  const std::string line = one_line(note, 600);
+  if (state_.notes.size() < max_notes && std::ranges::count(state_.notes, line) == 0) {
+    state_.notes.push_back(line);
+  }
+}
+
+std::int64_t Job::kept_bytes() const { return outputs_[0].spool.kept() + outputs_[1].spool.kept(); }
+
+wire::JobState Job::state() const {
+  wire::JobState state = state_;
+  if (running()) state.duration_ms = milliseconds_since(started_);
+  return state;
+}
+
+wire::JobReport Job::report(const wire::ReadJob& request) const {
+  const auto excerpt = [&](bool is_stderr) -> wire::Excerpt {
+    const Spool& spool = outputs_.at(is_stderr ? 1 : 0).spool;
+    if (!request.offset) return spool.ends(request.max_bytes);
+    if (request.from_stderr == is_stderr) return spool.from(*request.offset, request.max_bytes);
+    return {.total = spool.total()};
+  };
+  return {.state = state(), .out = excerpt(false), .err = excerpt(true)};
+}
+
+}  // namespace paddock::guest

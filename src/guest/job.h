@@ -1,0 +1,65 @@
+#pragma once
+
+#include <array>
+#include <memory>
+
+#include "base/descriptor.h"
+#include "base/loop.h"
+#include "guest/spool.h"
+#include "guest/supervisor.h"
+#include "wire/rpc.h"
+
+namespace paddock::guest {
+
+// One command with its output. It has ended when its shell has; what the shell left in the
+// background runs on, and its output is still collected.
+class Job : public std::enable_shared_from_this<Job> {
+ public:
+  Job(const wire::RunJob& request, Supervised process);
+
+  // Waits until the program runs, then looks after it.
+  Task<Result<>> begin(wire::RunJob request);
+
+  [[nodiscard]] const std::string& id() const { return state_.id; }
+  [[nodiscard]] bool running() const { return !state_.exit_code; }
+  [[nodiscard]] bool has_processes() const { return reports_ != nullptr; }
+  [[nodiscard]] std::int64_t kept_bytes() const;
+  [[nodiscard]] wire::JobState state() const;
+  [[nodiscard]] wire::JobReport report(const wire::ReadJob& request) const;
+
+  // Returns early if the channel closes.
+  Task<> wait(wire::Channel& channel, Deadline deadline);
+  // Sends the output as events until the job ends or the channel closes.
+  Task<> follow(wire::Incoming& call);
+  Task<Result<>> feed(std::string bytes, bool close);
+  // Returns when all its processes are gone, or after a few seconds if one is stuck in the kernel.
+  Task<> kill();
+  void add_note(const std::string& note);
+
+ private:
+  struct Output {
+    std::unique_ptr<Descriptor> pipe;
+    Spool spool;
+    std::optional<std::int64_t> followed;  // How far a follower has read.
+  };
+
+  static Task<> collect(std::shared_ptr<Job> self, Output& output);
+  static Task<> watch(std::shared_ptr<Job> self, Deadline time_limit);
+  static Task<> enforce(std::shared_ptr<Job> self, Deadline time_limit);
+  static Task<> feed_first(std::shared_ptr<Job> self, std::string bytes, bool close);
+  Task<std::optional<SupervisorReport>> next_report();
+  void end(int exit_code);
+
+  wire::JobState state_;
+  Clock::time_point started_ = Clock::now();
+  pid_t supervisor_;
+  std::unique_ptr<Descriptor> reports_;
+  std::unique_ptr<Descriptor> input_;
+  Semaphore feeding_;
+  std::array<Output, 2> outputs_;
+  std::array<std::int64_t, 2> final_totals_{};
+  Signal status_changed_;
+  Signal output_changed_;
+};
+
+}  // namespace paddock::guest

@@ -1,0 +1,125 @@
+#include "guest/jobs.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "base/files.h"
+
+namespace paddock::guest {
+namespace {
+
+constexpr std::ptrdiff_t max_live_jobs = 512;
+constexpr std::size_t max_finished_jobs = 200;
+constexpr std::int64_t max_finished_bytes = 256 * mib;
+constexpr auto room_remedy = "Kill a job to make room, or use a profile with higher limits.";
+
+Error explain_start(Error error) {
+  if (error.code == Code::exhausted) {
+    error.cause = "the sandbox is at its process or memory limit: " + error.cause;
+    error.remedy = room_remedy;
+  }
+  return error;
+}
+
+}  // namespace
+
+Result<Program> Jobs::plan(const wire::RunJob& request) const {
+  Program program;
+  program.cwd = Fd(::open(request.cwd.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!program.cwd) return os_error("work in", request.cwd, "Give a cwd that is a folder.");
+  program.argv = {exists("/bin/bash") ? "/bin/bash" : "/bin/sh", "-lc", "--", request.command};
+
+  StringMap variables = request.environment;
+  variables.insert(environment_.begin(), environment_.end());
+  variables["PWD"] = request.cwd;
+  // A login shell resets PATH. A script that boot.cpp installs restores it from here.
+  variables["PADDOCK_PATH"] = variables["PATH"];
+  for (const auto& [name, value] : variables) {
+    program.environment.push_back(fmt::format("{}={}", name, value));
+  }
+  return program;
+}
+
+Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& call) {
+  if (std::ranges::count_if(jobs_, &Job::has_processes) >= max_live_jobs) {
+    co_return Error{Code::exhausted, fmt::format("{} jobs still have processes", max_live_jobs),
+                    room_remedy};
+  }
+  const auto program = plan(request);
+  if (!program) co_return program.error();
+  auto process = start_supervised(*program);
+  if (!process) co_return explain_start(process.error());
+
+  const auto job = std::make_shared<Job>(request, std::move(*process));
+  forget_old();
+  jobs_.push_back(job);
+  const bool background = request.background;
+  const bool follow = request.follow;
+  const wire::ReadJob whole{.max_bytes = request.max_bytes};
+  if (auto begun = co_await job->begin(std::move(request)); !begun) {
+    std::erase(jobs_, job);
+    co_return explain_start(begun.error());
+  }
+
+  if (!background) co_await (follow ? job->follow(call) : job->wait(*call.channel, never));
+  // A timeout is reported once ports and locks are free again.
+  if (job->state().timed_out) co_await job->kill();
+  co_return job->report(whole);
+}
+
+Task<Result<wire::JobReport>> Jobs::read(wire::ReadJob request, wire::Incoming& call) {
+  const auto job = find(request.id);
+  if (!job) co_return job.error();
+  if (request.kill) co_await (*job)->kill();
+  if (request.wait_ms > 0) {
+    co_await (*job)->wait(*call.channel, after(Milliseconds(request.wait_ms)));
+  }
+  co_return (*job)->report(request);
+}
+
+Task<Result<Empty>> Jobs::feed(wire::FeedJob request) {
+  const auto job = find(request.id);
+  if (!job) co_return job.error();
+  const auto fed = co_await (*job)->feed(std::move(request.input.data), request.close);
+  if (!fed) co_return fed.error();
+  co_return Empty{};
+}
+
+std::vector<wire::JobState> Jobs::list() const {
+  std::vector<wire::JobState> states;
+  for (const auto& job : jobs_) {
+    states.push_back(job->state());
+    states.back().notes.clear();
+  }
+  return states;
+}
+
+void Jobs::add_note(const std::string& note) {
+  for (const auto& job : jobs_) {
+    if (job->running()) job->add_note(note);
+  }
+}
+
+Result<std::shared_ptr<Job>> Jobs::find(const std::string& id) const {
+  const auto found = std::ranges::find(jobs_, id, &Job::id);
+  if (found != jobs_.end()) return *found;
+  return Error{
+      Code::not_found, "there is no job " + quote(id),
+      fmt::format("List the jobs; only the last {} finished ones are kept.", max_finished_jobs)};
+}
+
+void Jobs::forget_old() {
+  std::size_t count = 0;
+  std::int64_t bytes = 0;
+  for (auto& job : std::views::reverse(jobs_)) {
+    if (job->has_processes()) continue;
+    bytes += job->kept_bytes();
+    if (++count > max_finished_jobs || bytes > max_finished_bytes) job.reset();
+  }
+  std::erase(jobs_, nullptr);
+}
+
+}  // namespace paddock::guest

@@ -1,0 +1,55 @@
+// paddock-guest: process 1 of every sandbox.
+
+#include <fcntl.h>
+#include <malloc.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+
+#include <csignal>
+
+#include "base/files.h"
+#include "guest/boot.h"
+#include "guest/guest.h"
+
+namespace paddock::guest {
+namespace {
+
+int fail(const std::string& message) {
+  std::ignore = write_all(STDERR_FILENO, "paddock-guest: " + message + "\n");
+  return 1;
+}
+
+Task<> serve(Sockets sockets) {
+  Guest guest(std::move(sockets));
+  co_await guest.serve();
+}
+
+int run() {
+  // It rewrites files in /etc, which must never happen on a real machine.
+  if (::getpid() != 1) return fail("this program runs only inside a sandbox; use `paddock`");
+
+  std::ignore = std::signal(SIGCHLD, SIG_IGN);  // The kernel reaps orphans for us.
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  ::prctl(PR_SET_DUMPABLE, 0);  // Root in the sandbox can neither trace us nor take our sockets.
+  ::prctl(PR_SET_NAME, "paddock-guest");
+  ::umask(022);
+  // A fixed threshold makes malloc return large buffers to the kernel when they are freed.
+  ::mallopt(M_MMAP_THRESHOLD, 512 * kib);  // NOLINT(concurrency-mt-unsafe): one thread.
+
+  auto sockets = open_sockets();
+  if (!sockets) return fail(sockets.error().text());
+  prepare_system_files();
+
+  // The host reads our output until it ends. Closing it says that we are listening.
+  {
+    const Fd nothing(::open("/dev/null", O_RDWR | O_CLOEXEC));
+    for (int fd = 0; fd <= 2; ++fd) ::dup2(nothing.get(), fd);
+  }
+  run_loop(serve(std::move(*sockets)));
+  return 1;
+}
+
+}  // namespace
+}  // namespace paddock::guest
+
+int main() { return paddock::guest::run(); }

@@ -1,0 +1,34 @@
+#pragma once
+
+// Each job runs below a process of its own, which is a subreaper. Whatever the job starts stays
+// its descendant, through double forks and new sessions, and can be found and killed.
+
+#include "base/process.h"
+
+namespace paddock::guest {
+
+struct Program {
+  Strings argv;
+  Strings environment;
+  Fd cwd;
+};
+
+// What a supervisor writes to `reports`: first an errno (0 once the program runs), then the exit
+// code. It closes the pipe when the last descendant has ended.
+using SupervisorReport = std::int32_t;
+
+struct Supervised {
+  pid_t supervisor = 0;
+  Fd input;
+  Fd out;
+  Fd err;
+  Fd reports;
+};
+
+// The caller must have one thread, and ignore SIGCHLD.
+Result<Supervised> start_supervised(const Program& program);
+
+// Kills every process below the supervisor, which lives on to report.
+void kill_descendants(pid_t supervisor);
+
+}  // namespace paddock::guest

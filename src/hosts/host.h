@@ -1,0 +1,123 @@
+#pragma once
+
+// A host supplies machines, and a byte stream to the guest in each. It knows nothing of sandboxes,
+// their names or their owners. Every request and reply has a field table, so it can cross a wire.
+
+#include <functional>
+#include <memory>
+
+#include "base/fields.h"
+#include "base/stream.h"
+#include "base/units.h"
+#include "images/image.h"
+#include "wire/rpc.h"
+
+namespace paddock {
+
+struct Limits {
+  std::int64_t cpu_millis = 0;
+  std::int64_t memory_bytes = 0;
+  std::int64_t disk_bytes = 0;
+  std::int64_t processes = 0;
+
+  bool operator==(const Limits&) const = default;
+
+  static void describe(Fields<Limits>& fields);
+};
+
+inline constexpr Limits lowest_limits{100, 64 * mib, 16 * mib, 16};
+inline constexpr Limits highest_limits{1'024'000, 16'384 * gib, 65'536 * gib, 1'000'000};
+
+inline void Limits::describe(Fields<Limits>& fields) {
+  const auto add = [&](auto name, auto member, auto help) {
+    fields.required(name, member, help).range(lowest_limits.*member, highest_limits.*member);
+  };
+  add("cpu_millis", &Limits::cpu_millis, "Thousandths of a CPU.");
+  add("memory_bytes", &Limits::memory_bytes, "Memory.");
+  add("disk_bytes", &Limits::disk_bytes, "Disk, beyond the image.");
+  add("processes", &Limits::processes, "Processes and threads.");
+}
+
+struct Traits {
+  std::string region;
+  std::string storage;
+  std::string cgroups;
+  // Why the disk limit is not enforced. Empty if it is.
+  std::string no_disk_limit;
+
+  static void describe(Fields<Traits>& fields) {
+    fields.required("region", &Traits::region, "The region that sandboxes report.");
+    fields.required("storage", &Traits::storage, "How disks are kept: btrfs or copy.");
+    fields.required("cgroups", &Traits::cgroups, "The cgroup version: v1 or v2.");
+    fields.optional("no_disk_limit", &Traits::no_disk_limit, "Why disk limits are not enforced.");
+  }
+};
+
+struct MachineSpec {
+  std::string machine;
+  std::string image;
+  Limits limits;
+
+  static void describe(Fields<MachineSpec>& fields) {
+    fields.required("machine", &MachineSpec::machine).id("m");
+    fields.required("image", &MachineSpec::image).id("img");
+    fields.required("limits", &MachineSpec::limits);
+  }
+};
+
+struct MachineState {
+  std::string machine;
+  bool running = false;
+
+  static void describe(Fields<MachineState>& fields) {
+    fields.required("machine", &MachineState::machine);
+    fields.required("running", &MachineState::running);
+  }
+};
+
+// The counters start again at each start.
+struct Statistics {
+  bool running = false;
+  std::int64_t disk_bytes = 0;
+  std::int64_t memory_kills = 0;
+  std::int64_t refused_processes = 0;
+
+  static void describe(Fields<Statistics>& fields) {
+    fields.required("running", &Statistics::running);
+    fields.required("disk_bytes", &Statistics::disk_bytes);
+    fields.required("memory_kills", &Statistics::memory_kills);
+    fields.required("refused_processes", &Statistics::refused_processes);
+  }
+};
+
+// The caller makes one call at a time that changes a machine.
+class Host {
+ public:
+  Host() = default;
+  Host(const Host&) = delete;
+  Host& operator=(const Host&) = delete;
+  virtual ~Host() = default;
+
+  virtual Task<Result<Traits>> traits() = 0;
+
+  // Empty for an image that has to be built first.
+  virtual Task<Result<std::optional<Image>>> find_image(std::string name) = 0;
+  // Sends "progress" events.
+  virtual Task<Result<Image>> build_image(std::string name, bool again,
+                                          wire::EventSink progress) = 0;
+
+  // Makes a disk. Nothing runs until `start`.
+  virtual Task<Result<>> create(MachineSpec spec) = 0;
+  // Ends whatever runs in the machine, and boots it from its disk.
+  virtual Task<Result<>> start(std::string machine) = 0;
+  // Fails with `not_found` when the machine is not running.
+  virtual Task<Result<std::shared_ptr<Stream>>> connect(std::string machine,
+                                                        std::string hostname) = 0;
+  // Also clears away a half-made machine, and succeeds if there is none.
+  virtual Task<Result<>> destroy(std::string machine) = 0;
+
+  virtual Task<Result<std::vector<MachineState>>> list() = 0;
+  virtual Task<Result<Statistics>> statistics(std::string machine) = 0;
+};
+
+}  // namespace paddock

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "base/process.h"
+#include "hosts/local/cgroup_layout.h"
+
+namespace paddock {
+
+// The cgroup of one machine. It is the only record of what runs there, so nothing is lost when
+// the operator dies. Every call blocks.
+class Cgroup {
+ public:
+  explicit Cgroup(CgroupPath path) : path_(std::move(path)) {}
+
+  Result<> create(const Limits& limits) const;
+  // Kills every process, waits until they are gone, and removes the cgroup.
+  Result<> destroy() const;
+
+  // Runs a command whose every process is born inside.
+  Result<> run(Command command, Clock::duration limit) const;
+
+  // A pidfd of the machine's process 1. Empty when it is not running.
+  [[nodiscard]] Fd guest() const;
+  // Shows the machine only as many CPUs as it may use, starting from the `first`.
+  void narrow_cpus(std::int64_t count, std::size_t first) const;
+
+  [[nodiscard]] std::int64_t memory_kills() const;
+  [[nodiscard]] std::int64_t refused_processes() const;
+
+ private:
+  [[nodiscard]] std::vector<pid_t> members(std::string_view file = "cgroup.procs") const;
+  [[nodiscard]] Fd open_member(pid_t pid) const;
+
+  CgroupPath path_;
+};
+
+}  // namespace paddock

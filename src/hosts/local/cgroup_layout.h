@@ -1,0 +1,41 @@
+#pragma once
+
+// What differs between cgroup v1 and v2, as pure functions.
+
+#include "hosts/host.h"
+
+namespace paddock {
+
+// One cgroup. In v2 it is one folder; in v1, a folder for each controller.
+struct CgroupPath {
+  bool unified = false;
+  StringMap folders;  // By controller: cpu, freezer, memory, pids.
+
+  bool operator==(const CgroupPath&) const = default;
+
+  [[nodiscard]] CgroupPath child(std::string_view name) const;
+  [[nodiscard]] std::string file(const std::string& controller, std::string_view name) const;
+  [[nodiscard]] std::vector<std::string> distinct_folders() const;
+
+  static void describe(Fields<CgroupPath>& fields) {
+    fields.required("unified", &CgroupPath::unified);
+    fields.required("folders", &CgroupPath::folders);
+  }
+};
+
+// A process's cgroup, from the texts of its /proc files `mountinfo` and `cgroup`.
+Result<CgroupPath> locate_cgroup(std::string_view mountinfo, std::string_view membership);
+
+struct CgroupControl {
+  std::string path;
+  std::string value;
+  bool optional = false;  // Absent where the kernel does not account for swap.
+};
+
+// In the order in which they must be written.
+std::vector<CgroupControl> cgroup_controls(const CgroupPath& cgroup, const Limits& limits);
+
+// The number after `key` in a file of "key number" lines; 0 if it is missing.
+std::int64_t cgroup_counter(std::string_view text, std::string_view key);
+
+}  // namespace paddock

@@ -1,0 +1,145 @@
+#include "hosts/local/cgroup_roots.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "base/files.h"
+#include "base/ids.h"
+
+namespace paddock {
+namespace {
+
+constexpr std::string_view leaf = "/paddock-self";
+
+Result<> enter_systemd_scope(const std::string& instance) {
+  const auto scope = fmt::format("paddock-{}-{}.scope", instance, random_text(4));
+  // By default systemd ends a whole scope when one process in it runs out of memory. Older
+  // versions do not, and do not know the property.
+  const auto start = [&](const Strings& properties) {
+    Command command{.argv = {"busctl",
+                             "call",
+                             "org.freedesktop.systemd1",
+                             "/org/freedesktop/systemd1",
+                             "org.freedesktop.systemd1.Manager",
+                             "StartTransientUnit",
+                             "ssa(sv)a(sa(sv))",
+                             scope,
+                             "fail",
+                             std::to_string(3 + (properties.size() / 3)),
+                             "PIDs",
+                             "au",
+                             "1",
+                             std::to_string(::getpid()),
+                             "Delegate",
+                             "b",
+                             "true",
+                             "TasksMax",
+                             "t",
+                             std::to_string(UINT64_MAX)}};
+    command.argv.insert(command.argv.end(), properties.begin(), properties.end());
+    command.argv.emplace_back("0");
+    return run_command(command, 60s);
+  };
+  if (!start({"OOMPolicy", "s", "continue"})) {
+    if (auto started = start({}); !started)
+      return started.error().during("asking systemd for a scope");
+  }
+
+  const Deadline limit = after(60s);
+  while (read_file("/proc/self/cgroup").value_or("").find(scope) == std::string::npos) {
+    if (Clock::now() > limit) {
+      return Error{Code::unavailable, "systemd did not start " + scope, "See `journalctl -e`."};
+    }
+    std::this_thread::sleep_for(2ms);
+  }
+  return {};
+}
+
+// In v2 a cgroup hands controllers to its children only while it has no process of its own.
+Result<> hand_down_controllers(const std::string& folder) {
+  const auto enable = [&] {
+    return write_control(folder + "/cgroup.subtree_control", "+cpu +memory +pids");
+  };
+  auto enabled = enable();
+  if (!enabled && enabled.error().code == Code::conflict) {
+    const std::string child = folder + std::string(leaf);
+    if (auto made = make_folder(child); !made) return made;
+    const std::string members = read_file(folder + "/cgroup.procs").value_or("");
+    for (const auto pid : split(members, '\n')) {
+      std::ignore = write_control(child + "/cgroup.procs", pid);
+    }
+    enabled = enable();
+  }
+  if (enabled) return {};
+  return Error{Code::unavailable, enabled.error().cause,
+               "Start the gateway in a cgroup that has the cpu, memory and pids controllers."};
+}
+
+// Fails, as it should, while a machine runs below.
+bool remove_root(const CgroupPath& root) {
+  bool gone = true;
+  for (const auto& folder : root.distinct_folders()) {
+    gone = (::rmdir(folder.c_str()) == 0 || errno == ENOENT) && gone;
+  }
+  return gone;
+}
+
+}  // namespace
+
+Result<CgroupPath> own_cgroup() {
+  return locate_cgroup(read_file("/proc/self/mountinfo").value_or(""),
+                       read_file("/proc/self/cgroup").value_or(""));
+}
+
+CgroupRoots::CgroupRoots(std::string record)
+    : record_(std::move(record)),
+      roots_(decode_text<std::vector<CgroupPath>>(read_file(record_).value_or(""))
+                 .value_or(std::vector<CgroupPath>())) {}
+
+Result<> CgroupRoots::establish(const std::string& instance) {
+  if (exists("/run/systemd/system")) {
+    if (auto entered = enter_systemd_scope(instance); !entered) return entered;
+  }
+  auto own = own_cgroup();
+  if (!own) return own.error();
+  for (auto& entry : own->folders) {
+    if (entry.second.ends_with(leaf)) entry.second.resize(entry.second.size() - leaf.size());
+  }
+
+  const CgroupPath root = own->child("paddock-" + instance);
+  std::erase_if(roots_, [&](const CgroupPath& old) { return old == root || remove_root(old); });
+  roots_.push_back(root);
+  if (auto saved = replace_file(record_, to_text(encode(roots_)), 0600); !saved) return saved;
+
+  for (const auto& folder : root.distinct_folders()) {
+    if (auto made = make_folder(folder); !made) return made;
+  }
+  if (!root.unified) return {};
+  if (auto handed = hand_down_controllers(own->folders.at("pids")); !handed) return handed;
+  return hand_down_controllers(root.folders.at("pids"));
+}
+
+Result<> CgroupRoots::destroy() const {
+  for (const auto& root : roots_) {
+    for (const auto& folder : root.distinct_folders()) {
+      for (const auto& name : list_folder(folder)) {
+        if (!is_id(name, "m")) continue;
+        if (auto destroyed = Cgroup(root.child(name)).destroy(); !destroyed) return destroyed;
+      }
+    }
+    if (!remove_root(root)) return os_error("remove the cgroup", root.folders.at("pids"));
+  }
+  return {};
+}
+
+Cgroup CgroupRoots::of(const std::string& machine) const {
+  for (const auto& root : roots_) {
+    const CgroupPath path = root.child(machine);
+    if (std::ranges::any_of(path.distinct_folders(), &exists)) return Cgroup(path);
+  }
+  return Cgroup(roots_.back().child(machine));
+}
+
+}  // namespace paddock

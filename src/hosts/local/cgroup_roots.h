@@ -1,0 +1,31 @@
+#pragma once
+
+#include "hosts/local/cgroup.h"
+
+namespace paddock {
+
+Result<CgroupPath> own_cgroup();
+
+// The cgroups below which a gateway keeps its machines. A gateway that is restarted from another
+// cgroup puts new machines there, and still finds the running ones in the old place.
+class CgroupRoots {
+ public:
+  // Reads the roots of earlier starts from the file `record`.
+  explicit CgroupRoots(std::string record);
+
+  // Makes the root for this start. Under systemd this process first moves to a delegated scope of
+  // its own, so that stopping the gateway's unit leaves sandboxes running.
+  Result<> establish(const std::string& instance);
+  // Kills every machine and removes every root.
+  Result<> destroy() const;
+
+  [[nodiscard]] bool unified() const { return roots_.back().unified; }
+  // Where the machine runs, or else where it would be started.
+  [[nodiscard]] Cgroup of(const std::string& machine) const;
+
+ private:
+  std::string record_;
+  std::vector<CgroupPath> roots_;  // The current one is last.
+};
+
+}  // namespace paddock

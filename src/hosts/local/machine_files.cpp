@@ -1,0 +1,66 @@
+#include "hosts/local/machine_files.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/stat.h>
+
+#include "base/files.h"
+#include "wire/guest_protocol.h"
+
+namespace paddock {
+namespace {
+
+Result<> make_sandbox_folder(const std::string& path, mode_t mode) {
+  if (::mkdir(path.c_str(), mode) != 0 || ::chmod(path.c_str(), mode) != 0 ||
+      ::chown(path.c_str(), first_sandbox_id, first_sandbox_id) != 0) {
+    return os_error("make the folder", path);
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> MachineFiles::populate(const MachineRecord& record) const {
+  for (const char* name : {"/upper", "/work", "/workspace"}) {
+    if (auto made = make_sandbox_folder(disk_ + name, 0755); !made) return made;
+  }
+  return save(record);
+}
+
+Result<> MachineFiles::reset_for_boot() const {
+  for (const auto& [name, mode] : {std::pair("/spool", 0700U), std::pair("/shm", 01777U)}) {
+    if (auto removed = remove_tree(disk_ + name); !removed) return removed;
+    if (auto made = make_sandbox_folder(disk_ + name, mode); !made) return made;
+  }
+  return {};
+}
+
+Result<MachineRecord> MachineFiles::load() const {
+  const auto text = read_file(disk_ + "/machine.json");
+  if (!text) return text.error();
+  return decode_text<MachineRecord>(*text);
+}
+
+Result<> MachineFiles::save(const MachineRecord& record) const {
+  return replace_file(disk_ + "/machine.json", to_text(encode(record)), 0600);
+}
+
+std::vector<Bind> MachineFiles::binds() const {
+  return {{disk_ + "/workspace", wire::workspace_path},
+          {disk_ + "/workspace", "/work"},
+          {disk_ + "/spool", wire::guest_spool_path},
+          {disk_ + "/shm", "/dev/shm"}};
+}
+
+std::vector<Step> MachineFiles::mount_root(const MachineRecord& record) const {
+  // index and nfs_export give files the handles that dumping a file watch needs. redirect_dir lets
+  // a folder of the image be renamed.
+  const auto options = fmt::format(
+      "lowerdir={0}/{1}/root,upperdir={2}/upper,workdir={2}/work,"
+      "index=on,nfs_export=on,redirect_dir=on",
+      images_path, record.image, disk_);
+  return {step::NewSession{}, step::Unshare{CLONE_NEWNS},
+          step::Mount{"overlay", launch_root_path, "overlay", 0, options}};
+}
+
+}  // namespace paddock

@@ -1,0 +1,67 @@
+#pragma once
+
+// Where things are, in the operator's private mounts.
+
+#include <string>
+#include <vector>
+
+#include "base/process.h"
+#include "hosts/host.h"
+#include "hosts/local/private_mounts.h"
+
+namespace paddock {
+
+inline const std::string pool_path = private_root + "/pool";
+inline const std::string machines_path = pool_path + "/machines";
+inline const std::string images_path = private_root + "/images";
+inline const std::string guests_path = private_root + "/guests";
+// Each launch mounts its machine's root here, in a namespace of its own.
+inline const std::string launch_root_path = private_root + "/root";
+
+inline constexpr auto guest_path_inside = "/.paddock/guest";
+
+// What a machine was made from. It lies on the machine's disk, out of the sandbox's sight.
+struct MachineRecord {
+  std::string image;
+  std::string guest;  // The digest of the guest that it last booted with.
+  Limits limits;
+
+  static void describe(Fields<MachineRecord>& fields) {
+    fields.required("image", &MachineRecord::image);
+    fields.required("guest", &MachineRecord::guest);
+    fields.required("limits", &MachineRecord::limits);
+  }
+};
+
+struct Bind {
+  std::string source;
+  std::string target;
+};
+
+// A machine's disk:
+//
+//   machine.json   its MachineRecord
+//   upper, work    the overlay above the image
+//   workspace      /workspace and /work
+//   spool, shm     job output and /dev/shm, which last for one boot
+class MachineFiles {
+ public:
+  explicit MachineFiles(const std::string& machine) : disk_(machines_path + "/" + machine) {}
+
+  [[nodiscard]] const std::string& disk() const { return disk_; }
+
+  Result<> populate(const MachineRecord& record) const;
+  Result<> reset_for_boot() const;
+  Result<MachineRecord> load() const;
+  Result<> save(const MachineRecord& record) const;
+
+  // The folders of the disk that the sandbox sees beside its root.
+  [[nodiscard]] std::vector<Bind> binds() const;
+  // Mounts the machine's root at `launch_root_path`, for the child alone.
+  [[nodiscard]] std::vector<Step> mount_root(const MachineRecord& record) const;
+
+ private:
+  std::string disk_;
+};
+
+}  // namespace paddock

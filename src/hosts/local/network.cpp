@@ -1,0 +1,110 @@
+#include "hosts/local/network.h"
+
+#include <arpa/inet.h>
+#include <fmt/core.h>
+#include <net/if.h>
+#include <net/route.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include <bit>
+#include <thread>
+
+#include "base/process.h"
+#include "wire/guest_protocol.h"
+
+namespace paddock {
+namespace {
+
+// Programs see the sandbox as connected only if it has an address besides 127.0.0.1. This one is
+// never routed, so it hides no real host.
+constexpr auto own_address = "198.19.0.2";
+
+// Setting a socket's mark takes a capability that the sandbox lacks, so only we reach the guest.
+constexpr int operator_mark = 1;
+
+sockaddr socket_address(const char* text, std::uint16_t port = 0) {
+  sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port)};
+  ::inet_pton(AF_INET, text, &address.sin_addr);
+  return std::bit_cast<sockaddr>(address);
+}
+
+// On a thread of its own, which takes the namespaces with it when it ends.
+template <class Work>
+std::invoke_result_t<Work> inside(const Fd& process, Work work) {
+  std::invoke_result_t<Work> result;
+  std::thread([&] {
+    const bool entered = ::setns(process.get(), CLONE_NEWNET | CLONE_NEWUTS) == 0;
+    result = entered ? work() : os_error("enter", "the sandbox's network");
+  }).join();
+  return result;
+}
+
+Result<> route_to_loopback() {
+  const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ifreq up{.ifr_ifrn = {"lo"}};
+  up.ifr_flags = IFF_UP;
+  ifreq address{.ifr_ifrn = {"lo:1"}};
+  address.ifr_addr = socket_address(own_address);
+  ifreq mask{.ifr_ifrn = {"lo:1"}};
+  mask.ifr_netmask = socket_address("255.255.255.255");
+
+  std::string device = "lo:1";  // Naming the alias makes its address the route's source.
+  rtentry route{.rt_dst = socket_address("0.0.0.0"),
+                .rt_genmask = socket_address("0.0.0.0"),
+                .rt_flags = RTF_UP,
+                .rt_dev = device.data()};
+  if (::ioctl(socket.get(), SIOCSIFFLAGS, &up) != 0 ||
+      ::ioctl(socket.get(), SIOCSIFADDR, &address) != 0 ||
+      ::ioctl(socket.get(), SIOCSIFNETMASK, &mask) != 0 ||
+      ::ioctl(socket.get(), SIOCADDRT, &route) != 0) {
+    return os_error("set up", "the sandbox's loopback");
+  }
+  return {};
+}
+
+std::string rules() {
+  return fmt::format(R"(table ip paddock {{
+    chain outbound {{
+      type nat hook output priority -100
+      ip daddr 127.0.0.0/8 return
+      ip daddr {0} return
+      udp dport 53 redirect to :{1}
+      meta l4proto tcp redirect to :{2}
+    }}
+    chain guard {{
+      type filter hook output priority 0
+      ip daddr 127.0.0.1 tcp dport {3} tcp flags syn meta mark != {4} reject with tcp reset
+    }}
+  }})",
+                     own_address, wire::guest_dns_port, wire::guest_redirect_port,
+                     wire::guest_stream_port, operator_mark);
+}
+
+}  // namespace
+
+Result<> set_up_network(const Fd& process) {
+  if (auto routed = inside(process, &route_to_loopback); !routed) return routed;
+  return run_command(
+      {.argv = {"nft", rules()}, .setup = {step::Enter{process.get(), CLONE_NEWNET}}}, 1min);
+}
+
+Result<Fd> connect_to_guest(const Fd& process, const std::string& hostname) {
+  return inside(process, [&]() -> Result<Fd> {
+    if (::sethostname(hostname.data(), hostname.size()) != 0) {
+      return os_error("set", "the sandbox's host name");
+    }
+    Fd socket(::socket(AF_INET, SOCK_STREAM | SOCK_CLOEXEC, 0));
+    const timeval limit{.tv_sec = 10, .tv_usec = 0};
+    const sockaddr guest = socket_address("127.0.0.1", wire::guest_stream_port);
+    if (::setsockopt(socket.get(), SOL_SOCKET, SO_MARK, &operator_mark, sizeof operator_mark) !=
+            0 ||
+        ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit) != 0 ||
+        ::connect(socket.get(), &guest, sizeof guest) != 0) {
+      return os_error("connect to", "the sandbox's guest");
+    }
+    return socket;
+  });
+}
+
+}  // namespace paddock

@@ -1,0 +1,20 @@
+#pragma once
+
+// A sandbox's network namespace has only a loopback interface. Each function takes a pidfd of a
+// process in it, and blocks.
+
+#include <string>
+
+#include "base/fd.h"
+#include "base/result.h"
+
+namespace paddock {
+
+// Routes everything to loopback, and redirects DNS and outbound TCP to the guest.
+Result<> set_up_network(const Fd& process);
+
+// A TCP connection to the guest, from a socket made inside its namespace. Unlike a Unix socket
+// from outside, it can stay open during a dump. Also sets the host name, which the sandbox cannot.
+Result<Fd> connect_to_guest(const Fd& process, const std::string& hostname);
+
+}  // namespace paddock

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/result.h"
+
+namespace paddock {
+
+// Where the disks of all machines lie. A disk is a folder that the pool made. Every call blocks.
+class Pool {
+ public:
+  Pool() = default;
+  Pool(const Pool&) = delete;
+  Pool& operator=(const Pool&) = delete;
+  virtual ~Pool() = default;
+
+  virtual Result<> create(const std::string& disk) = 0;
+  // Succeeds if there is no such disk.
+  virtual Result<> destroy(const std::string& disk) = 0;
+  // Zero lifts the limit.
+  virtual Result<> limit(const std::string& disk, std::int64_t bytes) = 0;
+  virtual std::int64_t usage(const std::string& disk) = 0;
+  // Called several times a second, to stay ahead of writers.
+  virtual Result<> make_room() = 0;
+};
+
+// A btrfs file system in the file `image`, which is made if it is missing, with a subvolume and a
+// quota for each disk.
+Result<std::unique_ptr<Pool>> open_btrfs_pool(const std::string& image, const std::string& mount,
+                                              std::int64_t max_bytes);
+
+// Plain folders below `folder`, without limits.
+Result<std::unique_ptr<Pool>> open_folder_pool(const std::string& folder, const std::string& mount);
+
+}  // namespace paddock

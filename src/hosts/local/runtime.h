@@ -1,0 +1,16 @@
+#pragma once
+
+// Boots a machine with crun, the OCI runtime.
+
+#include "hosts/local/cgroup.h"
+#include "hosts/local/machine_files.h"
+
+namespace paddock {
+
+// Once, in the operator's private mounts.
+Result<> prepare_runtime();
+
+// Returns when the guest is listening.
+Result<> boot_guest(const std::string& machine, const MachineRecord& record, const Cgroup& cgroup);
+
+}  // namespace paddock

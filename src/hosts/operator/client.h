@@ -1,0 +1,37 @@
+#pragma once
+
+#include "hosts/host.h"
+#include "hosts/operator/link.h"
+#include "wire/rpc.h"
+
+namespace paddock {
+
+// The gateway's end: a `Host` whose work an operator does.
+class OperatorClient final : public Host {
+ public:
+  explicit OperatorClient(OperatorLink link);
+
+  // Waits until the operator is gone.
+  Task<Error> ended() { return mux_->ended(); }
+
+  Task<Result<Traits>> traits() override;
+  Task<Result<std::optional<Image>>> find_image(std::string name) override;
+  Task<Result<Image>> build_image(std::string name, bool again, wire::EventSink progress) override;
+  Task<Result<>> create(MachineSpec spec) override;
+  Task<Result<>> start(std::string machine) override;
+  Task<Result<std::shared_ptr<Stream>>> connect(std::string machine, std::string hostname) override;
+  Task<Result<>> destroy(std::string machine) override;
+  Task<Result<std::vector<MachineState>>> list() override;
+  Task<Result<Statistics>> statistics(std::string machine) override;
+
+ private:
+  template <class Request>
+  Task<Result<typename Request::Reply>> ask(Request request, wire::EventSink on_event = {});
+  template <class Request>
+  Task<Result<>> tell(Request request);
+
+  std::shared_ptr<wire::Mux> mux_;
+  DescriptorPassage passage_;
+};
+
+}  // namespace paddock

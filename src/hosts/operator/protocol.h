@@ -1,0 +1,89 @@
+#pragma once
+
+// `Host` as calls on a wire. The operator is root and the gateway is not, so requests carry ids
+// and numbers, never a path, and the operator checks them all.
+
+#include "hosts/host.h"
+
+namespace paddock::operator_protocol {
+
+// A request about one machine.
+template <class Self, class Result>
+struct MachineRequest {
+  using Reply = Result;
+  std::string machine;
+
+  static void describe(Fields<Self>& fields) { fields.required("machine", &Self::machine).id("m"); }
+};
+
+struct GetTraits {
+  static constexpr std::string_view method = "traits";
+  using Reply = Traits;
+  static void describe(Fields<GetTraits>& /*fields*/) {}
+};
+
+struct FindImage {
+  static constexpr std::string_view method = "image.find";
+  std::string name;
+
+  struct Reply {
+    std::optional<Image> image;
+    static void describe(Fields<Reply>& fields) { fields.optional("image", &Reply::image); }
+  };
+
+  static void describe(Fields<FindImage>& fields) { fields.required("name", &FindImage::name); }
+};
+
+// Sends "progress" events.
+struct BuildImage {
+  static constexpr std::string_view method = "image.build";
+  using Reply = Image;
+  std::string name;
+  bool again = false;
+
+  static void describe(Fields<BuildImage>& fields) {
+    fields.required("name", &BuildImage::name);
+    fields.optional("again", &BuildImage::again);
+  }
+};
+
+struct Create {
+  static constexpr std::string_view method = "create";
+  using Reply = Empty;
+  MachineSpec spec;
+
+  static void describe(Fields<Create>& fields) { fields.required("spec", &Create::spec); }
+};
+
+struct Start : MachineRequest<Start, Empty> {
+  static constexpr std::string_view method = "start";
+};
+
+struct Destroy : MachineRequest<Destroy, Empty> {
+  static constexpr std::string_view method = "destroy";
+};
+
+struct GetStatistics : MachineRequest<GetStatistics, Statistics> {
+  static constexpr std::string_view method = "statistics";
+};
+
+struct List {
+  static constexpr std::string_view method = "list";
+  using Reply = std::vector<MachineState>;
+  static void describe(Fields<List>& /*fields*/) {}
+};
+
+// The reply is the ticket under which the stream's descriptor was sent.
+struct Connect {
+  static constexpr std::string_view method = "connect";
+  using Reply = std::int64_t;
+  std::string machine;
+  std::string hostname;
+
+  static void describe(Fields<Connect>& fields) {
+    fields.required("machine", &Connect::machine).id("m");
+    fields.required("hostname", &Connect::hostname).max_bytes(63);
+  }
+};
+
+}  // namespace paddock::operator_protocol

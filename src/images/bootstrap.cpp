@@ -1,0 +1,128 @@
+#include "images/bootstrap.h"
+
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/mount.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/files.h"
+#include "crypto/sha256.h"
+#include "images/image.h"
+
+namespace paddock {
+namespace {
+
+// Turns the log of mmdebstrap, apt and dpkg into a few lines for people.
+class ProgressFilter {
+ public:
+  explicit ProgressFilter(const LineSink& progress) : progress_(progress) {}
+
+  void operator()(std::string_view line) {
+    if (line.starts_with("I: ") && line.ends_with("...") && line.size() < 80) {
+      progress_(line.substr(3, line.size() - 6));
+    }
+    count(line, "Get:", downloaded_, "downloaded");
+    count(line, "Unpacking ", unpacked_, "unpacked");
+    count(line, "Setting up ", configured_, "set up");
+  }
+
+ private:
+  void count(std::string_view line, std::string_view prefix, int& counter, std::string_view verb) {
+    if (line.starts_with(prefix) && ++counter % 100 == 0) {
+      progress_(fmt::format("{} {} packages", verb, counter));
+    }
+  }
+
+  const LineSink& progress_;
+  int downloaded_ = 0;
+  int unpacked_ = 0;
+  int configured_ = 0;
+};
+
+Result<> seal(const std::string& root, const std::string& name, Sha256& digest,
+              std::map<ino_t, std::string>& seen) {
+  const std::string path = root + name;
+  struct stat info{};
+  if (::lstat(path.c_str(), &info) != 0) return os_error("examine", path);
+  if (const auto [first, is_new] = seen.emplace(info.st_ino, name); !is_new) {
+    digest.add(fmt::format("{} is {}\n", name, first->second));
+    return {};
+  }
+
+  // Changing the owner clears the set-id bits, so the mode is set again.
+  if (::lchown(path.c_str(), first_sandbox_id + info.st_uid, first_sandbox_id + info.st_gid) != 0 ||
+      (!S_ISLNK(info.st_mode) && ::chmod(path.c_str(), info.st_mode & 07777U) != 0)) {
+    return os_error("change the owner of", path);
+  }
+
+  Result<std::string> content;
+  if (S_ISREG(info.st_mode)) content = read_file(path, SIZE_MAX);
+  if (S_ISLNK(info.st_mode)) content = std::filesystem::read_symlink(path).string();
+  if (!content) return content.error();
+  digest.add(fmt::format("{} {:o} {} {} {} {}\n", name, info.st_mode, info.st_uid, info.st_gid,
+                         info.st_mtime, content->size()));
+  digest.add(*content);
+
+  if (!S_ISDIR(info.st_mode)) return {};
+  for (const auto& child : list_folder(path)) {
+    if (auto sealed = seal(root, fmt::format("{}/{}", name, child), digest, seen); !sealed) {
+      return sealed;
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+Result<> bootstrap(const Recipe& recipe, const std::string& draft, const LineSink& progress) {
+  if (auto made = make_folder(draft); !made) return made;
+  const std::string script = draft + "/customize.sh";
+  if (auto saved = replace_file(script, recipe.customize, 0755); !saved) return saved;
+
+  std::string packages(recipe.packages);
+  std::ranges::replace(packages, '\n', ' ');
+  // In namespaces of its own, neither a mount nor a process of the build can outlive it.
+  Command command{
+      .argv = {"mmdebstrap", "--verbose", "--mode=root", "--variant=apt",
+               "--include=" + join(split(packages, ' '), ","),
+               "--dpkgopt=path-exclude=/usr/share/doc/*",
+               "--dpkgopt=path-include=/usr/share/doc/*/copyright",
+               "--dpkgopt=path-exclude=/usr/share/locale/*",
+               "--customize-hook=sh " + shell_word(script) + " \"$1\"", "trixie", draft + "/root"},
+      .setup = {step::DieWithParent{}, step::Unshare{CLONE_NEWNS},
+                step::Mount{.target = "/", .flags = MS_REC | MS_PRIVATE},
+                step::Mount{.source = "proc", .target = "/proc", .type = "proc"}},
+      .own_pid_namespace = true};
+  for (const char* name : {"http_proxy", "https_proxy", "no_proxy"}) {
+    const auto value = environment_variable(name);
+    if (!value.empty()) command.environment.push_back(fmt::format("{}={}", name, value));
+  }
+
+  if (auto built = run_command(command, 2h, ProgressFilter(progress)); !built) {
+    return Error{built.error().code, built.error().cause,
+                 "Check the disk space and that Debian's mirror can be reached, then run "
+                 "`paddock image build " +
+                     std::string(recipe.name) + "`."};
+  }
+  // Device nodes are of no use in a user namespace, and the host binds its own over /dev.
+  if (auto removed = remove_tree(draft + "/root/dev"); !removed) return removed;
+  return make_folder(draft + "/root/dev");
+}
+
+Result<std::string> seal_tree(const std::string& root) {
+  Sha256 digest;
+  std::map<ino_t, std::string> seen;
+  if (auto sealed = seal(root, "", digest, seen); !sealed) return sealed.error();
+  return digest.hex();
+}
+
+StringMap built_in_environment() {
+  return {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
+          {"LANG", "C.UTF-8"},
+          {"DEBIAN_FRONTEND", "noninteractive"}};
+}
+
+}  // namespace paddock

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "mcp/server.h"
+#include "net/http_server.h"
+
+namespace paddock::mcp {
+
+// Streamable HTTP. The gateway has already checked Host, Origin and the key.
+class HttpTransport {
+ public:
+  Task<> serve(http::Exchange& exchange, Caller caller, Invoker invoke);
+
+ private:
+  struct Entry {
+    Caller owner;
+    std::shared_ptr<Session> session;
+    Clock::time_point last_used;
+  };
+
+  Task<> post(http::Exchange& exchange, Caller caller, Invoker invoke);
+  std::shared_ptr<Session> find_session(std::string_view id, const Caller& caller);
+  std::string open_session(const Caller& caller, std::shared_ptr<Session> session);
+
+  std::map<std::string, Entry, std::less<>> sessions_;
+};
+
+}  // namespace paddock::mcp

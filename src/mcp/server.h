@@ -1,0 +1,33 @@
+#pragma once
+
+// MCP's methods, apart from any transport.
+
+#include <map>
+
+#include "mcp/message.h"
+#include "mcp/toolset.h"
+
+namespace paddock::mcp {
+
+// All that is remembered of a client: the legacy version agreed, and what it could cancel.
+struct Session {
+  std::string version = "2025-03-26";
+  std::multimap<std::string, std::stop_source> in_flight;
+};
+
+// One message's surroundings.
+struct Context {
+  std::shared_ptr<const Toolset> toolset;
+  std::shared_ptr<Session> session;
+  Invoker invoke;
+  // Sends a notification ahead of the answer.
+  std::function<void(const json::value&)> notify;
+  const http::Headers* headers = nullptr;
+};
+
+// Answers one message, or a batch of them.
+Task<Answer> answer(Context context, json::value message);
+
+Answer parse_error(const Error& error);
+
+}  // namespace paddock::mcp

@@ -1,0 +1,40 @@
+#include "mcp/toolsets/toolsets.h"
+#include "operations/catalog.h"
+
+namespace paddock::mcp {
+
+Toolset sandbox_toolset() {
+  const auto action = [](std::string_view name, std::string_view operation) {
+    return Action{name, &operation_named(operation)};
+  };
+  return {
+      .instructions =
+          "Paddock gives you disposable Linux sandboxes. Make one with sandbox_create, and refer "
+          "to "
+          "it by name. You are root there, and work belongs in /workspace. Each sandbox_exec is a "
+          "fresh shell. For a server or a long task, set background and follow it with "
+          "sandbox_job. "
+          "When a result has a note, read it: it names a limit that was hit or a connection that "
+          "was blocked. Delete a sandbox when you are done with it.",
+      .tools = {
+          plain_tool("sandbox_list", "List sandboxes"),
+          plain_tool("sandbox_create", "Create a sandbox"),
+          plain_tool("sandbox_exec", "Run a command", {"stream_output", "keep_stdin_open"}),
+          {.name = "sandbox_job",
+           .title = "Follow a command",
+           .description = "Every command is a job, and runs on if your call is cut off. list shows "
+                          "running and "
+                          "recent jobs; read gives a job's output so far; wait does so once it "
+                          "ends; kill ends "
+                          "it with all that it started.",
+           .actions = {action("list", "job_list"), action("read", "job_read"),
+                       action("wait", "job_wait"), action("kill", "job_kill")}},
+          plain_tool("sandbox_read_file", "Read a file"),
+          plain_tool("sandbox_write_file", "Write a file"),
+          plain_tool("sandbox_edit_file", "Edit a file"),
+          plain_tool("sandbox_list_files", "List files"),
+          plain_tool("sandbox_delete", "Delete a sandbox"),
+      }};
+}
+
+}  // namespace paddock::mcp

@@ -1,0 +1,9 @@
+#pragma once
+
+#include "mcp/toolset.h"
+
+namespace paddock::mcp {
+
+Toolset sandbox_toolset();
+
+}  // namespace paddock::mcp

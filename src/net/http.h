@@ -1,0 +1,64 @@
+#pragma once
+
+// HTTP/1.1 messages over any stream.
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/stream.h"
+
+namespace paddock::http {
+
+inline constexpr std::size_t max_head_bytes = 32'768;
+
+struct Headers {
+  std::vector<std::pair<std::string, std::string>> lines;
+
+  // The first value, whatever the case of the name.
+  [[nodiscard]] std::optional<std::string_view> find(std::string_view name) const;
+  // The Content-Type in lowercase, without parameters.
+  [[nodiscard]] std::string media_type() const;
+  [[nodiscard]] bool accepts(std::string_view type) const;
+  // Ends with a line break. A line break inside a value cannot start a new header.
+  [[nodiscard]] std::string text() const;
+};
+
+struct Head {
+  std::string method;  // Of a request.
+  std::string target;
+  int status = 0;  // Of a response.
+  Headers headers;
+  bool keep_alive = false;
+  bool chunks_understood = false;
+};
+
+// Reads one message after another from a connection.
+class Reader {
+ public:
+  enum class Kind : std::uint8_t { requests, responses };
+
+  Reader(Stream& stream, Kind kind);
+  ~Reader();
+
+  Task<Result<Head>> read_head();
+  // Appends the next piece of the body. False at its end.
+  Task<Result<bool>> read_some(std::string& into);
+  Task<Result<std::string>> read_body(std::size_t limit);
+
+  [[nodiscard]] bool message_done() const;
+  // The Content-Length, or 0 without one.
+  [[nodiscard]] std::uint64_t announced_bytes() const;
+
+  class Parser;
+
+ private:
+  Task<Result<>> advance();
+
+  Stream& stream_;
+  Kind kind_;
+  std::string buffer_;
+  std::unique_ptr<Parser> parser_;
+};
+
+}  // namespace paddock::http

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <functional>
+
+#include "base/descriptor.h"
+#include "base/json.h"
+#include "net/http.h"
+#include "net/url.h"
+
+namespace paddock::http {
+
+// Room for a 16 MiB file, however it is encoded in JSON.
+inline constexpr std::size_t max_body_bytes = 67'108'864;
+
+struct Response {
+  int status = 200;
+  Headers headers;
+  std::string body;
+};
+
+Response json_response(int status, const json::value& body);
+Response error_response(const Error& error);
+
+// One request and the answer to it. A write that fails is not reported: `peer_gone` tells.
+class Exchange {
+ public:
+  Exchange(Descriptor& socket, Reader& reader, Head head, Target target);
+
+  [[nodiscard]] const std::string& method() const { return head_.method; }
+  [[nodiscard]] const Target& target() const { return target_; }
+  [[nodiscard]] const Headers& headers() const { return head_.headers; }
+  // Set on a Unix socket.
+  [[nodiscard]] std::optional<uid_t> peer_user() const;
+  [[nodiscard]] bool peer_gone() const;
+
+  Task<Result<std::string>> read_body();
+
+  // Either the whole answer at once...
+  Task<> respond(Response response);
+  // ...or a body of unknown length: `begin`, any number of `send`, then `end`.
+  Task<> begin(Headers headers);
+  Task<> send(std::string bytes);
+  Task<> end(std::string last_bytes);
+  [[nodiscard]] bool streaming() const { return streaming_; }
+
+  // Whether the connection can carry another request.
+  [[nodiscard]] bool reusable() const;
+
+ private:
+  [[nodiscard]] std::string status_lines(int status, const Headers& headers) const;
+  [[nodiscard]] std::string as_chunk(std::string_view bytes) const;
+  Task<> write(std::string bytes);
+
+  Descriptor& socket_;
+  Reader& reader_;
+  Head head_;
+  Target target_;
+  bool streaming_ = false;
+  bool answered_ = false;
+};
+
+using Handler = std::function<Task<>(Exchange&)>;
+
+// Serves for ever.
+Task<> serve(Fd listener, Handler handler);
+
+}  // namespace paddock::http

@@ -1,0 +1,47 @@
+#include "operations/catalog.h"
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+
+#include "base/log.h"
+
+namespace paddock {
+
+std::span<const Operation> catalog() {
+  static const std::vector<Operation> all = [] {
+    std::vector<Operation> operations;
+    for (const auto& family :
+         {sandbox_operations(), job_operations(), file_operations(), host_operations()}) {
+      operations.insert(operations.end(), family.begin(), family.end());
+    }
+    return operations;
+  }();
+  return all;
+}
+
+const Operation& operation_named(std::string_view name) {
+  for (const auto& operation : catalog()) {
+    if (operation.info.name == name) return operation;
+  }
+  throw std::logic_error(fmt::format("there is no operation {}", name));
+}
+
+Task<Result<json::value>> invoke(Sandboxes& sandboxes, Caller caller, const Operation& operation,
+                                 json::value arguments, Observer observer) {
+  if (caller.scope < operation.info.scope) {
+    co_return Error{Code::denied,
+                    fmt::format("{} needs the scope {}, and yours is {}", operation.info.name,
+                                scope_name(operation.info.scope), scope_name(caller.scope)),
+                    "Ask an administrator."};
+  }
+  Call call{std::move(observer), std::move(caller), sandboxes};
+  try {
+    co_return co_await operation.run(call, std::move(arguments));
+  } catch (const std::exception& exception) {
+    log("{} failed: {}", operation.info.name, exception.what());
+  }
+  co_return Error{Code::internal, "the gateway met an internal error", "See the gateway's log."};
+}
+
+}  // namespace paddock

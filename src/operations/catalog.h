@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+
+#include "operations/operation.h"
+
+namespace paddock {
+
+std::span<const Operation> catalog();
+// For names in our own code. A wrong one is a bug, and throws.
+const Operation& operation_named(std::string_view name);
+
+// The one door to every operation.
+Task<Result<json::value>> invoke(Sandboxes& sandboxes, Caller caller, const Operation& operation,
+                                 json::value arguments, Observer observer);
+
+// The families, one to a file.
+std::vector<Operation> sandbox_operations();
+std::vector<Operation> job_operations();
+std::vector<Operation> file_operations();
+std::vector<Operation> host_operations();
+
+}  // namespace paddock

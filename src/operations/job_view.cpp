@@ -1,0 +1,98 @@
+#include "operations/job_view.h"
+
+#include <fmt/core.h>
+
+#include "base/utf8.h"
+
+namespace paddock {
+namespace {
+
+void add_note(JobView& view, std::string_view note) {
+  view.note.append(view.note.empty() ? "" : " ").append(note);
+}
+
+JobView bare_view(const wire::JobState& state) {
+  JobView view{.exit_code = state.exit_code,
+               .duration_ms = state.duration_ms,
+               .job = state.id,
+               .timed_out = state.timed_out};
+  for (const auto& note : state.notes) {
+    add_note(view, note.ends_with('.') ? note : note + ".");
+  }
+  if (state.killed) add_note(view, "The job was killed on request.");
+  return view;
+}
+
+// The rest of the last character may be yet to come.
+std::string_view settled(std::string_view bytes, bool more) {
+  return more ? without_partial_end(bytes) : bytes;
+}
+
+std::string join_ends(const wire::Excerpt& excerpt, std::int64_t max_bytes, bool running) {
+  if (excerpt.skipped == 0)
+    return std::string(settled(excerpt.head.data + excerpt.tail.data, running));
+
+  // The mark counts toward the limit.
+  const auto mark = [](std::int64_t bytes) { return fmt::format("\n[{} bytes omitted]\n", bytes); };
+  const auto half = std::max<std::int64_t>(0, max_bytes - std::ssize(mark(excerpt.total))) / 2;
+  const auto head = without_partial_end(std::string_view(excerpt.head.data).substr(0, half));
+  std::string_view tail = excerpt.tail.data;
+  tail = without_partial_start(tail.substr(tail.size() - std::min(std::ssize(tail), half)));
+  return fmt::format("{}{}{}", head, mark(excerpt.total - std::ssize(head) - std::ssize(tail)),
+                     settled(tail, running));
+}
+
+}  // namespace
+
+void JobView::describe(Fields<JobView>& fields) {
+  fields.optional(
+      "exit_code", &JobView::exit_code,
+      "-1 after a timeout, 128 plus the number of a fatal signal; absent while running.");
+  fields.required("stdout", &JobView::out, "As text: bytes that are not UTF-8 become U+FFFD.");
+  fields.required("stderr", &JobView::err, "Likewise.");
+  fields.required("duration_ms", &JobView::duration_ms, "How long it ran, or has run.");
+  fields.required("job", &JobView::job, "The job's id.");
+  fields.optional("running", &JobView::running, "Whether the job is still running.");
+  fields.optional("next_offset", &JobView::next_offset,
+                  "Where the next read of the stream starts.");
+  fields.optional("timed_out", &JobView::timed_out, "It was killed at its time limit.");
+  fields.optional("truncated", &JobView::truncated,
+                  "There is more output: read the job by offset.");
+  fields.optional("note", &JobView::note,
+                  "A limit that was hit, or a connection that was blocked.");
+}
+
+JobView whole_view(const wire::JobReport& report, std::int64_t max_bytes) {
+  JobView view = bare_view(report.state);
+  const bool running = !report.state.exit_code;
+  view.out = join_ends(report.out, max_bytes, running);
+  view.err = join_ends(report.err, max_bytes, running);
+  view.truncated = report.out.skipped > 0 || report.err.skipped > 0;
+  return view;
+}
+
+JobView reading_view(const wire::JobReport& report, const wire::ReadJob& request) {
+  const wire::Excerpt& excerpt = request.from_stderr ? report.err : report.out;
+  const bool running = !report.state.exit_code;
+  JobView view = request.offset ? bare_view(report.state) : whole_view(report, request.max_bytes);
+  view.running = running;
+
+  if (!request.offset) {
+    const std::string& last = excerpt.tail.data.empty() ? excerpt.head.data : excerpt.tail.data;
+    view.next_offset = excerpt.total - (std::ssize(last) - std::ssize(settled(last, running)));
+    return view;
+  }
+  view.truncated = excerpt.offset + std::ssize(excerpt.head.data) < excerpt.total;
+  const auto text = settled(excerpt.head.data, running || view.truncated);
+  (request.from_stderr ? view.err : view.out) = text;
+  // Bytes before a gap will never be completed, and must not stall the reader.
+  const bool stuck = text.empty() && view.truncated;
+  view.next_offset = excerpt.offset + (stuck ? std::ssize(excerpt.head.data) : std::ssize(text));
+  if (excerpt.offset > *request.offset) {
+    add_note(view, fmt::format("The {} bytes before this are no longer kept.",
+                               excerpt.offset - *request.offset));
+  }
+  return view;
+}
+
+}  // namespace paddock

@@ -1,0 +1,99 @@
+#pragma once
+
+// An operation is declared once, as a struct with `info`, a field table for its arguments, a
+// `Reply` type, and `run`. Tools, routes, OpenAPI and the reference page all derive from that.
+
+#include <stop_token>
+
+#include "accounts/caller.h"
+#include "base/fields.h"
+#include "wire/rpc.h"
+
+namespace paddock {
+
+struct Sandboxes;
+
+enum class Effect : std::uint8_t {
+  reads,     // Changes nothing.
+  adds,      // Makes something new, and harms nothing.
+  replaces,  // May destroy; a repeat changes nothing more.
+  changes,   // May destroy.
+  runs,      // Runs code, which may do anything and reach the network.
+};
+
+struct OperationInfo {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view route;  // Such as "GET /v1/sandboxes/{sandbox}".
+  Effect effect = Effect::reads;
+  Scope scope = Scope::sandboxes;
+};
+
+// What a way in offers to a running operation.
+struct Observer {
+  std::stop_token stop;
+  // Events are "progress" with a line of text, or for a streamed command "started" with its job,
+  // "stdout" and "stderr". The operation waits while one is delivered. May be empty.
+  wire::EventSink on_event;
+};
+
+struct Call : Observer {
+  Caller caller;
+  Sandboxes& sandboxes;
+};
+
+struct Operation {
+  OperationInfo info;
+  FieldList parameters;
+  FieldList results;
+  // Validates arguments, and gives them with their proper types.
+  Result<json::value> (*normalize)(const json::value& arguments);
+  Task<Result<json::value>> (*run)(Call& call, json::value arguments);
+
+  [[nodiscard]] std::string_view method() const {
+    return info.route.substr(0, info.route.find(' '));
+  }
+  [[nodiscard]] std::string_view path() const { return info.route.substr(method().size() + 1); }
+};
+
+// Performs an operation for a caller who is already known: in the gateway itself, or through REST.
+using Invoker = std::function<Task<Result<json::value>>(const Operation&, json::value, Observer)>;
+
+namespace detail {
+
+template <class Arguments>
+Result<json::value> normalize(const json::value& arguments) {
+  const auto typed = decode<Arguments>(arguments, {.refuse_unknown = true});
+  if (!typed) return typed.error();
+  return encode(*typed);
+}
+
+template <class Arguments>
+Task<Result<json::value>> run(Call& call, json::value arguments) {
+  auto typed = decode<Arguments>(std::exchange(arguments, nullptr), {.refuse_unknown = true});
+  if (!typed) co_return typed.error();
+  const Result<typename Arguments::Reply> reply = co_await Arguments::run(call, std::move(*typed));
+  if (!reply) co_return reply.error();
+  co_return encode(*reply);
+}
+
+}  // namespace detail
+
+template <class Arguments>
+Operation declare() {
+  return {Arguments::info, fields_of<Arguments>(), fields_of<typename Arguments::Reply>(),
+          &detail::normalize<Arguments>, &detail::run<Arguments>};
+}
+
+// The argument that most operations begin with.
+struct InSandbox {
+  std::string sandbox;
+
+  template <class Arguments>
+  static void describe(Fields<Arguments>& fields) {
+    fields.required("sandbox", &InSandbox::sandbox, "The sandbox's name or sbx_ id.")
+        .max_bytes(200);
+  }
+};
+
+}  // namespace paddock

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "net/http_client.h"
+#include "operations/operation.h"
+
+namespace paddock::rest {
+
+// Operations on a gateway in another process.
+class Client : public std::enable_shared_from_this<Client> {
+ public:
+  struct Options {
+    std::function<Task<Result<std::shared_ptr<Descriptor>>>()> connect;
+    std::string host = "localhost";
+    std::string key;
+  };
+
+  explicit Client(Options options) : options_(std::move(options)) {}
+
+  // An `Invoker`. A call is never sent twice, since it may have run.
+  Task<Result<json::value>> invoke(const Operation& operation, json::value arguments,
+                                   Observer observer = {});
+
+ private:
+  Task<Result<json::value>> exchange(http::Request request, wire::EventSink on_event);
+  static Task<> cancel(std::shared_ptr<Client> self, std::weak_ptr<const std::string> call);
+
+  Options options_;
+  std::vector<std::unique_ptr<http::Connection>> idle_;
+};
+
+}  // namespace paddock::rest

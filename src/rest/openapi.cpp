@@ -1,0 +1,81 @@
+#include "rest/openapi.h"
+
+#include "base/version.h"
+#include "operations/catalog.h"
+#include "rest/routes.h"
+
+namespace paddock::rest {
+namespace {
+
+json::object json_content(json::object schema) {
+  json::object content;
+  content["application/json"].emplace_object()["schema"] = std::move(schema);
+  return content;
+}
+
+struct ErrorBody {
+  std::string code;
+  std::string cause;
+  std::string remedy;
+
+  static void describe(Fields<ErrorBody>& fields) {
+    fields.required("code", &ErrorBody::code, "Stable, for programs.");
+    fields.required("cause", &ErrorBody::cause, "What failed, and why.");
+    fields.required("remedy", &ErrorBody::remedy, "What to do next.");
+  }
+};
+
+struct Failure {
+  ErrorBody error;
+  static void describe(Fields<Failure>& fields) { fields.required("error", &Failure::error); }
+};
+
+json::object describe(const Operation& operation) {
+  json::array parameters;
+  std::vector<Field> body;
+  for (const Field& field : operation.parameters) {
+    const bool path = in_path(operation, field.name);
+    if (!path && takes_body(operation)) {
+      body.push_back(field);
+    } else {
+      parameters.emplace_back(json::object{{"name", field.name},
+                                           {"in", path ? "path" : "query"},
+                                           {"required", field.required},
+                                           {"schema", field.schema()}});
+    }
+  }
+
+  json::object entry{{"operationId", operation.info.name},
+                     {"summary", operation.info.summary},
+                     {"parameters", std::move(parameters)}};
+  if (!body.empty())
+    entry["requestBody"].emplace_object()["content"] = json_content(object_schema(body));
+  entry["responses"] = {
+      {"200",
+       {{"description", "Done."}, {"content", json_content(object_schema(operation.results))}}},
+      {"default", {{"description", "Failed."}, {"content", json_content(Codec<Failure>::type())}}}};
+  return entry;
+}
+
+}  // namespace
+
+json::object openapi_document() {
+  json::object document{{"openapi", "3.1.0"},
+                        {"info", {{"title", "Paddock"}, {"version", paddock_version}}}};
+  document["security"]
+      .emplace_array()
+      .emplace_back(json::object())
+      .get_object()["key"]
+      .emplace_array();
+  document["components"].emplace_object()["securitySchemes"].emplace_object()["key"] = {
+      {"type", "http"}, {"scheme", "bearer"}};
+
+  json::object& paths = document["paths"].emplace_object();
+  for (const auto& operation : catalog()) {
+    json::value& path = paths.emplace(operation.path(), json::object()).first->value();
+    path.get_object()[lowercase(operation.method())] = describe(operation);
+  }
+  return document;
+}
+
+}  // namespace paddock::rest

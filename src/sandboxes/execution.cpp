@@ -1,0 +1,92 @@
+#include "sandboxes/execution.h"
+
+#include <fmt/core.h>
+
+namespace paddock {
+namespace {
+
+// How much longer than it should a starved guest may take.
+constexpr auto grace = 60s;
+
+// A job that succeeds this quickly has met no limit, and need not wait for the host's counters.
+bool beyond_suspicion(const wire::JobState& job) {
+  return job.exit_code.value_or(0) == 0 && job.duration_ms < 50;
+}
+
+Task<wire::JobReport> annotate(Sandboxes& sandboxes, SandboxPtr sandbox, wire::JobReport report) {
+  auto& notes = report.state.notes;
+  if (auto notice = co_await sandboxes.lifecycle.take_notice(sandbox); !notice.empty()) {
+    notes.insert(notes.begin(), std::move(notice));
+  }
+  if (beyond_suspicion(report.state) && report.err.total == 0) co_return report;
+
+  if (const auto now = co_await sandboxes.host.statistics(sandbox->record.machine)) {
+    const Statistics before = std::exchange(sandbox->seen, *now);
+    for (auto& note : limit_notes(report.state, sandbox->record.limits, before, *now)) {
+      notes.push_back(std::move(note));
+    }
+  }
+  co_return report;
+}
+
+}  // namespace
+
+std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& limits,
+                                     const Statistics& before, const Statistics& now) {
+  std::vector<std::string> notes;
+  // Another job's report may have seen the kill first.
+  const bool killed_by_kernel = job.exit_code == 137 && !job.killed && now.memory_kills > 0;
+  if (now.memory_kills > before.memory_kills || killed_by_kernel) {
+    notes.push_back(fmt::format(
+        "The sandbox ran out of memory at its limit of {}, and a process was killed. Use less, or "
+        "a larger size.",
+        format_size(limits.memory_bytes)));
+  }
+  if (now.refused_processes > before.refused_processes) {
+    notes.push_back(fmt::format(
+        "The sandbox reached its process limit of {}, threads included. Kill jobs to make room.",
+        limits.processes));
+  }
+  // Writes fail a little early, because the file system reserves ahead.
+  if (now.disk_bytes >= limits.disk_bytes - std::min(limits.disk_bytes / 10, 256 * mib)) {
+    notes.push_back(
+        fmt::format("The sandbox is at its disk limit of {}. Delete files to make room.",
+                    format_size(limits.disk_bytes)));
+  }
+  return notes;
+}
+
+Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, Visit visit, wire::RunJob request,
+                                      std::stop_token stop, wire::EventSink on_event) {
+  const std::string id = request.id;
+  const auto wait = Milliseconds(request.background ? 0 : request.timeout_ms.value_or(0));
+  // A follower sets the pace, so no deadline can be known for it.
+  const Deadline deadline = request.follow ? never : after(wait + grace);
+  auto report = co_await visit.ask(
+      std::move(request), {.deadline = deadline, .stop = stop, .on_event = std::move(on_event)});
+  if (report) co_return co_await annotate(sandboxes, visit.sandbox(), std::move(*report));
+
+  Error error = report.error();
+  if (error.code == Code::cancelled) {
+    std::ignore = co_await visit.ask(wire::ReadJob{.id = id, .kill = true, .max_bytes = 0});
+  } else if (error.code == Code::unavailable) {
+    error = error.during("lost touch with " + visit.sandbox()->record.name);
+    error.remedy = fmt::format("The command may have run: look for the job {}.", id);
+  }
+  co_return error;
+}
+
+Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, Visit visit, wire::ReadJob request,
+                                       std::stop_token stop) {
+  const Deadline deadline = after(Milliseconds(request.wait_ms) + grace);
+  auto report = co_await visit.ask(std::move(request), {.deadline = deadline, .stop = stop});
+  if (!report) {
+    // If processes were lost, that is why the job is unknown.
+    const auto notice = co_await sandboxes.lifecycle.take_notice(visit.sandbox());
+    if (!notice.empty()) report.error().remedy = notice;
+    co_return report;
+  }
+  co_return co_await annotate(sandboxes, visit.sandbox(), std::move(*report));
+}
+
+}  // namespace paddock

@@ -1,0 +1,22 @@
+#pragma once
+
+// Every command, from any toolset or route, runs through here.
+
+#include "sandboxes/sandboxes.h"
+#include "wire/guest_protocol.h"
+
+namespace paddock {
+
+// Runs the job and adds the gateway's notes to its report. A stop kills the job; a caller that
+// merely goes away does not.
+Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, Visit visit, wire::RunJob request,
+                                      std::stop_token stop, wire::EventSink on_event);
+
+Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, Visit visit, wire::ReadJob request,
+                                       std::stop_token stop);
+
+// Which limits a job has met, from the host's counters before and now.
+std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& limits,
+                                     const Statistics& before, const Statistics& now);
+
+}  // namespace paddock

@@ -1,0 +1,76 @@
+#include "sandboxes/guest_link.h"
+
+#include <fmt/core.h>
+
+#include "wire/guest_protocol.h"
+#include "wire/rpc.h"
+
+namespace paddock {
+namespace {
+
+// The gateway's side of a guest's network.
+class NetworkService {
+ public:
+  NetworkService(Dialler& dialler, EgressPolicy policy)
+      : dialler_(dialler), client_{.policy = std::move(policy)} {
+    service_.on<wire::LookUp>(
+        [this](const auto& request, auto&) { return dialler_.name_exists(client_, request.name); });
+    service_.on<wire::Dial>(std::bind_front(&NetworkService::dial, this));
+  }
+
+  static Task<> serve(std::shared_ptr<NetworkService> self,
+                      std::shared_ptr<wire::Channel> channel) {
+    co_await self->service_.serve(std::move(channel));
+  }
+
+ private:
+  Task<Result<Empty>> dial(wire::Dial request, wire::Incoming& call) {
+    auto socket =
+        co_await dialler_.dial(client_, request.host, static_cast<std::uint16_t>(request.port));
+    if (!socket) co_return socket.error();
+    call.tunnel = std::move(*socket);
+    co_return Empty{};
+  }
+
+  Dialler& dialler_;
+  EgressClient client_;
+  wire::Service service_{4 * kib};
+};
+
+StringMap standing_environment(const SandboxRecord& record, const Profile& profile) {
+  StringMap variables = profile.env;
+  variables.insert(record.image.environment.begin(), record.image.environment.end());
+  variables.insert({{"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}});
+  variables["PADDOCK_SANDBOX"] = record.name;
+  variables["PADDOCK_SANDBOX_ID"] = record.id;
+  return variables;
+}
+
+}  // namespace
+
+Task<Result<std::shared_ptr<wire::Mux>>> link_guest(Host& host, Dialler& dialler,
+                                                    SandboxRecord record, Profile profile) {
+  auto stream = co_await host.connect(record.machine, record.name);
+  if (!stream) co_return stream.error();
+
+  const auto network = std::make_shared<NetworkService>(dialler, profile.egress);
+  const auto link = wire::Mux::start(std::move(*stream),
+                                     {.max_incoming = 2 * wire::max_outbound_connections,
+                                      .serve = std::bind_front(&NetworkService::serve, network)});
+
+  const wire::Resume resume{record.name, standing_environment(record, profile)};
+  const auto reply = co_await wire::call(link->open(), resume);
+  if (reply && reply->version <= wire::guest_protocol_version) co_return link;
+
+  const Error failure =
+      reply ? Error{Code::unavailable,
+                    fmt::format("its guest speaks protocol {}, and this release speaks up to {}",
+                                reply->version, wire::guest_protocol_version),
+                    "Run the newer Paddock that started it."}
+            : Error{Code::unavailable, "its guest does not answer properly: " + reply.error().cause,
+                    "Try again, or delete the sandbox."};
+  link->close(failure);
+  co_return failure;
+}
+
+}  // namespace paddock

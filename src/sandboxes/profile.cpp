@@ -1,0 +1,85 @@
+#include "sandboxes/profile.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/ids.h"
+
+namespace paddock {
+namespace {
+
+struct Size {
+  std::string_view name;
+  std::int64_t cpus;
+  std::int64_t memory_bytes;
+};
+
+constexpr std::array<Size, 8> sizes{{
+    {"small", 2, 4 * gb},
+    {"default", 4, 8 * gb},
+    {"medium", 4, 8 * gb},
+    {"large", 8, 16 * gb},
+    {"xlarge", 16, 32 * gb},
+    {"planning", 1, 2 * gib},
+    {"development", 2, 4 * gib},
+    {"development-large", 4, 8 * gib},
+}};
+
+}  // namespace
+
+Names size_names() {
+  Names names;
+  for (const auto& size : sizes) names.push_back(size.name);
+  return names;
+}
+
+Result<Limits> limits_of_size(std::string_view name) {
+  for (const auto& size : sizes) {
+    if (size.name == lowercase(name))
+      return Limits{size.cpus * 1000, size.memory_bytes, 20 * gb, 4096};
+  }
+  return Error{Code::invalid_argument, "there is no size " + quote(name),
+               suggest(name, size_names())};
+}
+
+Profiles built_in_profiles() { return {{default_profile, Profile{}}}; }
+
+Result<> check_name(std::string_view name) {
+  // A leading dash would read as an option on a command line.
+  if (!name.empty() && name.size() <= 63 && !name.starts_with('-') &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789-") == std::string_view::npos) {
+    return {};
+  }
+  return Error{Code::invalid_argument, quote(name) + " is not a valid name",
+               "Use 1 to 63 lowercase letters, digits and dashes, and do not begin with a dash."};
+}
+
+std::string random_name() {
+  static const Names animals = split(
+      "alpaca bison burro camel colt donkey filly foal goat heifer lamb llama mule pony yak zebra",
+      ' ');
+  const std::string suffix = random_text(6);
+  return fmt::format("{}-{}", animals[suffix[0] % animals.size()], suffix.substr(1));
+}
+
+Result<> check_environment(const StringMap& variables) {
+  using namespace std::string_view_literals;
+  constexpr std::size_t max_variable_bytes = 128'000;  // The kernel takes 128 KiB.
+  for (const auto& [name, value] : variables) {
+    // The value may be a secret, so no message repeats it.
+    if (name.empty() || name.find_first_of("=\0"sv) != std::string::npos) {
+      return Error{Code::invalid_argument,
+                   quote(name.substr(0, name.find('='))) + " is not a variable's name",
+                   "A name is not empty and holds no equals sign."};
+    }
+    if (value.find('\0') != std::string::npos || name.size() + value.size() > max_variable_bytes) {
+      return Error{Code::invalid_argument,
+                   "the variable " + quote(name) + " holds a NUL byte or is over 128 KB",
+                   "Pass it in a file, or on stdin."};
+    }
+  }
+  return {};
+}
+
+}  // namespace paddock

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <map>
+
+#include "egress/policy.h"
+#include "hosts/host.h"
+
+namespace paddock {
+
+inline constexpr auto default_profile = "default";
+
+Names size_names();
+// Takes any letter case. The disk and process limits are the same for every size.
+Result<Limits> limits_of_size(std::string_view name);
+
+// A kind of sandbox, as an administrator defined it.
+struct Profile {
+  std::string image = "base";
+  std::string size = "small";
+  Limits limits = *limits_of_size("small");
+  std::string host = "local";
+  StringMap env;
+  EgressPolicy egress;
+};
+
+using Profiles = std::map<std::string, Profile, std::less<>>;
+
+Profiles built_in_profiles();
+
+// 1 to 63 lowercase letters, digits and dashes: what fits in a host name.
+Result<> check_name(std::string_view name);
+std::string random_name();
+
+// Whether a process can be given these variables.
+Result<> check_environment(const StringMap& variables);
+
+}  // namespace paddock

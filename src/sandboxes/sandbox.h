@@ -1,0 +1,28 @@
+#pragma once
+
+#include <memory>
+
+#include "base/loop.h"
+#include "sandboxes/record.h"
+#include "wire/mux.h"
+
+namespace paddock {
+
+// A sandbox while the gateway runs. Its record changes only through `Registry`.
+struct Sandbox {
+  SandboxRecord record;
+  // Held for each change of status, machine or link.
+  Semaphore transition;
+  Signal changed;
+  std::shared_ptr<wire::Mux> link;
+  // While its image is being built: the latest step.
+  std::string progress;
+  // The host's counters when we last looked, to tell what is new.
+  Statistics seen;
+
+  [[nodiscard]] bool linked() const { return link && !link->closed(); }
+};
+
+using SandboxPtr = std::shared_ptr<Sandbox>;
+
+}  // namespace paddock

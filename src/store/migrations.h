@@ -1,0 +1,27 @@
+#pragma once
+
+#include <array>
+
+namespace paddock {
+
+// A database of version N has had the first N steps. A released step never changes.
+inline constexpr std::array migrations{
+    R"(
+      CREATE TABLE keys (
+        id TEXT PRIMARY KEY,
+        workspace TEXT NOT NULL,
+        person TEXT NOT NULL,
+        scope TEXT NOT NULL,
+        digest TEXT NOT NULL UNIQUE
+      ) STRICT;
+
+      -- `record` is JSON, so that a new optional field needs no migration.
+      CREATE TABLE sandboxes (
+        id TEXT PRIMARY KEY,
+        workspace TEXT NOT NULL,
+        record TEXT NOT NULL
+      ) STRICT;
+    )",
+};
+
+}  // namespace paddock

@@ -1,0 +1,103 @@
+#include "store/store.h"
+
+#include <fmt/core.h>
+#include <sqlite3.h>
+
+#include "base/text.h"
+#include "base/undo.h"
+#include "store/migrations.h"
+
+namespace paddock {
+namespace {
+
+Error failure(sqlite3* database) {
+  const bool full = ::sqlite3_errcode(database) == SQLITE_FULL;
+  return {full ? Code::exhausted : Code::internal,
+          fmt::format("the database failed: {}", ::sqlite3_errmsg(database)),
+          "Check the disk of the state folder."};
+}
+
+Result<> run_script(sqlite3* database, const std::string& sql) {
+  if (::sqlite3_exec(database, sql.c_str(), nullptr, nullptr, nullptr) == SQLITE_OK) return {};
+  return failure(database);
+}
+
+Result<std::vector<Store::Row>> run(sqlite3* database, const Store::Statement& statement) {
+  sqlite3_stmt* prepared = nullptr;
+  const Undo release([&] { ::sqlite3_finalize(prepared); });
+  int status = ::sqlite3_prepare_v2(database, statement.sql.c_str(), -1, &prepared, nullptr);
+  for (int index = 1; const auto& value : statement.parameters) {
+    if (status != SQLITE_OK) break;
+    const auto* text = std::get_if<std::string>(&value);
+    status = text != nullptr
+                 ? ::sqlite3_bind_text64(prepared, index++, text->data(), text->size(),
+                                         SQLITE_STATIC, SQLITE_UTF8)
+                 : ::sqlite3_bind_int64(prepared, index++, std::get<std::int64_t>(value));
+  }
+  if (status != SQLITE_OK) return failure(database);
+
+  std::vector<Store::Row> rows;
+  for (status = ::sqlite3_step(prepared); status == SQLITE_ROW; status = ::sqlite3_step(prepared)) {
+    auto& row = rows.emplace_back();
+    for (int column = 0; column < ::sqlite3_column_count(prepared); ++column) {
+      const auto* text = reinterpret_cast<const char*>(::sqlite3_column_text(prepared, column));
+      row.emplace_back(text != nullptr ? text : "");
+    }
+  }
+  if (status != SQLITE_DONE) return failure(database);
+  return rows;
+}
+
+Result<> run_together(sqlite3* database, const std::vector<Store::Statement>& statements) {
+  if (auto begun = run_script(database, "BEGIN"); !begun) return begun;
+  const Undo roll_back([&] {
+    if (::sqlite3_get_autocommit(database) == 0) std::ignore = run_script(database, "ROLLBACK");
+  });
+  for (const auto& statement : statements) {
+    if (auto rows = run(database, statement); !rows) return rows.error();
+  }
+  return run_script(database, "COMMIT");
+}
+
+Result<> migrate(sqlite3* database) {
+  const auto rows = run(database, {.sql = "PRAGMA user_version"});
+  if (!rows) return rows.error();
+  const auto version = static_cast<std::size_t>(parse_integer(rows->at(0).at(0)).value_or(0));
+  if (version > migrations.size()) {
+    return Error{Code::conflict,
+                 fmt::format("the database has format {}, and this release reads up to {}", version,
+                             migrations.size()),
+                 "Run the newer Paddock that wrote it."};
+  }
+
+  // A power cut may lose the last moments, as it does on the sandboxes' own disks.
+  auto done = run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+  for (std::size_t step = version; done && step < migrations.size(); ++step) {
+    done = run_script(database, fmt::format("BEGIN; {}; PRAGMA user_version = {}; COMMIT",
+                                            migrations.at(step), step + 1));
+  }
+  return done;
+}
+
+}  // namespace
+
+Result<std::unique_ptr<Store>> Store::open(const std::string& path) {
+  sqlite3* opened = nullptr;
+  const int status =
+      ::sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+  Database database(opened, &::sqlite3_close);
+  if (status != SQLITE_OK) return failure(opened);
+  ::sqlite3_busy_timeout(opened, 5000);
+  if (auto migrated = migrate(opened); !migrated) return migrated.error();
+  return std::unique_ptr<Store>(new Store(std::move(database)));
+}
+
+Task<Result<std::vector<Store::Row>>> Store::query(Statement statement) {
+  co_return co_await worker_.run([&] { return run(database_.get(), statement); });
+}
+
+Task<Result<>> Store::change(std::vector<Statement> statements) {
+  co_return co_await worker_.run([&] { return run_together(database_.get(), statements); });
+}
+
+}  // namespace paddock

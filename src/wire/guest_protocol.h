@@ -1,0 +1,294 @@
+#pragma once
+
+// What the gateway and a guest say to each other. A guest may be far older than its gateway, so
+// fields are only ever added, and added as optional.
+
+#include "base/fields.h"
+#include "base/units.h"
+
+namespace paddock::wire {
+
+inline constexpr std::int64_t guest_protocol_version = 1;
+
+// Where a guest listens on its own loopback.
+inline constexpr std::uint16_t guest_stream_port = 1;
+inline constexpr std::uint16_t guest_redirect_port = 2;
+inline constexpr std::uint16_t guest_dns_port = 53;
+
+inline constexpr auto workspace_path = "/workspace";
+inline constexpr auto guest_spool_path = "/.paddock/spool";
+
+inline constexpr std::int64_t max_file_bytes = 16 * mib;
+inline constexpr std::int64_t max_excerpt_bytes = 256 * kib;
+inline constexpr std::int64_t max_outbound_connections = 512;
+
+// Tells a guest who it is. It opens every connection, and ends a quiesce.
+struct Resume {
+  static constexpr std::string_view method = "resume";
+  std::string hostname;
+  StringMap environment;  // For every job from now on.
+
+  struct Reply {
+    std::int64_t version = guest_protocol_version;
+    static void describe(Fields<Reply>& fields) { fields.required("version", &Reply::version); }
+  };
+
+  static void describe(Fields<Resume>& fields) {
+    fields.required("hostname", &Resume::hostname);
+    fields.required("environment", &Resume::environment);
+  }
+};
+
+// Prepares for a dump: the guest gives back spare memory, and holds new jobs and changes to files
+// until the next `Resume`, so that a copy never performs a request meant for its original.
+struct Quiesce {
+  static constexpr std::string_view method = "quiesce";
+  using Reply = Empty;
+  static void describe(Fields<Quiesce>& /*fields*/) {}
+};
+
+struct JobState {
+  std::string id;
+  std::string command;  // Its beginning.
+  std::optional<std::int64_t> exit_code;
+  bool timed_out = false;
+  bool killed = false;
+  std::int64_t started_unix_ms = 0;
+  std::int64_t duration_ms = 0;
+  std::vector<std::string> notes;
+
+  static void describe(Fields<JobState>& fields) {
+    fields.required("id", &JobState::id).max_bytes(64);
+    fields.required("command", &JobState::command).max_bytes(kib);
+    fields.optional("exit_code", &JobState::exit_code).range(-1, 255);
+    fields.optional("timed_out", &JobState::timed_out);
+    fields.optional("killed", &JobState::killed);
+    fields.required("started_unix_ms", &JobState::started_unix_ms);
+    fields.required("duration_ms", &JobState::duration_ms);
+    fields.optional("notes", &JobState::notes).max_bytes(8 * kib);
+  }
+};
+
+// Part of an output stream: `head` from `offset`, then `skipped` bytes left out, then `tail`.
+struct Excerpt {
+  std::int64_t offset = 0;
+  Bytes head;
+  std::int64_t skipped = 0;
+  Bytes tail;
+  std::int64_t total = 0;  // All that the stream has had so far.
+
+  static void describe(Fields<Excerpt>& fields) {
+    constexpr std::int64_t far = gib * gib;
+    fields.required("offset", &Excerpt::offset).range(0, far);
+    fields.required("head", &Excerpt::head);
+    fields.required("skipped", &Excerpt::skipped).range(0, far);
+    fields.required("tail", &Excerpt::tail);
+    fields.required("total", &Excerpt::total).range(0, far);
+  }
+};
+
+struct JobReport {
+  JobState state;
+  Excerpt out;
+  Excerpt err;
+
+  static void describe(Fields<JobReport>& fields) {
+    fields.required("state", &JobReport::state);
+    fields.required("stdout", &JobReport::out);
+    fields.required("stderr", &JobReport::err);
+  }
+};
+
+// Starts a job and, unless it is in the background, waits for its end. The job does not depend on
+// the call: it runs on if the channel closes.
+struct RunJob {
+  static constexpr std::string_view method = "job.run";
+  using Reply = JobReport;
+  std::string id;
+  std::string command;
+  std::string cwd;
+  StringMap environment;
+  Bytes input;
+  bool keep_input_open = false;
+  std::optional<std::int64_t> timeout_ms;
+  bool background = false;
+  // Sends a "started" event, then the output as "stdout" and "stderr" events. The job is slowed
+  // to the pace of the reader.
+  bool follow = false;
+  std::int64_t max_bytes = max_excerpt_bytes;
+
+  static void describe(Fields<RunJob>& fields) {
+    fields.required("id", &RunJob::id);
+    fields.required("command", &RunJob::command);
+    fields.required("cwd", &RunJob::cwd);
+    fields.optional("environment", &RunJob::environment);
+    fields.required("input", &RunJob::input);
+    fields.optional("keep_input_open", &RunJob::keep_input_open);
+    fields.optional("timeout_ms", &RunJob::timeout_ms);
+    fields.optional("background", &RunJob::background);
+    fields.optional("follow", &RunJob::follow);
+    fields.required("max_bytes", &RunJob::max_bytes);
+  }
+};
+
+// Reports on a job, after waiting up to `wait_ms` for its end. With an offset the report holds
+// one stream from there; without, the head and tail of both.
+struct ReadJob {
+  static constexpr std::string_view method = "job.read";
+  using Reply = JobReport;
+  std::string id;
+  bool kill = false;  // Kill it first, with all that it started.
+  std::int64_t wait_ms = 0;
+  std::optional<std::int64_t> offset;
+  bool from_stderr = false;
+  std::int64_t max_bytes = max_excerpt_bytes;
+
+  static void describe(Fields<ReadJob>& fields) {
+    fields.required("id", &ReadJob::id);
+    fields.optional("kill", &ReadJob::kill);
+    fields.required("wait_ms", &ReadJob::wait_ms);
+    fields.optional("offset", &ReadJob::offset);
+    fields.optional("from_stderr", &ReadJob::from_stderr);
+    fields.required("max_bytes", &ReadJob::max_bytes);
+  }
+};
+
+struct FeedJob {
+  static constexpr std::string_view method = "job.feed";
+  using Reply = Empty;
+  std::string id;
+  Bytes input;
+  bool close = false;
+
+  static void describe(Fields<FeedJob>& fields) {
+    fields.required("id", &FeedJob::id);
+    fields.required("input", &FeedJob::input);
+    fields.optional("close", &FeedJob::close);
+  }
+};
+
+struct ListJobs {
+  static constexpr std::string_view method = "job.list";
+  using Reply = std::vector<JobState>;
+  static void describe(Fields<ListJobs>& /*fields*/) {}
+};
+
+struct ReadFile {
+  static constexpr std::string_view method = "file.read";
+  std::string path;
+  std::int64_t offset = 0;
+  std::int64_t max_bytes = 0;
+
+  struct Reply {
+    Bytes content;
+    std::int64_t size = 0;
+    bool more = false;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("content", &Reply::content);
+      fields.required("size", &Reply::size);
+      fields.optional("more", &Reply::more);
+    }
+  };
+
+  static void describe(Fields<ReadFile>& fields) {
+    fields.required("path", &ReadFile::path);
+    fields.required("offset", &ReadFile::offset);
+    fields.required("max_bytes", &ReadFile::max_bytes);
+  }
+};
+
+struct WriteFile {
+  static constexpr std::string_view method = "file.write";
+  using Reply = Empty;
+  std::string path;
+  Bytes content;
+
+  static void describe(Fields<WriteFile>& fields) {
+    fields.required("path", &WriteFile::path);
+    fields.required("content", &WriteFile::content);
+  }
+};
+
+struct EditFile {
+  static constexpr std::string_view method = "file.edit";
+  using Reply = std::int64_t;  // How many places changed.
+  std::string path;
+  Bytes old_text;
+  Bytes new_text;
+  bool all = false;
+
+  static void describe(Fields<EditFile>& fields) {
+    fields.required("path", &EditFile::path);
+    fields.required("old", &EditFile::old_text);
+    fields.required("new", &EditFile::new_text);
+    fields.optional("all", &EditFile::all);
+  }
+};
+
+struct FileEntry {
+  std::string name;
+  std::string type;
+  std::int64_t size = 0;
+  std::int64_t modified_unix_ms = 0;
+  std::string target;
+
+  static void describe(Fields<FileEntry>& fields) {
+    fields.required("name", &FileEntry::name);
+    fields.required("type", &FileEntry::type).one_of({"file", "directory", "symlink", "other"});
+    fields.required("size", &FileEntry::size);
+    fields.required("modified_unix_ms", &FileEntry::modified_unix_ms);
+    fields.optional("target", &FileEntry::target);
+  }
+};
+
+struct ListFiles {
+  static constexpr std::string_view method = "file.list";
+  std::string path;
+  std::int64_t depth = 1;
+
+  struct Reply {
+    std::string real_path;
+    std::vector<FileEntry> entries;
+    bool truncated = false;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("real_path", &Reply::real_path);
+      fields.required("entries", &Reply::entries);
+      fields.optional("truncated", &Reply::truncated);
+    }
+  };
+
+  static void describe(Fields<ListFiles>& fields) {
+    fields.required("path", &ListFiles::path);
+    fields.required("depth", &ListFiles::depth);
+  }
+};
+
+// The rest go from the guest to the gateway.
+
+// Whether a name should get an address. The gateway looks up only names that may be dialled.
+struct LookUp {
+  static constexpr std::string_view method = "net.lookup";
+  using Reply = bool;
+  std::string name;
+
+  static void describe(Fields<LookUp>& fields) {
+    fields.required("name", &LookUp::name).max_bytes(253);
+  }
+};
+
+// After the reply, the channel is the TCP connection.
+struct Dial {
+  static constexpr std::string_view method = "net.dial";
+  using Reply = Empty;
+  std::string host;  // A name or an address.
+  std::int64_t port = 0;
+
+  static void describe(Fields<Dial>& fields) {
+    fields.required("host", &Dial::host).max_bytes(253);
+    fields.required("port", &Dial::port).range(1, 65'535);
+  }
+};
+
+}  // namespace paddock::wire

@@ -1,0 +1,94 @@
+#pragma once
+
+// Many channels over one byte stream. Each channel has its own window, so a slow reader stalls
+// only its own writer. The peer may be hostile: breaking a rule ends the connection.
+
+#include <functional>
+#include <map>
+#include <memory>
+
+#include "base/loop.h"
+#include "base/stream.h"
+#include "wire/frame.h"
+
+namespace paddock::wire {
+
+inline constexpr std::uint32_t window_bytes = 262'144;
+
+class Mux;
+
+class Channel final : public Stream {
+ public:
+  Channel(std::shared_ptr<Mux> mux, std::uint32_t id) : mux_(std::move(mux)), id_(id) {}
+  ~Channel() override;
+
+  Task<Result<std::size_t>> read(std::string& into, std::size_t limit) override;
+  Task<Result<>> write(std::string_view bytes) override;
+  void finish() override;
+  void abort() override;
+
+  // Whether either side has let go of the channel, or the connection is lost.
+  [[nodiscard]] bool closed() const { return closed_; }
+  // For a task that waits on something else and should give up when the channel closes.
+  void on_close(std::function<void()> action) { on_close_ = std::move(action); }
+
+ private:
+  friend class Mux;
+  Result<> receive(const Frame& frame);
+  void mark_closed();
+  [[nodiscard]] Error failure() const;
+
+  std::shared_ptr<Mux> mux_;
+  std::uint32_t id_;
+  std::string received_;
+  std::uint32_t send_window_ = window_bytes;
+  std::uint32_t consumed_ = 0;  // Read, but not yet credited to the peer.
+  bool peer_finished_ = false;
+  bool closed_ = false;
+  Signal changed_;
+  std::function<void()> on_close_;
+};
+
+class Mux : public std::enable_shared_from_this<Mux> {
+ public:
+  // The side that connected numbers its channels with odd ids, the other with even ones.
+  enum class Side : std::uint8_t { connected, accepted };
+
+  struct Options {
+    Side side = Side::connected;
+    // Channels that the peer opens beyond this are closed at once.
+    std::size_t max_incoming = 1024;
+    std::function<Task<>(std::shared_ptr<Channel>)> serve;
+  };
+
+  static std::shared_ptr<Mux> start(std::shared_ptr<Stream> stream, Options options);
+  Mux(std::shared_ptr<Stream> stream, Options options);
+
+  std::shared_ptr<Channel> open();
+  void close(Error reason);
+  [[nodiscard]] bool closed() const { return failure_.has_value(); }
+  // Waits until the connection has ended, and says why it did.
+  Task<Error> ended();
+
+ private:
+  friend class Channel;
+  static Task<> read_frames(std::shared_ptr<Mux> self);
+  static Task<> write_frames(std::shared_ptr<Mux> self);
+  Result<> receive(const Frame& frame);
+  Result<> accept(std::uint32_t id);
+  void send(const Frame& frame);
+  [[nodiscard]] bool is_ours(std::uint32_t id) const { return id % 2 == next_id_ % 2; }
+
+  std::shared_ptr<Stream> stream_;
+  Options options_;
+  std::map<std::uint32_t, Channel*> channels_;
+  std::size_t incoming_ = 0;  // Counted until served, even if the peer has closed them.
+  std::uint32_t next_id_;
+  std::string outgoing_;
+  std::optional<Error> failure_;
+  Signal queued_;
+  Signal drained_;
+  Signal ended_;
+};
+
+}  // namespace paddock::wire
