@@ -34,8 +34,11 @@ class CommandLine {
   }
 
   int run(int argc, char** argv) {
+    // What follows "--" is a command for a sandbox. CLI11 would unpack a word like "[a,b]".
+    char** dashes = std::find(argv, argv + argc, std::string_view("--"));
+    if (dashes != argv + argc) run_.command.assign(dashes + 1, argv + argc);
     try {
-      app_.parse(argc, argv);
+      app_.parse(static_cast<int>(dashes - argv), argv);
     } catch (const CLI::ParseError& error) {
       return explain(error, argc > 1 ? argv[1] : "");
     }
@@ -94,14 +97,16 @@ class CommandLine {
         ->allow_extra_args(false);
     command.add_option("--timeout", run_.timeout_seconds,
                        "Seconds until it is killed (default: 3600)");
-    // Taken as they stand. As an option's values, CLI11 would unpack a word like "[a,b]".
     command.prefix_command();
     command.parse_complete_callback([this, &command] {
-      run_.command = command.remaining();
-      if (!run_.command.empty() && run_.command[0] == "--")
-        run_.command.erase(run_.command.begin());
+      const auto before_dashes = command.remaining();
+      if (!before_dashes.empty() && before_dashes[0].starts_with('-')) {
+        throw CLI::ExtrasError({before_dashes[0]});
+      }
+      if (!before_dashes.empty() && !run_.command.empty())
+        run_.command.emplace(run_.command.begin(), "--");
+      run_.command.insert(run_.command.begin(), before_dashes.begin(), before_dashes.end());
       if (run_.command.empty()) throw CLI::RequiredError("A command, after --,");
-      if (run_.command[0].starts_with('-')) throw CLI::ExtrasError({run_.command[0]});
     });
   }
 

@@ -33,7 +33,7 @@ namespace {
 struct PiecewiseBody {
   using value_type = std::string;
 
-  struct reader {  // NOLINT(readability-identifier-naming): Beast's name.
+  struct reader {
     std::string& body;
 
     template <class Header>

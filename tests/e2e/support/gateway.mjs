@@ -1,0 +1,260 @@
+// A real gateway with its own state folder, port and cgroups.
+import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import os from "node:os";
+import path from "node:path";
+import { createInterface } from "node:readline";
+import { after, before } from "node:test";
+import { fileURLToPath } from "node:url";
+import { run, until } from "./wait.mjs";
+
+export const root = fileURLToPath(new URL("../../..", import.meta.url));
+export const binary = process.env.PADDOCK_BINARY ?? path.join(root, "build/bin/paddock");
+
+export class Gateway {
+  constructor({ settings = "", env = {} } = {}) {
+    assert.equal(process.getuid(), 0, "these tests need root: use scripts/test");
+    this.folder = fs.mkdtempSync(path.join(os.tmpdir(), "paddock-test-"));
+    this.state = path.join(this.folder, "state");
+    this.config = path.join(this.folder, "paddock.toml");
+    this.binary = binary;
+    this.listen = "127.0.0.1:0";
+    this.log = "";
+    this.configure(settings);
+    this.env = {
+      PATH: process.env.PATH,
+      HOME: this.folder,
+      PADDOCK_STATE_DIR: this.state,
+      PADDOCK_CONFIG: this.config,
+      PADDOCK_CACHE: process.env.PADDOCK_CACHE ?? "/var/cache/paddock",
+      ...env,
+    };
+  }
+
+  configure(settings) {
+    fs.writeFileSync(this.config, settings);
+  }
+
+  // Runs from a copy of the program, so that a test can change its guest or lend it to a user.
+  install(guest = fs.readFileSync(`${binary}-guest`)) {
+    this.binary = path.join(this.folder, "paddock");
+    if (!fs.existsSync(this.binary)) fs.copyFileSync(binary, this.binary);
+    fs.writeFileSync(`${this.binary}-guest`, guest, { mode: 0o755 });
+  }
+
+  async start() {
+    const args = ["serve", "--json", "--listen", this.listen];
+    this.process = spawn(this.binary, args, { env: this.env, stdio: ["ignore", "pipe", "pipe"] });
+    this.process.stderr.on("data", (text) => (this.log += text));
+    // The operator shares the pipes, so they close only when it has gone too.
+    this.closed = once(this.process, "close");
+    const [line] = await Promise.race([
+      once(createInterface(this.process.stdout), "line"),
+      this.closed,
+    ]);
+    this.url = typeof line === "string" && JSON.parse(line).url;
+    if (!this.url) {
+      await this.closed;
+      throw new Error(`the gateway did not start:\n${this.log}`);
+    }
+    this.listen = new URL(this.url).host;
+    this.token = fs.readFileSync(path.join(this.state, "admin.token"), "utf8").trim();
+    const { pid } = this.process;
+    this.operator = Number(fs.readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8"));
+    return this;
+  }
+
+  async stop(signal = "SIGTERM") {
+    this.process?.kill(signal);
+    await this.closed;
+  }
+
+  // As a crash of both processes would.
+  async crash() {
+    process.kill(this.operator, "SIGKILL");
+    await this.stop("SIGKILL");
+  }
+
+  cli(args, options = {}) {
+    return run(this.binary, args, { ...options, env: { ...this.env, ...options.env } });
+  }
+
+  fetch(route, { headers, ...options } = {}) {
+    return fetch(this.url + route, {
+      ...options,
+      headers: { Authorization: `Bearer ${this.token}`, ...headers },
+    });
+  }
+
+  // Resolves to the result, or rejects with the error's cause and remedy as its message.
+  async rest(method, route, args = {}) {
+    const inQuery = method === "GET" || method === "DELETE";
+    const response = await this.fetch(`/v1${route}?${new URLSearchParams(inQuery ? args : {})}`, {
+      method,
+      body: inQuery ? undefined : JSON.stringify(args),
+    });
+    const body = await response.json();
+    if (response.ok) return body;
+    const { code, cause, remedy } = body.error;
+    throw Object.assign(new Error(`${cause}. ${remedy}`), { code, status: response.status });
+  }
+
+  async create(args = {}) {
+    return new Sandbox(this, await this.rest("POST", "/sandboxes", args));
+  }
+
+  sandbox(name) {
+    return new Sandbox(this, { name });
+  }
+
+  async list() {
+    return (await this.rest("GET", "/sandboxes")).sandboxes;
+  }
+
+  // The pool, as the operator has it mounted.
+  pool(...parts) {
+    return path.join(`/proc/${this.operator}/root/run/paddock/pool`, ...parts);
+  }
+
+  disks() {
+    return fs.readdirSync(this.pool("machines"));
+  }
+
+  cgroupRoots() {
+    const record = path.join(this.state, "host/cgroups.json");
+    return fs.existsSync(record) ? JSON.parse(fs.readFileSync(record, "utf8")) : [];
+  }
+
+  machineCgroups() {
+    return this.cgroupRoots()
+      .map(({ folders }) => folders.pids)
+      .filter((folder) => fs.existsSync(folder))
+      .flatMap((folder) => fs.readdirSync(folder).map((name) => path.join(folder, name)))
+      .filter((folder) => path.basename(folder).startsWith("m_"));
+  }
+
+  // Every process of every sandbox, by its id on the host.
+  sandboxProcesses() {
+    return this.machineCgroups().flatMap((folder) =>
+      fs.readFileSync(`${folder}/cgroup.procs`, "utf8").split("\n").filter(Boolean).map(Number),
+    );
+  }
+
+  // Ends every sandbox's processes and every mount, as a reboot does.
+  async reboot() {
+    await this.crash();
+    await until(() => {
+      const pids = this.sandboxProcesses();
+      for (const pid of pids) killIfAlive(pid);
+      return pids.length === 0 && !this.hasLoopDevice();
+    }, "the sandboxes' end");
+    for (const { folders } of this.cgroupRoots()) {
+      for (const folder of new Set(Object.values(folders))) {
+        await run("find", [folder, "-depth", "-type", "d", "-delete"]);
+      }
+    }
+    await this.start();
+  }
+
+  hasLoopDevice() {
+    return fs.readdirSync("/sys/block").some((name) => {
+      try {
+        return fs.readFileSync(`/sys/block/${name}/loop/backing_file`, "utf8").includes(this.state);
+      } catch {
+        return false;
+      }
+    });
+  }
+
+  // Resets the gateway, and checks that nothing of it is left.
+  async destroy() {
+    const cgroups = this.cgroupRoots().flatMap(({ folders }) => Object.values(folders));
+    const reset = await this.cli(["reset", "--yes"]);
+    assert.equal(reset.code, 0, reset.stderr);
+    await this.closed;
+    assert.deepEqual(cgroups.filter(fs.existsSync), []);
+    assert.ok(!this.hasLoopDevice());
+    assert.ok(!fs.readFileSync("/proc/self/mountinfo", "utf8").includes(this.folder));
+    assert.ok(!fs.existsSync(this.state));
+    await run("rm", ["-rf", "--one-file-system", this.folder]);
+    assert.doesNotMatch(this.log, /a task failed|Sanitizer|runtime error/);
+  }
+}
+
+function killIfAlive(pid) {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
+
+export class Sandbox {
+  constructor(gateway, view) {
+    Object.assign(this, view, { gateway });
+  }
+
+  rest(method, route, args) {
+    return this.gateway.rest(method, `/sandboxes/${this.name}${route}`, args);
+  }
+
+  get() {
+    return this.rest("GET", "");
+  }
+
+  exec(command, args = {}) {
+    return this.rest("POST", "/exec", { command, ...args });
+  }
+
+  // The output of a command that must succeed, trimmed.
+  async sh(command, args) {
+    const result = await this.exec(command, args);
+    assert.equal(result.exit_code, 0, JSON.stringify(result));
+    return result.stdout.trim();
+  }
+
+  // Waits until the command succeeds.
+  until(condition) {
+    return this.sh(`until ${condition}; do sleep 0.02; done`, { timeout_seconds: 120 });
+  }
+
+  async background(command, args) {
+    return (await this.exec(command, { background: true, ...args })).job;
+  }
+
+  wait(job, args) {
+    return this.rest("GET", `/jobs/${job}/wait`, args);
+  }
+
+  read(file, args) {
+    return this.rest("GET", "/file", { path: file, ...args });
+  }
+
+  write(file, content, args) {
+    return this.rest("PUT", "/file", { path: file, content, ...args });
+  }
+
+  delete() {
+    return this.rest("DELETE", "");
+  }
+}
+
+// One gateway for the tests of a file or suite. `prepare` runs before it starts.
+export function sharedGateway(options, prepare = () => {}) {
+  const gateway = new Gateway(options);
+  before(async () => {
+    await prepare(gateway);
+    await gateway.start();
+  });
+  after(() => gateway.destroy());
+  return gateway;
+}
+
+// A gateway for one test, not yet started.
+export function ownGateway(t, options) {
+  const gateway = new Gateway(options);
+  t.after(() => gateway.destroy());
+  return gateway;
+}

@@ -1,0 +1,43 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import { setTimeout as pause } from "node:timers/promises";
+
+// Resolves to the first truthy value of `condition`.
+export async function until(condition, what, seconds = 120) {
+  const deadline = Date.now() + seconds * 1000;
+  for (;;) {
+    const value = await condition();
+    if (value) return value;
+    if (Date.now() > deadline) throw new Error(`gave up waiting for ${what}`);
+    await pause(20);
+  }
+}
+
+// Runs a program to its end. `onStart` gets the child.
+export async function run(program, args, { input = "", onStart, ...options } = {}) {
+  const child = spawn(program, args, options);
+  const [out, err] = [[], []];
+  child.stdout.on("data", (bytes) => out.push(bytes));
+  child.stderr.on("data", (bytes) => err.push(bytes));
+  child.stdin.on("error", () => {}).end(input);
+  onStart?.(child);
+  const [code, signal] = await once(child, "close");
+  const bytes = Buffer.concat(out);
+  return { code, signal, bytes, stdout: bytes.toString(), stderr: Buffer.concat(err).toString() };
+}
+
+// Starts a server on a free port, and gives that port.
+export async function listen(server, host = "127.0.0.1") {
+  await once(server.listen(0, host).unref(), "listening");
+  return server.address().port;
+}
+
+// A zombie counts, once its other threads have gone.
+export function hasEnded(pid) {
+  try {
+    return /State:\tZ[^]*Threads:\t1\n/.test(fs.readFileSync(`/proc/${pid}/status`, "utf8"));
+  } catch {
+    return true;
+  }
+}
