@@ -1,0 +1,60 @@
+// Creating, running a command, and idle memory.
+import { execFileSync } from "node:child_process";
+import path from "node:path";
+import { root } from "../tests/e2e/support/gateway.mjs";
+import { connect } from "../tests/e2e/support/mcp.mjs";
+import { medians, printMemory, printRatio, pss, time } from "./measure.mjs";
+
+export async function create({ dockerCreate, createAndAnswer }) {
+  const [ours, docker] = await medians(25, [() => createAndAnswer(), dockerCreate]);
+  printRatio("Create to first output", ours, ["Docker", docker], 1 / 4);
+}
+
+export async function command({ gateway, imageRoot }) {
+  const program = path.join(gateway.folder, "bare");
+  execFileSync("cc", ["-O2", "-o", program, path.join(root, "bench/bare.c")]);
+  const bare = () =>
+    String(execFileSync(program, [imageRoot, "50"]))
+      .trim()
+      .split("\n")
+      .map(Number);
+
+  const box = await gateway.create();
+  for (const transport of ["stdio", "http"]) {
+    const { raw, close } = await connect(gateway, { era: "legacy", transport });
+    const batch = async () => {
+      const times = [];
+      while (times.length < 50) {
+        times.push(await time(() => raw("sandbox_exec", { sandbox: box.name, command: "true" })));
+      }
+      return times;
+    };
+    const [ours, theirs] = await medians(20, [batch, bare]);
+    printRatio(`\`true\` over MCP, ${transport}`, ours, ["bare `bash -lc`", theirs], 1.5);
+    await close();
+  }
+  await box.delete();
+}
+
+export async function memory({ gateway }) {
+  const boxes = [];
+  const others = new Set(gateway.sandboxProcesses());
+  for (const count of [1, 50]) {
+    while (boxes.length < count) {
+      boxes.push(await gateway.create());
+      await boxes.at(-1).sh("true");
+    }
+    const pids = gateway.sandboxProcesses().filter((pid) => !others.has(pid));
+    printMemory(
+      `An idle sandbox, of ${count}`,
+      pids.reduce((sum, pid) => sum + pss(pid), 0) / count,
+      3,
+    );
+  }
+  for (const box of boxes) await box.delete();
+  printMemory(
+    "The idle gateway, with its operator",
+    pss(gateway.process.pid) + pss(gateway.operator),
+    30,
+  );
+}

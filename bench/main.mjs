@@ -1,0 +1,54 @@
+// Run by scripts/bench.
+import assert from "node:assert/strict";
+import os from "node:os";
+import path from "node:path";
+import { Gateway } from "../tests/e2e/support/gateway.mjs";
+import { connect } from "../tests/e2e/support/mcp.mjs";
+import * as core from "./core.mjs";
+import * as docker from "./docker.mjs";
+import { printHeading, time } from "./measure.mjs";
+
+const groups = { create: core.create, command: core.command, memory: core.memory };
+const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
+for (const name of chosen) assert.ok(name in groups, `the groups are ${Object.keys(groups)}`);
+
+const gateway = await new Gateway().start();
+const { call, close } = await connect(gateway, { era: "legacy", transport: "stdio" });
+const { id } = await gateway.rest("POST", "/images/base/build");
+const imageRoot = path.join(gateway.env.PADDOCK_CACHE, "images", id, "root");
+
+async function answer(sandbox) {
+  assert.equal((await call("sandbox_exec", { sandbox, command: "echo hi" })).stdout, "hi\n");
+}
+
+async function createAndAnswer(args) {
+  let sandbox;
+  const elapsed = await time(async () =>
+    answer((sandbox = (await call("sandbox_create", args)).name)),
+  );
+  await call("sandbox_delete", { sandbox });
+  return elapsed;
+}
+
+let imported;
+async function dockerCreate() {
+  await (imported ??= docker.importImage(imageRoot));
+  let container;
+  const elapsed = await time(async () =>
+    docker.firstOutput((container = await docker.create()), "echo hi"),
+  );
+  await docker.remove(container);
+  return elapsed;
+}
+
+try {
+  console.log(`${os.cpus().length} CPUs, ${os.cpus()[0].model}, Linux ${os.release()}\n`);
+  printHeading();
+  for (const name of chosen) {
+    await groups[name]({ gateway, call, answer, imageRoot, createAndAnswer, dockerCreate });
+  }
+} finally {
+  await close();
+  await gateway.destroy();
+  if (imported) await docker.removeImage();
+}
