@@ -29,14 +29,15 @@ endforeach()
 
 paddock_library(crypto paddock_base OpenSSL::Crypto fmt::fmt)
 paddock_library(images paddock_crypto)
-paddock_library(hosts/local paddock_images paddock_wire)
+paddock_library(trees paddock_base fmt::fmt)
+paddock_library(hosts/local paddock_trees paddock_images paddock_wire)
 paddock_library(hosts/operator paddock_images paddock_wire)
 paddock_library(net paddock_base Boost::url fmt::fmt)
 paddock_library(store paddock_base SQLite::SQLite3 fmt::fmt)
 paddock_library(accounts paddock_store paddock_crypto)
 paddock_library(egress paddock_net)
 paddock_library(sandboxes paddock_accounts paddock_egress paddock_wire)
-paddock_library(operations paddock_sandboxes)
+paddock_library(operations paddock_sandboxes paddock_trees)
 paddock_library(mcp paddock_operations)
 paddock_library(rest paddock_operations)
 paddock_library(gateway paddock_mcp paddock_rest paddock_hosts_local paddock_hosts_operator
@@ -55,3 +56,5 @@ if(NOT PADDOCK_SANITIZE)
 endif()
 
 install(TARGETS paddock paddock-guest)
+# scripts/build-criu puts it there. Without it, sandboxes keep only their files.
+install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/paddock-criu TYPE BIN OPTIONAL)

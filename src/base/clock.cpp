@@ -2,8 +2,18 @@
 
 #include <array>
 #include <ctime>
+#include <thread>
 
 namespace paddock {
+
+bool poll_until(const std::function<bool()>& condition, Clock::duration limit) {
+  const Deadline deadline = after(limit);
+  for (auto pause = 100us; !condition(); pause = std::min(2 * pause, 10'000us)) {
+    if (Clock::now() > deadline) return false;
+    std::this_thread::sleep_for(pause);
+  }
+  return true;
+}
 
 std::int64_t unix_ms() {
   const auto now = std::chrono::system_clock::now().time_since_epoch();

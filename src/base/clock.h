@@ -2,6 +2,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <functional>
 #include <string>
 
 namespace paddock {
@@ -19,6 +20,9 @@ inline Deadline after(Clock::duration duration) { return Clock::now() + duration
 inline std::int64_t milliseconds_since(Clock::time_point start) {
   return std::chrono::duration_cast<Milliseconds>(Clock::now() - start).count();
 }
+
+// Blocks. For what the kernel gives no event for.
+bool poll_until(const std::function<bool()>& condition, Clock::duration limit);
 
 // The wall clock, in milliseconds since 1970.
 std::int64_t unix_ms();

@@ -54,7 +54,8 @@ struct Field {
 using FieldList = std::span<const Field>;
 
 Result<> refuse_unknown(FieldList fields, const json::object& object);
-Result<> decode_fields(FieldList fields, void* object, const json::value&, const Decoding&);
+Result<> decode_fields(FieldList fields, void* object, const json::value& value,
+                       const Decoding& decoding);
 json::object encode_fields(FieldList fields, const void* object, std::string& attachments);
 json::object object_schema(FieldList fields);
 

@@ -14,20 +14,6 @@
 #include "base/undo.h"
 
 namespace paddock {
-namespace {
-
-Fd open_subfolder(const Fd& parent, const std::string& name) {
-  const open_how how{.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
-                     .mode = 0,
-                     .resolve = RESOLVE_NO_XDEV | RESOLVE_NO_SYMLINKS};
-  return Fd(static_cast<int>(::syscall(SYS_openat2, parent.get(), name.c_str(), &how, sizeof how)));
-}
-
-std::vector<std::string> entries_of(const Fd& folder) {
-  return list_folder("/proc/self/fd/" + std::to_string(folder.get()));
-}
-
-}  // namespace
 
 Result<Pipe> make_pipe() {
   std::array<int, 2> ends{};
@@ -39,6 +25,13 @@ Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {
   Fd fd(::open(path.c_str(), flags | O_CLOEXEC, mode));
   if (!fd) return os_error("open", path);
   return fd;
+}
+
+Fd open_beneath(const Fd& folder, const std::string& path, int flags) {
+  const open_how how{.flags = static_cast<unsigned>(flags | O_RDONLY | O_CLOEXEC | O_NONBLOCK),
+                     .mode = 0,
+                     .resolve = RESOLVE_NO_XDEV | RESOLVE_NO_SYMLINKS | RESOLVE_BENEATH};
+  return Fd(static_cast<int>(::syscall(SYS_openat2, folder.get(), path.c_str(), &how, sizeof how)));
 }
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
@@ -126,6 +119,11 @@ std::vector<std::string> list_folder(const std::string& path) {
   return names;
 }
 
+std::vector<std::string> list_folder(const Fd& folder) {
+  return folder ? list_folder("/proc/self/fd/" + std::to_string(folder.get()))
+                : std::vector<std::string>();
+}
+
 // A sandbox decides how deep its tree is, so this holds one descriptor and does not recurse.
 // Nothing may rename folders in the tree meanwhile: the way back up is "..".
 Result<> remove_tree(const std::string& path) {
@@ -139,7 +137,7 @@ Result<> remove_tree(const std::string& path) {
     if (remaining.back().empty()) {
       remaining.pop_back();
       if (remaining.empty()) return {};
-      folder = open_subfolder(folder, "..");
+      folder = Fd(::openat(folder.get(), "..", O_DIRECTORY | O_CLOEXEC));
       if (::unlinkat(folder.get(), remaining.back().back().c_str(), AT_REMOVEDIR) != 0) break;
       remaining.back().pop_back();
     } else if (const auto& name = remaining.back().back();
@@ -147,9 +145,9 @@ Result<> remove_tree(const std::string& path) {
       remaining.back().pop_back();
     } else {
       if (errno != EISDIR) break;
-      folder = open_subfolder(folder, name);
+      folder = open_beneath(folder, name, O_DIRECTORY);
       if (!folder) break;
-      remaining.push_back(entries_of(folder));
+      remaining.push_back(list_folder(folder));
     }
   }
   return os_error("remove", path, "Unmount whatever is mounted below it.");

@@ -1,6 +1,6 @@
 #pragma once
 
-// Blocking file operations on paths that we chose ourselves.
+// Blocking file operations.
 
 #include <sys/types.h>
 
@@ -26,6 +26,8 @@ struct Owner {
 
 Result<Pipe> make_pipe();
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
+// For reading, in a tree that a sandbox made: through no link, no mount and no "..".
+Fd open_beneath(const Fd& folder, const std::string& path, int flags);
 bool exists(const std::string& path);
 
 // Reads to the end, or `limit` bytes if there are more.
@@ -45,6 +47,7 @@ Result<> sync_path(const std::string& path);
 Result<> make_folder(const std::string& path, mode_t mode = 0755);
 // Sorted. Empty when the folder cannot be read.
 std::vector<std::string> list_folder(const std::string& path);
+std::vector<std::string> list_folder(const Fd& folder);
 // Removes a file or a tree of any depth. Follows no link and crosses no mount.
 Result<> remove_tree(const std::string& path);
 

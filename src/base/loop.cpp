@@ -25,6 +25,8 @@ void report(const std::exception_ptr& failure) {
   }
 }
 
+Task<> run_holding(Task<> task, Semaphore::Turn /*turn*/) { co_await std::move(task); }
+
 }  // namespace
 
 asio::io_context& io_context() { return *current_context; }
@@ -45,6 +47,13 @@ void exit_now(int status) {
 }
 
 void spawn(Task<> task) { asio::co_spawn(io_context(), std::move(task), &report); }
+
+Task<> all_of(std::vector<Task<>> tasks) {
+  std::vector<Semaphore> running(tasks.size());
+  for (std::size_t i = 0; i < tasks.size(); ++i)
+    spawn(run_holding(std::move(tasks[i]), co_await running[i].acquire()));
+  for (auto& one : running) co_await one.acquire();
+}
 
 std::function<void(std::function<void()>)> poster() {
   return

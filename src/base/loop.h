@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <vector>
 
 #include "base/clock.h"
 #include "base/task.h"
@@ -19,6 +20,9 @@ void run_loop(Task<> main);
 
 // Starts a task that nobody awaits. It must own what it uses, or use only what lives for ever.
 void spawn(Task<> task);
+
+// Runs the tasks side by side, and waits for all.
+Task<> all_of(std::vector<Task<>> tasks);
 
 // Makes a function with which any thread can have an action run on this loop.
 std::function<void(std::function<void()>)> poster();
@@ -47,7 +51,7 @@ class Signal {
   std::list<Waiter*> waiters_;
 };
 
-// Lets a number of tasks through at a time.
+// Lets a number of tasks through at a time; by default, one.
 class Semaphore {
  public:
   struct Release {
@@ -55,13 +59,14 @@ class Semaphore {
   };
   using Turn = std::unique_ptr<Semaphore, Release>;
 
-  explicit Semaphore(int turns = 1) : free_(turns) {}
+  Semaphore() = default;
+  explicit Semaphore(int turns) : free_(turns) {}
 
   Task<Turn> acquire();
   [[nodiscard]] bool busy() const { return free_ == 0; }
 
  private:
-  int free_;
+  int free_ = 1;
   Signal released_;
 };
 

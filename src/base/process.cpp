@@ -51,6 +51,7 @@ std::string describe(const Step& step) {
 
 struct Launch {
   const std::vector<Step>& setup;
+  std::vector<int> inherited;
   std::string program;
   std::vector<char*> argv;
   std::vector<char*> environment;
@@ -60,7 +61,7 @@ struct Launch {
 };
 
 // Another thread may have held any lock at clone time, so: no allocation, logging or unwinding.
-[[noreturn]] void run_child(const Launch& launch) {
+[[noreturn]] void run_child(Launch& launch) {
   std::uint32_t index = 0;
   while (index < launch.setup.size() &&
          std::visit([](const auto& step) { return perform(step); }, launch.setup[index])) {
@@ -72,6 +73,11 @@ struct Launch {
     ::dup2(launch.output, STDERR_FILENO);
     // What we inherited ourselves must not reach the program either.
     ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
+    // Out of the way first, since any of them may stand where another must go.
+    const int first_free = 3 + static_cast<int>(launch.inherited.size());
+    launch.report = ::fcntl(launch.report, F_DUPFD_CLOEXEC, first_free);
+    for (int& fd : launch.inherited) fd = ::fcntl(fd, F_DUPFD_CLOEXEC, first_free);
+    for (int place = 3; const int fd : launch.inherited) ::dup2(fd, place++);
     for (int signal = 1; signal < SIGRTMIN; ++signal) std::ignore = std::signal(signal, SIG_DFL);
     sigset_t none;
     ::sigemptyset(&none);
@@ -83,7 +89,7 @@ struct Launch {
   ::_exit(127);
 }
 
-Result<Fd> clone_child(const Command& command, const Launch& launch) {
+Result<Fd> clone_child(const Command& command, Launch launch) {
   int pidfd = -1;
   clone_args args{};
   args.flags = CLONE_PIDFD | (command.own_pid_namespace ? CLONE_NEWPID : 0U) |
@@ -147,6 +153,7 @@ Result<Child> Child::start(const Command& command, int output) {
   if (!report) return report.error();
 
   auto pidfd = clone_child(command, {.setup = command.setup,
+                                     .inherited = command.inherited,
                                      .program = *program,
                                      .argv = c_strings(command.argv),
                                      .environment = c_strings(command.environment),

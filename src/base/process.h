@@ -52,7 +52,8 @@ struct Command {
   Strings argv;  // A program without a slash is looked for in the system's folders.
   Strings environment = {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"};
   std::vector<Step> setup;
-  int cgroup = -1;  // A cgroup v2 folder to be born in.
+  std::vector<int> inherited;  // Become its descriptors 3, 4 and so on.
+  int cgroup = -1;             // A cgroup v2 folder to be born in.
   bool own_pid_namespace = false;
 };
 

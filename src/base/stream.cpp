@@ -16,11 +16,6 @@ Task<> copy(std::shared_ptr<Stream> from, std::shared_ptr<Stream> to) {
   }
 }
 
-Task<> copy_and_tell(std::shared_ptr<Stream> from, std::shared_ptr<Stream> to,
-                     Semaphore::Turn /*held*/) {
-  co_await copy(from, to);
-}
-
 }  // namespace
 
 Task<Result<>> fill(Stream& stream, std::string& buffer, std::size_t size) {
@@ -33,10 +28,10 @@ Task<Result<>> fill(Stream& stream, std::string& buffer, std::size_t size) {
 }
 
 Task<> splice(std::shared_ptr<Stream> a, std::shared_ptr<Stream> b) {
-  Semaphore copying;
-  spawn(copy_and_tell(a, b, co_await copying.acquire()));
-  co_await copy(b, a);
-  co_await copying.acquire();
+  std::vector<Task<>> directions;
+  directions.push_back(copy(a, b));
+  directions.push_back(copy(b, a));
+  return all_of(std::move(directions));
 }
 
 }  // namespace paddock

@@ -30,6 +30,9 @@ constexpr std::array<Unit, 9> size_units{{
     {"B", 1},
 }};
 
+constexpr std::array<Unit, 5> time_units{
+    {{"d", 86'400'000}, {"h", 3'600'000}, {"m", 60'000}, {"min", 60'000}, {"s", 1000}}};
+
 std::optional<std::int64_t> parse_quantity(std::string_view text, std::span<const Unit> units) {
   text = trim(text);
   double number = 0;
@@ -51,6 +54,22 @@ Result<std::int64_t> parse_size(std::string_view text) {
   if (const auto bytes = parse_quantity(text, size_units)) return *bytes;
   return Error{Code::invalid_argument, quote(text) + " is not a size",
                R"(Write a number and a unit, such as "512MiB" or "4GB".)"};
+}
+
+Result<std::int64_t> parse_duration(std::string_view text) {
+  if (const auto milliseconds = parse_quantity(text, time_units)) return *milliseconds;
+  return Error{Code::invalid_argument, quote(text) + " is not a duration",
+               R"(Write a number and a unit, such as "90s", "10m" or "1h".)"};
+}
+
+std::string format_duration(std::int64_t milliseconds) {
+  Unit unit{"second", 1000};
+  for (const Unit larger : {Unit{"minute", 60'000}, Unit{"hour", 3'600'000}}) {
+    if (milliseconds % larger.factor == 0) unit = larger;
+  }
+  return fmt::format("{} {}{}",
+                     static_cast<double>(milliseconds) / static_cast<double>(unit.factor),
+                     unit.name, milliseconds == unit.factor ? "" : "s");
 }
 
 std::string format_size(std::int64_t bytes) {

@@ -16,6 +16,11 @@ inline constexpr std::int64_t gb = 1'000'000'000;
 // Reads "512MiB", "1.5 GB" and the like, in any letter case.
 Result<std::int64_t> parse_size(std::string_view text);
 
+// Reads "90s", "10m", "1h" and the like, as milliseconds.
+Result<std::int64_t> parse_duration(std::string_view text);
+// In words, such as "10 minutes".
+std::string format_duration(std::int64_t milliseconds);
+
 // In the largest unit that keeps the number whole.
 std::string format_size(std::int64_t bytes);
 

@@ -2,7 +2,6 @@
 
 #include <functional>
 #include <memory>
-#include <optional>
 
 #include "base/task.h"
 
@@ -17,9 +16,9 @@ class Workers {
   // The calling task waits, so `work` may refer to its variables.
   template <std::invocable Work>
   Task<std::invoke_result_t<Work>> run(Work work) {
-    std::optional<std::invoke_result_t<Work>> result;
-    co_await run_plain([&] { result.emplace(work()); });
-    co_return std::move(result).value();
+    std::invoke_result_t<Work> result;
+    co_await run_plain([&] { result = work(); });
+    co_return result;
   }
 
  private:

@@ -89,7 +89,7 @@ void check_machine(Report& report) {
   report.add("kernel", check_kernel());
   report.add("user namespaces", check_user_namespaces());
   report.add("cgroups", check_cgroups());
-  for (const char* program : {"crun", "nft", "mmdebstrap"})
+  for (const char* program : {"crun", "nft", "ss", "mmdebstrap"})
     report.add(program, find_program(program));
   report.add("settings", check_settings());
 }
@@ -99,6 +99,12 @@ Result<std::string> check_storage(const Traits& traits) {
   return Error{Code::unavailable,
                "disks are plain folders, without limits: " + traits.no_disk_limit,
                "For a pool, install btrfs-progs, allow loop devices, and use a new state folder."};
+}
+
+Result<std::string> check_memory(const Traits& traits) {
+  if (traits.no_memory.empty()) return "CRIU passed its trial";
+  return Error{Code::unavailable, "forks and sleep keep only files: " + traits.no_memory,
+               "Run scripts/setup, which builds CRIU, and restart the gateway."};
 }
 
 Task<Result<std::string>> expect_output(ClientPtr client, std::string sandbox, std::string command,
@@ -111,7 +117,33 @@ Task<Result<std::string>> expect_output(ClientPtr client, std::string sandbox, s
   co_return Error{Code::unavailable, fmt::format("`{}` gave {}", command, to_text(*result)), {}};
 }
 
-Task<> try_sandbox(Report& report, ClientPtr client) {
+// Leaves a process that holds a TCP connection, in the middle of a SQLite write.
+constexpr auto busy_process = R"sh(python3 -c '
+import socket, sqlite3, time
+server = socket.create_server(("127.0.0.1", 0))
+ends = socket.create_connection(server.getsockname()), server.accept()
+db = sqlite3.connect("trial.db")
+db.executescript("pragma journal_mode = wal; create table t (x)")
+db.execute("begin immediate")
+open("ready", "w").close()
+time.sleep(600)' & until [ -e ready ]; do sleep 0.02; done)sh";
+
+Task<Result<std::string>> try_fork(ClientPtr client, std::string sandbox, bool with_memory) {
+  if (auto busy = co_await expect_output(client, sandbox, busy_process, ""); !busy) co_return busy;
+  const auto fork = co_await call(client, "sandbox_fork", {{"sandbox", sandbox}});
+  if (!fork) co_return fork.error();
+  const std::string name(string_of(member(*fork, "name")));
+  auto outcome = co_await (
+      with_memory ? expect_output(client, name,
+                                  "ss -Htn state established | grep -v ':1 ' | grep -q . && "
+                                  "sqlite3 trial.db 'begin immediate' 2>&1 | grep -q locked",
+                                  "keeps a process with its TCP connection and its SQLite lock")
+                  : expect_output(client, name, "test -e ready", "keeps files"));
+  std::ignore = co_await call(client, "sandbox_delete", {{"sandbox", name}});
+  co_return outcome;
+}
+
+Task<> try_sandbox(Report& report, ClientPtr client, bool with_memory) {
   const auto created = co_await call(client, "sandbox_create", {{"wait", true}});
   if (!created) {
     report.add("sandbox", created.error());
@@ -124,9 +156,8 @@ Task<> try_sandbox(Report& report, ClientPtr client) {
   report.add("network",
              co_await expect_output(client, name, "getent ahostsv4 host.paddock.internal",
                                     "DNS goes through the gateway"));
-  if (auto deleted = co_await call(client, "sandbox_delete", {{"sandbox", name}}); !deleted) {
-    report.add("deleting", deleted.error());
-  }
+  report.add("fork", co_await try_fork(client, name, with_memory));
+  std::ignore = co_await call(client, "sandbox_delete", {{"sandbox", name}});
 }
 
 Task<> check_gateway(Report& report, Common common, Login gateway) {
@@ -140,7 +171,8 @@ Task<> check_gateway(Report& report, Common common, Login gateway) {
   }
   report.add("gateway", gateway.url.empty() ? StateFolder(common.state_dir).path() : gateway.url);
   report.add("storage", check_storage(*traits), "warning");
-  co_await try_sandbox(report, *client);
+  const bool with_memory = report.add("memory", check_memory(*traits), "warning");
+  co_await try_sandbox(report, *client, with_memory);
 }
 
 }  // namespace

@@ -67,8 +67,8 @@ class CommandLine {
     serve->add_flag("--any-port", serve_.any_port, "Take a free port if the chosen one is in use");
     serve->add_flag("--check", serve_.check, "Only read the settings, and print what they mean");
 
-    verb(app_, "doctor", "Check this machine by starting a real sandbox", "sudo paddock doctor",
-         [this] { return on_loop(doctor_command(common_)); });
+    verb(app_, "doctor", "Check this machine by starting and forking a real sandbox",
+         "sudo paddock doctor", [this] { return on_loop(doctor_command(common_)); });
     verb(app_, "reset", "Stop a gateway and remove its sandboxes and state",
          "sudo paddock reset --yes", [this] { return reset_command(common_, confirmed_); })
         ->add_flag("--yes", confirmed_, "Really do it");

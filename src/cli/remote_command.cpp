@@ -18,7 +18,7 @@ struct Attachment {
   ClientPtr client;
   std::string sandbox;
   bool show_output = true;
-  std::optional<StandardInput> input;
+  std::unique_ptr<StandardInput> input;
   std::stop_source stop;
   bool output_closed = false;
 };
@@ -83,11 +83,11 @@ Task<int> run_attached(Common common, ClientPtr client, json::object arguments,
   attachment->client = client;
   attachment->sandbox = string_of(arguments["sandbox"]);
   attachment->show_output = !common.json;
-  if (::isatty(STDIN_FILENO) == 0) attachment->input.emplace();
+  if (::isatty(STDIN_FILENO) == 0) attachment->input = std::make_unique<StandardInput>();
   const std::stop_callback pass_on(interruption.token(), [&] { attachment->stop.request_stop(); });
 
   arguments["stream_output"] = true;
-  arguments["keep_stdin_open"] = attachment->input.has_value();
+  arguments["keep_stdin_open"] = attachment->input != nullptr;
   const auto result = co_await client->invoke(
       operation_named("sandbox_exec"), std::move(arguments),
       {attachment->stop.get_token(), std::bind_front(&on_event, attachment)});

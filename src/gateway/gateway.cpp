@@ -3,7 +3,7 @@
 #include "base/log.h"
 #include "gateway/front_door.h"
 #include "hosts/operator/client.h"
-#include "sandboxes/sandboxes.h"
+#include "sandboxes/sweeper.h"
 
 namespace paddock {
 namespace {
@@ -30,10 +30,13 @@ Task<Error> run_gateway(GatewayStart start) {
   if (!traits->no_disk_limit.empty()) {
     log("disks are plain folders, without limits: {}", traits->no_disk_limit);
   }
+  if (!traits->no_memory.empty()) log("forks and sleep keep only files: {}", traits->no_memory);
 
-  Sandboxes sandboxes(**store, host, *traits, start.settings.profiles);
+  Sandboxes sandboxes(**store, host, *traits, start.settings.profiles, start.settings.pool_size);
   if (auto recovered = co_await sandboxes.lifecycle.recover(); !recovered)
     co_return recovered.error();
+
+  spawn(sweep_sandboxes(sandboxes));
 
   std::vector<std::string> names{start.settings.listen.host};
   if (start.settings.public_url) names.push_back(start.settings.public_url->authority.host);

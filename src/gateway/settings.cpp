@@ -27,6 +27,16 @@ SettingsTable::TextReader into(Target& target, Parse parse) {
   };
 }
 
+Result<Milliseconds> parse_idle_timeout(std::string_view text) {
+  if (lowercase(text) == "never") return 0ms;
+  const auto milliseconds = parse_duration(text);
+  if (!milliseconds) return milliseconds.error();
+  const Milliseconds timeout(*milliseconds);
+  if (timeout >= 1s && timeout <= 366 * 24h) return timeout;
+  return Error{Code::invalid_argument, "the value is out of range",
+               R"(Use one from "1s" to "366d", or "never".)"};
+}
+
 void read_egress(SettingsTable& table, EgressPolicy& policy) {
   std::string fallback = "public";
   table.each_text("allow", into(policy.allow, &EgressRule::parse));
@@ -50,6 +60,7 @@ void read_profile(SettingsTable& table, Profile& profile) {
   table.variables("env",
                   [&](const StringMap& values) { return check_environment(profile.env = values); });
   table.table("egress", [&](SettingsTable& egress) { read_egress(egress, profile.egress); });
+  table.text("idle_timeout", into(profile.idle_timeout, &parse_idle_timeout));
   table.choice("host", {"local"}, profile.host);
 }
 
@@ -58,6 +69,8 @@ void read_settings(SettingsTable& root, Settings& settings) {
     table.text("listen", into(settings.listen, &parse_listen));
     table.text("public_url", into(settings.public_url, &Origin::parse));
   });
+  root.table("pool",
+             [&](SettingsTable& table) { table.number("size", 1, 0, 256, settings.pool_size); });
   root.table("host", [&](SettingsTable& table) {
     table.text("region", settings.host.region);
     table.choice("storage", {"auto", "btrfs", "copy"}, settings.host.storage);
@@ -111,6 +124,7 @@ json::object describe_settings(const Settings& settings) {
     const Names variables = keys_of(profile.env);
     profiles[name] = {{"image", profile.image},
                       {"size", profile.size},
+                      {"idle_timeout_ms", profile.idle_timeout.count()},
                       {"limits", encode(profile.limits)},
                       {"env", json::array(variables.begin(), variables.end())},
                       {"egress",
@@ -120,6 +134,7 @@ json::object describe_settings(const Settings& settings) {
   }
   return {{"listen", settings.listen.text()},
           {"public_url", settings.public_url ? settings.public_url->text() : ""},
+          {"pool_size", settings.pool_size},
           {"region", settings.host.region},
           {"storage", settings.host.storage},
           {"profiles", std::move(profiles)}};

@@ -10,6 +10,7 @@ struct Settings {
   HostPort listen{"127.0.0.1", 7723};
   std::optional<Origin> public_url;
   LocalHostSettings host;
+  std::int64_t pool_size = 2;
   Profiles profiles = built_in_profiles();
 };
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <malloc.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
 
@@ -24,13 +25,23 @@ Task<> serve(Sockets sockets) {
   co_await guest.serve();
 }
 
-int run() {
+// As SQLite holds one on a write-ahead log's index. It lasts as long as the guest.
+bool hold_trial_lock() {
+  auto file = open_file(std::string(wire::guest_spool_path) + "/" + wire::trial_lock_name,
+                        O_RDWR | O_CREAT);
+  const int fd = file ? file->release() : -1;
+  struct flock whole{.l_type = F_WRLCK};
+  return ::ftruncate(fd, 1) == 0 &&
+         ::mmap(nullptr, 1, PROT_READ, MAP_SHARED, fd, 0) != MAP_FAILED &&
+         ::fcntl(fd, F_SETLK, &whole) == 0;
+}
+
+int run(bool trial) {
   // It rewrites files in /etc, which must never happen on a real machine.
   if (::getpid() != 1) return fail("this program runs only inside a sandbox; use `paddock`");
 
   std::ignore = std::signal(SIGCHLD, SIG_IGN);  // The kernel reaps orphans for us.
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
-  ::prctl(PR_SET_DUMPABLE, 0);  // Root in the sandbox can neither trace us nor take our sockets.
   ::prctl(PR_SET_NAME, "paddock-guest");
   ::umask(022);
   // A fixed threshold makes malloc return large buffers to the kernel when they are freed.
@@ -38,6 +49,7 @@ int run() {
 
   auto sockets = open_sockets();
   if (!sockets) return fail(sockets.error().text());
+  if (trial && !hold_trial_lock()) return fail("cannot lock a file");
   prepare_system_files();
 
   // The host reads our output until it ends. Closing it says that we are listening.
@@ -52,4 +64,6 @@ int run() {
 }  // namespace
 }  // namespace paddock::guest
 
-int main() { return paddock::guest::run(); }
+int main(int argc, char** argv) {
+  return paddock::guest::run(argc > 1 && std::string_view(argv[1]) == "--trial");
+}

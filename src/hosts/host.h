@@ -10,6 +10,7 @@
 #include "base/stream.h"
 #include "base/units.h"
 #include "images/image.h"
+#include "trees/change.h"
 #include "wire/rpc.h"
 
 namespace paddock {
@@ -44,12 +45,15 @@ struct Traits {
   std::string cgroups;
   // Why the disk limit is not enforced. Empty if it is.
   std::string no_disk_limit;
+  // Why processes do not survive a stop or come along in a snapshot. Empty if they do.
+  std::string no_memory;
 
   static void describe(Fields<Traits>& fields) {
     fields.required("region", &Traits::region, "The region that sandboxes report.");
     fields.required("storage", &Traits::storage, "How disks are kept: btrfs or copy.");
     fields.required("cgroups", &Traits::cgroups, "The cgroup version: v1 or v2.");
     fields.optional("no_disk_limit", &Traits::no_disk_limit, "Why disk limits are not enforced.");
+    fields.optional("no_memory", &Traits::no_memory, "Why it cannot keep memory.");
   }
 };
 
@@ -65,25 +69,66 @@ struct MachineSpec {
   }
 };
 
+struct StopSpec {
+  std::string machine;
+  bool memory = false;
+
+  static void describe(Fields<StopSpec>& fields) {
+    fields.required("machine", &StopSpec::machine).id("m");
+    fields.required("memory", &StopSpec::memory);
+  }
+};
+
+// A snapshot is a machine that is never started, so both have m_ ids.
+struct CopySpec {
+  std::string from;
+  std::string to;
+  bool memory = false;  // If there is any.
+
+  static void describe(Fields<CopySpec>& fields) {
+    fields.required("from", &CopySpec::from).id("m");
+    fields.required("to", &CopySpec::to).id("m");
+    fields.required("memory", &CopySpec::memory);
+  }
+};
+
+struct DiffSpec {
+  std::string before;  // A snapshot. Empty for the image of `after`, with an empty workspace.
+  std::string after;
+  std::string path;  // As a sandbox would write it: absolute, without dots.
+  bool with_content = false;
+
+  static void describe(Fields<DiffSpec>& fields) {
+    fields.optional("before", &DiffSpec::before).id("m");
+    fields.required("after", &DiffSpec::after).id("m");
+    fields.required("path", &DiffSpec::path);
+    fields.required("with_content", &DiffSpec::with_content);
+  }
+};
+
 struct MachineState {
   std::string machine;
   bool running = false;
+  bool has_memory = false;
 
   static void describe(Fields<MachineState>& fields) {
     fields.required("machine", &MachineState::machine);
     fields.required("running", &MachineState::running);
+    fields.required("has_memory", &MachineState::has_memory);
   }
 };
 
 // The counters start again at each start.
 struct Statistics {
   bool running = false;
+  std::int64_t cpu_ms = 0;
   std::int64_t disk_bytes = 0;
   std::int64_t memory_kills = 0;
   std::int64_t refused_processes = 0;
 
   static void describe(Fields<Statistics>& fields) {
     fields.required("running", &Statistics::running);
+    fields.required("cpu_ms", &Statistics::cpu_ms);
     fields.required("disk_bytes", &Statistics::disk_bytes);
     fields.required("memory_kills", &Statistics::memory_kills);
     fields.required("refused_processes", &Statistics::refused_processes);
@@ -108,8 +153,16 @@ class Host {
 
   // Makes a disk. Nothing runs until `start`.
   virtual Task<Result<>> create(MachineSpec spec) = 0;
-  // Ends whatever runs in the machine, and boots it from its disk.
-  virtual Task<Result<>> start(std::string machine) = 0;
+  // Resumes the machine's saved memory if it has any, and then gives true. Otherwise boots it.
+  // Memory that cannot be restored is a `conflict`, and stays saved.
+  virtual Task<Result<bool>> start(std::string machine) = 0;
+  // With memory, saves it; if that fails, the machine runs on. Without, forgets any that was saved.
+  virtual Task<Result<>> stop(StopSpec spec) = 0;
+  // Copies a machine as it is at one instant, running or not. Gives whether memory came along.
+  // After a failure the original is unharmed, and the copy is to be destroyed.
+  virtual Task<Result<bool>> copy(CopySpec spec) = 0;
+  // Between machines that are not running.
+  virtual Task<Result<Changes>> diff(DiffSpec spec) = 0;
   // Fails with `not_found` when the machine is not running.
   virtual Task<Result<std::shared_ptr<Stream>>> connect(std::string machine,
                                                         std::string hostname) = 0;

@@ -49,7 +49,7 @@ json::object Tool::annotations() const {
   };
   const bool destructive = any({Effect::replaces, Effect::changes, Effect::runs});
   return {{"title", title},
-          {"readOnlyHint", !destructive && !any({Effect::adds})},
+          {"readOnlyHint", !destructive && !any({Effect::adds, Effect::adjusts})},
           {"destructiveHint", destructive},
           {"idempotentHint", !any({Effect::adds, Effect::changes, Effect::runs})},
           {"openWorldHint", any({Effect::runs})}};

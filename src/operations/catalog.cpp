@@ -11,8 +11,8 @@ namespace paddock {
 std::span<const Operation> catalog() {
   static const std::vector<Operation> all = [] {
     std::vector<Operation> operations;
-    for (const auto& family :
-         {sandbox_operations(), job_operations(), file_operations(), host_operations()}) {
+    for (const auto& family : {sandbox_operations(), job_operations(), file_operations(),
+                               state_operations(), checkpoint_operations(), host_operations()}) {
       operations.insert(operations.end(), family.begin(), family.end());
     }
     return operations;

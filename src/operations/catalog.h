@@ -16,6 +16,8 @@ Task<Result<json::value>> invoke(Sandboxes& sandboxes, Caller caller, const Oper
 
 // The families, one to a file.
 std::vector<Operation> sandbox_operations();
+std::vector<Operation> state_operations();
+std::vector<Operation> checkpoint_operations();
 std::vector<Operation> job_operations();
 std::vector<Operation> file_operations();
 std::vector<Operation> host_operations();

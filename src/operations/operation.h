@@ -16,6 +16,7 @@ struct Sandboxes;
 enum class Effect : std::uint8_t {
   reads,     // Changes nothing.
   adds,      // Makes something new, and harms nothing.
+  adjusts,   // Harms nothing, and a repeat changes nothing more.
   replaces,  // May destroy; a repeat changes nothing more.
   changes,   // May destroy.
   runs,      // Runs code, which may do anything and reach the network.

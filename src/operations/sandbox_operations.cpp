@@ -54,7 +54,7 @@ struct ListSandboxes {
     Reply reply;
     for (const auto& sandbox : call.sandboxes.registry.list(call.caller)) {
       if (args.label.empty() || has_label(sandbox->record.labels, args.label)) {
-        reply.sandboxes.push_back(view_of(*sandbox, traits));
+        reply.sandboxes.push_back(view_of(*sandbox, call.sandboxes));
       }
     }
     for (const auto& [name, profile] : call.sandboxes.profiles) {
@@ -92,8 +92,7 @@ struct CreateSandbox : NewSandbox {
     fields.optional("git_repo", &Self::git_repo, "A label only: nothing is cloned.").max_bytes(kib);
     fields.optional("git_branch", &Self::git_branch, "A label only.").max_bytes(kib);
     fields.optional("pr_number", &Self::pr_number, "A label only.").range(0, INT64_MAX);
-    fields.optional("labels", &Self::labels, "Your own keys and values, to find it by.")
-        .max_bytes(8 * kib);
+    describe_labels_and_ttl(fields);
     fields.optional("wait", &Self::wait,
                     "If its image must be built first, wait for that instead of returning it as "
                     "starting.");
@@ -104,13 +103,13 @@ struct CreateSandbox : NewSandbox {
     if (!args.git_branch.empty()) args.labels["git_branch"] = args.git_branch;
     if (args.pr_number) args.labels["pr_number"] = std::to_string(*args.pr_number);
 
-    const auto sandbox = co_await call.sandboxes.lifecycle.create(call.caller, args);
+    const auto sandbox = co_await create_sandbox(call.sandboxes, call.caller, args);
     if (!sandbox) co_return sandbox.error();
     if (args.wait) {
       co_await wait_for_start(*sandbox, never, call.stop, call.on_event);
       if ((*sandbox)->record.status != Status::running) co_return not_ready(**sandbox);
     }
-    co_return view_of(**sandbox, call.sandboxes.traits);
+    co_return view_of(**sandbox, call.sandboxes);
   }
 };
 
@@ -124,24 +123,26 @@ struct GetSandbox : InSandbox {
   static Task<Result<Reply>> run(Call& call, GetSandbox args) {
     const auto sandbox = call.sandboxes.registry.find(call.caller, args.sandbox);
     if (!sandbox) co_return sandbox.error();
-    co_return view_of(**sandbox, call.sandboxes.traits);
+    co_return view_of(**sandbox, call.sandboxes);
   }
 };
 
 struct DeleteSandbox : InSandbox {
-  static constexpr OperationInfo info{
-      .name = "sandbox_delete",
-      .summary = "Delete a sandbox with its processes and files. This cannot be undone.",
-      .route = "DELETE /v1/sandboxes/{sandbox}",
-      .effect = Effect::replaces};
+  static constexpr OperationInfo info{.name = "sandbox_delete",
+                                      .summary =
+                                          "Delete a sandbox with its processes, files and "
+                                          "checkpoints. Its forks live on. This cannot be undone.",
+                                      .route = "DELETE /v1/sandboxes/{sandbox}",
+                                      .effect = Effect::replaces};
   using Reply = SandboxView;
 
   static Task<Result<Reply>> run(Call& call, DeleteSandbox args) {
     const auto sandbox = call.sandboxes.registry.find(call.caller, args.sandbox);
     if (!sandbox) co_return sandbox.error();
-    if (auto gone = co_await call.sandboxes.lifecycle.remove(*sandbox); !gone)
+    const auto turn = co_await (*sandbox)->transition.acquire();
+    if (auto gone = co_await call.sandboxes.lifecycle.destroy(*sandbox); !gone)
       co_return gone.error();
-    co_return view_of(**sandbox, call.sandboxes.traits);
+    co_return view_of(**sandbox, call.sandboxes);
   }
 };
 

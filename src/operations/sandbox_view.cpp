@@ -3,6 +3,28 @@
 #include <fmt/core.h>
 
 namespace paddock {
+namespace {
+
+std::string persistence(const Traits& traits, Milliseconds idle_timeout) {
+  return fmt::format(
+      "{}; it {}.",
+      traits.no_memory.empty()
+          ? "Files, processes and memory survive sleep, stop and fork"
+          : "Only files survive sleep, stop and fork, because this host cannot keep memory",
+      idle_timeout == 0s ? "never sleeps by itself"
+                         : "sleeps after " + format_duration(idle_timeout.count()) +
+                               " idle, and any use wakes it");
+}
+
+std::string note(const Sandbox& sandbox) {
+  if (!sandbox.progress.empty()) return "Its image is being built: " + sandbox.progress + ".";
+  if (sandbox.record.status == Status::running && !sandbox.sleepless.empty()) {
+    return "It stays awake, because " + sandbox.sleepless + ".";
+  }
+  return sandbox.record.notice;
+}
+
+}  // namespace
 
 std::string describe_limits(const Limits& limits, const Traits& traits) {
   return fmt::format(
@@ -12,24 +34,38 @@ std::string describe_limits(const Limits& limits, const Traits& traits) {
       limits.processes);
 }
 
-SandboxView view_of(const Sandbox& sandbox, const Traits& traits) {
+SandboxView view_of(const Sandbox& sandbox, const Sandboxes& sandboxes) {
   const SandboxRecord& record = sandbox.record;
+  const bool at_rest = record.status == Status::sleeping || record.status == Status::stopped;
   return {.name = record.name,
           .id = record.id,
           .status = record.status,
           .size = record.size,
-          .region = traits.region,
+          .region = sandboxes.traits.region,
           .host = record.host,
           .profile = record.profile,
           .image = record.image_name,
-          .resources = describe_limits(record.limits, traits),
-          .persistence =
-              "Files last until it is deleted. Processes outlive a restart of the "
-              "gateway, but not a reboot of its machine. It does not sleep when idle.",
+          .resources = describe_limits(record.limits, sandboxes.traits),
+          .persistence = persistence(sandboxes.traits,
+                                     profile_of(sandboxes.profiles, record.profile).idle_timeout),
           .created_at = format_time(record.created_unix_ms),
           .labels = record.labels,
-          .note = sandbox.progress.empty() ? record.notice
-                                           : "Its image is being built: " + sandbox.progress + "."};
+          .memory = at_rest ? std::optional(record.memory) : std::nullopt,
+          .parent = record.parent,
+          .expires_at = record.expires_unix_ms ? format_time(*record.expires_unix_ms) : "",
+          .hold = hold_view(record),
+          .note = note(sandbox)};
+}
+
+SandboxView view_with_memory(const Sandbox& sandbox, const Sandboxes& sandboxes) {
+  SandboxView view = view_of(sandbox, sandboxes);
+  view.memory = sandbox.record.memory;
+  return view;
+}
+
+std::optional<HoldView> hold_view(const SandboxRecord& record) {
+  if (!is_held(record)) return std::nullopt;
+  return HoldView{format_time(record.hold.until_unix_ms), record.hold.reason};
 }
 
 }  // namespace paddock

@@ -1,8 +1,19 @@
 #pragma once
 
-#include "sandboxes/sandbox.h"
+#include "sandboxes/creation.h"
 
 namespace paddock {
+
+struct HoldView {
+  std::string expires_at;
+  std::string reason;
+
+  template <class View>
+  static void describe(Fields<View>& fields) {
+    fields.optional("expires_at", &HoldView::expires_at, "When the hold ends.");
+    fields.optional("reason", &HoldView::reason, "Why it is held.");
+  }
+};
 
 // A sandbox as callers see it.
 struct SandboxView {
@@ -18,6 +29,10 @@ struct SandboxView {
   std::string persistence;
   std::string created_at;
   StringMap labels;
+  std::optional<bool> memory;
+  std::string parent;
+  std::string expires_at;
+  std::optional<HoldView> hold;
   std::string note;
 
   template <class View>
@@ -35,11 +50,29 @@ struct SandboxView {
                     "What survives, and whether it sleeps.");
     fields.required("created_at", &SandboxView::created_at, "In RFC 3339.");
     fields.optional("labels", &SandboxView::labels, "Its labels.");
+    fields.optional("memory", &SandboxView::memory,
+                    "At rest: whether its processes are saved. After a fork or a start: whether "
+                    "they came along.");
+    fields.optional("parent", &SandboxView::parent,
+                    "The id of the sandbox that it was forked from.");
+    fields.optional("expires_at", &SandboxView::expires_at, "When it will be deleted.");
+    fields.optional("hold", &SandboxView::hold, "While it is held awake: expires_at and reason.");
     fields.optional("note", &SandboxView::note, "What it waits for, or what happened to it.");
   }
 };
 
-SandboxView view_of(const Sandbox& sandbox, const Traits& traits);
+template <class Arguments>
+void describe_labels_and_ttl(Fields<Arguments>& fields) {
+  fields.optional("labels", &Naming::labels, "Your own keys and values, to find it by.")
+      .max_bytes(8 * kib);
+  fields.optional("ttl_seconds", &Naming::ttl_seconds, "Delete it after this long. Default: never.")
+      .range(1, 366 * 86'400);
+}
+
+SandboxView view_of(const Sandbox& sandbox, const Sandboxes& sandboxes);
+// For one that has just started.
+SandboxView view_with_memory(const Sandbox& sandbox, const Sandboxes& sandboxes);
+std::optional<HoldView> hold_view(const SandboxRecord& record);
 std::string describe_limits(const Limits& limits, const Traits& traits);
 
 }  // namespace paddock

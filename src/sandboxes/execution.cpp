@@ -69,9 +69,17 @@ Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, Visit visit, wire::R
   Error error = report.error();
   if (error.code == Code::cancelled) {
     std::ignore = co_await visit.ask(wire::ReadJob{.id = id, .kill = true, .max_bytes = 0});
-  } else if (error.code == Code::unavailable) {
-    error = error.during("lost touch with " + visit.sandbox()->record.name);
-    error.remedy = fmt::format("The command may have run: look for the job {}.", id);
+  } else if (error.code == Code::unavailable || error.code == Code::conflict) {
+    // A dump ends the stream before the record says why.
+    Sandbox& sandbox = *visit.sandbox();
+    co_await sandbox.transition.acquire();
+    if (sandbox.record.status == Status::stopped) {
+      error = {Code::conflict, sandbox.record.name + " was stopped",
+               fmt::format("Start it, and look for the job {}.", id)};
+    } else if (error.code == Code::unavailable) {
+      error = error.during("lost touch with " + sandbox.record.name);
+      error.remedy = fmt::format("The command may have run: look for the job {}.", id);
+    }
   }
   co_return error;
 }

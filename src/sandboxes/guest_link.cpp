@@ -48,19 +48,28 @@ StringMap standing_environment(const SandboxRecord& record, const Profile& profi
 
 }  // namespace
 
-Task<Result<std::shared_ptr<wire::Mux>>> link_guest(Host& host, Dialler& dialler,
-                                                    SandboxRecord record, Profile profile) {
-  auto stream = co_await host.connect(record.machine, record.name);
+Task<Result<Link>> GuestLinks::open(SandboxRecord record) {
+  auto stream = co_await host_.connect(record.machine, record.name);
   if (!stream) co_return stream.error();
-
-  const auto network = std::make_shared<NetworkService>(dialler, profile.egress);
-  const auto link = wire::Mux::start(std::move(*stream),
+  const auto network =
+      std::make_shared<NetworkService>(dialler_, profile_of(profiles_, record.profile).egress);
+  const Link link = wire::Mux::start(std::move(*stream),
                                      {.max_incoming = 2 * wire::max_outbound_connections,
                                       .serve = std::bind_front(&NetworkService::serve, network)});
+  if (auto resumed = co_await resume(link, std::move(record)); !resumed) co_return resumed.error();
+  co_return link;
+}
 
-  const wire::Resume resume{record.name, standing_environment(record, profile)};
-  const auto reply = co_await wire::call(link->open(), resume);
-  if (reply && reply->version <= wire::guest_protocol_version) co_return link;
+Task<Result<>> GuestLinks::quiesce(Link link) {
+  const auto reply = co_await wire::call(link->open(), wire::Quiesce{});
+  co_return reply ? Result<>() : reply.error().during("its guest does not answer");
+}
+
+Task<Result<>> GuestLinks::resume(Link link, SandboxRecord record) {
+  const wire::Resume request{record.name,
+                             standing_environment(record, profile_of(profiles_, record.profile))};
+  const auto reply = co_await wire::call(link->open(), request);
+  if (reply && reply->version <= wire::guest_protocol_version) co_return Result<>();
 
   const Error failure =
       reply ? Error{Code::unavailable,

@@ -7,9 +7,25 @@
 
 namespace paddock {
 
-// Connects to a sandbox's guest, tells it who it is, and answers its requests for the network.
-// What the guest may do follows from this connection, never from what it says of itself.
-Task<Result<std::shared_ptr<wire::Mux>>> link_guest(Host& host, Dialler& dialler,
-                                                    SandboxRecord record, Profile profile);
+using Link = std::shared_ptr<wire::Mux>;
+
+// The gateway's connections to guests. What a guest may do follows from its connection, never
+// from what it says of itself.
+class GuestLinks {
+ public:
+  GuestLinks(Host& host, const Profiles& profiles) : host_(host), profiles_(profiles) {}
+
+  // Connects to the record's machine, tells its guest who it is, and serves it the network.
+  Task<Result<Link>> open(SandboxRecord record);
+
+  static Task<Result<>> quiesce(Link link);
+  // Closes the link if the guest does not answer properly.
+  Task<Result<>> resume(Link link, SandboxRecord record);
+
+ private:
+  Host& host_;
+  const Profiles& profiles_;
+  Dialler dialler_;
+};
 
 }  // namespace paddock

@@ -2,25 +2,27 @@
 
 #include <fmt/core.h>
 
-#include "base/ids.h"
 #include "base/log.h"
-#include "sandboxes/guest_link.h"
 
 namespace paddock {
 namespace {
 
-constexpr auto processes_lost =
-    "The sandbox's processes were lost, in a reboot of its machine or a crash. Its files are kept.";
+std::string processes_lost(std::string_view how) {
+  return fmt::format("The sandbox's processes were lost{}. Its files are kept.", how);
+}
+
+// For a machine that has ended without being asked to. It boots from its disk at its next use.
+SandboxRecord after_loss(SandboxRecord record) {
+  record.status = Status::sleeping;
+  record.memory = false;
+  record.notice = processes_lost(", in a reboot of its machine or a crash");
+  return record;
+}
 
 void unlink_guest(Sandbox& sandbox, std::string_view why) {
   if (const auto link = std::exchange(sandbox.link, nullptr)) {
     link->close({Code::conflict, fmt::format("{} {}", sandbox.record.name, why), {}});
   }
-}
-
-Task<> note_progress(SandboxPtr sandbox, wire::Event event) {
-  sandbox->progress = std::move(event.bytes.data);
-  co_return sandbox->changed.notify();
 }
 
 }  // namespace
@@ -33,6 +35,8 @@ Error not_ready(const Sandbox& sandbox) {
               fmt::format("{} is still starting: its image is being built ({})", name,
                           sandbox.progress),
               "This happens once and takes a few minutes. Try again."};
+    case Status::stopped:
+      return {Code::conflict, name + " is stopped; start it first", {}};
     case Status::failed:
       return {Code::conflict, fmt::format("{} failed: {}", name, sandbox.record.notice),
               "Delete it, and create another."};
@@ -41,172 +45,171 @@ Error not_ready(const Sandbox& sandbox) {
   }
 }
 
+Result<> expect_settled(const Sandbox& sandbox) {
+  const Status status = sandbox.record.status;
+  if (status == Status::running || status == Status::sleeping || status == Status::stopped)
+    return {};
+  return not_ready(sandbox);
+}
+
 Task<Result<>> Lifecycle::recover() {
   if (auto loaded = co_await registry_.load(); !loaded) co_return loaded;
-  const auto machines = co_await host_.list();
-  if (!machines) co_return machines.error();
-  std::map<std::string, bool> running;
-  for (const auto& machine : *machines) running[machine.machine] = machine.running;
+  const auto listed = co_await host_.list();
+  if (!listed) co_return listed.error();
+  std::map<std::string, MachineState> machines;
+  for (const auto& machine : *listed) machines[machine.machine] = machine;
 
   for (const auto& sandbox : registry_.all()) {
     const auto turn = co_await sandbox->transition.acquire();
-    const Status status = sandbox->record.status;
-    const auto machine = running.extract(sandbox->record.machine);
-    Result<> mended;
-    if (status == Status::starting || status == Status::deleted) {
-      mended = co_await destroy(sandbox);
-    } else if (status == Status::running && machine && machine.mapped()) {
-      spawn(relink(sandbox));
-    } else if (status == Status::running) {
-      mended = co_await mourn(sandbox);
-    }
+    const auto found = machines.find(sandbox->record.machine);
+    const auto mended = co_await reconcile(
+        sandbox, found == machines.end() ? std::nullopt : std::optional(found->second));
     if (!mended) log("cannot recover {}: {}", sandbox->record.name, mended.error().text());
   }
-  // Records come first and go last, so these mean a lost database. They may hold someone's work.
-  for (const auto& entry : running) log("the machine {} has no record; leaving it", entry.first);
+
+  const auto known = co_await inventory_.sweep();
+  if (!known) co_return known.error();
+  for (const auto& entry : machines) {
+    // This means a database that was lost or is older than the disks. It may hold someone's work.
+    if (!known->contains(entry.first)) log("the machine {} has no record; leaving it", entry.first);
+  }
   co_return Result<>();
 }
 
-Result<SandboxRecord> Lifecycle::plan(const Caller& caller, NewSandbox request) const {
-  if (!request.name.empty()) {
-    if (auto valid = check_name(request.name); !valid) return valid.error();
-  }
-  const auto found = profiles_.find(request.profile.empty() ? default_profile : request.profile);
-  if (found == profiles_.end()) {
-    return Error{Code::invalid_argument, "there is no profile " + quote(request.profile),
-                 suggest(request.profile, keys_of(profiles_))};
-  }
-  const Profile& profile = found->second;
+// The gateway may have died between the host's step and its own record of it. The host is right.
+Task<Result<>> Lifecycle::reconcile(SandboxPtr sandbox, std::optional<MachineState> machine) {
+  const Status status = sandbox->record.status;
+  if (status == Status::starting) co_return co_await destroy(sandbox);
+  if (status == Status::failed) co_return Result<>();
 
-  SandboxRecord record{.id = new_id("sbx"),
-                       .workspace = caller.workspace,
-                       .owner = caller.person,
-                       .name = std::move(request.name),
-                       .machine = new_id("m"),
-                       .host = profile.host,
-                       .profile = found->first,
-                       .size = profile.size,
-                       .limits = profile.limits,
-                       .image_name = request.image.empty() ? profile.image : request.image,
-                       .labels = std::move(request.labels),
-                       .created_unix_ms = unix_ms()};
-  if (!request.size.empty()) {
-    const auto limits = limits_of_size(request.size);
-    if (!limits) return limits.error();
-    record.size = lowercase(request.size);
-    record.limits.cpu_millis = limits->cpu_millis;
-    record.limits.memory_bytes = limits->memory_bytes;
-  }
-  return record;
-}
-
-Task<Result<SandboxPtr>> Lifecycle::create(Caller caller, NewSandbox request) {
-  auto record = plan(caller, std::move(request));
-  if (!record) co_return record.error();
-  const auto found = co_await host_.find_image(record->image_name);
-  if (!found) co_return found.error();
-  const std::optional<Image>& image = *found;
-  auto added = co_await registry_.add(std::move(*record));
-  if (!added) co_return added;
-  const SandboxPtr sandbox = *added;
-
-  if (!image) {
-    sandbox->progress = "beginning";
-    spawn(build_then_provision(sandbox));
-    co_return sandbox;
-  }
-  const auto turn = co_await sandbox->transition.acquire();
-  const auto made = co_await provision(sandbox, *image);
-  if (made) co_return sandbox;
-  std::ignore = co_await destroy(sandbox);
-  co_return made.error().during("cannot start the sandbox");
-}
-
-Task<> Lifecycle::build_then_provision(SandboxPtr sandbox) {
-  const auto image = co_await host_.build_image(sandbox->record.image_name, false,
-                                                std::bind_front(&note_progress, sandbox));
-  const auto turn = co_await sandbox->transition.acquire();
-  const auto made = image ? co_await provision(sandbox, *image) : Result<>(image.error());
-  sandbox->progress.clear();
-  if (made) co_return;
-
-  SandboxRecord failed = sandbox->record;
-  failed.status = Status::failed;
-  failed.notice = made.error().text();
-  std::ignore = co_await registry_.update(sandbox, std::move(failed));
-}
-
-Task<Result<>> Lifecycle::provision(SandboxPtr sandbox, Image image) {
   SandboxRecord record = sandbox->record;
-  if (record.status != Status::starting) co_return not_ready(*sandbox);
-  record.image = std::move(image);
-  const auto made = co_await host_.create({record.machine, record.image.id, record.limits});
-  if (!made) co_return made;
-  co_return co_await boot(sandbox, std::move(record));
+  if (!machine) {
+    record.status = Status::failed;
+    record.notice = "its disk is missing";
+  } else if (machine->running) {
+    record.status = Status::running;
+    spawn(relink(sandbox));
+  } else if (status == Status::running && machine->has_memory) {
+    record.status = Status::sleeping;
+    record.memory = true;
+  } else if (status == Status::running) {
+    record = after_loss(record);
+  }
+  co_return record.status == status ? Result<>() : co_await registry_.update(std::move(record));
 }
 
-Task<Result<>> Lifecycle::boot(SandboxPtr sandbox, SandboxRecord record) {
-  if (auto started = co_await host_.start(record.machine); !started) co_return started;
-  if (auto linked = co_await link(sandbox, record); !linked) co_return linked;
+void Lifecycle::adopt(const SandboxPtr& sandbox, Link link, std::string_view why) {
+  unlink_guest(*sandbox, why);
+  sandbox->link = link;
   sandbox->seen = {};
-  record.status = Status::running;
-  co_return co_await registry_.update(sandbox, std::move(record));
-}
-
-Task<Result<>> Lifecycle::link(SandboxPtr sandbox, SandboxRecord record) {
-  // Rules are read afresh, so a stricter profile reaches old sandboxes. A removed one closes the
-  // door.
-  const auto found = profiles_.find(record.profile);
-  Profile profile =
-      found != profiles_.end() ? found->second : Profile{.egress = {.public_by_default = false}};
-  unlink_guest(*sandbox, "was restarted");
-  auto linked = co_await link_guest(host_, dialler_, std::move(record), std::move(profile));
-  if (!linked) co_return linked.error();
-  sandbox->link = *linked;
-  spawn(watch(sandbox, *linked));
-  co_return Result<>();
+  sandbox->idleness = {};
+  spawn(watch(sandbox, std::move(link)));
 }
 
 // A guest's end shows as the end of its stream.
-Task<> Lifecycle::watch(SandboxPtr sandbox, std::shared_ptr<wire::Mux> link) {
+Task<> Lifecycle::watch(SandboxPtr sandbox, Link link) {
   const Error reason = co_await link->ended();
+  co_await sleep_for(sandbox->link == link ? 1s : 0s);  // Or a guest could keep us busy.
   if (sandbox->link != link) co_return;
   log("lost the stream of {}: {}", sandbox->record.name, reason.cause);
-  co_await sleep_for(1s);  // A guest that breaks each new stream must not keep us busy.
   co_await relink(sandbox);
 }
 
 Task<> Lifecycle::relink(SandboxPtr sandbox) {
   const auto turn = co_await sandbox->transition.acquire();
-  if (auto linked = co_await link_or_mourn(sandbox); !linked) {
+  if (auto linked = co_await check_link(sandbox); !linked) {
     log("cannot reach {}: {}", sandbox->record.name, linked.error().cause);
   }
 }
 
-Task<Result<>> Lifecycle::link_or_mourn(SandboxPtr sandbox) {
+// Afterwards a sandbox that is running is also linked.
+Task<Result<>> Lifecycle::check_link(SandboxPtr sandbox) {
   if (sandbox->record.status != Status::running || sandbox->linked()) co_return Result<>();
-  auto linked = co_await link(sandbox, sandbox->record);
+  const auto link = co_await links_.open(sandbox->record);
   const auto statistics = co_await host_.statistics(sandbox->record.machine);
+  if (link) adopt(sandbox, *link);
   if (!statistics) co_return statistics.error();
   sandbox->seen = *statistics;
-  co_return statistics->running ? linked : co_await mourn(sandbox);
+  if (!statistics->running) co_return co_await registry_.update(after_loss(sandbox->record));
+  co_return link ? Result<>() : link.error();
 }
 
-// The machine has ended without being asked to. It will boot from its disk when it is next used.
-Task<Result<>> Lifecycle::mourn(SandboxPtr sandbox) {
+Task<Result<Link>> Lifecycle::launch(SandboxRecord record) {
+  if (auto started = co_await host_.start(record.machine); !started) co_return started.error();
+  co_return co_await links_.open(std::move(record));
+}
+
+Task<Result<>> Lifecycle::resume_or_boot(SandboxPtr sandbox) {
   SandboxRecord record = sandbox->record;
-  record.status = Status::sleeping;
-  record.notice = processes_lost;
-  co_return co_await registry_.update(sandbox, std::move(record));
+  auto resumed = co_await host_.start(record.machine);
+  std::string why;
+  // A shortage may pass, and is no reason to give up the memory.
+  if (!resumed && resumed.error().code == Code::conflict) {
+    why = ", because " + resumed.error().cause;
+    if (auto dropped = co_await host_.stop({record.machine, false}); !dropped) co_return dropped;
+    resumed = co_await host_.start(record.machine);
+  }
+  if (!resumed) co_return resumed.error();
+
+  if (record.memory && !*resumed) record.notice = processes_lost(why);
+  record.memory = *resumed;
+  record.status = Status::running;
+  // Even if the database cannot be written, the machine now runs and must not be started again.
+  sandbox->record.status = Status::running;
+  const auto link = co_await links_.open(record);
+  if (link) adopt(sandbox, *link);
+  const auto saved = co_await registry_.update(std::move(record));
+  co_return link ? saved : link.error();
 }
 
-Task<Result<>> Lifecycle::make_ready(SandboxPtr sandbox) {
-  const auto turn = co_await sandbox->transition.acquire();
-  auto done = co_await link_or_mourn(sandbox);
-  if (done && sandbox->record.status == Status::sleeping)
-    done = co_await boot(sandbox, sandbox->record);
+Task<Result<>> Lifecycle::wake(SandboxPtr sandbox, bool even_if_stopped) {
+  auto done = co_await check_link(sandbox);
+  const Status status = sandbox->record.status;
+  if (done && (status == Status::sleeping || (status == Status::stopped && even_if_stopped))) {
+    done = co_await resume_or_boot(sandbox);
+  }
   if (!done) co_return done.error().during("cannot reach " + sandbox->record.name);
   co_return sandbox->record.status == Status::running ? Result<>() : not_ready(*sandbox);
+}
+
+Task<Result<>> Lifecycle::save_memory_and_stop(SandboxPtr sandbox) {
+  auto stopped = co_await GuestLinks::quiesce(sandbox->link);
+  if (stopped) stopped = co_await host_.stop({sandbox->record.machine, true});
+  if (!stopped) std::ignore = co_await links_.resume(sandbox->link, sandbox->record);
+  co_return stopped;
+}
+
+Task<Result<>> Lifecycle::hibernate(SandboxPtr sandbox, Status status, bool memory) {
+  if (auto settled = expect_settled(*sandbox); !settled) co_return settled;
+  if (auto linked = memory ? co_await check_link(sandbox) : Result<>(); !linked) co_return linked;
+
+  SandboxRecord record = sandbox->record;
+  if (!memory) {
+    unlink_guest(*sandbox, "was stopped");
+    if (auto stopped = co_await host_.stop({record.machine, false}); !stopped) co_return stopped;
+    if (status == Status::sleeping) record.notice = processes_lost(" when it went to sleep");
+    record.memory = false;
+  } else if (record.status == Status::running) {
+    if (auto stopped = co_await save_memory_and_stop(sandbox); !stopped) co_return stopped;
+    unlink_guest(*sandbox, "was stopped");
+    record.memory = true;
+  }
+  record.status = status;
+  // Even if the database cannot be written, the machine is now at rest.
+  sandbox->record = record;
+  co_return co_await registry_.update(std::move(record));
+}
+
+Task<Result<bool>> Lifecycle::snapshot(SandboxPtr sandbox, std::string snapshot, bool memory) {
+  if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
+  if (auto linked = co_await check_link(sandbox); !linked) co_return linked.error();
+  const CopySpec copy{sandbox->record.machine, std::move(snapshot), memory};
+  if (sandbox->record.status != Status::running) co_return co_await host_.copy(copy);
+
+  const auto quiet = co_await GuestLinks::quiesce(sandbox->link);
+  auto copied = quiet ? co_await host_.copy(copy) : Result<bool>(quiet.error());
+  std::ignore = co_await links_.resume(sandbox->link, sandbox->record);
+  co_return copied;
 }
 
 Task<std::string> Lifecycle::take_notice(SandboxPtr sandbox) {
@@ -215,24 +218,21 @@ Task<std::string> Lifecycle::take_notice(SandboxPtr sandbox) {
   SandboxRecord record = sandbox->record;
   if (record.status != Status::running) co_return "";
   std::string notice = std::exchange(record.notice, {});
-  std::ignore = co_await registry_.update(sandbox, std::move(record));
+  std::ignore = co_await registry_.update(std::move(record));
   co_return notice;
 }
 
-Task<Result<>> Lifecycle::remove(SandboxPtr sandbox) {
-  const auto turn = co_await sandbox->transition.acquire();
-  co_return co_await destroy(sandbox);
-}
-
 Task<Result<>> Lifecycle::destroy(SandboxPtr sandbox) {
-  if (sandbox->record.status != Status::deleted) {
-    SandboxRecord record = sandbox->record;
-    record.status = Status::deleted;
-    if (auto saved = co_await registry_.update(sandbox, std::move(record)); !saved) co_return saved;
-  }
+  if (sandbox->record.status == Status::deleted) co_return Result<>();
+  const auto erased = co_await registry_.erase(sandbox);
+  if (!erased) co_return erased;
   unlink_guest(*sandbox, "was deleted");
-  if (auto gone = co_await host_.destroy(sandbox->record.machine); !gone) co_return gone;
-  co_return co_await registry_.erase(sandbox);
+
+  Result<> outcome;
+  for (const auto& needed : machines_of(sandbox->record)) {
+    if (auto settled = co_await inventory_.settle(needed.first); !settled) outcome = settled;
+  }
+  co_return outcome;
 }
 
 }  // namespace paddock

@@ -1,58 +1,54 @@
 #pragma once
 
-#include "egress/dialler.h"
-#include "sandboxes/profile.h"
-#include "sandboxes/registry.h"
+#include "sandboxes/guest_link.h"
+#include "sandboxes/inventory.h"
 
 namespace paddock {
 
-struct NewSandbox {
-  std::string name;
-  std::string profile;
-  std::string size;
-  std::string image;
-  StringMap labels;
-};
-
-// Moves sandboxes between statuses. Each intent is in the database before the host acts on it.
+// Moves a sandbox between running, sleeping, stopped and deleted.
 class Lifecycle {
  public:
-  Lifecycle(Registry& registry, Host& host, Dialler& dialler, const Profiles& profiles)
-      : registry_(registry), host_(host), dialler_(dialler), profiles_(profiles) {}
+  Lifecycle(Registry& registry, Inventory& inventory, Host& host, GuestLinks& links)
+      : registry_(registry), inventory_(inventory), host_(host), links_(links) {}
 
   // At start-up: makes the records and the host agree.
   Task<Result<>> recover();
 
-  // Returns when commands can run, or at once if the image must be built first.
-  Task<Result<SandboxPtr>> create(Caller caller, NewSandbox request);
-  // Returns when the sandbox is running and its guest is linked.
-  Task<Result<>> make_ready(SandboxPtr sandbox);
-  Task<Result<>> remove(SandboxPtr sandbox);
-
   // What the sandbox's next user must be told. It is handed out once.
   Task<std::string> take_notice(SandboxPtr sandbox);
 
- private:
-  [[nodiscard]] Result<SandboxRecord> plan(const Caller& caller, NewSandbox request) const;
-  Task<> build_then_provision(SandboxPtr sandbox);
-  Task<> watch(SandboxPtr sandbox, std::shared_ptr<wire::Mux> link);
-  Task<> relink(SandboxPtr sandbox);
+  // The caller of all that follows holds the sandbox's transition.
 
-  // The caller of these holds the sandbox's transition.
-  Task<Result<>> provision(SandboxPtr sandbox, Image image);
-  Task<Result<>> boot(SandboxPtr sandbox, SandboxRecord record);
-  Task<Result<>> link(SandboxPtr sandbox, SandboxRecord record);
-  Task<Result<>> link_or_mourn(SandboxPtr sandbox);
-  Task<Result<>> mourn(SandboxPtr sandbox);
+  // Returns when the sandbox is running and its guest is linked. A stopped one must be asked for.
+  Task<Result<>> wake(SandboxPtr sandbox, bool even_if_stopped);
+  // `status` is sleeping or stopped. If memory cannot be saved, the sandbox runs on.
+  Task<Result<>> hibernate(SandboxPtr sandbox, Status status, bool memory);
+  // Copies the sandbox's machine to `snapshot` without waking it. Gives whether memory came along.
+  Task<Result<bool>> snapshot(SandboxPtr sandbox, std::string snapshot, bool memory);
   Task<Result<>> destroy(SandboxPtr sandbox);
 
+  // Starts the record's machine, and links its guest.
+  Task<Result<Link>> launch(SandboxRecord record);
+  // Makes `link` the sandbox's own. Calls on an earlier one fail, with `why` after the name.
+  void adopt(const SandboxPtr& sandbox, Link link, std::string_view why = "was restarted");
+
+ private:
+  Task<Result<>> reconcile(SandboxPtr sandbox, std::optional<MachineState> machine);
+  Task<> watch(SandboxPtr sandbox, Link link);
+  Task<> relink(SandboxPtr sandbox);
+  Task<Result<>> check_link(SandboxPtr sandbox);
+  Task<Result<>> resume_or_boot(SandboxPtr sandbox);
+  Task<Result<>> save_memory_and_stop(SandboxPtr sandbox);
+
   Registry& registry_;
+  Inventory& inventory_;
   Host& host_;
-  Dialler& dialler_;
-  const Profiles& profiles_;
+  GuestLinks& links_;
 };
 
 // Why a sandbox in this status cannot do work.
 Error not_ready(const Sandbox& sandbox);
+// An error unless the sandbox is running, sleeping or stopped.
+Result<> expect_settled(const Sandbox& sandbox);
 
 }  // namespace paddock

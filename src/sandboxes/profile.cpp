@@ -45,6 +45,12 @@ Result<Limits> limits_of_size(std::string_view name) {
 
 Profiles built_in_profiles() { return {{default_profile, Profile{}}}; }
 
+const Profile& profile_of(const Profiles& profiles, const std::string& name) {
+  static const Profile removed{.egress = {.public_by_default = false}};
+  const auto found = profiles.find(name);
+  return found != profiles.end() ? found->second : removed;
+}
+
 Result<> check_name(std::string_view name) {
   // A leading dash would read as an option on a command line.
   if (!name.empty() && name.size() <= 63 && !name.starts_with('-') &&

@@ -21,11 +21,16 @@ struct Profile {
   std::string host = "local";
   StringMap env;
   EgressPolicy egress;
+  Milliseconds idle_timeout = 10min;  // Zero means never.
 };
 
 using Profiles = std::map<std::string, Profile, std::less<>>;
 
 Profiles built_in_profiles();
+
+// For a sandbox that exists. Its profile is read afresh, so a stricter one reaches it, and one that
+// was removed closes its network.
+const Profile& profile_of(const Profiles& profiles, const std::string& name);
 
 // 1 to 63 lowercase letters, digits and dashes: what fits in a host name.
 Result<> check_name(std::string_view name);

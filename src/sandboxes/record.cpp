@@ -6,14 +6,17 @@
 namespace paddock {
 namespace {
 
-constexpr std::array<std::string_view, 5> status_names{"starting", "running", "sleeping", "failed",
-                                                       "deleted"};
+constexpr std::array<std::string_view, 6> status_names{"starting", "running", "sleeping",
+                                                       "stopped",  "failed",  "deleted"};
 
 // Besides these, any sandbox may fail or be deleted.
-constexpr std::array<std::pair<Status, Status>, 3> transitions{{
+constexpr std::array<std::pair<Status, Status>, 6> transitions{{
     {Status::starting, Status::running},
     {Status::running, Status::sleeping},
+    {Status::running, Status::stopped},
     {Status::sleeping, Status::running},
+    {Status::sleeping, Status::stopped},
+    {Status::stopped, Status::running},
 }};
 
 }  // namespace
@@ -23,8 +26,8 @@ std::string_view status_name(Status status) {
 }
 
 bool may_become(Status from, Status to) {
-  if (to == Status::deleted || from == to) return true;
-  if (to == Status::failed) return from != Status::deleted;
+  if (from == Status::deleted) return false;
+  if (to == from || to == Status::failed || to == Status::deleted) return true;
   return std::ranges::count(transitions, std::pair(from, to)) > 0;
 }
 
@@ -60,6 +63,37 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("labels", &SandboxRecord::labels);
   fields.required("created_unix_ms", &SandboxRecord::created_unix_ms);
   fields.optional("notice", &SandboxRecord::notice);
+  fields.optional("memory", &SandboxRecord::memory);
+  fields.optional("parent", &SandboxRecord::parent);
+  fields.optional("origin", &SandboxRecord::origin);
+  fields.optional("checkpoints", &SandboxRecord::checkpoints);
+  fields.optional("hold", &SandboxRecord::hold);
+  fields.optional("expires_unix_ms", &SandboxRecord::expires_unix_ms);
+}
+
+void Checkpoint::describe(Fields<Checkpoint>& fields) {
+  fields.required("name", &Checkpoint::name);
+  fields.required("snapshot", &Checkpoint::snapshot);
+  fields.required("memory", &Checkpoint::memory);
+  fields.required("created_unix_ms", &Checkpoint::created_unix_ms);
+}
+
+void Hold::describe(Fields<Hold>& fields) {
+  fields.required("until_unix_ms", &Hold::until_unix_ms);
+  fields.optional("reason", &Hold::reason);
+}
+
+bool is_held(const SandboxRecord& record) { return record.hold.until_unix_ms > unix_ms(); }
+
+std::vector<std::pair<std::string, Need>> machines_of(const SandboxRecord& record) {
+  std::vector<std::pair<std::string, Need>> machines{{record.machine, Need::everything}};
+  if (!record.origin.empty()) {
+    machines.emplace_back(record.origin,
+                          record.status == Status::starting ? Need::everything : Need::files);
+  }
+  for (const auto& checkpoint : record.checkpoints)
+    machines.emplace_back(checkpoint.snapshot, Need::everything);
+  return machines;
 }
 
 }  // namespace paddock

@@ -4,7 +4,7 @@
 
 namespace paddock {
 
-enum class Status : std::uint8_t { starting, running, sleeping, failed, deleted };
+enum class Status : std::uint8_t { starting, running, sleeping, stopped, failed, deleted };
 
 std::string_view status_name(Status status);
 bool may_become(Status from, Status to);
@@ -14,6 +14,25 @@ struct Codec<Status> {
   static json::object type();
   static Result<> decode(Status& out, const json::value& value, const Decoding& decoding);
   static json::value encode(Status value, std::string& attachments);
+};
+
+// What must be kept of a machine.
+enum class Need : std::uint8_t { nothing, files, everything };
+
+struct Checkpoint {
+  std::string name;
+  std::string snapshot;  // A machine that is never started.
+  bool memory = false;
+  std::int64_t created_unix_ms = 0;
+
+  static void describe(Fields<Checkpoint>& fields);
+};
+
+struct Hold {
+  std::int64_t until_unix_ms = 0;
+  std::string reason;
+
+  static void describe(Fields<Hold>& fields);
 };
 
 // What the database holds of a sandbox. Released fields keep their names and meanings.
@@ -34,8 +53,20 @@ struct SandboxRecord {
   std::int64_t created_unix_ms = 0;
   // Why it failed, or what its next user must be told.
   std::string notice;
+  // At rest: whether its processes are saved. Running: whether it started with saved ones.
+  bool memory = false;
+  std::string parent;  // Of a fork: the id of its parent, and the snapshot that it began as.
+  std::string origin;
+  std::vector<Checkpoint> checkpoints;
+  Hold hold;
+  std::optional<std::int64_t> expires_unix_ms;
 
   static void describe(Fields<SandboxRecord>& fields);
 };
+
+bool is_held(const SandboxRecord& record);
+
+// Every machine that the record refers to, its own first.
+std::vector<std::pair<std::string, Need>> machines_of(const SandboxRecord& record);
 
 }  // namespace paddock

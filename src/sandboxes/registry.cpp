@@ -18,6 +18,10 @@ Store::Statement replacing(const SandboxRecord& record) {
 
 }  // namespace
 
+Store::Statement listing_machine(const std::string& machine) {
+  return {"INSERT OR IGNORE INTO machines (id) VALUES (?)", {machine}};
+}
+
 Task<Result<>> Registry::load() {
   const auto rows = co_await store_.query({"SELECT id, record FROM sandboxes"});
   if (!rows) co_return rows.error();
@@ -32,15 +36,30 @@ Task<Result<>> Registry::load() {
 SandboxPtr Registry::remember(SandboxRecord record) {
   auto sandbox = std::make_shared<Sandbox>();
   sandbox->record = std::move(record);
+  count_needs(sandbox->record, 1);
   by_id_[sandbox->record.id] = sandbox;
   by_name_[{sandbox->record.workspace, sandbox->record.name}] = sandbox;
   return sandbox;
 }
 
-void Registry::forget(const Sandbox& sandbox) {
-  if (by_id_.erase(sandbox.record.id) > 0) {
-    by_name_.erase({sandbox.record.workspace, sandbox.record.name});
+void Registry::forget(Sandbox& sandbox) {
+  count_needs(sandbox.record, -1);
+  sandbox.record.status = Status::deleted;
+  sandbox.changed.notify();
+  by_name_.erase({sandbox.record.workspace, sandbox.record.name});
+  by_id_.erase(sandbox.record.id);
+}
+
+void Registry::count_needs(const SandboxRecord& record, int change) {
+  for (const auto& need : machines_of(record)) {
+    needs_[need] += change;
+    if (needs_[need] == 0) needs_.erase(need);
   }
+}
+
+Need Registry::need_of(const std::string& machine) const {
+  if (needs_.contains({machine, Need::everything})) return Need::everything;
+  return needs_.contains({machine, Need::files}) ? Need::files : Need::nothing;
 }
 
 Result<SandboxPtr> Registry::find(const Caller& caller, std::string_view reference) const {
@@ -67,8 +86,7 @@ std::vector<SandboxPtr> Registry::all() const {
 std::vector<SandboxPtr> Registry::list(const Caller& caller) const {
   auto sandboxes = all();
   std::erase_if(sandboxes, [&](const SandboxPtr& sandbox) {
-    return sandbox->record.workspace != caller.workspace ||
-           sandbox->record.status == Status::deleted;
+    return sandbox->record.workspace != caller.workspace;
   });
   std::ranges::sort(sandboxes, {}, [](const SandboxPtr& sandbox) {
     return std::tie(sandbox->record.created_unix_ms, sandbox->record.name);
@@ -76,39 +94,59 @@ std::vector<SandboxPtr> Registry::list(const Caller& caller) const {
   return sandboxes;
 }
 
-Task<Result<SandboxPtr>> Registry::add(SandboxRecord record) {
-  if (by_id_.size() >= max_sandboxes) {
-    co_return Error{Code::exhausted, fmt::format("this gateway has {} sandboxes", max_sandboxes),
+Task<Result<std::vector<Registry::Added>>> Registry::add(std::vector<SandboxRecord> records) {
+  if (by_id_.size() + records.size() > max_sandboxes) {
+    co_return Error{Code::exhausted,
+                    fmt::format("a gateway holds at most {} sandboxes", max_sandboxes),
                     "Delete some."};
   }
-  const auto taken = [&] { return by_name_.contains({record.workspace, record.name}); };
-  if (taken()) {
-    co_return Error{Code::conflict, "a sandbox named " + quote(record.name) + " already exists",
+  const auto taken = [&](const SandboxRecord& record) {
+    return by_name_.contains({record.workspace, record.name});
+  };
+  if (const auto clash = std::ranges::find_if(records, taken); clash != records.end()) {
+    co_return Error{Code::conflict, "a sandbox named " + quote(clash->name) + " already exists",
                     "Use that one, delete it, or choose another name."};
   }
-  while (record.name.empty() || taken()) record.name = random_name();
 
-  const SandboxPtr sandbox = remember(std::move(record));
-  const auto turn = co_await sandbox->transition.acquire();
-  if (auto saved = co_await store_.change({replacing(sandbox->record)}); !saved) {
-    forget(*sandbox);
-    sandbox->record.status = Status::deleted;
-    sandbox->changed.notify();
-    co_return saved.error();
+  std::vector<Added> added;
+  std::vector<Store::Statement> statements;
+  for (auto& record : records) {
+    while (record.name.empty() || taken(record)) record.name = random_name();
+    statements.push_back(replacing(record));
+    for (const auto& need : machines_of(record)) statements.push_back(listing_machine(need.first));
+    const SandboxPtr sandbox = remember(std::move(record));
+    added.push_back({sandbox, co_await sandbox->transition.acquire()});
   }
-  co_return sandbox;
+  const auto saved = co_await store_.change(std::move(statements));
+  if (saved) co_return added;
+  for (const auto& entry : added) forget(*entry.sandbox);
+  co_return saved.error();
 }
 
-Task<Result<>> Registry::update(SandboxPtr sandbox, SandboxRecord record) {
-  if (!may_become(sandbox->record.status, record.status)) {
-    co_return Error{Code::conflict,
-                    fmt::format("{} is {}", record.name, status_name(sandbox->record.status)),
-                    {}};
+Task<Result<>> Registry::update(std::vector<SandboxRecord> records) {
+  std::vector<Store::Statement> statements;
+  for (const auto& record : records) {
+    const auto found = by_id_.find(record.id);
+    const Status status = found == by_id_.end() ? Status::deleted : found->second->record.status;
+    if (!may_become(status, record.status)) {
+      co_return Error{
+          Code::conflict, fmt::format("{} is {}", record.name, status_name(status)), {}};
+    }
+    statements.push_back(replacing(record));
   }
-  if (auto saved = co_await store_.change({replacing(record)}); !saved) co_return saved;
-  sandbox->record = std::move(record);
-  sandbox->changed.notify();
+  if (auto saved = co_await store_.change(std::move(statements)); !saved) co_return saved;
+
+  for (auto& record : records) {
+    Sandbox& sandbox = *by_id_.at(record.id);
+    count_needs(record, 1);
+    count_needs(std::exchange(sandbox.record, std::move(record)), -1);
+    sandbox.changed.notify();
+  }
   co_return Result<>();
+}
+
+Task<Result<>> Registry::update(SandboxRecord record) {
+  return update(std::vector{std::move(record)});
 }
 
 Task<Result<>> Registry::erase(SandboxPtr sandbox) {

@@ -8,6 +8,9 @@
 
 namespace paddock {
 
+// Enters a machine in the `Inventory`.
+Store::Statement listing_machine(const std::string& machine);
+
 // Every sandbox's record, in memory and in the database.
 class Registry {
  public:
@@ -20,22 +23,33 @@ class Registry {
   // Oldest first.
   [[nodiscard]] std::vector<SandboxPtr> list(const Caller& caller) const;
   [[nodiscard]] std::vector<SandboxPtr> all() const;
+  [[nodiscard]] Need need_of(const std::string& machine) const;
 
-  // Claims the name, or makes one up if the record has none.
-  Task<Result<SandboxPtr>> add(SandboxRecord record);
-  // Replaces the record, in memory only once the database has it. The caller holds the transition.
-  Task<Result<>> update(SandboxPtr sandbox, SandboxRecord record);
+  // A new sandbox, with its transition held.
+  struct Added {
+    SandboxPtr sandbox;
+    Semaphore::Turn turn;
+  };
+
+  // All or none. Claims each name, or makes one up for a record that has none.
+  Task<Result<std::vector<Added>>> add(std::vector<SandboxRecord> records);
+
+  // The caller of these holds each sandbox's transition. Memory changes once the database has.
+  Task<Result<>> update(std::vector<SandboxRecord> records);
+  Task<Result<>> update(SandboxRecord record);
   Task<Result<>> erase(SandboxPtr sandbox);
 
  private:
   using Key = std::pair<std::string, std::string>;  // Workspace and name.
 
   SandboxPtr remember(SandboxRecord record);
-  void forget(const Sandbox& sandbox);
+  void forget(Sandbox& sandbox);
+  void count_needs(const SandboxRecord& record, int change);
 
   Store& store_;
   std::map<std::string, SandboxPtr, std::less<>> by_id_;
   std::map<Key, SandboxPtr> by_name_;
+  std::map<std::pair<std::string, Need>, int> needs_;  // How many records need that of a machine.
 };
 
 }  // namespace paddock

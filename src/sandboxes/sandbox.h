@@ -3,12 +3,13 @@
 #include <memory>
 
 #include "base/loop.h"
+#include "sandboxes/idleness.h"
 #include "sandboxes/record.h"
 #include "wire/mux.h"
 
 namespace paddock {
 
-// A sandbox while the gateway runs. Its record changes only through `Registry`.
+// A sandbox while the gateway runs.
 struct Sandbox {
   SandboxRecord record;
   // Held for each change of status, machine or link.
@@ -19,6 +20,10 @@ struct Sandbox {
   std::string progress;
   // The host's counters when we last looked, to tell what is new.
   Statistics seen;
+  int visitors = 0;  // Calls in flight.
+  Idleness idleness;
+  // Why it could not be put to sleep the last time.
+  std::string sleepless;
 
   [[nodiscard]] bool linked() const { return link && !link->closed(); }
 };

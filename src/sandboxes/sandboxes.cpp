@@ -2,22 +2,42 @@
 
 namespace paddock {
 
-Sandboxes::Sandboxes(Store& store, Host& local_host, Traits host_traits, Profiles all_profiles)
+Visit::Visit(SandboxPtr sandbox) : sandbox_(std::move(sandbox)) { ++sandbox_->visitors; }
+
+Visit::~Visit() {
+  if (!sandbox_) return;
+  --sandbox_->visitors;
+  sandbox_->idleness = {};
+}
+
+Sandboxes::Sandboxes(Store& store, Host& local_host, Traits host_traits, Profiles all_profiles,
+                     std::size_t warm_count)
     : host(local_host),
       traits(std::move(host_traits)),
       profiles(std::move(all_profiles)),
+      links(host, profiles),
       registry(store),
-      lifecycle(registry, host, dialler, profiles) {}
+      inventory(store, registry, host),
+      warm_pool(inventory, host, warm_count),
+      lifecycle(registry, inventory, host, links) {}
 
-Task<Result<Visit>> Sandboxes::enter(Caller caller, std::string reference, std::stop_token stop) {
+Task<Result<Visit>> Sandboxes::use(Caller caller, std::string reference, std::stop_token stop) {
   const auto found = registry.find(caller, reference);
   if (!found) co_return found.error();
-  const SandboxPtr& sandbox = *found;
-
+  Visit visit(*found);
   // Many clients give up after a minute, and should hear why first.
-  co_await wait_for_start(sandbox, after(45s), stop);
-  if (auto ready = co_await lifecycle.make_ready(sandbox); !ready) co_return ready.error();
-  co_return Visit(sandbox);
+  co_await wait_for_start(*found, after(45s), stop);
+  co_return visit;
+}
+
+Task<Result<Visit>> Sandboxes::enter(Caller caller, std::string reference, std::stop_token stop) {
+  auto visit = co_await use(std::move(caller), std::move(reference), std::move(stop));
+  if (!visit) co_return visit;
+  const SandboxPtr sandbox = visit->sandbox();
+  const auto turn = co_await sandbox->transition.acquire();
+  if (auto awake = co_await lifecycle.wake(sandbox, false); !awake) co_return awake.error();
+  visit->link_ = sandbox->link;
+  co_return visit;
 }
 
 Task<> wait_for_start(SandboxPtr sandbox, Deadline deadline, std::stop_token stop,

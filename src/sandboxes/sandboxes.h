@@ -3,40 +3,52 @@
 #include <stop_token>
 
 #include "sandboxes/lifecycle.h"
+#include "sandboxes/warm_pool.h"
 #include "wire/rpc.h"
 
 namespace paddock {
 
-// One use of a running sandbox.
+// One use of a sandbox. While it lasts, the sandbox is not idle.
 class Visit {
  public:
-  explicit Visit(SandboxPtr sandbox) : sandbox_(std::move(sandbox)), link_(sandbox_->link) {}
+  explicit Visit(SandboxPtr sandbox);
+  Visit(Visit&&) = default;
+  Visit& operator=(Visit&&) = delete;
+  ~Visit();
 
   [[nodiscard]] const SandboxPtr& sandbox() const { return sandbox_; }
 
+  // Only after `Sandboxes::enter`.
   template <class Request>
   Task<Result<typename Request::Reply>> ask(Request request, wire::CallOptions options = {}) const {
     return wire::call(link_->open(), std::move(request), std::move(options));
   }
 
  private:
+  friend struct Sandboxes;
   SandboxPtr sandbox_;
-  std::shared_ptr<wire::Mux> link_;
+  Link link_;
 };
 
 // The parts that make up sandboxes, and the way into one.
 struct Sandboxes {
-  Sandboxes(Store& store, Host& local_host, Traits host_traits, Profiles all_profiles);
+  Sandboxes(Store& store, Host& local_host, Traits host_traits, Profiles all_profiles,
+            std::size_t warm_count);
 
-  // Finds the sandbox and brings it up if need be.
+  // Finds the sandbox, and gives it a while to finish starting.
+  Task<Result<Visit>> use(Caller caller, std::string reference, std::stop_token stop);
+  // Also wakes it, so that its guest can be asked.
   Task<Result<Visit>> enter(Caller caller, std::string reference, std::stop_token stop);
 
   Host& host;
   const Traits traits;
   const Profiles profiles;
-  Dialler dialler;
+  GuestLinks links;
   Registry registry;
+  Inventory inventory;
+  WarmPool warm_pool;
   Lifecycle lifecycle;
+  Workers workers{1};  // For long computations.
 };
 
 // Waits until the sandbox is no longer starting, the deadline, or a stop.

@@ -21,6 +21,9 @@ inline constexpr std::array migrations{
         workspace TEXT NOT NULL,
         record TEXT NOT NULL
       ) STRICT;
+
+      -- Every machine that a host may have for us.
+      CREATE TABLE machines (id TEXT PRIMARY KEY) STRICT;
     )",
 };
 

@@ -70,8 +70,8 @@ Result<> migrate(sqlite3* database) {
                  "Run the newer Paddock that wrote it."};
   }
 
-  // A power cut may lose the last moments, as it does on the sandboxes' own disks.
-  auto done = run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+  // A machine is destroyed once no record needs it, so even a power cut must not lose one.
+  auto done = run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   for (std::size_t step = version; done && step < migrations.size(); ++step) {
     done = run_script(database, fmt::format("BEGIN; {}; PRAGMA user_version = {}; COMMIT",
                                             migrations.at(step), step + 1));

@@ -27,7 +27,7 @@ class Store {
   static Result<std::unique_ptr<Store>> open(const std::string& path);
 
   Task<Result<std::vector<Row>>> query(Statement statement);
-  // All of them or none. A change survives a crash of the process once this returns.
+  // All of them or none. A change survives a power cut once this returns.
   Task<Result<>> change(std::vector<Statement> statements);
 
  private:

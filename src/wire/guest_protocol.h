@@ -17,6 +17,8 @@ inline constexpr std::uint16_t guest_dns_port = 53;
 
 inline constexpr auto workspace_path = "/workspace";
 inline constexpr auto guest_spool_path = "/.paddock/spool";
+// Started with --trial, a guest holds a lock on this file in its spool folder, and has it mapped.
+inline constexpr auto trial_lock_name = "trial";
 
 inline constexpr std::int64_t max_file_bytes = 16 * mib;
 inline constexpr std::int64_t max_excerpt_bytes = 256 * kib;

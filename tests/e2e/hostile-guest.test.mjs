@@ -4,7 +4,7 @@ import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
 
 const guest = fs.readFileSync(new URL("fixtures/hostile-guest.cjs", import.meta.url));
-const gateway = sharedGateway({}, (gateway) => gateway.install(guest));
+const gateway = sharedGateway({}, (gateway) => gateway.install({ guest, criu: false }));
 
 test("a guest that cannot say hello is cleaned away", async () => {
   await assert.rejects(gateway.create({ name: "noise" }), /guest does not answer properly/);

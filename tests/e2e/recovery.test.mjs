@@ -103,7 +103,9 @@ test("an upgrade leaves a running guest alone, and drops it once it is unused", 
   const box = await (await gateway.start()).create();
   const job = await box.background("sleep 600");
   await gateway.stop();
-  gateway.install(Buffer.concat([fs.readFileSync(`${binary}-guest`), Buffer.from("newer")]));
+  gateway.install({
+    guest: Buffer.concat([fs.readFileSync(`${binary}-guest`), Buffer.from("newer")]),
+  });
   await gateway.start();
   assert.equal((await box.rest("GET", `/jobs/${job}`)).running, true);
   assert.equal(await (await gateway.create()).sh("tail -c 5 /.paddock/guest"), "newer");

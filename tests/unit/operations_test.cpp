@@ -86,8 +86,8 @@ Task<> use_two_workspaces(std::string database) {
   SandboxRecord twin = record;
   twin.id = "sbx_b";
   twin.workspace = "b";
-  EXPECT_TRUE(co_await registry.add(record));
-  EXPECT_TRUE(co_await registry.add(twin));
+  EXPECT_TRUE(co_await registry.add({record}));
+  EXPECT_TRUE(co_await registry.add({twin}));
 
   Registry reloaded(**store);
   EXPECT_EQ(outcome(co_await reloaded.load()), "ok");

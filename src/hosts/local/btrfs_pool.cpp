@@ -55,12 +55,14 @@ Result<> format(const std::string& image, std::int64_t max_bytes) {
 
 // Calls an ioctl that names a subvolume within its parent folder.
 Result<> on_subvolume(unsigned long request, const std::filesystem::path& disk,
-                      std::string_view action) {
+                      std::string_view action, int source = 0) {
   const auto parent = open_file(disk.parent_path(), O_DIRECTORY);
   if (!parent) return parent.error();
-  btrfs_ioctl_vol_args args{};
+  btrfs_ioctl_vol_args args{.fd = source};
   disk.filename().string().copy(args.name, BTRFS_PATH_NAME_MAX);
-  if (::ioctl(parent->get(), request, &args) != 0) return os_error(action, "the sandbox's disk");
+  if (::ioctl(parent->get(), request, &args) != 0)
+    return os_error(action, "the sandbox's disk",
+                    errno == ENOSPC ? "The pool is full: delete sandboxes or checkpoints." : "");
   return {};
 }
 
@@ -100,6 +102,17 @@ class BtrfsPool final : public Pool {
     return on_subvolume(BTRFS_IOC_SUBVOL_CREATE, disk, "make");
   }
 
+  Result<> copy(const std::string& from, const std::string& to) override {
+    const auto source = open_file(from, O_DIRECTORY);
+    if (!source) return source.error();
+    return on_subvolume(BTRFS_IOC_SNAP_CREATE, to, "copy", source->get());
+  }
+
+  // This writes out every disk, so it is worth it only when this one has much waiting.
+  void flush(const std::string& disk) override {
+    if (quota_counter(disk, {"rsv_data"}) > 16 * mib) ::syncfs(root_.get());
+  }
+
   Result<> destroy(const std::string& disk) override {
     return exists(disk) ? on_subvolume(BTRFS_IOC_SNAP_DESTROY, disk, "delete") : Result<>();
   }
@@ -117,12 +130,8 @@ class BtrfsPool final : public Pool {
   }
 
   std::int64_t usage(const std::string& disk) override {
-    const auto folder = fmt::format("{}/0_{}/", quota_folder_, subvolume_id(disk));
-    std::int64_t bytes = 0;
-    for (const char* part : {"referenced", "rsv_data", "rsv_meta_pertrans", "rsv_meta_prealloc"}) {
-      bytes += parse_integer(trim(read_file(folder + part).value_or(""))).value_or(0);
-    }
-    return bytes;
+    return quota_counter(disk,
+                         {"referenced", "rsv_data", "rsv_meta_pertrans", "rsv_meta_prealloc"});
   }
 
   Result<> make_room() override {
@@ -145,6 +154,15 @@ class BtrfsPool final : public Pool {
   }
 
  private:
+  [[nodiscard]] std::int64_t quota_counter(const std::string& disk,
+                                           std::initializer_list<const char*> parts) const {
+    const auto folder = fmt::format("{}/0_{}/", quota_folder_, subvolume_id(disk));
+    std::int64_t bytes = 0;
+    for (const char* part : parts)
+      bytes += parse_integer(trim(read_file(folder + part).value_or(""))).value_or(0);
+    return bytes;
+  }
+
   Fd file_;
   LoopDevice device_;
   Fd root_;

@@ -7,9 +7,9 @@
 
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
 #include "base/files.h"
+#include "base/undo.h"
 
 namespace paddock {
 namespace {
@@ -18,12 +18,13 @@ std::string process_file(pid_t pid, std::string_view name) {
   return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
 }
 
-// A sandbox cannot make a pid namespace, so only its guest is number 1.
-bool is_process_one(pid_t pid) {
+// The id by which its own pid namespace knows a process.
+std::int64_t inner_id(pid_t pid) {
   const std::string status = process_file(pid, "status");
-  return std::ranges::any_of(split(status, '\n'), [](std::string_view line) {
-    return line.starts_with("NSpid:") && line.ends_with("\t1");
-  });
+  for (const auto line : split(status, '\n')) {
+    if (line.starts_with("NSpid:")) return parse_integer(split(line, '\t').back()).value_or(0);
+  }
+  return 0;
 }
 
 }  // namespace
@@ -57,31 +58,70 @@ Fd Cgroup::open_member(pid_t pid) const {
   return process_file(pid, "cgroup").find(name) != std::string::npos ? std::move(process) : Fd();
 }
 
-Fd Cgroup::guest() const {
-  for (const pid_t pid : members()) {
-    if (is_process_one(pid)) return open_member(pid);
-  }
-  return {};
+// A sandbox cannot make a pid namespace, so only its guest is number 1.
+pid_t Cgroup::guest_id() const {
+  const auto pids = members();
+  const auto found = std::ranges::find(pids, 1, &inner_id);
+  return found == pids.end() ? 0 : *found;
+}
+
+Fd Cgroup::guest() const { return open_member(guest_id()); }
+
+std::string Cgroup::describe_process(pid_t pid) const {
+  if (!open_member(pid)) return "";
+  std::string command = process_file(pid, "cmdline");
+  std::ranges::replace(command, '\0', ' ');
+  return fmt::format("process {} ({})", inner_id(pid), one_line(trim(command), 100));
+}
+
+Result<> Cgroup::while_frozen(const std::function<Result<>()>& work) const {
+  const Undo resume([this] { thaw(); });
+  const bool v2 = path_.unified;
+  const std::string state = path_.file("freezer", v2 ? "cgroup.events" : "freezer.state");
+  const auto frozen = [&] {
+    // v1 needs to be asked again for a process that was busy.
+    return write_control(v2 ? path_.file("freezer", "cgroup.freeze") : state,
+                         v2 ? "1" : "FROZEN") &&
+           read_file(state).value_or("").find(v2 ? "frozen 1" : "FROZEN") != std::string::npos;
+  };
+  if (poll_until(frozen, 60s)) return work();
+  return Error{Code::unavailable, "the sandbox's processes do not come to rest", "Try again."};
+}
+
+void Cgroup::thaw() const {
+  std::ignore = path_.unified ? write_control(path_.file("freezer", "cgroup.freeze"), "0")
+                              : write_control(path_.file("freezer", "freezer.state"), "THAWED");
+}
+
+std::int64_t Cgroup::cpu_ms() const {
+  if (path_.unified)
+    return cgroup_counter(read_file(path_.file("cpu", "cpu.stat")).value_or(""), "usage_usec") /
+           1000;
+  const std::string nanoseconds = read_file(path_.file("cpuacct", "cpuacct.usage")).value_or("");
+  return parse_integer(trim(nanoseconds)).value_or(0) / 1'000'000;
 }
 
 Result<> Cgroup::destroy() const {
-  const Deadline limit = after(60s);
   // The end of process 1 takes its whole namespace along, and is reported once mounts are let go.
   if (const Fd first = guest()) {
     send_signal(first, SIGKILL);
-    wait_readable(first, limit);
+    thaw();  // In v1 a frozen process cannot die.
+    wait_readable(first, after(60s));
   }
   for (const auto& folder : path_.distinct_folders()) {
-    while (::rmdir(folder.c_str()) != 0 && errno != ENOENT) {
-      if (errno != EBUSY || Clock::now() > limit) return os_error("remove the cgroup", folder);
+    const auto removed = [&] {
+      if (::rmdir(folder.c_str()) == 0 || errno == ENOENT) return true;
       for (const pid_t pid : members()) send_signal(open_member(pid), SIGKILL);
-      std::this_thread::sleep_for(1ms);
+      return false;
+    };
+    if (!poll_until(removed, 60s)) {
+      return Error{Code::unavailable, "the sandbox's processes do not end", "Try again."};
     }
   }
   return {};
 }
 
-Result<> Cgroup::run(Command command, Clock::duration limit) const {
+Result<Fd> Cgroup::place(Command& command) const {
   // Moving a process takes a lock that waits for every CPU, some 10 ms. Being born in a cgroup
   // (v2) and moving one's own thread (v1) do not.
   Fd folder;
@@ -95,7 +135,7 @@ Result<> Cgroup::run(Command command, Clock::duration limit) const {
       command.setup.insert(command.setup.begin(), step::Write{place + "/tasks", "0"});
     }
   }
-  return run_command(command, limit);
+  return folder;
 }
 
 void Cgroup::narrow_cpus(std::int64_t count, std::size_t first) const {

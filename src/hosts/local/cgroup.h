@@ -15,14 +15,22 @@ class Cgroup {
   // Kills every process, waits until they are gone, and removes the cgroup.
   Result<> destroy() const;
 
-  // Runs a command whose every process is born inside.
-  Result<> run(Command command, Clock::duration limit) const;
+  // Makes the command's every process be born inside. Keep the descriptor until it has started.
+  Result<Fd> place(Command& command) const;
+
+  Result<> while_frozen(const std::function<Result<>()>& work) const;
+  void thaw() const;
 
   // A pidfd of the machine's process 1. Empty when it is not running.
   [[nodiscard]] Fd guest() const;
+  // Its id on the host, or 0.
+  [[nodiscard]] pid_t guest_id() const;
+  // Names a process, given by its id on the host, as the sandbox knows it. Empty if it is not ours.
+  [[nodiscard]] std::string describe_process(pid_t pid) const;
   // Shows the machine only as many CPUs as it may use, starting from the `first`.
   void narrow_cpus(std::int64_t count, std::size_t first) const;
 
+  [[nodiscard]] std::int64_t cpu_ms() const;
   [[nodiscard]] std::int64_t memory_kills() const;
   [[nodiscard]] std::int64_t refused_processes() const;
 

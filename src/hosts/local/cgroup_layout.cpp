@@ -8,7 +8,8 @@
 namespace paddock {
 namespace {
 
-constexpr std::array<std::string_view, 4> controllers{"cpu", "freezer", "memory", "pids"};
+constexpr std::array<std::string_view, 5> controllers{"cpu", "cpuacct", "freezer", "memory",
+                                                      "pids"};
 
 bool lists(std::string_view list, std::string_view name) {
   return std::ranges::count(split(list, ','), name) > 0;

@@ -9,7 +9,7 @@ namespace paddock {
 // One cgroup. In v2 it is one folder; in v1, a folder for each controller.
 struct CgroupPath {
   bool unified = false;
-  StringMap folders;  // By controller: cpu, freezer, memory, pids.
+  StringMap folders;  // By controller: cpu, cpuacct, freezer, memory, pids.
 
   bool operator==(const CgroupPath&) const = default;
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "base/files.h"
 #include "base/ids.h"
@@ -47,14 +46,11 @@ Result<> enter_systemd_scope(const std::string& instance) {
       return started.error().during("asking systemd for a scope");
   }
 
-  const Deadline limit = after(60s);
-  while (read_file("/proc/self/cgroup").value_or("").find(scope) == std::string::npos) {
-    if (Clock::now() > limit) {
-      return Error{Code::unavailable, "systemd did not start " + scope, "See `journalctl -e`."};
-    }
-    std::this_thread::sleep_for(2ms);
-  }
-  return {};
+  const auto moved = [&] {
+    return read_file("/proc/self/cgroup").value_or("").find(scope) != std::string::npos;
+  };
+  if (poll_until(moved, 60s)) return {};
+  return Error{Code::unavailable, "systemd did not start " + scope, "See `journalctl -e`."};
 }
 
 // In v2 a cgroup hands controllers to its children only while it has no process of its own.

@@ -1,4 +1,5 @@
 #include "base/files.h"
+#include "base/process.h"
 #include "hosts/local/pool.h"
 #include "hosts/local/private_mounts.h"
 
@@ -8,6 +9,13 @@ namespace {
 class FolderPool final : public Pool {
  public:
   Result<> create(const std::string& disk) override { return make_folder(disk); }
+  Result<> copy(const std::string& from, const std::string& to) override {
+    return run_command(
+        {.argv = {"cp", "--archive", "--preserve=xattr", "--reflink=auto", "-T", from, to},
+         .setup = {step::DieWithParent{}}},
+        1h);
+  }
+  void flush(const std::string& /*disk*/) override {}
   Result<> destroy(const std::string& disk) override { return remove_tree(disk); }
   Result<> limit(const std::string& /*disk*/, std::int64_t /*bytes*/) override { return {}; }
   std::int64_t usage(const std::string& /*disk*/) override { return 0; }

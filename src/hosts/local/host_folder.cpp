@@ -4,8 +4,6 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 
-#include <thread>
-
 #include "base/files.h"
 #include "base/ids.h"
 #include "crypto/sha256.h"
@@ -15,15 +13,6 @@
 
 namespace paddock {
 namespace {
-
-bool poll_until(const std::function<bool()>& condition, Clock::duration limit) {
-  const Deadline deadline = after(limit);
-  while (!condition()) {
-    if (Clock::now() > deadline) return false;
-    std::this_thread::sleep_for(5ms);
-  }
-  return true;
-}
 
 Result<std::unique_ptr<Pool>> open_kind(const std::string& folder, std::string_view storage,
                                         std::int64_t max_bytes) {

@@ -6,6 +6,8 @@
 //   lock           held by the operator
 //   cgroups.json   where machines may be running
 //   pool.img       the btrfs pool; or else the folder `pool`
+//   criu-passed    the CRIU and kernel that passed the trial
+//   dumps/         saved memory
 //   guests/        each version of paddock-guest that a machine uses, by digest
 
 #include "base/fd.h"

@@ -8,14 +8,20 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/workers.h"
+#include "hosts/local/criu_trial.h"
 #include "hosts/local/machines.h"
 #include "hosts/local/runtime.h"
+#include "hosts/local/snapshot_diff.h"
 #include "images/image_cache.h"
 
 namespace paddock {
 namespace {
 
 Task<> send(wire::EventSink sink, wire::Event event) { co_await sink(std::move(event)); }
+
+std::string beside_us(const char* name) {
+  return std::filesystem::path(own_program()).replace_filename(name);
+}
 
 // Moves the blocking work of `Machines` and `ImageCache` off the event loop.
 class LocalHost final : public Host {
@@ -46,7 +52,7 @@ class LocalHost final : public Host {
     co_return co_await slow_.run([&] { return machines_->create(spec); });
   }
 
-  Task<Result<>> start(std::string machine) override {
+  Task<Result<bool>> start(std::string machine) override {
     co_return co_await slow_.run([&] { return machines_->start(machine); });
   }
 
@@ -55,6 +61,18 @@ class LocalHost final : public Host {
     auto socket = co_await quick_.run([&] { return machines_->connect(machine, hostname); });
     if (!socket) co_return socket.error();
     co_return std::make_shared<Descriptor>(std::move(*socket));
+  }
+
+  Task<Result<>> stop(StopSpec spec) override {
+    co_return co_await slow_.run([&] { return machines_->stop(spec); });
+  }
+
+  Task<Result<bool>> copy(CopySpec spec) override {
+    co_return co_await slow_.run([&] { return machines_->copy(spec); });
+  }
+
+  Task<Result<Changes>> diff(DiffSpec spec) override {
+    co_return co_await readers_.run([&] { return diff_snapshots(spec); });
   }
 
   Task<Result<>> destroy(std::string machine) override {
@@ -84,7 +102,8 @@ class LocalHost final : public Host {
   std::unique_ptr<Machines> machines_;
   // Apart, so that a queue of starts or a build never holds up a running sandbox's command.
   Workers quick_{3};
-  Workers slow_{std::clamp(2 * std::thread::hardware_concurrency(), 6U, 32U)};
+  Workers slow_{std::clamp(2 * std::thread::hardware_concurrency(), 8U, 32U)};
+  Workers readers_{2};
   Workers builder_{1};
 };
 
@@ -100,9 +119,11 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   auto images = ImageCache::open(cache);
   if (!images) return images.error();
   if (auto bound = bind_folder(images->folder(), images_path); !bound) return bound.error();
-  const auto guest =
-      install_guest(folder, std::filesystem::path(own_program()).replace_filename("paddock-guest"));
+  const auto guest = install_guest(folder, beside_us("paddock-guest"));
   if (!guest) return guest.error();
+
+  if (auto made = make_folder(folder + "/dumps"); !made) return made.error();
+  if (auto bound = bind_folder(folder + "/dumps", dumps_path); !bound) return bound.error();
 
   auto storage = open_pool(folder, settings);
   if (!storage) return storage.error();
@@ -114,8 +135,12 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
                 .storage = storage->layout.storage,
                 .cgroups = cgroups.unified() ? "v2" : "v1",
                 .no_disk_limit = storage->layout.why_not_btrfs};
-  auto machines = std::make_unique<Machines>(std::move(storage->pool), std::move(cgroups), *guest);
-  machines->remove_unused_guests();
+  const std::string criu = beside_us("paddock-criu");
+  auto machines = std::make_unique<Machines>(std::move(storage->pool), std::move(cgroups),
+                                             Criu(criu, lock->get()), *guest);
+  machines->recover();
+  if (auto trusted = try_criu(*machines, criu, folder + "/criu-passed"); !trusted)
+    traits.no_memory = trusted.error().cause;
   return std::make_unique<LocalHost>(std::move(*lock), std::move(traits), std::move(*images),
                                      std::move(machines));
 }

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 #include <sched.h>
+#include <sys/mount.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 
 #include "base/files.h"
 #include "wire/guest_protocol.h"
@@ -35,6 +37,18 @@ Result<> MachineFiles::reset_for_boot() const {
   return {};
 }
 
+// The index names folders by handles that only the original resolves. Its files must stay, or the
+// image's hard links would split.
+Result<> MachineFiles::disown_original() const {
+  const std::string index = disk_ + "/work/index";
+  if (::removexattr(index.c_str(), "trusted.overlay.upper") != 0 && errno != ENODATA &&
+      errno != ENOENT) {
+    return os_error("change", index);
+  }
+  for (const auto& name : list_folder(index)) ::rmdir(fmt::format("{}/{}", index, name).c_str());
+  return {};
+}
+
 Result<MachineRecord> MachineFiles::load() const {
   const auto text = read_file(disk_ + "/machine.json");
   if (!text) return text.error();
@@ -60,6 +74,7 @@ std::vector<Step> MachineFiles::mount_root(const MachineRecord& record) const {
       "index=on,nfs_export=on,redirect_dir=on",
       images_path, record.image, disk_);
   return {step::NewSession{}, step::Unshare{CLONE_NEWNS},
+          step::Mount{.target = "/", .flags = MS_REC | MS_PRIVATE},
           step::Mount{"overlay", launch_root_path, "overlay", 0, options}};
 }
 

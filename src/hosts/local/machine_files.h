@@ -15,10 +15,14 @@ inline const std::string pool_path = private_root + "/pool";
 inline const std::string machines_path = pool_path + "/machines";
 inline const std::string images_path = private_root + "/images";
 inline const std::string guests_path = private_root + "/guests";
+inline const std::string dumps_path = private_root + "/dumps";
+inline const std::string scratch_path = private_root + "/scratch";
 // Each launch mounts its machine's root here, in a namespace of its own.
 inline const std::string launch_root_path = private_root + "/root";
 
 inline constexpr auto guest_path_inside = "/.paddock/guest";
+// An image with no files, for the trial of CRIU.
+inline constexpr auto trial_image = "empty";
 
 // What a machine was made from. It lies on the machine's disk, out of the sandbox's sight.
 struct MachineRecord {
@@ -52,6 +56,8 @@ class MachineFiles {
 
   Result<> populate(const MachineRecord& record) const;
   Result<> reset_for_boot() const;
+  // In a fresh copy: removes what ties its overlay to the original, or it could not be mounted.
+  Result<> disown_original() const;
   Result<MachineRecord> load() const;
   Result<> save(const MachineRecord& record) const;
 

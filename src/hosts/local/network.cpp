@@ -89,6 +89,14 @@ Result<> set_up_network(const Fd& process) {
       {.argv = {"nft", rules()}, .setup = {step::Enter{process.get(), CLONE_NEWNET}}}, 1min);
 }
 
+void cut_outbound_connections(const Fd& process) {
+  const auto outbound =
+      fmt::format("( not dst 127.0.0.0/8 and not dst [::1] and not dst {} )", own_address);
+  std::ignore = run_command({.argv = {"ss", "--kill", "--tcp", "--numeric", outbound},
+                             .setup = {step::Enter{process.get(), CLONE_NEWNET}}},
+                            1min);
+}
+
 Result<Fd> connect_to_guest(const Fd& process, const std::string& hostname) {
   return inside(process, [&]() -> Result<Fd> {
     if (::sethostname(hostname.data(), hostname.size()) != 0) {

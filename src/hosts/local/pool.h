@@ -16,6 +16,9 @@ class Pool {
   virtual ~Pool() = default;
 
   virtual Result<> create(const std::string& disk) = 0;
+  virtual Result<> copy(const std::string& from, const std::string& to) = 0;
+  // Writes out what a copy would otherwise have to, while the machine is frozen.
+  virtual void flush(const std::string& disk) = 0;
   // Succeeds if there is no such disk.
   virtual Result<> destroy(const std::string& disk) = 0;
   // Zero lifts the limit.

@@ -10,7 +10,6 @@ namespace paddock {
 namespace {
 
 const std::string runtime_state_path = private_root + "/crun";
-const std::string bundles_path = private_root + "/bundles";
 
 json::array words(std::string_view text) {
   const auto list = split(text, ' ');
@@ -72,7 +71,7 @@ json::object isolation() {
 Result<> prepare_runtime() {
   // crun refuses hybrid cgroups even when it is told to leave cgroups alone.
   ::umount2("/sys/fs/cgroup/unified", MNT_DETACH);
-  for (const auto& folder : {runtime_state_path, bundles_path, launch_root_path}) {
+  for (const auto& folder : {runtime_state_path, scratch_path, launch_root_path}) {
     if (auto made = make_folder(folder); !made) return made;
   }
   const auto crun = find_program("crun");
@@ -87,10 +86,11 @@ Result<> boot_guest(const std::string& machine, const MachineRecord& record, con
                                          {"linux", isolation()}};
   const MachineFiles files(machine);
   json::object config = same_for_all;
+  if (record.image == trial_image) config["process"].at("args").as_array().emplace_back("--trial");
   config["mounts"] = mounts(files, record);
 
   // crun is needed only for the start. From then on the cgroup is the record.
-  const std::string bundle = bundles_path + "/" + machine;
+  const std::string bundle = scratch_path + "/" + machine;
   const Undo forget([&] {
     std::ignore = remove_tree(bundle);
     std::ignore = remove_tree(runtime_state_path + "/" + machine);
@@ -99,10 +99,11 @@ Result<> boot_guest(const std::string& machine, const MachineRecord& record, con
   if (auto saved = replace_file(bundle + "/config.json", to_text(config), 0600); !saved)
     return saved;
 
-  return cgroup.run({.argv = {"crun", "--cgroup-manager=disabled", "--root", runtime_state_path,
-                              "run", "--detach", "--no-new-keyring", "--bundle", bundle, machine},
-                     .setup = files.mount_root(record)},
-                    2min);
+  Command crun{.argv = {"crun", "--cgroup-manager=disabled", "--root", runtime_state_path, "run",
+                        "--detach", "--no-new-keyring", "--bundle", bundle, machine},
+               .setup = files.mount_root(record)};
+  const auto placed = cgroup.place(crun);
+  return placed ? run_command(crun, 2min) : placed.error();
 }
 
 }  // namespace paddock

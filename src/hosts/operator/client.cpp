@@ -14,8 +14,9 @@ OperatorClient::OperatorClient(OperatorLink link)
 template <class Request>
 Task<Result<typename Request::Reply>> OperatorClient::ask(Request request,
                                                           wire::EventSink on_event) {
-  return wire::call(mux_->open(), std::move(request),
-                    {.deadline = never, .on_event = std::move(on_event)});
+  return wire::call(
+      mux_->open(), std::move(request),
+      {.deadline = never, .on_event = std::move(on_event), .max_reply_bytes = 32 * mib});
 }
 
 template <class Request>
@@ -38,11 +39,23 @@ Task<Result<Image>> OperatorClient::build_image(std::string name, bool again,
 }
 
 Task<Result<>> OperatorClient::create(MachineSpec spec) {
-  return tell(protocol::Create{std::move(spec)});
+  return tell(protocol::Create{{std::move(spec)}});
 }
 
-Task<Result<>> OperatorClient::start(std::string machine) {
-  return tell(protocol::Start{{std::move(machine)}});
+Task<Result<bool>> OperatorClient::start(std::string machine) {
+  return ask(protocol::Start{{std::move(machine)}});
+}
+
+Task<Result<>> OperatorClient::stop(StopSpec spec) {
+  return tell(protocol::Stop{{std::move(spec)}});
+}
+
+Task<Result<bool>> OperatorClient::copy(CopySpec spec) {
+  return ask(protocol::Copy{{std::move(spec)}});
+}
+
+Task<Result<Changes>> OperatorClient::diff(DiffSpec spec) {
+  return ask(protocol::Diff{{std::move(spec)}});
 }
 
 Task<Result<std::shared_ptr<Stream>>> OperatorClient::connect(std::string machine,

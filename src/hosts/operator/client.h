@@ -18,7 +18,10 @@ class OperatorClient final : public Host {
   Task<Result<std::optional<Image>>> find_image(std::string name) override;
   Task<Result<Image>> build_image(std::string name, bool again, wire::EventSink progress) override;
   Task<Result<>> create(MachineSpec spec) override;
-  Task<Result<>> start(std::string machine) override;
+  Task<Result<bool>> start(std::string machine) override;
+  Task<Result<>> stop(StopSpec spec) override;
+  Task<Result<bool>> copy(CopySpec spec) override;
+  Task<Result<Changes>> diff(DiffSpec spec) override;
   Task<Result<std::shared_ptr<Stream>>> connect(std::string machine, std::string hostname) override;
   Task<Result<>> destroy(std::string machine) override;
   Task<Result<std::vector<MachineState>>> list() override;

@@ -47,15 +47,32 @@ struct BuildImage {
   }
 };
 
-struct Create {
-  static constexpr std::string_view method = "create";
-  using Reply = Empty;
-  MachineSpec spec;
+// A request that is one of the host's own specifications.
+template <class Self, class Spec, class Result>
+struct SpecRequest {
+  using Reply = Result;
+  Spec spec;
 
-  static void describe(Fields<Create>& fields) { fields.required("spec", &Create::spec); }
+  static void describe(Fields<Self>& fields) { fields.required("spec", &Self::spec); }
 };
 
-struct Start : MachineRequest<Start, Empty> {
+struct Create : SpecRequest<Create, MachineSpec, Empty> {
+  static constexpr std::string_view method = "create";
+};
+
+struct Stop : SpecRequest<Stop, StopSpec, Empty> {
+  static constexpr std::string_view method = "stop";
+};
+
+struct Copy : SpecRequest<Copy, CopySpec, bool> {
+  static constexpr std::string_view method = "copy";
+};
+
+struct Diff : SpecRequest<Diff, DiffSpec, Changes> {
+  static constexpr std::string_view method = "diff";
+};
+
+struct Start : MachineRequest<Start, bool> {
   static constexpr std::string_view method = "start";
 };
 

@@ -19,6 +19,9 @@ class Operator {
     });
     service_.on<Create>([this](const auto& ask, auto&) { return change(host_.create(ask.spec)); });
     service_.on<Start>([this](const auto& ask, auto&) { return change(host_.start(ask.machine)); });
+    service_.on<Stop>([this](const auto& ask, auto&) { return change(host_.stop(ask.spec)); });
+    service_.on<Copy>([this](const auto& ask, auto&) { return change(host_.copy(ask.spec)); });
+    service_.on<Diff>([this](const auto& ask, auto&) { return host_.diff(ask.spec); });
     service_.on<Connect>([this](const auto& ask, auto&) { return connect(ask); });
     service_.on<Destroy>(
         [this](const auto& ask, auto&) { return change(host_.destroy(ask.machine)); });
@@ -38,13 +41,18 @@ class Operator {
   }
 
  private:
-  Task<Result<Empty>> change(Task<Result<>> work) {
+  template <class T>
+  Task<Result<T>> change(Task<Result<T>> work) {
     ++changes_;
     const Undo settle([this] {
       --changes_;
       settled_.notify();
     });
-    if (auto done = co_await std::move(work); !done) co_return done.error();
+    co_return co_await std::move(work);
+  }
+
+  Task<Result<Empty>> change(Task<Result<>> work) {
+    if (auto done = co_await change<void>(std::move(work)); !done) co_return done.error();
     co_return Empty{};
   }
 

@@ -15,7 +15,9 @@ Toolset sandbox_toolset() {
           "fresh shell. For a server or a long task, set background and follow it with "
           "sandbox_job. "
           "When a result has a note, read it: it names a limit that was hit or a connection that "
-          "was blocked. Delete a sandbox when you are done with it.",
+          "was blocked. To try several approaches, fork, and compare the forks with sandbox_diff; "
+          "before a risky step, make a checkpoint. An idle sandbox sleeps, and any use wakes it. "
+          "Delete a sandbox when you are done with it.",
       .tools = {
           plain_tool("sandbox_list", "List sandboxes"),
           plain_tool("sandbox_create", "Create a sandbox"),
@@ -33,6 +35,20 @@ Toolset sandbox_toolset() {
           plain_tool("sandbox_write_file", "Write a file"),
           plain_tool("sandbox_edit_file", "Edit a file"),
           plain_tool("sandbox_list_files", "List files"),
+          plain_tool("sandbox_fork", "Fork a sandbox"),
+          {.name = "sandbox_checkpoint",
+           .title = "Save or roll back",
+           .description = "create saves a sandbox's files, processes and memory; restore rolls it "
+                          "back to that "
+                          "moment, as often as you like and in any order; list and delete manage "
+                          "them. Make one before a risky step.",
+           .actions = {action("create", "checkpoint_create"), action("list", "checkpoint_list"),
+                       action("restore", "checkpoint_restore"),
+                       action("delete", "checkpoint_delete")}},
+          plain_tool("sandbox_diff", "See what changed"),
+          plain_tool("sandbox_stop", "Stop a sandbox"),
+          plain_tool("sandbox_start", "Start a sandbox"),
+          plain_tool("sandbox_hold", "Keep a sandbox awake"),
           plain_tool("sandbox_delete", "Delete a sandbox"),
       }};
 }

@@ -8,6 +8,7 @@ import path from "node:path";
 import { createInterface } from "node:readline";
 import { after, before } from "node:test";
 import { fileURLToPath } from "node:url";
+import { Sandbox } from "./sandbox.mjs";
 import { run, until } from "./wait.mjs";
 
 export const root = fileURLToPath(new URL("../../..", import.meta.url));
@@ -33,15 +34,20 @@ export class Gateway {
     };
   }
 
+  // Most tests count machines, so there is no warm pool unless the settings have a [pool].
   configure(settings) {
-    fs.writeFileSync(this.config, settings);
+    fs.writeFileSync(
+      this.config,
+      /\[pool]/.test(settings) ? settings : `${settings}\n[pool]\nsize = 0`,
+    );
   }
 
   // Runs from a copy of the program, so that a test can change its guest or lend it to a user.
-  install(guest = fs.readFileSync(`${binary}-guest`)) {
+  install({ guest = fs.readFileSync(`${binary}-guest`), criu = true } = {}) {
     this.binary = path.join(this.folder, "paddock");
     if (!fs.existsSync(this.binary)) fs.copyFileSync(binary, this.binary);
     fs.writeFileSync(`${this.binary}-guest`, guest, { mode: 0o755 });
+    if (criu) fs.copyFileSync(`${binary}-criu`, `${this.binary}-criu`);
   }
 
   async start() {
@@ -122,6 +128,18 @@ export class Gateway {
     return fs.readdirSync(this.pool("machines"));
   }
 
+  dumps() {
+    return fs.readdirSync(path.join(this.state, "host/dumps"));
+  }
+
+  // Deletes every sandbox, and checks that nothing is left of any.
+  async deleteAll() {
+    for (const { name } of await this.list()) await this.sandbox(name).delete();
+    const leftovers = () => [...this.disks(), ...this.dumps(), ...this.machineCgroups()];
+    await until(() => leftovers().length === 0, "leftovers to go", 30).catch(() => {});
+    assert.deepEqual(leftovers(), []);
+  }
+
   cgroupRoots() {
     const record = path.join(this.state, "host/cgroups.json");
     return fs.existsSync(record) ? JSON.parse(fs.readFileSync(record, "utf8")) : [];
@@ -188,56 +206,6 @@ function killIfAlive(pid) {
     process.kill(pid, "SIGKILL");
   } catch (error) {
     if (error.code !== "ESRCH") throw error;
-  }
-}
-
-export class Sandbox {
-  constructor(gateway, view) {
-    Object.assign(this, view, { gateway });
-  }
-
-  rest(method, route, args) {
-    return this.gateway.rest(method, `/sandboxes/${this.name}${route}`, args);
-  }
-
-  get() {
-    return this.rest("GET", "");
-  }
-
-  exec(command, args = {}) {
-    return this.rest("POST", "/exec", { command, ...args });
-  }
-
-  // The output of a command that must succeed, trimmed.
-  async sh(command, args) {
-    const result = await this.exec(command, args);
-    assert.equal(result.exit_code, 0, JSON.stringify(result));
-    return result.stdout.trim();
-  }
-
-  // Waits until the command succeeds.
-  until(condition) {
-    return this.sh(`until ${condition}; do sleep 0.02; done`, { timeout_seconds: 120 });
-  }
-
-  async background(command, args) {
-    return (await this.exec(command, { background: true, ...args })).job;
-  }
-
-  wait(job, args) {
-    return this.rest("GET", `/jobs/${job}/wait`, args);
-  }
-
-  read(file, args) {
-    return this.rest("GET", "/file", { path: file, ...args });
-  }
-
-  write(file, content, args) {
-    return this.rest("PUT", "/file", { path: file, content, ...args });
-  }
-
-  delete() {
-    return this.rest("DELETE", "");
   }
 }
 

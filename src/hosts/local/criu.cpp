@@ -1,0 +1,167 @@
+#include "hosts/local/criu.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sched.h>
+#include <sys/socket.h>
+
+#include <array>
+
+#include "base/files.h"
+#include "base/undo.h"
+#include "hosts/local/criu_messages.h"
+#include "hosts/local/network.h"
+
+namespace paddock {
+namespace {
+
+constexpr auto time_limit = 30min;
+
+// The network is set up afresh, and its lock keeps a busy loopback stream still during the dump.
+// A connection that waits to be accepted is dropped, or no busy server could ever be saved.
+constexpr auto shared_options =
+    "manage-cgroups=ignore\ntcp-established\nskip-in-flight\nfile-locks\nlink-remap\n"
+    "ghost-limit 512M\nempty-ns net\nnetwork-lock nftables\nlog-file log\n";
+
+// Every mount that comes from outside. The masks in /proc are not among them: declared so, one came
+// back writable.
+std::vector<Bind> outside_mounts(const std::string& machine, const std::string& guest) {
+  auto binds = MachineFiles(machine).binds();
+  binds.push_back({guests_path + "/" + guest, guest_path_inside});
+  for (const char* device :
+       {"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/random", "/dev/urandom"}) {
+    binds.push_back({device, device});
+  }
+  return binds;
+}
+
+using HookHandler = std::function<Result<>(const CriuReply&)>;
+
+// False if CRIU failed. An error is one of a hook's.
+Result<bool> converse(const Fd& socket, std::string message, const HookHandler& on_hook) {
+  const Deadline deadline = after(time_limit);
+  Result<> hooks;
+  while (::send(socket.get(), message.data(), message.size(), 0) >= 0 &&
+         wait_readable(socket, deadline)) {
+    std::array<char, 8192> packet{};
+    const ssize_t count = ::recv(socket.get(), packet.data(), packet.size(), 0);
+    const auto reply =
+        parse_criu_reply({packet.data(), static_cast<std::size_t>(std::max(count, 0L))});
+    if (!reply) break;
+    if (reply->hook.empty() && hooks) return reply->success;
+    if (reply->hook.empty()) break;
+    // After a failure CRIU still has hooks to run as it undoes its work.
+    auto handled = on_hook(*reply);
+    message = criu_hook_answer(handled.has_value());
+    if (hooks) hooks = std::move(handled);
+  }
+  return hooks ? Result<bool>(false) : hooks.error();
+}
+
+Error refusal(const CriuFailure& failure, const Cgroup& cgroup) {
+  if (failure.reason.find("No space left") != std::string::npos) {
+    return {Code::exhausted, "the gateway's disk is too full to save memory", "Make room on it."};
+  }
+  std::string what = "a process";
+  for (const pid_t pid : failure.numbers) {
+    if (const auto name = cgroup.describe_process(pid); !name.empty()) {
+      what = name;
+      break;
+    }
+  }
+  return {Code::conflict, fmt::format("{} cannot be saved: {}", what, failure.reason),
+          "End that process, or repeat with memory set to false to keep only files."};
+}
+
+}  // namespace
+
+struct Criu::Job {
+  CriuAction action;
+  std::string machine;
+  std::string images;
+  pid_t pid = 0;
+  std::string options;
+  Command command;
+  HookHandler on_hook;
+  std::function<Error(const CriuFailure&)> explain;
+};
+
+Result<> Criu::run(Job job) const {
+  const std::string work = scratch_path + "/" + job.machine;
+  const Undo clean([&] { std::ignore = remove_tree(work); });
+  if (auto made = make_folder(work); !made) return made;
+  const auto options = fmt::format("{}work-dir {}\n{}", shared_options, work, job.options);
+  if (auto saved = replace_file(work + "/options", options, 0600); !saved) return saved;
+
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    return os_error("make", "a socket pair");
+  }
+  Fd ours(ends[0]);
+  Fd theirs(ends[1]);
+  const auto output = open_file(work + "/output", O_WRONLY | O_CREAT);
+  if (!output) return output.error();
+  job.command.argv = {program_, "swrk", "3"};
+  job.command.inherited = {theirs.get()};
+  if (job.action == CriuAction::dump) job.command.inherited.push_back(lock_);
+  auto child = Child::start(job.command, output->get());
+  if (!child) return child.error();
+  theirs = Fd();
+
+  const auto done =
+      converse(ours, criu_request(job.action, job.pid, job.images, work + "/options"), job.on_hook);
+  if (!done) return done.error();
+  if (*done) return {};
+  return job.explain(read_criu_log(read_file(work + "/log").value_or("") +
+                                   read_file(work + "/output").value_or("")));
+}
+
+Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
+  const pid_t guest = cgroup.guest_id();
+  if (guest == 0) return Error{Code::not_found, "the machine is not running", "Try again."};
+  std::string options = request.leave_running ? "leave-running\n" : "";
+  for (const auto& bind : outside_mounts(request.machine, "")) {
+    options += fmt::format("external mnt[{0}]:{0}\n", bind.target);
+  }
+  return run({.action = CriuAction::dump,
+              .machine = request.machine,
+              .images = request.images,
+              .pid = guest,
+              .options = options,
+              .on_hook =
+                  [&](const CriuReply& reply) {
+                    return reply.hook == "post-dump" ? request.while_frozen() : Result<>();
+                  },
+              .explain = [&](const CriuFailure& failure) { return refusal(failure, cgroup); }});
+}
+
+Result<> Criu::restore(const Restore& request, const MachineRecord& record,
+                       const Cgroup& cgroup) const {
+  std::string options = fmt::format("root {}\n", launch_root_path);
+  for (const auto& bind : outside_mounts(request.machine, record.guest)) {
+    options += fmt::format("external mnt[{}]:{}\n", bind.target, bind.source);
+  }
+
+  // The processes land in CRIU's own cgroup, and in its cgroup namespace.
+  Command command{.setup = MachineFiles(request.machine).mount_root(record)};
+  command.setup.emplace_back(step::Unshare{CLONE_NEWCGROUP});
+  const auto placed = cgroup.place(command);
+  if (!placed) return placed.error();
+
+  const auto on_hook = [&](const CriuReply& reply) -> Result<> {
+    if (reply.hook == "setup-namespaces") return set_up_network(open_pidfd(reply.pid));
+    return reply.hook == "post-restore" ? request.before_resuming() : Result<>();
+  };
+  return run({.action = CriuAction::restore,
+              .machine = request.machine,
+              .images = request.images,
+              .options = options,
+              .command = command,
+              .on_hook = on_hook,
+              .explain = [](const CriuFailure& failure) {
+                return Error{Code::conflict, "its memory cannot be restored: " + failure.reason,
+                             "Repeat with memory set to false to keep only files."};
+              }});
+}
+
+}  // namespace paddock

@@ -1,0 +1,44 @@
+#pragma once
+
+// CRIU, driven through its own RPC. Unlike action scripts, that costs no process for each hook,
+// and if we die CRIU sees it at the next hook and lets the sandbox run on.
+
+#include "hosts/local/cgroup.h"
+#include "hosts/local/machine_files.h"
+
+namespace paddock {
+
+class Criu {
+ public:
+  using Hook = std::function<Result<>()>;
+
+  // A dump inherits `lock`, so the next operator waits for one that outlives us. A restore is
+  // simply killed with its cgroup.
+  Criu(std::string program, int lock) : program_(std::move(program)), lock_(lock) {}
+
+  struct Dump {
+    std::string machine;
+    std::string images;  // An empty folder.
+    bool leave_running = false;
+    Hook while_frozen;  // The images are complete. If it fails, the machine runs on.
+  };
+
+  struct Restore {
+    std::string machine;
+    std::string images;
+    Hook before_resuming;  // The processes exist, and have not run yet.
+  };
+
+  // When CRIU refuses a process the error is a `conflict` that names it, and the machine runs on.
+  Result<> dump(const Dump& request, const Cgroup& cgroup) const;
+  Result<> restore(const Restore& request, const MachineRecord& record, const Cgroup& cgroup) const;
+
+ private:
+  struct Job;
+  Result<> run(Job job) const;
+
+  std::string program_;
+  int lock_;
+};
+
+}  // namespace paddock

@@ -1,0 +1,143 @@
+#include "sandboxes/checkpoints.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace paddock {
+namespace {
+
+constexpr std::size_t max_checkpoints = 200;
+
+// Checks the name, or makes one up.
+Result<std::string> free_name(const SandboxRecord& record, const std::string& wanted) {
+  if (record.checkpoints.size() >= max_checkpoints) {
+    return Error{Code::exhausted,
+                 fmt::format("{} has {} checkpoints", record.name, max_checkpoints),
+                 "Delete some."};
+  }
+  const auto taken = [&](const auto& name) {
+    return std::ranges::count(record.checkpoints, name, &Checkpoint::name) > 0;
+  };
+  if (taken(wanted)) {
+    return Error{Code::conflict,
+                 fmt::format("{} already has a checkpoint {}", record.name, quote(wanted)),
+                 "Delete it first, or choose another name."};
+  }
+  std::string name = wanted;
+  for (auto number = record.checkpoints.size() + 1; name.empty() || taken(name); ++number) {
+    name = fmt::format("checkpoint-{}", number);
+  }
+  if (auto valid = check_name(name); !valid) return valid.error();
+  return name;
+}
+
+Task<Result<>> save(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoint& checkpoint) {
+  const auto memory =
+      co_await sandboxes.lifecycle.snapshot(sandbox, checkpoint.snapshot, checkpoint.memory);
+  if (!memory) co_return memory.error();
+  checkpoint.memory = *memory;
+  SandboxRecord record = sandbox->record;
+  record.checkpoints.push_back(checkpoint);
+  co_return co_await sandboxes.registry.update(std::move(record));
+}
+
+Task<Result<>> switch_to_copy(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoint checkpoint,
+                              std::string machine) {
+  SandboxRecord record = sandbox->record;
+  const std::string previous = std::exchange(record.machine, std::move(machine));
+  record.status = Status::running;
+  record.memory = checkpoint.memory;
+  record.notice.clear();
+  const auto link = co_await launch_copy(sandboxes, record, checkpoint.snapshot, checkpoint.memory);
+  if (!link) co_return link.error();
+  if (auto saved = co_await sandboxes.registry.update(std::move(record)); !saved) co_return saved;
+
+  sandboxes.lifecycle.adopt(sandbox, *link, "was restored to a checkpoint");
+  std::ignore = co_await sandboxes.inventory.settle(previous);  // Or else the next start-up does.
+  co_return Result<>();
+}
+
+}  // namespace
+
+Result<Checkpoint> find_checkpoint(const SandboxRecord& record, const std::string& name) {
+  Names names;
+  for (const auto& checkpoint : record.checkpoints) {
+    if (checkpoint.name == name) return checkpoint;
+    names.push_back(checkpoint.name);
+  }
+  return Error{Code::not_found, fmt::format("{} has no checkpoint {}", record.name, quote(name)),
+               suggest(name, names)};
+}
+
+Result<bool> wants_memory(const Traits& traits, std::optional<bool> asked,
+                          const Checkpoint& source) {
+  const bool possible = traits.no_memory.empty() && source.memory;
+  if (possible || asked != true) return possible && asked.value_or(true);
+  return Error{Code::conflict,
+               source.memory ? "this host cannot keep memory: " + traits.no_memory
+                             : "the checkpoint " + quote(source.name) + " has only files",
+               "Leave memory out, to keep only files."};
+}
+
+Task<Result<Link>> launch_copy(Sandboxes& sandboxes, SandboxRecord record, std::string snapshot,
+                               bool memory) {
+  const auto copied = co_await sandboxes.host.copy({std::move(snapshot), record.machine, memory});
+  if (!copied) co_return copied.error();
+  if (memory && !*copied) {
+    co_return Error{Code::conflict, "its saved memory is missing",
+                    "Repeat with memory set to false to keep only files."};
+  }
+  co_return co_await sandboxes.lifecycle.launch(std::move(record));
+}
+
+Task<Result<Checkpoint>> create_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
+                                           std::string name, std::optional<bool> memory) {
+  const auto turn = co_await sandbox->transition.acquire();
+  const auto chosen = free_name(sandbox->record, name);
+  if (!chosen) co_return chosen.error();
+  const auto with_memory = wants_memory(sandboxes.traits, memory);
+  if (!with_memory) co_return with_memory.error();
+  const auto snapshot = co_await sandboxes.inventory.claim();
+  if (!snapshot) co_return snapshot.error();
+
+  Checkpoint checkpoint{*chosen, *snapshot, *with_memory, unix_ms()};
+  const auto saved = co_await save(sandboxes, sandbox, checkpoint);
+  co_await sandboxes.inventory.unpin(*snapshot);
+  if (!saved) co_return saved.error().during("cannot checkpoint " + sandbox->record.name);
+  co_return checkpoint;
+}
+
+Task<Result<Checkpoint>> restore_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
+                                            std::string name, std::optional<bool> memory) {
+  const auto turn = co_await sandbox->transition.acquire();
+  if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
+  auto checkpoint = find_checkpoint(sandbox->record, name);
+  if (!checkpoint) co_return checkpoint;
+  const auto with_memory = wants_memory(sandboxes.traits, memory, *checkpoint);
+  if (!with_memory) co_return with_memory.error();
+  checkpoint->memory = *with_memory;
+  const auto machine = co_await sandboxes.inventory.claim();
+  if (!machine) co_return machine.error();
+
+  const auto switched = co_await switch_to_copy(sandboxes, sandbox, *checkpoint, *machine);
+  co_await sandboxes.inventory.unpin(*machine);
+  if (switched) co_return checkpoint;
+  co_return switched.error().during(
+      fmt::format("{} is as it was, since the restore failed", sandbox->record.name));
+}
+
+Task<Result<Checkpoint>> delete_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
+                                           std::string name) {
+  const auto turn = co_await sandbox->transition.acquire();
+  auto checkpoint = find_checkpoint(sandbox->record, name);
+  if (!checkpoint) co_return checkpoint;
+  SandboxRecord record = sandbox->record;
+  std::erase_if(record.checkpoints, [&](const Checkpoint& other) { return other.name == name; });
+
+  auto deleted = co_await sandboxes.registry.update(std::move(record));
+  if (deleted) deleted = co_await sandboxes.inventory.settle(checkpoint->snapshot);
+  co_return deleted ? checkpoint : deleted.error();
+}
+
+}  // namespace paddock

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "sandboxes/sandboxes.h"
+
+namespace paddock {
+
+Result<Checkpoint> find_checkpoint(const SandboxRecord& record, const std::string& name);
+
+// Whether memory is to be kept. Unless the caller says, it is wherever it can be.
+Result<bool> wants_memory(const Traits& traits, std::optional<bool> asked,
+                          const Checkpoint& source = {.memory = true});
+
+// Makes the record's machine as a copy of `snapshot`, and starts it.
+Task<Result<Link>> launch_copy(Sandboxes& sandboxes, SandboxRecord record, std::string snapshot,
+                               bool memory);
+
+Task<Result<Checkpoint>> create_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
+                                           std::string name, std::optional<bool> memory);
+// The copy takes the sandbox's place only once it runs, so a failure changes nothing.
+Task<Result<Checkpoint>> restore_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
+                                            std::string name, std::optional<bool> memory);
+Task<Result<Checkpoint>> delete_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
+                                           std::string name);
+
+}  // namespace paddock

@@ -1,0 +1,125 @@
+#include "sandboxes/creation.h"
+
+#include "base/ids.h"
+
+namespace paddock {
+namespace {
+
+Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
+                           const NewSandbox& request) {
+  auto record = new_identity(caller, request);
+  if (!record) return record;
+  const auto found = profiles.find(request.profile.empty() ? default_profile : request.profile);
+  if (found == profiles.end()) {
+    return Error{Code::invalid_argument, "there is no profile " + quote(request.profile),
+                 suggest(request.profile, keys_of(profiles))};
+  }
+  const Profile& profile = found->second;
+  record->host = profile.host;
+  record->profile = found->first;
+  record->size = profile.size;
+  record->limits = profile.limits;
+  record->image_name = request.image.empty() ? profile.image : request.image;
+
+  if (!request.size.empty()) {
+    const auto limits = limits_of_size(request.size);
+    if (!limits) return limits.error();
+    record->size = lowercase(request.size);
+    record->limits.cpu_millis = limits->cpu_millis;
+    record->limits.memory_bytes = limits->memory_bytes;
+  }
+  return record;
+}
+
+Task<Result<Link>> first_link(Sandboxes& sandboxes, SandboxRecord record, bool warm) {
+  if (warm) {
+    // If its guest has died meanwhile, it is simply booted again.
+    if (auto link = co_await sandboxes.links.open(record)) co_return link;
+  } else if (auto made =
+                 co_await sandboxes.host.create({record.machine, record.image.id, record.limits});
+             !made) {
+    co_return made.error();
+  }
+  co_return co_await sandboxes.lifecycle.launch(std::move(record));
+}
+
+// The caller holds the sandbox's transition.
+Task<Result<>> provision(Sandboxes& sandboxes, SandboxPtr sandbox, Image image, bool warm) {
+  SandboxRecord record = sandbox->record;
+  if (record.status != Status::starting) co_return not_ready(*sandbox);
+  record.image = std::move(image);
+  record.status = Status::running;
+  const auto link = co_await first_link(sandboxes, record, warm);
+  if (!link) co_return link.error();
+  sandboxes.lifecycle.adopt(sandbox, *link);
+  co_return co_await sandboxes.registry.update(std::move(record));
+}
+
+Task<> note_progress(SandboxPtr sandbox, wire::Event event) {
+  sandbox->progress = std::move(event.bytes.data);
+  co_return sandbox->changed.notify();
+}
+
+Task<> build_then_provision(Sandboxes& sandboxes, SandboxPtr sandbox) {
+  const auto image = co_await sandboxes.host.build_image(sandbox->record.image_name, false,
+                                                         std::bind_front(&note_progress, sandbox));
+  const auto turn = co_await sandbox->transition.acquire();
+  const auto made =
+      image ? co_await provision(sandboxes, sandbox, *image, false) : Result<>(image.error());
+  sandbox->progress.clear();
+  if (made) co_return;
+
+  SandboxRecord failed = sandbox->record;
+  failed.status = Status::failed;
+  failed.notice = made.error().text();
+  std::ignore = co_await sandboxes.registry.update(std::move(failed));
+}
+
+}  // namespace
+
+Result<SandboxRecord> new_identity(const Caller& caller, Naming naming) {
+  if (!naming.name.empty()) {
+    if (auto valid = check_name(naming.name); !valid) return valid.error();
+  }
+  SandboxRecord record{.id = new_id("sbx"),
+                       .workspace = caller.workspace,
+                       .owner = caller.person,
+                       .name = std::move(naming.name),
+                       .machine = new_id("m"),
+                       .labels = std::move(naming.labels),
+                       .created_unix_ms = unix_ms()};
+  if (naming.ttl_seconds)
+    record.expires_unix_ms = record.created_unix_ms + (1000 * *naming.ttl_seconds);
+  return record;
+}
+
+Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, NewSandbox request) {
+  auto record = plan(sandboxes.profiles, caller, request);
+  if (!record) co_return record.error();
+  const auto found = co_await sandboxes.host.find_image(record->image_name);
+  if (!found) co_return found.error();
+  const std::optional<Image>& image = *found;
+
+  std::optional<std::string> warm;
+  if (image) {
+    record->image = *image;
+    warm = sandboxes.warm_pool.take(*record);
+    record->machine = warm.value_or(record->machine);
+  }
+  const auto added = co_await sandboxes.registry.add({std::move(*record)});
+  if (warm) co_await sandboxes.inventory.unpin(*warm);
+  if (!added) co_return added.error();
+  const SandboxPtr sandbox = added->front().sandbox;
+
+  if (!image) {
+    sandbox->progress = "beginning";
+    spawn(build_then_provision(sandboxes, sandbox));
+    co_return sandbox;
+  }
+  const auto made = co_await provision(sandboxes, sandbox, *image, warm.has_value());
+  if (made) co_return sandbox;
+  std::ignore = co_await sandboxes.lifecycle.destroy(sandbox);
+  co_return made.error().during("cannot start the sandbox");
+}
+
+}  // namespace paddock

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "sandboxes/sandboxes.h"
+
+namespace paddock {
+
+// What a new sandbox and a fork both take.
+struct Naming {
+  std::string name;
+  StringMap labels;
+  std::optional<std::int64_t> ttl_seconds;
+};
+
+struct NewSandbox : Naming {
+  std::string profile;
+  std::string size;
+  std::string image;
+};
+
+// The fields that are a sandbox's own, and never inherited.
+Result<SandboxRecord> new_identity(const Caller& caller, Naming naming);
+
+// Returns when commands can run, or at once if the image must be built first.
+Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, NewSandbox request);
+
+}  // namespace paddock

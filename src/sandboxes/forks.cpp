@@ -1,0 +1,129 @@
+#include "sandboxes/forks.h"
+
+#include <fmt/core.h>
+
+#include "base/ids.h"
+#include "sandboxes/checkpoints.h"
+
+namespace paddock {
+namespace {
+
+// Fewer than the host has workers, so that a large fork leaves room for other callers.
+constexpr int max_parallel_starts = 6;
+
+using Forks = std::vector<Registry::Added>;
+
+Result<std::vector<SandboxRecord>> plan(const Caller& caller, const SandboxRecord& parent,
+                                        NewForks request) {
+  request.labels.insert(parent.labels.begin(), parent.labels.end());
+  const std::string stem = request.name.empty()
+                               ? fmt::format("{}-{}", parent.name.substr(0, 50), random_text(4))
+                               : request.name;
+
+  std::vector<SandboxRecord> records;
+  for (std::int64_t number = 1; number <= request.count; ++number) {
+    request.name = request.count == 1 ? stem : fmt::format("{}-{}", stem, number);
+    auto record = new_identity(caller, request);
+    if (!record) return record.error();
+    record->host = parent.host;
+    record->profile = parent.profile;
+    record->size = parent.size;
+    record->limits = parent.limits;
+    record->image_name = parent.image_name;
+    record->image = parent.image;
+    record->parent = parent.id;
+    records.push_back(std::move(*record));
+  }
+  return records;
+}
+
+// Starts forks one after another, sharing them with its twins, until one fails.
+class Starter {
+ public:
+  Starter(Sandboxes& sandboxes, const Forks& forks, bool memory, std::stop_token stop)
+      : sandboxes_(sandboxes), forks_(forks), memory_(memory), stop_(std::move(stop)) {}
+
+  Task<Result<>> run() {
+    std::vector<Task<>> twins;
+    twins.reserve(max_parallel_starts);
+    for (int i = 0; i < max_parallel_starts; ++i) twins.push_back(work());
+    co_await all_of(std::move(twins));
+    co_return outcome_;
+  }
+
+ private:
+  Task<> work() {
+    while (outcome_ && next_ < forks_.size()) {
+      const SandboxPtr fork = forks_[next_++].sandbox;
+      const auto link =
+          stop_.stop_requested()
+              ? Result<Link>(Error{Code::cancelled, "the call was cancelled", {}})
+              : co_await launch_copy(sandboxes_, fork->record, fork->record.origin, memory_);
+      if (link) sandboxes_.lifecycle.adopt(fork, *link);
+      if (!link && outcome_) outcome_ = link.error();
+    }
+  }
+
+  Sandboxes& sandboxes_;
+  const Forks& forks_;
+  bool memory_;
+  std::stop_token stop_;
+  std::size_t next_ = 0;
+  Result<> outcome_;
+};
+
+Task<Result<>> start_all(Sandboxes& sandboxes, const Forks& forks, bool memory,
+                         std::stop_token stop) {
+  Starter starter(sandboxes, forks, memory, std::move(stop));
+  if (auto started = co_await starter.run(); !started) co_return started;
+
+  // In one transaction, so that a crash too leaves all of them or none.
+  std::vector<SandboxRecord> records;
+  for (const auto& fork : forks) {
+    SandboxRecord& record = records.emplace_back(fork.sandbox->record);
+    record.status = Status::running;
+    record.memory = memory;
+  }
+  co_return co_await sandboxes.registry.update(std::move(records));
+}
+
+}  // namespace
+
+Task<Result<std::vector<SandboxPtr>>> fork_sandbox(Sandboxes& sandboxes, Caller caller,
+                                                   SandboxPtr parent, NewForks request,
+                                                   std::stop_token stop) {
+  auto turn = co_await parent->transition.acquire();
+  if (auto settled = expect_settled(*parent); !settled) co_return settled.error();
+  auto records = plan(caller, parent->record, request);
+  if (!records) co_return records.error();
+  const auto saved = request.checkpoint.empty()
+                         ? Checkpoint{.snapshot = new_id("m"), .memory = true}
+                         : find_checkpoint(parent->record, request.checkpoint);
+  if (!saved) co_return saved.error();
+  auto memory = wants_memory(sandboxes.traits, request.memory, *saved);
+  if (!memory) co_return memory.error();
+
+  // Names are claimed before the parent is disturbed. The records also keep the snapshot alive.
+  for (auto& record : *records) record.origin = saved->snapshot;
+  const auto forks = co_await sandboxes.registry.add(std::move(*records));
+  if (!forks) co_return forks.error();
+  if (request.checkpoint.empty())
+    memory = co_await sandboxes.lifecycle.snapshot(parent, saved->snapshot, *memory);
+  turn.reset();
+
+  const auto started =
+      memory ? co_await start_all(sandboxes, *forks, *memory, stop) : Result<>(memory.error());
+  std::vector<SandboxPtr> made;
+  for (const auto& fork : *forks) {
+    made.push_back(fork.sandbox);
+    if (!started) std::ignore = co_await sandboxes.lifecycle.destroy(fork.sandbox);
+  }
+  if (!started) co_return started.error().during("cannot fork " + parent->record.name);
+
+  // From now on the snapshot serves only for diffs, and its memory can go.
+  sandboxes.inventory.pin(saved->snapshot);
+  spawn(sandboxes.inventory.unpin(saved->snapshot));
+  co_return made;
+}
+
+}  // namespace paddock

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+
+namespace paddock {
+
+// Decides when a running sandbox has been idle long enough to sleep. Pure: time is passed in.
+//
+// It is idle when it has not been used for the timeout, and its processors are at rest. Those are
+// watched only toward the end, and keep it awake for an hour at most.
+class Idleness {
+ public:
+  Idleness() = default;
+  explicit Idleness(Clock::time_point used) : last_used_(used) {}
+
+  // Whether `sleepy` should be asked.
+  [[nodiscard]] bool due(Clock::time_point now, Milliseconds timeout) const;
+  // `cpu_ms` is all the processor time that the sandbox has used.
+  bool sleepy(Clock::time_point now, Milliseconds timeout, std::int64_t cpu_ms);
+
+ private:
+  struct Sample {
+    Clock::time_point at;
+    std::int64_t cpu_ms;
+  };
+
+  Clock::time_point last_used_ = Clock::now();
+  std::optional<Sample> sample_;
+};
+
+}  // namespace paddock

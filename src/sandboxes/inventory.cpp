@@ -1,0 +1,52 @@
+#include "sandboxes/inventory.h"
+
+#include "base/ids.h"
+#include "base/log.h"
+#include "base/undo.h"
+
+namespace paddock {
+
+Task<Result<std::string>> Inventory::claim() {
+  const std::string machine = new_id("m");
+  if (auto saved = co_await store_.change({listing_machine(machine)}); !saved)
+    co_return saved.error();
+  pin(machine);
+  co_return machine;
+}
+
+Task<> Inventory::unpin(std::string machine) {
+  pinned_.erase(pinned_.find(machine));
+  if (auto settled = co_await settle(machine); !settled) {
+    log("cannot clear away {}: {}", machine, settled.error().text());
+  }
+}
+
+Task<Result<>> Inventory::settle(std::string machine) {
+  while (settling_.contains(machine)) co_await settled_.wait();
+  const Need need = pinned_.contains(machine) ? Need::everything : registry_.need_of(machine);
+  if (need == Need::everything) co_return Result<>();
+
+  settling_.insert(machine);
+  const Undo done([&] {
+    settling_.erase(machine);
+    settled_.notify();
+  });
+  if (need == Need::files) co_return co_await host_.stop({.machine = machine, .memory = false});
+  if (auto gone = co_await host_.destroy(machine); !gone) co_return gone;
+  co_return co_await store_.change({{"DELETE FROM machines WHERE id = ?", {machine}}});
+}
+
+Task<Result<std::set<std::string>>> Inventory::sweep() {
+  const auto rows = co_await store_.query({"SELECT id FROM machines"});
+  if (!rows) co_return rows.error();
+  std::set<std::string> listed;
+  for (const auto& row : *rows) {
+    listed.insert(row[0]);
+    if (auto settled = co_await settle(row[0]); !settled) {
+      log("cannot clear away {}: {}", row[0], settled.error().text());
+    }
+  }
+  co_return listed;
+}
+
+}  // namespace paddock

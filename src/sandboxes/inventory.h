@@ -1,0 +1,37 @@
+#pragma once
+
+#include <set>
+
+#include "sandboxes/registry.h"
+
+namespace paddock {
+
+// Every machine that the host may have, snapshots included. An id is in the database before its
+// machine is made, and leaves it after the machine is destroyed, so a crash can leak nothing. A
+// machine stays while a record refers to it or work in progress has pinned it.
+class Inventory {
+ public:
+  Inventory(Store& store, const Registry& registry, Host& host)
+      : store_(store), registry_(registry), host_(host) {}
+
+  // A new id, pinned.
+  Task<Result<std::string>> claim();
+  void pin(const std::string& machine) { pinned_.insert(machine); }
+  Task<> unpin(std::string machine);
+
+  // After a reference to it has gone: destroys the machine if it was the last, or else forgets
+  // saved memory that nothing can start from any more.
+  Task<Result<>> settle(std::string machine);
+  // At start-up: destroys every machine that nothing refers to. Gives the ids of the others.
+  Task<Result<std::set<std::string>>> sweep();
+
+ private:
+  Store& store_;
+  const Registry& registry_;
+  Host& host_;
+  std::multiset<std::string> pinned_;
+  std::set<std::string> settling_;
+  Signal settled_;
+};
+
+}  // namespace paddock

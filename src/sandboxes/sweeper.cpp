@@ -1,0 +1,63 @@
+#include "sandboxes/sweeper.h"
+
+#include "base/log.h"
+
+namespace paddock {
+namespace {
+
+constexpr auto interval = 250ms;
+
+bool has_expired(const Sandbox& sandbox) {
+  return sandbox.record.expires_unix_ms.value_or(INT64_MAX) <= unix_ms();
+}
+
+Milliseconds idle_timeout(const Sandboxes& sandboxes, const Sandbox& sandbox) {
+  return profile_of(sandboxes.profiles, sandbox.record.profile).idle_timeout;
+}
+
+bool may_be_idle(const Sandboxes& sandboxes, Sandbox& sandbox) {
+  if (sandbox.record.status != Status::running) return false;
+  if (sandbox.visitors > 0 || is_held(sandbox.record)) sandbox.idleness = {};
+  const auto timeout = idle_timeout(sandboxes, sandbox);
+  return timeout > 0s && sandbox.visitors == 0 && sandbox.idleness.due(Clock::now(), timeout);
+}
+
+Task<Result<>> sleep_if_idle(Sandboxes& sandboxes, SandboxPtr sandbox) {
+  const auto statistics = co_await sandboxes.host.statistics(sandbox->record.machine);
+  if (!statistics) co_return statistics.error();
+  if (!may_be_idle(sandboxes, *sandbox) ||
+      !sandbox->idleness.sleepy(Clock::now(), idle_timeout(sandboxes, *sandbox),
+                                statistics->cpu_ms)) {
+    co_return Result<>();
+  }
+  auto slept = co_await sandboxes.lifecycle.hibernate(sandbox, Status::sleeping,
+                                                      sandboxes.traits.no_memory.empty());
+  // Its processes are worth more than its sleep. It is tried again after another timeout.
+  sandbox->idleness = {};
+  sandbox->sleepless = slept ? "" : slept.error().cause;
+  co_return slept;
+}
+
+Task<> look_after(Sandboxes& sandboxes, SandboxPtr sandbox, Semaphore::Turn /*slot*/) {
+  const auto turn = co_await sandbox->transition.acquire();
+  const auto done = co_await (has_expired(*sandbox) ? sandboxes.lifecycle.destroy(sandbox)
+                                                    : sleep_if_idle(sandboxes, sandbox));
+  if (!done) log("cannot put {} away: {}", sandbox->record.name, done.error().cause);
+}
+
+}  // namespace
+
+Task<> sweep_sandboxes(Sandboxes& sandboxes) {
+  Semaphore slots(2);  // Callers who wait come before this.
+  while (true) {
+    co_await sleep_for(interval);
+    for (const auto& sandbox : sandboxes.registry.all()) {
+      if (!sandbox->transition.busy() &&
+          (has_expired(*sandbox) || may_be_idle(sandboxes, *sandbox))) {
+        spawn(look_after(sandboxes, sandbox, co_await slots.acquire()));
+      }
+    }
+  }
+}
+
+}  // namespace paddock

@@ -1,0 +1,182 @@
+#include "trees/compare.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "base/undo.h"
+#include "base/units.h"
+#include "trees/ignore.h"
+
+namespace paddock {
+namespace {
+
+constexpr std::size_t max_changes = 5000;
+constexpr std::size_t max_depth = 100;
+constexpr std::int64_t max_content_bytes = mib;
+constexpr std::int64_t max_total_bytes = 4 * mib;
+constexpr std::size_t max_path_bytes = 2 * mib;
+constexpr auto time_limit = 2min;
+
+// A name in a folder, either of which may not exist.
+struct Entry {
+  const Fd& folder;
+  const std::string& name;
+  struct stat info{};
+
+  Entry(const Fd& parent, const std::string& entry_name) : folder(parent), name(entry_name) {
+    if (::fstatat(folder.get(), name.c_str(), &info, AT_SYMLINK_NOFOLLOW) != 0) info.st_mode = 0;
+  }
+
+  [[nodiscard]] bool is_folder() const { return S_ISDIR(info.st_mode); }
+  [[nodiscard]] Fd open_folder() const {
+    return is_folder() ? open_beneath(folder, name, O_DIRECTORY) : Fd();
+  }
+  [[nodiscard]] Fd open_file() const {
+    return S_ISREG(info.st_mode) ? open_beneath(folder, name, 0) : Fd();
+  }
+
+  // Empty for what git does not track.
+  [[nodiscard]] std::string mode() const {
+    if (S_ISLNK(info.st_mode)) return "120000";
+    if (!S_ISREG(info.st_mode)) return "";
+    return (info.st_mode & S_IXUSR) != 0 ? "100755" : "100644";
+  }
+
+  [[nodiscard]] Result<std::string> content() const {
+    if (!S_ISLNK(info.st_mode)) return read_up_to(open_file().get(), max_content_bytes, name);
+    std::array<char, PATH_MAX> target{};
+    const ssize_t size = ::readlinkat(folder.get(), name.c_str(), target.data(), target.size());
+    if (size < 0) return os_error("read", name);
+    return std::string(target.data(), size);
+  }
+};
+
+// A snapshot keeps a file's inode and change time, and nobody can set either. Two forks can write
+// small files within one tick of the clock, so only large ones are spared the reading.
+bool untouched(const struct stat& a, const struct stat& b) {
+  return a.st_size > max_content_bytes && a.st_ino == b.st_ino &&
+         a.st_ctim.tv_sec == b.st_ctim.tv_sec && a.st_ctim.tv_nsec == b.st_ctim.tv_nsec;
+}
+
+std::string text_of(const Fd& folder, const std::string& name) {
+  const Entry entry(folder, name);
+  return S_ISREG(entry.info.st_mode) ? entry.content().value_or("") : "";
+}
+
+class Walk {
+ public:
+  Walk(const Comparison& how, Changes& found) : how_(how), found_(found) {}
+
+  Result<> folder(const Fd& before, const Fd& after, const std::string& path, std::size_t depth,
+                  bool ignoring) {
+    const Undo forget([this, count = rules_.size()] { rules_.truncate(count); });
+    const Fd& current = after ? after : before;
+    const Fd git_info = open_beneath(current, ".git/info", O_DIRECTORY);
+    rules_.add(path, text_of(git_info, "exclude"));
+    rules_.add(path, text_of(current, ".gitignore"));
+
+    for (const auto& name : names(before, after, depth)) {
+      if (found_.truncated) break;
+      if (auto done = entry({before, name}, {after, name}, path + name, depth, ignoring); !done)
+        return done;
+    }
+    return {};
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::string> names(const Fd& before, const Fd& after,
+                                               std::size_t depth) const {
+    if (depth < how_.focus.size()) return {std::string(how_.focus[depth])};
+    std::vector<std::string> all;
+    std::ranges::set_union(list_folder(before), list_folder(after), std::back_inserter(all));
+    if (depth == 0) {
+      std::erase_if(all,
+                    [&](const auto& name) { return std::ranges::count(how_.hidden, name) > 0; });
+    }
+    return all;
+  }
+
+  Result<> entry(const Entry& before, const Entry& after, const std::string& path,
+                 std::size_t depth, bool ignoring) {
+    if (Clock::now() > deadline_) return too_slow();
+    const bool is_folder = before.is_folder() || after.is_folder();
+    const bool in_focus = depth < how_.focus.size();
+    if (ignoring && (before.name == ".git" || rules_.ignores(path, is_folder))) {
+      if (!in_focus) return {};
+      ignoring = false;
+    }
+
+    if (depth + 1 >= how_.focus.size()) {
+      const auto same = same_file(before, after);
+      if (!same) return same.error();
+      if (!*same) note(before, after, path);
+    }
+    if (!is_folder) return {};
+    if (depth == max_depth) {
+      return Error{Code::too_large, quote(path) + " is more than 100 folders deep",
+                   "Compare another path."};
+    }
+    return folder(before.open_folder(), after.open_folder(), path + "/", depth + 1, ignoring);
+  }
+
+  Result<bool> same_file(const Entry& a, const Entry& b) const {
+    if (a.mode() != b.mode()) return false;
+    if (a.mode().empty()) return true;
+    if (a.info.st_size != b.info.st_size) return false;
+    if (S_ISLNK(a.info.st_mode)) return a.content().value_or("") == b.content().value_or("");
+    if (untouched(a.info, b.info)) return true;
+
+    const std::array files{a.open_file(), b.open_file()};
+    while (Clock::now() < deadline_) {
+      const auto first = read_up_to(files[0].get(), mib, a.name);
+      const auto second = read_up_to(files[1].get(), mib, b.name);
+      if (!first || !second) return (first ? second : first).error();
+      if (*first != *second || first->size() < mib) return *first == *second;
+    }
+    return too_slow();
+  }
+
+  void note(const Entry& before, const Entry& after, const std::string& path) {
+    path_bytes_ += path.size();
+    found_.truncated = found_.changes.size() == max_changes || path_bytes_ > max_path_bytes;
+    if (!found_.truncated)
+      found_.changes.push_back({{how_.prefix + path}, version(before), version(after)});
+  }
+
+  std::optional<FileVersion> version(const Entry& entry) {
+    if (entry.mode().empty()) return std::nullopt;
+    FileVersion version{.mode = entry.mode()};
+    const auto size = entry.info.st_size;
+    if (how_.with_content && size <= max_content_bytes &&
+        content_bytes_ + size <= max_total_bytes) {
+      content_bytes_ += size;
+      if (auto content = entry.content()) version.content = Bytes{std::move(*content)};
+    }
+    return version;
+  }
+
+  static Error too_slow() {
+    return {Code::exhausted, "comparing takes more than two minutes", "Give a narrower path."};
+  }
+
+  const Comparison& how_;
+  Changes& found_;
+  IgnoreRules rules_;
+  Deadline deadline_ = after(time_limit);
+  std::int64_t content_bytes_ = 0;
+  std::size_t path_bytes_ = 0;
+};
+
+}  // namespace
+
+Result<> compare_trees(const Fd& before, const Fd& after, const Comparison& how, Changes& found) {
+  return Walk(how, found).folder(before, after, "", 0, true);
+}
+
+}  // namespace paddock

@@ -1,0 +1,232 @@
+// Saved sandboxes through crashes, reboots, upgrades, full disks and lesser hosts.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import path from "node:path";
+import { test } from "node:test";
+import { setTimeout as pause } from "node:timers/promises";
+import { binary, ownGateway } from "./support/gateway.mjs";
+import { run, until } from "./support/wait.mjs";
+
+test("after a reboot a stopped sandbox and a checkpoint have their memory", async (t) => {
+  const gateway = await ownGateway(t).start();
+  const asleep = await (await gateway.create()).startCounter();
+  await asleep.count();
+  const running = await asleep.fork();
+  await running.checkpoint("saved");
+  await asleep.stop();
+
+  await gateway.crash();
+  await gateway.start();
+  assert.equal(await running.count(), 2);
+  await gateway.reboot();
+
+  await asleep.start();
+  assert.equal(await asleep.count(), 2);
+  assert.match((await running.exec("true")).note, /processes were lost/);
+  await running.restore("saved");
+  assert.equal(await running.count(), 2);
+  await gateway.deleteAll();
+});
+
+test("a sandbox that was stopped before an upgrade of the guest wakes and forks", async (t) => {
+  const gateway = ownGateway(t);
+  gateway.install();
+  const box = await (await (await gateway.start()).create()).startCounter();
+  await box.stop();
+  await gateway.stop();
+  gateway.install({
+    guest: Buffer.concat([fs.readFileSync(`${binary}-guest`), Buffer.from("newer")]),
+  });
+  await gateway.start();
+  assert.equal((await box.start()).memory, true);
+  assert.equal(await (await box.fork()).count(), 1);
+});
+
+test("kill -9 at any step leaves nothing frozen, lost or leaked", async (t) => {
+  const gateway = await ownGateway(t).start();
+  const box = await (await gateway.create({ name: "subject" })).startCounter();
+  await box.checkpoint("first");
+  const steps = [
+    () => box.fork({ count: 3 }),
+    () => box.stop().then(() => box.start()),
+    () => box.checkpoint(""),
+    () => box.checkpoint("", { memory: false }).then(() => box.diff()),
+    () => box.checkpoint("").then(({ name }) => box.restore(name)),
+  ];
+  let written = "";
+  for (let round = 0; round < Number(process.env.PADDOCK_KILLS ?? 40); round++) {
+    await box.write("log", (written += `${round}\n`));
+    const step = steps[round % steps.length]().catch(() => {});
+    await pause((round * 37) % 300); // Where the kill lands is the input here, not something awaited.
+    await (round % 2 ? gateway.crash() : gateway.stop("SIGKILL"));
+    await step;
+    await gateway.start();
+
+    await box.start();
+    assert.equal((await box.read("log")).stdout, written);
+    // Processes may be lost only if the operator died too, and never silently.
+    const { stdout, note } = await box.exec("nc -d 127.0.0.1 8000 || rm /tmp/counting");
+    if (stdout === "") {
+      assert.ok(round % 2 && /processes were lost/.test(note), `round ${round}: ${note}`);
+      await box.startCounter();
+    }
+    const forks = (await gateway.list()).filter(({ name }) => name !== box.name);
+    assert.ok([0, 3].includes(forks.length));
+    for (const { name } of forks) await gateway.sandbox(name).delete();
+  }
+  await gateway.deleteAll();
+});
+
+test("with a full pool, what cannot be done fails and everything can be deleted", async (t) => {
+  const gateway = await ownGateway(t, { settings: `[host]\nstorage_limit = "300MB"` }).start();
+  const box = await (await gateway.create()).startCounter();
+  await box.write("f", "kept");
+  assert.match((await box.exec("cat /dev/zero > filler")).stderr, /No space left/);
+  for (const step of [
+    () => box.fork(),
+    () => box.checkpoint(""),
+    () => box.stop().then(() => box.start()),
+  ]) {
+    await step().catch((error) => assert.match(error.message, /space|full/));
+  }
+  assert.deepEqual([await box.count(), await box.sh("cat f")], [1, "kept"]);
+  await gateway.deleteAll();
+});
+
+test("with no room for a dump, the sandbox runs on", async (t) => {
+  const gateway = await ownGateway(t).start();
+  const box = await (await gateway.create()).startCounter();
+  // Only in the operator's own mount namespace.
+  const mount = [
+    "-t",
+    gateway.operator,
+    "-m",
+    "mount",
+    "-t",
+    "tmpfs",
+    "-o",
+    "size=1m",
+    "small",
+    "/run/paddock/dumps",
+  ];
+  assert.equal((await run("nsenter", mount)).code, 0);
+  await assert.rejects(box.stop(), /too full to save memory/);
+  await assert.rejects(box.fork(), /too full to save memory/);
+  assert.deepEqual([await box.count(), (await gateway.list()).length], [1, 1]);
+  assert.deepEqual(fs.readdirSync(`/proc/${gateway.operator}/root/run/paddock/dumps`), []);
+});
+
+for (const [lack, prepare] of Object.entries({
+  "no CRIU": () => {},
+  "a CRIU that fails its trial": (gateway) =>
+    fs.copyFileSync("/bin/false", `${gateway.binary}-criu`),
+})) {
+  test(`with ${lack}, everything works for files and says so`, async (t) => {
+    const gateway = ownGateway(t, { settings: `[profiles.drowsy]\nidle_timeout = "1s"` });
+    gateway.install({ criu: false });
+    prepare(gateway);
+    const box = await (await (await gateway.start()).create({ profile: "drowsy" })).startCounter();
+    assert.match(box.persistence, /Only files survive/);
+    await box.write("f", "kept");
+    await assert.rejects(box.fork({ memory: true }), /cannot keep memory/);
+    const fork = await box.fork();
+    assert.deepEqual([fork.memory, await fork.sh("cat f")], [false, "kept"]);
+    await box.restore((await box.checkpoint("")).name);
+
+    await box.reaches("sleeping");
+    const { stdout, note } = await box.exec("cat f");
+    assert.deepEqual(
+      [stdout, /processes were lost when it went to sleep/.test(note)],
+      ["kept", true],
+    );
+    assert.match(
+      (await gateway.cli(["doctor"])).stdout,
+      /warning +memory.*\n[^]*ok +fork +keeps files/,
+    );
+  });
+}
+
+test("without btrfs, forks and checkpoints copy the files and keep memory", async (t) => {
+  const gateway = await ownGateway(t, { settings: `[host]\nstorage = "copy"` }).start();
+  const box = await (await gateway.create()).startCounter();
+  await box.sh("echo 1 > f; rm /etc/motd; echo >> /usr/bin/gunzip; mv /usr/share/misc /opt/misc");
+  const fork = await box.fork();
+  assert.equal(await fork.count(), 1);
+  await fork.sh(
+    "! test -e /etc/motd && test -e /opt/misc/magic.mgc && cmp /usr/bin/{gunzip,uncompress}; echo 2 > f",
+  );
+  assert.deepEqual((await fork.diff()).changes, [{ path: "f", change: "modified" }]);
+  await box.restore((await box.checkpoint("", { memory: false })).name);
+  assert.equal(await box.sh("cat f"), "1");
+  await gateway.deleteAll();
+});
+
+test("the warm pool is bounded, invisible, fresh, and dropped at a restart", async (t) => {
+  const gateway = await ownGateway(t, { settings: "[pool]\nsize = 2" }).start();
+  const started = () => gateway.sandboxProcesses().length;
+  const filled = (count) =>
+    until(
+      () => gateway.disks().length === count && started() === count && !gateway.dumps().length,
+      "the pool",
+    );
+  assert.deepEqual(gateway.disks(), []);
+  const first = await gateway.create();
+  await first.sh("touch used");
+  await filled(3);
+  assert.equal((await gateway.list()).length, 1);
+  await first.delete();
+
+  const warm = gateway.disks();
+  const second = await gateway.create({ name: "second" });
+  const [, machine] = /machines\/(m_\w+)/.exec(await second.sh("cat /proc/self/mountinfo"));
+  assert.ok(warm.includes(machine));
+  assert.equal(await second.sh("hostname; ls"), "second");
+  await second.delete();
+
+  for (const size of ["planning", "large", "xlarge", "default", "development"]) {
+    const box = await gateway.create({ size });
+    assert.equal((await box.sh("nproc")) === "1", size === "planning");
+    await box.delete();
+  }
+  await filled(8);
+  await gateway.stop();
+  await gateway.start();
+  assert.deepEqual([gateway.disks(), gateway.machineCgroups()], [[], []]);
+});
+
+test("when its image is rebuilt, a stopped sandbox wakes and the pool is renewed", async (t) => {
+  const gateway = ownGateway(t, { settings: "[pool]\nsize = 1" });
+  const real = path.join(gateway.env.PADDOCK_CACHE, "images");
+  const images = path.join(gateway.folder, "cache/images");
+  const { id } = JSON.parse((await gateway.cli(["image", "build", "base", "--json"])).stdout);
+  // A cache of our own, in which a rebuild is another id for the same files.
+  const rebuild = (newId) => {
+    fs.mkdirSync(`${images}/${newId}`, { recursive: true });
+    fs.symlinkSync(`${real}/${id}/root`, `${images}/${newId}/root`);
+    fs.writeFileSync(
+      `${images}/${newId}/image.json`,
+      fs.readFileSync(`${real}/${id}/image.json`, "utf8").replace(id, newId),
+    );
+    for (const name of fs.readdirSync(real).filter((name) => name.startsWith("base-")))
+      fs.writeFileSync(`${images}/${name}`, newId);
+  };
+  const imagesInUse = () =>
+    gateway
+      .disks()
+      .map((disk) => gateway.pool("machines", disk, "machine.json"))
+      .filter(fs.existsSync)
+      .map((file) => JSON.parse(fs.readFileSync(file)).image.slice(-1))
+      .sort()
+      .join("");
+  gateway.env.PADDOCK_CACHE = path.dirname(images);
+  rebuild("img_0000000000000001");
+  const box = await (await (await gateway.start()).create()).startCounter();
+  await box.stop();
+  await until(() => imagesInUse() === "11", "the pool");
+
+  rebuild("img_0000000000000002");
+  await gateway.create();
+  await until(() => imagesInUse() === "122", "the pool to be renewed");
+  await box.start();
+  assert.equal(await box.count(), 1);
+});
