@@ -7,7 +7,7 @@ import { medians, printMemory, printRatio, pss, time } from "./measure.mjs";
 
 export async function create({ dockerCreate, createAndAnswer }) {
   const [ours, docker] = await medians(25, [() => createAndAnswer(), dockerCreate]);
-  printRatio("Create to first output", ours, ["Docker", docker], 1 / 4);
+  printRatio("Create to first output, no pool", ours, ["Docker", docker], 1 / 4);
 }
 
 export async function command({ gateway, imageRoot }) {

@@ -6,27 +6,28 @@ import { Gateway } from "../tests/e2e/support/gateway.mjs";
 import { connect } from "../tests/e2e/support/mcp.mjs";
 import * as core from "./core.mjs";
 import * as docker from "./docker.mjs";
+import * as forking from "./forking.mjs";
 import { printHeading, time } from "./measure.mjs";
 
-const groups = { create: core.create, command: core.command, memory: core.memory };
+const groups = { create: core.create, command: core.command, memory: core.memory, ...forking };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
 for (const name of chosen) assert.ok(name in groups, `the groups are ${Object.keys(groups)}`);
 
-const gateway = await new Gateway().start();
+const gateway = await new Gateway().start(); // With no warm pool.
 const { call, close } = await connect(gateway, { era: "legacy", transport: "stdio" });
 const { id } = await gateway.rest("POST", "/images/base/build");
 const imageRoot = path.join(gateway.env.PADDOCK_CACHE, "images", id, "root");
 
-async function answer(sandbox) {
-  assert.equal((await call("sandbox_exec", { sandbox, command: "echo hi" })).stdout, "hi\n");
+async function answer(sandbox, via = call) {
+  assert.equal((await via("sandbox_exec", { sandbox, command: "echo hi" })).stdout, "hi\n");
 }
 
-async function createAndAnswer(args) {
+async function createAndAnswer(via = call) {
   let sandbox;
   const elapsed = await time(async () =>
-    answer((sandbox = (await call("sandbox_create", args)).name)),
+    answer((sandbox = (await via("sandbox_create")).name), via),
   );
-  await call("sandbox_delete", { sandbox });
+  await via("sandbox_delete", { sandbox });
   return elapsed;
 }
 
