@@ -23,6 +23,9 @@ class Job : public std::enable_shared_from_this<Job> {
   [[nodiscard]] const std::string& id() const { return state_.id; }
   [[nodiscard]] bool running() const { return !state_.exit_code; }
   [[nodiscard]] bool has_processes() const { return reports_ != nullptr; }
+  [[nodiscard]] Clock::time_point ended_at() const {
+    return started_ + Milliseconds(state_.duration_ms);
+  }
   [[nodiscard]] std::int64_t kept_bytes() const;
   [[nodiscard]] wire::JobState state() const;
   [[nodiscard]] wire::JobReport report(const wire::ReadJob& request) const;

@@ -4,7 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ranges>
+#include <functional>
 
 #include "base/files.h"
 
@@ -112,14 +112,17 @@ Result<std::shared_ptr<Job>> Jobs::find(const std::string& id) const {
 }
 
 void Jobs::forget_old() {
+  // By their end, or a long build would be forgotten the moment it finished.
+  auto finished = jobs_;
+  std::erase_if(finished, std::mem_fn(&Job::has_processes));
+  std::ranges::sort(finished, std::greater(), &Job::ended_at);
+
   std::size_t count = 0;
   std::int64_t bytes = 0;
-  for (auto& job : std::views::reverse(jobs_)) {
-    if (job->has_processes()) continue;
+  for (const auto& job : finished) {
     bytes += job->kept_bytes();
-    if (++count > max_finished_jobs || bytes > max_finished_bytes) job.reset();
+    if (++count > max_finished_jobs || bytes > max_finished_bytes) std::erase(jobs_, job);
   }
-  std::erase(jobs_, nullptr);
 }
 
 }  // namespace paddock::guest

@@ -69,6 +69,7 @@ Task<> build_then_provision(Sandboxes& sandboxes, SandboxPtr sandbox) {
   sandbox->progress.clear();
   if (made) co_return;
 
+  std::ignore = co_await sandboxes.host.stop({sandbox->record.machine, false});
   SandboxRecord failed = sandbox->record;
   failed.status = Status::failed;
   failed.notice = made.error().text();

@@ -2,14 +2,28 @@
 
 #include <fmt/core.h>
 
+#include "base/undo.h"
 #include "wire/guest_protocol.h"
 #include "wire/rpc.h"
 
 namespace paddock {
 namespace {
 
+constexpr std::size_t max_requests = 2 * wire::max_outbound_connections;
+
+StringMap standing_environment(const SandboxRecord& record, const Profile& profile) {
+  StringMap variables = profile.env;
+  variables.insert(record.image.environment.begin(), record.image.environment.end());
+  variables.insert({{"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}});
+  variables["PADDOCK_SANDBOX"] = record.name;
+  variables["PADDOCK_SANDBOX_ID"] = record.id;
+  return variables;
+}
+
+}  // namespace
+
 // The gateway's side of a guest's network.
-class NetworkService {
+class GuestLinks::NetworkService {
  public:
   NetworkService(Dialler& dialler, EgressPolicy policy)
       : dialler_(dialler), client_{.policy = std::move(policy)} {
@@ -20,6 +34,9 @@ class NetworkService {
 
   static Task<> serve(std::shared_ptr<NetworkService> self,
                       std::shared_ptr<wire::Channel> channel) {
+    if (self->serving_ == max_requests) co_return;
+    ++self->serving_;
+    const Undo done([&] { --self->serving_; });
     co_await self->service_.serve(std::move(channel));
   }
 
@@ -35,27 +52,25 @@ class NetworkService {
   Dialler& dialler_;
   EgressClient client_;
   wire::Service service_{4 * kib};
+  std::size_t serving_ = 0;
 };
 
-StringMap standing_environment(const SandboxRecord& record, const Profile& profile) {
-  StringMap variables = profile.env;
-  variables.insert(record.image.environment.begin(), record.image.environment.end());
-  variables.insert({{"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}});
-  variables["PADDOCK_SANDBOX"] = record.name;
-  variables["PADDOCK_SANDBOX_ID"] = record.id;
-  return variables;
+std::shared_ptr<GuestLinks::NetworkService> GuestLinks::network_of(const SandboxRecord& record) {
+  std::erase_if(networks_, [](const auto& entry) { return entry.second.expired(); });
+  auto network = networks_[record.id].lock();
+  if (!network)
+    network =
+        std::make_shared<NetworkService>(dialler_, profile_of(profiles_, record.profile).egress);
+  networks_[record.id] = network;
+  return network;
 }
-
-}  // namespace
 
 Task<Result<Link>> GuestLinks::open(SandboxRecord record) {
   auto stream = co_await host_.connect(record.machine, record.name);
   if (!stream) co_return stream.error();
-  const auto network =
-      std::make_shared<NetworkService>(dialler_, profile_of(profiles_, record.profile).egress);
-  const Link link = wire::Mux::start(std::move(*stream),
-                                     {.max_incoming = 2 * wire::max_outbound_connections,
-                                      .serve = std::bind_front(&NetworkService::serve, network)});
+  const Link link = wire::Mux::start(
+      std::move(*stream), {.max_incoming = max_requests,
+                           .serve = std::bind_front(&NetworkService::serve, network_of(record))});
   if (auto resumed = co_await resume(link, std::move(record)); !resumed) co_return resumed.error();
   co_return link;
 }

@@ -23,9 +23,14 @@ class GuestLinks {
   Task<Result<>> resume(Link link, SandboxRecord record);
 
  private:
+  class NetworkService;
+  std::shared_ptr<NetworkService> network_of(const SandboxRecord& record);
+
   Host& host_;
   const Profiles& profiles_;
   Dialler dialler_;
+  // By sandbox, not by link, so that a guest gains nothing by dropping its stream.
+  std::map<std::string, std::weak_ptr<NetworkService>> networks_;
 };
 
 }  // namespace paddock

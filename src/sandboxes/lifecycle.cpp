@@ -82,11 +82,11 @@ Task<Result<>> Lifecycle::reconcile(SandboxPtr sandbox, std::optional<MachineSta
   if (status == Status::starting) co_return co_await destroy(sandbox);
   if (status == Status::failed) co_return Result<>();
 
+  // Its record stays as it is, in case the disk comes back.
+  if (!machine) co_return Error{Code::not_found, "its disk is missing", {}};
+
   SandboxRecord record = sandbox->record;
-  if (!machine) {
-    record.status = Status::failed;
-    record.notice = "its disk is missing";
-  } else if (machine->running) {
+  if (machine->running) {
     record.status = Status::running;
     spawn(relink(sandbox));
   } else if (status == Status::running && machine->has_memory) {
@@ -115,10 +115,15 @@ Task<> Lifecycle::watch(SandboxPtr sandbox, Link link) {
   co_await relink(sandbox);
 }
 
+// Without a link its jobs have no network, so this does not wait for a caller.
 Task<> Lifecycle::relink(SandboxPtr sandbox) {
-  const auto turn = co_await sandbox->transition.acquire();
-  if (auto linked = co_await check_link(sandbox); !linked) {
+  for (auto pause = 2s;; pause = std::min(2 * pause, 300s)) {
+    auto turn = co_await sandbox->transition.acquire();
+    const auto linked = co_await check_link(sandbox);
+    if (linked) co_return;
+    turn.reset();
     log("cannot reach {}: {}", sandbox->record.name, linked.error().cause);
+    co_await sleep_for(pause);
   }
 }
 
@@ -142,20 +147,21 @@ Task<Result<Link>> Lifecycle::launch(SandboxRecord record) {
 Task<Result<>> Lifecycle::resume_or_boot(SandboxPtr sandbox) {
   SandboxRecord record = sandbox->record;
   auto resumed = co_await host_.start(record.machine);
-  std::string why;
   // A shortage may pass, and is no reason to give up the memory.
   if (!resumed && resumed.error().code == Code::conflict) {
-    why = ", because " + resumed.error().cause;
+    record.notice = processes_lost(", because " + resumed.error().cause);
+    record.memory = false;
+    if (auto told = co_await registry_.update(record); !told) co_return told;
     if (auto dropped = co_await host_.stop({record.machine, false}); !dropped) co_return dropped;
     resumed = co_await host_.start(record.machine);
   }
   if (!resumed) co_return resumed.error();
 
-  if (record.memory && !*resumed) record.notice = processes_lost(why);
+  if (record.memory && !*resumed) record.notice = processes_lost(", in a crash");
   record.memory = *resumed;
   record.status = Status::running;
   // Even if the database cannot be written, the machine now runs and must not be started again.
-  sandbox->record.status = Status::running;
+  sandbox->record = record;
   const auto link = co_await links_.open(record);
   if (link) adopt(sandbox, *link);
   const auto saved = co_await registry_.update(std::move(record));

@@ -48,13 +48,17 @@ Task<> look_after(Sandboxes& sandboxes, SandboxPtr sandbox, Semaphore::Turn /*sl
 }  // namespace
 
 Task<> sweep_sandboxes(Sandboxes& sandboxes) {
-  Semaphore slots(2);  // Callers who wait come before this.
+  // Few, since callers who wait come first. Apart, so that a slow dump delays no deletion.
+  Semaphore sleeping(2);
+  Semaphore deleting(4);
   while (true) {
     co_await sleep_for(interval);
     for (const auto& sandbox : sandboxes.registry.all()) {
-      if (!sandbox->transition.busy() &&
-          (has_expired(*sandbox) || may_be_idle(sandboxes, *sandbox))) {
-        spawn(look_after(sandboxes, sandbox, co_await slots.acquire()));
+      if (sandbox->transition.busy()) continue;
+      if (has_expired(*sandbox)) {
+        spawn(look_after(sandboxes, sandbox, co_await deleting.acquire()));
+      } else if (may_be_idle(sandboxes, *sandbox) && !sleeping.busy()) {
+        spawn(look_after(sandboxes, sandbox, co_await sleeping.acquire()));
       }
     }
   }

@@ -146,6 +146,18 @@ test("a background job is listed, waited for, read by stream, and killed", async
   await assert.rejects(box.wait("job_none"), /no job "job_none"/);
 });
 
+test("the last 200 jobs to finish are kept, however long ago they began", async () => {
+  const box = await gateway.create();
+  const early = await box.exec("true");
+  const long = await box.background("mkfifo gate; cat gate");
+  for (let n = 0; n < 210; n++) await box.sh("true");
+  await box.sh("echo built > gate");
+  await box.wait(long);
+  await box.sh("true");
+  assert.equal((await box.wait(long)).stdout, "built\n");
+  await assert.rejects(box.wait(early.job), /only the last 200/);
+});
+
 test("the profile's PATH survives the login shell, and env is for one command", async () => {
   const box = await gateway.create({ profile: "tools" });
   assert.equal(await box.sh("echo $PATH $HOME $STAGE"), "/opt/tools:/usr/bin:/bin /root test");

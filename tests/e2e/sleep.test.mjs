@@ -159,6 +159,18 @@ test("a wake that fails boots from disk, and says so", async () => {
   assert.equal(await box.sh("cat f"), "kept");
 });
 
+test("a wake that fails for want of room keeps the memory for the next", async () => {
+  const box = await (await gateway.create()).startCounter();
+  await box.stop();
+  const limit = `${gateway.cgroupRoots()[0].folders.pids}/pids.max`;
+  fs.writeFileSync(limit, "3");
+  await assert
+    .rejects(box.start(), /no room to restore/)
+    .finally(() => fs.writeFileSync(limit, "max"));
+  await box.start();
+  assert.equal(await box.count(), 1);
+});
+
 test("a sandbox whose disk is full sleeps and wakes", async () => {
   const box = await (await gateway.create({ profile: "cramped" })).startCounter();
   assert.match((await box.exec("cat /dev/zero > big")).note, /disk limit/);

@@ -66,7 +66,7 @@ TEST(CriuMessages, AreReadAndNeverReadPastTheirEnd) {
   for_all([] {
     const auto bytes = text_from({"\x08\x06", "\x2a", "\x0a", "\x02", "\xff", "\x10"});
     const auto reply = parse_criu_reply(bytes);
-    RC_ASSERT(!reply || bytes.find(reply->hook) != std::string::npos);
+    RC_ASSERT(bytes.find(reply.value_or(CriuReply{}).hook) != std::string::npos);
   });
 }
 

@@ -14,35 +14,23 @@ constexpr std::string_view leaf = "/paddock-self";
 
 Result<> enter_systemd_scope(const std::string& instance) {
   const auto scope = fmt::format("paddock-{}-{}.scope", instance, random_text(4));
-  // By default systemd ends a whole scope when one process in it runs out of memory. Older
-  // versions do not, and do not know the property.
-  const auto start = [&](const Strings& properties) {
-    Command command{.argv = {"busctl",
-                             "call",
-                             "org.freedesktop.systemd1",
-                             "/org/freedesktop/systemd1",
-                             "org.freedesktop.systemd1.Manager",
-                             "StartTransientUnit",
-                             "ssa(sv)a(sa(sv))",
-                             scope,
-                             "fail",
-                             std::to_string(3 + (properties.size() / 3)),
-                             "PIDs",
-                             "au",
-                             "1",
-                             std::to_string(::getpid()),
-                             "Delegate",
-                             "b",
-                             "true",
-                             "TasksMax",
-                             "t",
-                             std::to_string(UINT64_MAX)}};
-    command.argv.insert(command.argv.end(), properties.begin(), properties.end());
-    command.argv.emplace_back("0");
-    return run_command(command, 60s);
+  // A guest ignores SIGTERM, so a shutdown would wait out systemd's usual 90 seconds.
+  std::vector<std::string> properties{fmt::format("PIDs au 1 {}", ::getpid()), "Delegate b true",
+                                      fmt::format("TasksMax t {}", UINT64_MAX),
+                                      "TimeoutStopUSec t 5000000", "OOMPolicy s continue"};
+  const auto start = [&] {
+    const auto line = fmt::format(
+        "busctl call org.freedesktop.systemd1 /org/freedesktop/systemd1 "
+        "org.freedesktop.systemd1.Manager StartTransientUnit ssa(sv)a(sa(sv)) {} fail {} {} 0",
+        scope, properties.size(), join({properties.begin(), properties.end()}, " "));
+    const auto words = split(line, ' ');
+    return run_command({.argv = {words.begin(), words.end()}}, 60s);
   };
-  if (!start({"OOMPolicy", "s", "continue"})) {
-    if (auto started = start({}); !started)
+  // Newer versions end a whole scope when one process in it runs out of memory. Older ones do not,
+  // and do not know the property.
+  if (!start()) {
+    properties.pop_back();
+    if (auto started = start(); !started)
       return started.error().during("asking systemd for a scope");
   }
 

@@ -58,6 +58,19 @@ Result<bool> converse(const Fd& socket, std::string message, const HookHandler& 
   return hooks ? Result<bool>(false) : hooks.error();
 }
 
+// Only a `conflict` makes the gateway give the memory up, so a shortage must not be one.
+Error restore_failure(const CriuFailure& failure) {
+  const auto says = [&](const char* text) {
+    return failure.reason.find(text) != std::string::npos;
+  };
+  if (says("No space left") || says("Cannot allocate memory") || says("temporarily unavailable")) {
+    return {Code::exhausted, "there is no room to restore its memory: " + failure.reason,
+            "Try again later, or give its memory up by stopping it with memory set to false."};
+  }
+  return {Code::conflict, "its memory cannot be restored: " + failure.reason,
+          "Repeat with memory set to false to keep only files."};
+}
+
 Error refusal(const CriuFailure& failure, const Cgroup& cgroup) {
   if (failure.reason.find("No space left") != std::string::npos) {
     return {Code::exhausted, "the gateway's disk is too full to save memory", "Make room on it."};
@@ -158,10 +171,7 @@ Result<> Criu::restore(const Restore& request, const MachineRecord& record,
               .options = options,
               .command = command,
               .on_hook = on_hook,
-              .explain = [](const CriuFailure& failure) {
-                return Error{Code::conflict, "its memory cannot be restored: " + failure.reason,
-                             "Repeat with memory set to false to keep only files."};
-              }});
+              .explain = &restore_failure});
 }
 
 }  // namespace paddock

@@ -94,11 +94,7 @@ Result<> Machines::resume(const std::string& machine, const MachineRecord& recor
                  "Repeat with memory set to false to keep only files."};
   }
   const bool had_connections = dumps::has_connections(machine);
-  // Once the processes run, the disk moves on and the dump must never be used again.
-  const auto commit = [&] {
-    auto retired = dumps::retire(machine);
-    return retired ? finish_start(machine, record, cgroup) : retired;
-  };
+  const auto commit = [&] { return finish_start(machine, record, cgroup); };
   if (auto restored = criu_.restore({machine, dumps::path(machine), commit}, record, cgroup);
       !restored) {
     return restored;
@@ -116,6 +112,8 @@ Result<> Machines::finish_start(const std::string& machine, const MachineRecord&
       !limited) {
     return limited;
   }
+  // Once the processes run, the disk moves on and a dump must never be used again.
+  if (auto retired = dumps::retire(machine); !retired) return retired;
   return remove_tree(unfinished_mark(machine));
 }
 
