@@ -120,14 +120,14 @@ Result<std::vector<IpAddress>> own_addresses() {
   return addresses;
 }
 
-Result<Fd> listen_tcp(const IpAddress& ip, std::uint16_t port) {
-  const std::string name = HostPort{ip.text(), port}.text();
-  const SocketAddress address = socket_address(ip, port);
-  Fd socket(::socket(address.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
+Result<Fd> listen_tcp(const IpAddress& address, std::uint16_t port) {
+  const std::string name = HostPort{address.text(), port}.text();
+  const SocketAddress local = socket_address(address, port);
+  Fd socket(::socket(local.any.sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const int on = 1;
   ::setsockopt(socket.get(), SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
   ::setsockopt(socket.get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
-  if (::bind(socket.get(), &address.any, sizeof address) != 0 ||
+  if (::bind(socket.get(), &local.any, sizeof local) != 0 ||
       ::listen(socket.get(), SOMAXCONN) != 0) {
     return os_error("listen on", name, "Choose another address with --listen.");
   }

@@ -30,8 +30,10 @@ Result<> enter_systemd_scope(const std::string& instance) {
   // and do not know the property.
   if (!start()) {
     properties.pop_back();
-    if (auto started = start(); !started)
-      return started.error().during("asking systemd for a scope");
+    if (auto started = start(); !started) {
+      return Error{Code::unavailable, "systemd gave no scope: " + started.error().cause,
+                   "Install and start dbus."};
+    }
   }
 
   const auto moved = [&] {

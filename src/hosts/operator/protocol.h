@@ -8,12 +8,15 @@
 namespace paddock::operator_protocol {
 
 // A request about one machine.
-template <class Self, class Result>
+template <class Result>
 struct MachineRequest {
   using Reply = Result;
   std::string machine;
 
-  static void describe(Fields<Self>& fields) { fields.required("machine", &Self::machine).id("m"); }
+  template <class Request>
+  static void describe(Fields<Request>& fields) {
+    fields.required("machine", &MachineRequest::machine).id("m");
+  }
 };
 
 struct GetTraits {
@@ -48,39 +51,42 @@ struct BuildImage {
 };
 
 // A request that is one of the host's own specifications.
-template <class Self, class Spec, class Result>
+template <class Spec, class Result>
 struct SpecRequest {
   using Reply = Result;
   Spec spec;
 
-  static void describe(Fields<Self>& fields) { fields.required("spec", &Self::spec); }
+  template <class Request>
+  static void describe(Fields<Request>& fields) {
+    fields.required("spec", &SpecRequest::spec);
+  }
 };
 
-struct Create : SpecRequest<Create, MachineSpec, Empty> {
+struct Create : SpecRequest<MachineSpec, Empty> {
   static constexpr std::string_view method = "create";
 };
 
-struct Stop : SpecRequest<Stop, StopSpec, Empty> {
+struct Stop : SpecRequest<StopSpec, Empty> {
   static constexpr std::string_view method = "stop";
 };
 
-struct Copy : SpecRequest<Copy, CopySpec, bool> {
+struct Copy : SpecRequest<CopySpec, bool> {
   static constexpr std::string_view method = "copy";
 };
 
-struct Diff : SpecRequest<Diff, DiffSpec, Changes> {
+struct Diff : SpecRequest<DiffSpec, Changes> {
   static constexpr std::string_view method = "diff";
 };
 
-struct Start : MachineRequest<Start, bool> {
+struct Start : MachineRequest<bool> {
   static constexpr std::string_view method = "start";
 };
 
-struct Destroy : MachineRequest<Destroy, Empty> {
+struct Destroy : MachineRequest<Empty> {
   static constexpr std::string_view method = "destroy";
 };
 
-struct GetStatistics : MachineRequest<GetStatistics, Statistics> {
+struct GetStatistics : MachineRequest<Statistics> {
   static constexpr std::string_view method = "statistics";
 };
 

@@ -1,0 +1,89 @@
+#!/bin/bash
+# Runs inside the virtual machine, at each of its two boots.
+set -Eeuo pipefail
+exec > >(sed -u 's/^/vm: /' >/dev/console) 2>&1
+trap 'echo "FAILED at line $LINENO"; journalctl -u paddock -o cat -n 30; sleep 1; exit 1' ERR
+export PATH=/opt:$PATH PADDOCK_CONFIG=/etc/paddock.toml
+
+# api METHOD ROUTE [BODY]
+api() {
+  curl -sS --unix-socket /var/lib/paddock/paddock.sock -X "$1" "http://localhost/v1/sandboxes$2" -d "${3:-}"
+}
+
+run() { api POST "/$1/exec" "$(jq -nc --arg command "$2" '{$command}')"; }
+count() { run "$1" 'nc -d 127.0.0.1 8000'; }
+
+# expect CLAIM PATTERN COMMAND...
+expect() {
+  local answer
+  answer=$("${@:3}") || true
+  if [[ $answer =~ $2 ]]; then echo "ok: $1"; else echo "not so: $1: $answer" && return 1; fi
+}
+
+start_gateway() {
+  systemctl start dbus
+  systemd-run --quiet --collect --unit paddock --setenv PADDOCK_CONFIG /opt/paddock serve
+  until curl -fs -o /dev/null http://127.0.0.1:7723/healthz; do
+    systemctl is-active --quiet paddock
+    sleep 0.5
+  done
+}
+
+first_boot() {
+  cp --update=none /opt/lib/* /usr/lib/x86_64-linux-gnu && ldconfig
+  cat >"$PADDOCK_CONFIG" <<'TOML'
+[pool]
+size = 1
+[profiles.default]
+cpus = 1
+memory = "128MiB"
+disk = "50MB"
+processes = 40
+egress.allow = ["127.0.0.1:7723"]
+TOML
+  start_gateway
+  uname -r
+  expect "doctor finds cgroup v2, btrfs and a working fork" 'cgroups +v2.*ok +storage.*ok +memory.*ok +fork' paddock doctor
+
+  expect "a sandbox is created" '"running"' api POST "" '{"name": "a"}'
+  expect "it sees one CPU" '"stdout":"1\\n"' run a nproc
+  expect "memory is limited" 'out of memory' run a 'tail /dev/zero'
+  expect "processes are limited" 'process limit' run a 'seq 60 | xargs -P 60 -I{} timeout 3 sleep 3; false'
+  expect "the disk is limited" 'quota exceeded.*disk limit' run a 'cat /dev/zero > /var/big'
+  expect "room can be made" '"exit_code":0' run a 'rm /var/big'
+  expect "an allowed port is reached" 'status.*ok' run a 'curl -s host.paddock.internal:7723/healthz'
+  expect "another is blocked" 'was blocked' run a 'curl -s host.paddock.internal:7724'
+
+  # shellcheck disable=SC2016 # The sandbox expands it.
+  run a 'perl -MIO::Socket -e '\''$s = IO::Socket::INET->new(LocalAddr => "127.0.0.1:8000", Listen => 5);
+    open F, ">up"; print {$s->accept} ++$n while 1'\'' & until [ -e up ]; do sleep 0.1; done' >/dev/null
+  expect "a server counts" '"stdout":"1"' count a
+  expect "it forks with memory" '"memory":true' api POST /a/fork '{"name": "b"}'
+  expect "the fork counts on" '"stdout":"2"' count b
+  expect "so does the parent" '"stdout":"2"' count a
+  expect "the fork has limits" 'out of memory' run b 'echo new > file; tail /dev/zero'
+  expect "a checkpoint of files is made" '"memory":false' api POST /b/checkpoints '{"memory": false}'
+  expect "a diff sees a change" '/etc/hostname.*modified' api GET '/b/diff?path=/etc'
+  expect "the fork stops" '"stopped"' api POST /b/stop
+
+  systemctl stop paddock
+  start_gateway
+  expect "the parent ran on through a restart of the unit" '"stdout":"3"' count a
+  expect "and still has the network" 'status.*ok' run a 'curl -s host.paddock.internal:7723/healthz'
+  touch /rebooted
+  systemctl reboot
+  sleep infinity
+}
+
+second_boot() {
+  start_gateway
+  expect "after a reboot the running sandbox has its files only" '"stdout":"up\\n".*were lost' run a ls
+  expect "the stopped one wakes with its memory" '"memory":true' api POST /b/start
+  expect "and counts on" '"stdout":"3"' count b
+  expect "reset works" Removed paddock reset --yes
+  expect "and leaves nothing" '^$' bash -c 'losetup -l; pgrep paddock; find /sys/fs/cgroup -name "m_*"'
+  echo "all passed"
+  sleep 1
+}
+
+if [ -e /rebooted ]; then second_boot; else first_boot; fi
