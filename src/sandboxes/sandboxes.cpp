@@ -21,6 +21,7 @@ Sandboxes::Sandboxes(Store& store, Host& local_host, Traits host_traits, Profile
       warm_pool(inventory, host, warm_count),
       lifecycle(registry, inventory, host, links) {}
 
+// NOLINTNEXTLINE(readability-make-member-function-const): a visit changes its sandbox.
 Task<Result<Visit>> Sandboxes::use(Caller caller, std::string reference, std::stop_token stop) {
   const auto found = registry.find(caller, reference);
   if (!found) co_return found.error();

@@ -64,7 +64,7 @@ TEST(CriuMessages, AreReadAndNeverReadPastTheirEnd) {
   const auto notice = parse_criu_reply("\x08\x06\x10\x01\x2a\x07\x0a\x02up\x10\xac\x02"s);
   EXPECT_EQ(std::tie(notice->success, notice->hook, notice->pid), std::tuple(true, "up", 300));
   for_all([] {
-    const auto bytes = text_from({"\x08\x06", "\x2a", "\x0a", "\x02", "\xff", "\x10"});
+    const auto bytes = text_from({"\x08\x06", "*", "\x0a", "\x02", "\xff", "\x10"});
     const auto reply = parse_criu_reply(bytes);
     RC_ASSERT(bytes.find(reply.value_or(CriuReply{}).hook) != std::string::npos);
   });
