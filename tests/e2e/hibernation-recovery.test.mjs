@@ -5,7 +5,7 @@ import path from "node:path";
 import { test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
 import { binary, ownGateway } from "./support/gateway.mjs";
-import { run, until } from "./support/wait.mjs";
+import { readIfThere, run, until } from "./support/wait.mjs";
 
 test("after a reboot a stopped sandbox and a checkpoint have their memory", async (t) => {
   const gateway = await ownGateway(t).start();
@@ -214,8 +214,9 @@ test("when its image is rebuilt, a stopped sandbox wakes and the pool is renewed
     gateway
       .disks()
       .map((disk) => gateway.pool("machines", disk, "machine.json"))
-      .filter(fs.existsSync)
-      .map((file) => JSON.parse(fs.readFileSync(file)).image.slice(-1))
+      .map(readIfThere)
+      .filter(Boolean)
+      .map((text) => JSON.parse(text).image.slice(-1))
       .sort()
       .join("");
   gateway.env.PADDOCK_CACHE = path.dirname(images);

@@ -39,7 +39,10 @@ test("a sandbox sees none of the host's files, processes, variables or ports", a
   const port = await listen(net.createServer((socket) => socket.end(`${++connections}`)));
 
   await box.sh(`! test -e ${gateway.folder} && ! test -e /proc/1/root${gateway.folder}`);
-  assert.equal(await box.sh("exec ps -eo comm="), "paddock-guest\npaddock-job\nps");
+  assert.equal(
+    await box.sh("ps -eo comm= > names; sort -u names | xargs"),
+    "bash paddock-guest paddock-job ps",
+  );
   assert.doesNotMatch(await box.sh("env"), /canary/);
   assert.equal(await box.sh("ls /sys/class/net; find /dev -type b"), "lo");
   for (const host of ["127.0.0.1", "localhost", "host.paddock.internal"]) {

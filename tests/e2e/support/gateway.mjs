@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import { after, before } from "node:test";
 import { fileURLToPath } from "node:url";
 import { Sandbox } from "./sandbox.mjs";
-import { run, until } from "./wait.mjs";
+import { readIfThere, run, until } from "./wait.mjs";
 
 export const root = fileURLToPath(new URL("../../..", import.meta.url));
 export const binary = process.env.PADDOCK_BINARY ?? path.join(root, "build/bin/paddock");
@@ -156,7 +156,7 @@ export class Gateway {
   // Every process of every sandbox, by its id on the host.
   sandboxProcesses() {
     return this.machineCgroups().flatMap((folder) =>
-      fs.readFileSync(`${folder}/cgroup.procs`, "utf8").split("\n").filter(Boolean).map(Number),
+      readIfThere(`${folder}/cgroup.procs`).split("\n").filter(Boolean).map(Number),
     );
   }
 
@@ -177,13 +177,9 @@ export class Gateway {
   }
 
   hasLoopDevice() {
-    return fs.readdirSync("/sys/block").some((name) => {
-      try {
-        return fs.readFileSync(`/sys/block/${name}/loop/backing_file`, "utf8").includes(this.state);
-      } catch {
-        return false;
-      }
-    });
+    return fs
+      .readdirSync("/sys/block")
+      .some((name) => readIfThere(`/sys/block/${name}/loop/backing_file`).includes(this.state));
   }
 
   // Resets the gateway, and checks that nothing of it is left.

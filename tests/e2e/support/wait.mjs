@@ -35,9 +35,15 @@ export async function listen(server, host = "127.0.0.1") {
 
 // A zombie counts, once its other threads have gone.
 export function hasEnded(pid) {
+  return /^$|State:\tZ[^]*Threads:\t1\n/.test(readIfThere(`/proc/${pid}/status`));
+}
+
+// For a file that may vanish at any moment. Empty if it has.
+export function readIfThere(file) {
   try {
-    return /State:\tZ[^]*Threads:\t1\n/.test(fs.readFileSync(`/proc/${pid}/status`, "utf8"));
-  } catch {
-    return true;
+    return fs.readFileSync(file, "utf8");
+  } catch (error) {
+    if (!["ENOENT", "ENODEV", "ENXIO", "ESRCH"].includes(error.code)) throw error;
+    return "";
   }
 }
