@@ -7,9 +7,16 @@ import { connect } from "../tests/e2e/support/mcp.mjs";
 import * as core from "./core.mjs";
 import * as docker from "./docker.mjs";
 import * as forking from "./forking.mjs";
+import * as moving from "./moving.mjs";
 import { printHeading, time } from "./measure.mjs";
 
-const groups = { create: core.create, command: core.command, memory: core.memory, ...forking };
+const groups = {
+  create: core.create,
+  command: core.command,
+  memory: core.memory,
+  ...forking,
+  ...moving,
+};
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
 for (const name of chosen) assert.ok(name in groups, `the groups are ${Object.keys(groups)}`);
 
@@ -32,8 +39,10 @@ async function createAndAnswer(via = call) {
 }
 
 let imported;
+const dockerReady = () => (imported ??= docker.importImage(imageRoot));
+
 async function dockerCreate() {
-  await (imported ??= docker.importImage(imageRoot));
+  await dockerReady();
   let container;
   const elapsed = await time(async () =>
     docker.firstOutput((container = await docker.create()), "echo hi"),
@@ -46,7 +55,15 @@ try {
   console.log(`${os.cpus().length} CPUs, ${os.cpus()[0].model}, Linux ${os.release()}\n`);
   printHeading();
   for (const name of chosen) {
-    await groups[name]({ gateway, call, answer, imageRoot, createAndAnswer, dockerCreate });
+    await groups[name]({
+      gateway,
+      call,
+      answer,
+      imageRoot,
+      createAndAnswer,
+      dockerCreate,
+      dockerReady,
+    });
   }
 } finally {
   await close();

@@ -40,6 +40,19 @@ install_packages() {
     -o DPkg::Lock::Timeout=300 "${missing[@]}" >/dev/null </dev/null
 }
 
+# Puts a server's package in build/tools, since installing it would also start the server.
+unpack_package() {
+  [ ! -d "build/tools/$1" ] || return 0
+  say "Fetching $1"
+  rm -rf build/tools/draft
+  mkdir -p build/tools/draft
+  (
+    cd build/tools/draft
+    apt-get download -qq "$1" 2>/dev/null || { as_root apt-get update -qq; apt-get download -qq "$1"; }
+    dpkg-deb --extract ./*.deb "../$1"
+  )
+}
+
 install_node_modules() {
   command -v node >/dev/null || install_packages nodejs
   command -v npm >/dev/null || install_packages npm

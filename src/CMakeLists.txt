@@ -20,29 +20,31 @@ endfunction()
 
 paddock_library(base Boost::json tl::expected Threads::Threads)
 paddock_library(wire paddock_base)
-paddock_library(guest paddock_wire)
+paddock_library(trees paddock_base)
+paddock_library(guest paddock_wire paddock_trees)
 
 # Distributions ship fmt only as a shared library, which the static guest cannot use.
-foreach(library paddock_base paddock_wire paddock_guest)
+foreach(library paddock_base paddock_wire paddock_trees paddock_guest)
   target_link_libraries(${library} PRIVATE fmt::fmt-header-only)
 endforeach()
 
 paddock_library(crypto paddock_base OpenSSL::Crypto fmt::fmt)
 paddock_library(images paddock_crypto)
-paddock_library(trees paddock_base fmt::fmt)
 paddock_library(hosts/local paddock_trees paddock_images paddock_wire)
 paddock_library(hosts/operator paddock_images paddock_wire)
 paddock_library(net paddock_base Boost::url fmt::fmt)
 paddock_library(store paddock_base SQLite::SQLite3 fmt::fmt)
 paddock_library(accounts paddock_store paddock_crypto)
 paddock_library(egress paddock_net)
-paddock_library(sandboxes paddock_accounts paddock_egress paddock_wire)
-paddock_library(operations paddock_sandboxes paddock_trees)
+paddock_library(sandboxes paddock_accounts paddock_egress paddock_images paddock_wire)
+paddock_library(access paddock_sandboxes)
+paddock_library(operations paddock_access paddock_trees)
 paddock_library(mcp paddock_operations)
 paddock_library(rest paddock_operations)
 paddock_library(gateway paddock_mcp paddock_rest paddock_hosts_local paddock_hosts_operator
                 tomlplusplus::tomlplusplus)
-paddock_library(cli paddock_gateway)
+paddock_library(client paddock_rest)
+paddock_library(cli paddock_gateway paddock_client)
 
 paddock_embed(paddock_images images/base/packages images/base/customize.sh)
 

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <filesystem>
 
 #include "base/ids.h"
@@ -35,6 +36,16 @@ Fd open_beneath(const Fd& folder, const std::string& path, int flags) {
 }
 
 bool exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
+
+std::string path_of(const Fd& fd, std::string_view name) {
+  return "/proc/self/fd/" + std::to_string(fd.get()) + "/" + std::string(name);
+}
+
+std::string read_link(const Fd& folder, const std::string& name) {
+  std::array<char, PATH_MAX> target{};
+  const ssize_t size = ::readlinkat(folder.get(), name.c_str(), target.data(), target.size());
+  return {target.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))};
+}
 
 Result<std::string> read_up_to(int fd, std::size_t limit, std::string_view name) {
   std::string bytes;
@@ -120,8 +131,7 @@ std::vector<std::string> list_folder(const std::string& path) {
 }
 
 std::vector<std::string> list_folder(const Fd& folder) {
-  return folder ? list_folder("/proc/self/fd/" + std::to_string(folder.get()))
-                : std::vector<std::string>();
+  return folder ? list_folder(path_of(folder)) : std::vector<std::string>();
 }
 
 // A sandbox decides how deep its tree is, so this holds one descriptor and does not recurse.

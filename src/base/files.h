@@ -30,6 +30,12 @@ Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
 Fd open_beneath(const Fd& folder, const std::string& path, int flags);
 bool exists(const std::string& path);
 
+// A path that leads to what the descriptor holds, or to `name` in it.
+std::string path_of(const Fd& fd, std::string_view name = {});
+
+// Empty if it is no link.
+std::string read_link(const Fd& folder, const std::string& name);
+
 // Reads to the end, or `limit` bytes if there are more.
 Result<std::string> read_up_to(int fd, std::size_t limit, std::string_view name);
 Result<std::string> read_file(const std::string& path, std::size_t limit = 4'194'304);

@@ -57,6 +57,7 @@ struct Launch {
   std::vector<char*> environment;
   int input;
   int output;
+  int errors;
   int report;
 };
 
@@ -70,7 +71,7 @@ struct Launch {
   if (index == launch.setup.size()) {
     ::dup2(launch.input, STDIN_FILENO);
     ::dup2(launch.output, STDOUT_FILENO);
-    ::dup2(launch.output, STDERR_FILENO);
+    ::dup2(launch.errors, STDERR_FILENO);
     // What we inherited ourselves must not reach the program either.
     ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
     // Out of the way first, since any of them may stand where another must go.
@@ -144,7 +145,7 @@ std::string own_program() {
   return std::filesystem::read_symlink("/proc/self/exe", failure);
 }
 
-Result<Child> Child::start(const Command& command, int output) {
+Result<Child> Child::start(const Command& command, int output, int errors) {
   const auto program = find_program(command.argv.at(0));
   if (!program) return program.error();
   const auto nothing = open_file("/dev/null", O_RDONLY);
@@ -159,6 +160,7 @@ Result<Child> Child::start(const Command& command, int output) {
                                      .environment = c_strings(command.environment),
                                      .input = nothing->get(),
                                      .output = output,
+                                     .errors = errors < 0 ? output : errors,
                                      .report = report->write.get()});
   if (!pidfd) return pidfd.error();
   Child child(std::move(*pidfd));
@@ -175,9 +177,11 @@ Result<Child> Child::start(const Command& command, int output) {
 
 Child::~Child() {
   if (!pidfd_) return;
-  send_signal(pidfd_, SIGKILL);
+  kill();
   wait();
 }
+
+void Child::kill() const { send_signal(pidfd_, SIGKILL); }
 
 int Child::wait() {
   const Fd pidfd = std::move(pidfd_);
@@ -194,6 +198,8 @@ Result<> run_command(const Command& command, Clock::duration limit, const LineSi
   auto child = Child::start(command, output->write.get());
   if (!child) return child.error();
   output->write = Fd();
+  std::optional<std::stop_callback<std::function<void()>>> on_stop(std::in_place, command.stop,
+                                                                   [&] { child->kill(); });
 
   std::string tail;
   std::string line;
@@ -212,12 +218,25 @@ Result<> run_command(const Command& command, Clock::duration limit, const LineSi
     tail.erase(0, tail.size() - std::min(tail.size(), kept_bytes));
   }
 
+  on_stop.reset();
   const int status = child->wait();
   if (status == 0) return {};
   return Error{Code::unavailable,
                fmt::format("{} ended with status {}: {}", command.argv[0], status,
                            one_line(trim(tail), kept_bytes)),
                "Run `paddock doctor`."};
+}
+
+std::optional<std::string> output_of(const Command& command, std::size_t max_bytes) {
+  auto pipe = make_pipe();
+  const auto nowhere = open_file("/dev/null", O_WRONLY);
+  if (!pipe || !nowhere) return std::nullopt;
+  auto child = Child::start(command, pipe->write.get(), nowhere->get());
+  if (!child) return std::nullopt;
+  pipe->write = Fd();
+  auto output = read_up_to(pipe->read.get(), max_bytes + 1, "the output");
+  if (!output || output->size() > max_bytes || child->wait() != 0) return std::nullopt;
+  return std::move(*output);
 }
 
 Fd open_pidfd(pid_t pid) { return Fd(static_cast<int>(::syscall(SYS_pidfd_open, pid, 0))); }

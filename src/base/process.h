@@ -3,6 +3,8 @@
 // Child processes. The parent builds a plan, and the child only performs it.
 
 #include <functional>
+#include <optional>
+#include <stop_token>
 #include <string>
 #include <variant>
 #include <vector>
@@ -55,6 +57,7 @@ struct Command {
   std::vector<int> inherited;  // Become its descriptors 3, 4 and so on.
   int cgroup = -1;             // A cgroup v2 folder to be born in.
   bool own_pid_namespace = false;
+  std::stop_token stop;  // Makes `run_command` kill it.
 };
 
 // This process's environment, for a child that should share it.
@@ -71,8 +74,9 @@ std::string own_program();
 
 class Child {
  public:
-  // Standard output and error both go to `output`. Fails unless the program was really started.
-  static Result<Child> start(const Command& command, int output);
+  // Standard error goes to `output` too, unless it has a place of its own. Fails unless the program
+  // was really started.
+  static Result<Child> start(const Command& command, int output, int errors = -1);
 
   Child(Child&&) = default;
   Child& operator=(Child&&) = delete;
@@ -81,6 +85,8 @@ class Child {
 
   // The exit code, or 128 plus the signal.
   int wait();
+  void kill() const;
+
   // Lets the child run on, and gives its pidfd.
   Fd detach() { return std::move(pidfd_); }
 
@@ -93,6 +99,9 @@ using LineSink = std::function<void(std::string_view)>;
 
 // Blocks until the command has ended and its output is closed. A failure quotes the last of it.
 Result<> run_command(const Command& command, Clock::duration limit, const LineSink& on_line = {});
+
+// Blocks. The standard output of a command that succeeds, if it is within `max_bytes`.
+std::optional<std::string> output_of(const Command& command, std::size_t max_bytes);
 
 Fd open_pidfd(pid_t pid);
 void send_signal(const Fd& pidfd, int signal);

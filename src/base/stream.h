@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -29,6 +30,9 @@ class Stream {
   // Fails both directions, here and at the other side.
   virtual void abort() = 0;
 };
+
+// Bytes in one direction. Each call gives the next piece, and an empty one at the end.
+using Source = std::function<Task<Result<std::string>>()>;
 
 // Reads until `buffer` holds `size` bytes.
 Task<Result<>> fill(Stream& stream, std::string& buffer, std::size_t size);

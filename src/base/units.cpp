@@ -81,4 +81,13 @@ std::string format_size(std::int64_t bytes) {
   return fmt::format("{} B", bytes);
 }
 
+std::string rough_size(std::int64_t bytes) {
+  auto value = static_cast<double>(bytes);
+  for (const char* unit : {"B", "KB", "MB", "GB"}) {
+    if (value < 999.5) return fmt::format("{:.3g} {}", value, unit);
+    value /= 1000;
+  }
+  return fmt::format("{:.1f} TB", value);
+}
+
 }  // namespace paddock

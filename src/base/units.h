@@ -24,4 +24,7 @@ std::string format_duration(std::int64_t milliseconds);
 // In the largest unit that keeps the number whole.
 std::string format_size(std::int64_t bytes);
 
+// To three digits, such as "1.25 GB".
+std::string rough_size(std::int64_t bytes);
+
 }  // namespace paddock

@@ -128,4 +128,30 @@ Task<Result<json::value>> call(ClientPtr client, std::string_view operation, jso
                                     {std::move(stop), &show_progress});
 }
 
+Task<Result<json::value>> call_once(Common common, std::string_view operation,
+                                    json::object arguments, std::stop_token stop) {
+  const auto client = make_client(common);
+  if (!client) co_return client.error();
+  co_return co_await call(*client, operation, std::move(arguments), std::move(stop));
+}
+
+Task<Result<int>> for_each(Typed typed, std::string key, std::string_view operation,
+                           json::object arguments) {
+  const auto client = make_client(typed);
+  if (!client) co_return client.error();
+  int status = 0;
+  for (const auto& name : typed.all(key)) {
+    arguments[key] = name;
+    const auto reply = co_await call(*client, operation, arguments);
+    status |=
+        reply ? show(typed, *reply, string_of(member(*reply, "name"))) : fail(typed, reply.error());
+    if (reply && member(*reply, "note").is_string()) remark(string_of(member(*reply, "note")));
+  }
+  co_return status;
+}
+
+Invoker invoker_of(ClientPtr client) {
+  return std::bind_front(&rest::Client::invoke, std::move(client));
+}
+
 }  // namespace paddock::cli

@@ -2,6 +2,7 @@
 
 #include "cli/console.h"
 #include "cli/login.h"
+#include "cli/verb.h"
 #include "rest/client.h"
 
 namespace paddock::cli {
@@ -19,5 +20,15 @@ Result<ClientPtr> make_client(const Common& common);
 // An operation by its name, with progress shown on standard error.
 Task<Result<json::value>> call(ClientPtr client, std::string_view operation, json::object arguments,
                                std::stop_token stop = {});
+
+Task<Result<json::value>> call_once(Common common, std::string_view operation,
+                                    json::object arguments, std::stop_token stop = {});
+
+// Calls it for each value of the option `key`, and prints the names. As with docker, a failure does
+// not stop the rest.
+Task<Result<int>> for_each(Typed typed, std::string key, std::string_view operation,
+                           json::object arguments = {});
+
+Invoker invoker_of(ClientPtr client);
 
 }  // namespace paddock::cli

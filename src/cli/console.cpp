@@ -4,6 +4,7 @@
 
 #include "base/fields.h"
 #include "base/files.h"
+#include "cli/table.h"
 
 namespace paddock::cli {
 
@@ -16,6 +17,15 @@ void remark(std::string_view text) {
 }
 
 void print_json(const json::value& value) { print(to_pretty_text(value)); }
+
+int show(const Common& common, const json::value& value, std::string_view line) {
+  return show(common, value, std::vector<Strings>{{std::string(line)}});
+}
+
+int show(const Common& common, const json::value& value, const std::vector<Strings>& table) {
+  common.json ? print_json(value) : print_table(table);
+  return 0;
+}
 
 int fail(const Common& common, const Error& error) {
   if (common.json) print_json(json::object{{"error", encode_error(error)}});

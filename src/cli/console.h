@@ -3,6 +3,7 @@
 // What commands print.
 
 #include "base/json.h"
+#include "base/process.h"
 
 namespace paddock::cli {
 
@@ -16,6 +17,10 @@ void print(std::string_view text);
 // On standard error, so that it never mixes with a result.
 void remark(std::string_view text);
 void print_json(const json::value& value);
+
+// Prints the value for programs, or else the rest for people. Gives the exit code 0.
+int show(const Common& common, const json::value& value, std::string_view line);
+int show(const Common& common, const json::value& value, const std::vector<Strings>& table);
 
 // Reports the error, and gives the exit code for it.
 int fail(const Common& common, const Error& error);

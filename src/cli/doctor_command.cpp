@@ -5,8 +5,8 @@
 
 #include "base/files.h"
 #include "base/process.h"
-#include "cli/commands.h"
 #include "cli/connect.h"
+#include "cli/verb.h"
 #include "gateway/settings.h"
 #include "gateway/state_folder.h"
 #include "hosts/local/cgroup_roots.h"
@@ -177,9 +177,10 @@ Task<> check_gateway(Report& report, Common common, Login gateway) {
 
 }  // namespace
 
-Task<int> doctor_command(Common common) {
+Task<Result<int>> doctor_command(Typed typed) {
+  const Common& common = typed;
   const auto gateway = choose_gateway(common);
-  if (!gateway) co_return fail(common, gateway.error());
+  if (!gateway) co_return gateway.error();
   const StateFolder state(common.state_dir);
   const bool ours_to_start =
       gateway->url.empty() && ::geteuid() == 0 && !connect_unix(state.socket());

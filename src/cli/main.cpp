@@ -7,19 +7,21 @@
 #include "base/loop.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/commands.h"
-#include "cli/reference.h"
+#include "cli/remote_command.h"
+#include "cli/verb.h"
 
 namespace paddock::cli {
 namespace {
 
 constexpr int usage_error = 2;
 
-Task<> exit_with(Task<int> command) { exit_now(co_await std::move(command)); }
+const std::map<std::string_view, std::string> groups{
+    {"checkpoint", "Save a sandbox's state, and roll back to it"}, {"image", "Manage images"}};
 
-int on_loop(Task<int> command) {
-  run_loop(exit_with(std::move(command)));
-  return 1;
+std::string key_of(const Option& option) {
+  const auto name = option.names.substr(option.names.rfind(',') + 1);
+  const auto start = name.find_first_not_of("-[");
+  return std::string(name.substr(start, name.find(']') - start));
 }
 
 class CommandLine {
@@ -27,130 +29,126 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", std::string("paddock ") + paddock_version);
     app_.require_subcommand(1);
-    add_gateway_verbs();
-    add_agent_verbs();
-    add_account_verbs();
-    add_image_verbs();
+    for (const auto& family : {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(),
+                               image_verbs(), gateway_verbs(), login_verbs()}) {
+      for (const Verb& verb : family) add(verb);
+    }
   }
 
   int run(int argc, char** argv) {
     // What follows "--" is a command for a sandbox. CLI11 would unpack a word like "[a,b]".
     char** dashes = std::find(argv, argv + argc, std::string_view("--"));
-    if (dashes != argv + argc) run_.command.assign(dashes + 1, argv + argc);
+    if (dashes != argv + argc) typed_.command.assign(dashes + 1, argv + argc);
     try {
       app_.parse(static_cast<int>(dashes - argv), argv);
     } catch (const CLI::ParseError& error) {
-      return explain(error, argc > 1 ? argv[1] : "");
+      return explain(error, Names(argv + 1, dashes));
     }
-    return chosen_();
+    if (const auto* plain = std::get_if<1>(&chosen_.run)) return exit_code((*plain)(typed_));
+    run_loop(run_and_exit());
+    return 1;
   }
 
  private:
-  CLI::App* verb(CLI::App& parent, const char* name, const char* summary, const char* example,
-                 std::function<int()> action) {
-    CLI::App* command = parent.add_subcommand(name, summary);
-    command->footer(std::string("Example:\n  ") + example);
+  Task<> run_and_exit() { exit_now(exit_code(co_await std::get<0>(chosen_.run)(typed_))); }
+
+  [[nodiscard]] int exit_code(const Result<int>& outcome) const {
+    if (outcome) return *outcome;
+    fail(typed_, outcome.error());
+    if (outcome.error().code == Code::cancelled) return 128 + SIGINT;
+    return chosen_.takes_command ? own_failure : 1;
+  }
+
+  CLI::App& parent_of(const Verb& verb) {
+    const auto space = verb.name.find(' ');
+    if (space == std::string_view::npos) return app_;
+    const std::string name(verb.name.substr(0, space));
+    CLI::App*& group = groups_[name];
+    if (group == nullptr) group = app_.add_subcommand(name, groups.at(name))->require_subcommand(1);
+    return *group;
+  }
+
+  void add(const Verb& verb) {
+    const Names names = split(split(verb.name, ' ').back(), ',');
+    CLI::App* command =
+        parent_of(verb).add_subcommand(std::string(names[0]), std::string(verb.summary));
+    for (std::size_t i = 1; i < names.size(); ++i) command->alias(std::string(names[i]));
+    command->footer("Example:\n  " + join(split(verb.example, '\n'), "\n  "));
+    command->prefix_command(verb.takes_command);
+    std::map<std::string, const CLI::Option*> options;
+    for (const Option& option : verb.options) options[key_of(option)] = add(*command, option);
+    command->add_flag("--json", typed_.json, "Print JSON, for programs");
     command->add_option(
-        "--state-dir", common_.state_dir,
+        "--state-dir", typed_.state_dir,
         "The local gateway's state (default: $PADDOCK_STATE_DIR or /var/lib/paddock)");
-    command->add_flag("--json", common_.json, "Print JSON, for programs");
-    command->callback([this, action = std::move(action)] { chosen_ = action; });
-    return command;
-  }
-
-  void add_gateway_verbs() {
-    auto* serve = verb(app_, "serve", "Run the gateway, started as root", "sudo paddock serve",
-                       [this] { return serve_command(common_, serve_); });
-    serve->add_option("--listen", serve_.listen, "HOST:PORT (default: 127.0.0.1:7723)");
-    serve->add_option("--config", serve_.config,
-                      "The settings (default: $PADDOCK_CONFIG or /etc/paddock/paddock.toml)");
-    serve->add_flag("--any-port", serve_.any_port, "Take a free port if the chosen one is in use");
-    serve->add_flag("--check", serve_.check, "Only read the settings, and print what they mean");
-
-    verb(app_, "doctor", "Check this machine by starting and forking a real sandbox",
-         "sudo paddock doctor", [this] { return on_loop(doctor_command(common_)); });
-    verb(app_, "reset", "Stop a gateway and remove its sandboxes and state",
-         "sudo paddock reset --yes", [this] { return reset_command(common_, confirmed_); })
-        ->add_flag("--yes", confirmed_, "Really do it");
-  }
-
-  void add_agent_verbs() {
-    verb(app_, "mcp", "Serve MCP on standard input and output",
-         "claude mcp add paddock -- paddock mcp",
-         [this] { return on_loop(mcp_command(common_, toolsets_)); })
-        ->add_option("--tools", toolsets_, "Toolsets, with commas (default: sandbox)");
-
-    auto* run = verb(app_, "run", "Run a command in a throwaway sandbox",
-                     "paddock run -- python3 -c 'print(6 * 7)'",
-                     [this] { return on_loop(run_command(common_, run_)); });
-    run->add_option("--profile", run_.profile, "The profile to make it from");
-    run->add_option("--size", run_.size, "Its size, such as small or large");
-    run->add_option("--image", run_.image, "Its image");
-    add_command_options(*run);
-
-    verb(app_, "reference", "Print the reference of tools and routes", "paddock reference | less",
-         [] { return write_all(STDOUT_FILENO, reference_page()) ? 0 : 1; });
-  }
-
-  void add_command_options(CLI::App& command) {
-    command.add_option("-e,--env", run_.env, "NAME=VALUE, or NAME to pass on yours")
-        ->allow_extra_args(false);
-    command.add_option("--timeout", run_.timeout_seconds,
-                       "Seconds until it is killed (default: 3600)");
-    command.prefix_command();
-    command.parse_complete_callback([this, &command] {
-      const auto before_dashes = command.remaining();
-      if (!before_dashes.empty() && before_dashes[0].starts_with('-')) {
-        throw CLI::ExtrasError({before_dashes[0]});
+    command->callback([this, verb, command, options] {
+      chosen_ = verb;
+      for (const auto& [key, option] : options) {
+        if (option->count() > 0) typed_.values[key] = option->results();
       }
-      if (!before_dashes.empty() && !run_.command.empty())
-        run_.command.emplace(run_.command.begin(), "--");
-      run_.command.insert(run_.command.begin(), before_dashes.begin(), before_dashes.end());
-      if (run_.command.empty()) throw CLI::RequiredError("A command, after --,");
+      take_command(command->remaining());
     });
   }
 
-  void add_account_verbs() {
-    verb(app_, "login", "Save an API key, read from standard input",
-         "sudo cat /var/lib/paddock/admin.token | paddock login",
-         [this] { return on_loop(login_command(common_, url_)); })
-        ->add_option("--url", url_, "The gateway (default: $PADDOCK_URL or the local one)");
-    verb(app_, "logout", "Forget the saved key", "paddock logout",
-         [this] { return logout_command(common_); });
+  static CLI::Option* add(CLI::App& command, const Option& option) {
+    const std::string help(option.help);
+    if (option.kind == Option::Kind::flag) return command.add_flag(std::string(option.names), help);
+    const bool named = option.names.starts_with('-');
+    CLI::Option* added =
+        command.add_option(named ? std::string(option.names) : key_of(option), help);
+    added->required(!named && !option.names.starts_with('['));
+    if (option.kind == Option::Kind::many)
+      added->expected(1, -1)->allow_extra_args(!named)->take_all();
+    return added;
   }
 
-  void add_image_verbs() {
-    auto* image = app_.add_subcommand("image", "Manage images")->require_subcommand(1);
-    auto* build = verb(*image, "build", "Build a built-in image", "sudo paddock image build base",
-                       [this] { return on_loop(image_build_command(common_, name_, force_)); });
-    build->add_option("name", name_, "The image")->required();
-    build->add_flag("--force", force_, "Build it again, with today's packages");
+  void take_command(const Strings& before_dashes) {
+    Strings& command = typed_.command;
+    if (!chosen_.takes_command && !command.empty()) throw CLI::ExtrasError(command);
+    if (before_dashes.empty()) return;
+    if (before_dashes[0].starts_with('-')) throw CLI::ExtrasError({before_dashes[0]});
+    if (!command.empty()) command.emplace(command.begin(), "--");
+    command.insert(command.begin(), before_dashes.begin(), before_dashes.end());
   }
 
-  int explain(const CLI::ParseError& error, std::string_view first_word) {
+  int explain(const CLI::ParseError& error, const Names& words) {
     if (error.get_exit_code() == 0) return app_.exit(error);
-    if (first_word.empty()) {
+    const CLI::App* reached = &app_;
+    std::size_t depth = 0;
+    for (; !reached->get_subcommands().empty(); ++depth) reached = reached->get_subcommands()[0];
+    Names verbs;
+    for (const auto* command : reached->get_subcommands({}))
+      verbs.emplace_back(command->get_name());
+
+    if (!verbs.empty() && (words.size() == depth || words[depth] == "help")) {
       std::ignore = write_all(STDERR_FILENO, app_.help());
-    } else if (app_.get_subcommands().empty() && !first_word.starts_with('-')) {
-      Names verbs;
-      for (const auto* command : app_.get_subcommands({})) verbs.emplace_back(command->get_name());
-      remark("there is no command " + quote(first_word) + ". " + suggest(first_word, verbs));
+    } else if (!verbs.empty() && !words[depth].starts_with('-')) {
+      remark("there is no command " + quote(words[depth]) + ". " + suggest(words[depth], verbs));
     } else {
-      remark(std::string(error.what()) + ". See --help.");
+      remark(unknown_option(*reached, words).value_or(std::string(error.what()) + ". See --help."));
     }
     return usage_error;
   }
 
+  static std::optional<std::string> unknown_option(const CLI::App& command, const Names& words) {
+    Strings known;
+    for (const auto* option : command.get_options()) {
+      for (const auto& name : option->get_lnames()) known.push_back("--" + name);
+    }
+    for (const auto word : words) {
+      const auto name = word.substr(0, word.find('='));
+      if (name.starts_with("--") && std::ranges::count(known, name) == 0) {
+        return "there is no option " + quote(name) + ". " +
+               suggest(name, Names(known.begin(), known.end()));
+      }
+    }
+    return std::nullopt;
+  }
+
   CLI::App app_{"Disposable Linux sandboxes for AI agents.", "paddock"};
-  std::function<int()> chosen_;
-  Common common_;
-  ServeArguments serve_;
-  RunArguments run_;
-  std::string toolsets_;
-  std::string url_;
-  std::string name_;
-  bool confirmed_ = false;
-  bool force_ = false;
+  std::map<std::string, CLI::App*> groups_;
+  Verb chosen_;
+  Typed typed_;
 };
 
 }  // namespace

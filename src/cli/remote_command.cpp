@@ -6,6 +6,8 @@
 #include "base/process.h"
 #include "base/standard_input.h"
 #include "base/utf8.h"
+#include "cli/options.h"
+#include "cli/terminal.h"
 #include "crypto/base64.h"
 #include "operations/catalog.h"
 
@@ -21,6 +23,7 @@ struct Attachment {
   std::unique_ptr<StandardInput> input;
   std::stop_source stop;
   bool output_closed = false;
+  bool has_terminal = false;
 };
 
 Task<> forward_input(std::shared_ptr<Attachment> attachment, Stream& input, std::string job) {
@@ -36,10 +39,23 @@ Task<> forward_input(std::shared_ptr<Attachment> attachment, Stream& input, std:
   }
 }
 
+// Polled, since the event loop would make a signal interrupt every blocking call.
+Task<> forward_size(std::shared_ptr<Attachment> attachment, std::string job) {
+  for (json::value told;; co_await sleep_for(100ms)) {
+    const json::value size = encode(terminal_size());
+    if (std::exchange(told, size) == size) continue;
+    const json::object arguments{
+        {"sandbox", attachment->sandbox}, {"job", job}, {"terminal", size}};
+    if (!co_await call(attachment->client, "job_feed", arguments)) break;
+  }
+}
+
 Task<> on_event(std::shared_ptr<Attachment> attachment, wire::Event event) {
   if (event.kind == "started" && attachment->input) {
     spawn(forward_input(attachment, attachment->input->stream(), event.bytes.data));
   }
+  if (event.kind == "started" && attachment->has_terminal)
+    spawn(forward_size(attachment, event.bytes.data));
   if (!attachment->show_output || (event.kind != "stdout" && event.kind != "stderr")) co_return;
   // When the reader of our output has had enough, as `head` does, so has the command.
   if (!write_all(event.kind == "stdout" ? STDOUT_FILENO : STDERR_FILENO, event.bytes.data)) {
@@ -57,33 +73,45 @@ Task<> Interruption::watch(std::shared_ptr<State> state) {
   state->stop.request_stop();
 }
 
-Result<json::object> exec_arguments(const RunArguments& args) {
+Result<json::object> exec_arguments(const Typed& typed) {
   std::string command;
-  for (const auto& word : args.command) {
+  for (const auto& word : typed.command) {
     command.append(command.empty() ? "" : " ")
-        .append(args.command.size() == 1 ? word : shell_word(word));
+        .append(typed.command.size() == 1 ? word : shell_word(word));
   }
+  if (command.empty() && !typed.has("tty"))
+    return Error{Code::invalid_argument, "there is no command",
+                 "Write one after --, or use -t for a shell."};
+  if (command.empty()) command = "[ -x /bin/bash ] && exec bash; exec sh";
   if (valid_utf8_prefix(command) < command.size()) {
     return Error{Code::invalid_argument, "the command is not UTF-8", "Pass such bytes on stdin."};
   }
-  StringMap variables;
-  for (const auto& entry : args.env) {
-    const auto equals = entry.find('=');
-    variables[entry.substr(0, equals)] = equals == std::string::npos
-                                             ? environment_variable(entry.c_str())
-                                             : entry.substr(equals + 1);
+  json::object arguments = given(typed, {"cwd"});
+  if (typed.has("tty")) {
+    arguments["terminal"] = encode(terminal_size());
   }
-  return json::object{
-      {"command", command}, {"env", encode(variables)}, {"timeout_seconds", args.timeout_seconds}};
+  if (typed.has("timeout") || !typed.has("tty")) {
+    const auto seconds = typed.has("timeout") ? seconds_in(typed, "timeout") : 3600;
+    if (!seconds) return seconds.error();
+    arguments["timeout_seconds"] = *seconds;
+  }
+  arguments["command"] = command;
+  arguments["env"] = encode(variables_in(typed));
+  return arguments;
 }
 
-Task<int> run_attached(Common common, ClientPtr client, json::object arguments,
-                       Interruption interruption) {
+Task<Result<int>> run_attached(Typed typed, ClientPtr client, json::object arguments,
+                               Interruption interruption) {
+  const Common& common = typed;
   const auto attachment = std::make_shared<Attachment>();
   attachment->client = client;
   attachment->sandbox = string_of(arguments["sandbox"]);
+  attachment->has_terminal = typed.has("tty");
   attachment->show_output = !common.json;
-  if (::isatty(STDIN_FILENO) == 0) attachment->input = std::make_unique<StandardInput>();
+  if (::isatty(STDIN_FILENO) == 0 || typed.has("interactive") || typed.has("tty"))
+    attachment->input = std::make_unique<StandardInput>();
+  std::optional<RawTerminal> raw;
+  if (typed.has("tty")) raw.emplace();
   const std::stop_callback pass_on(interruption.token(), [&] { attachment->stop.request_stop(); });
 
   arguments["stream_output"] = true;
@@ -92,13 +120,11 @@ Task<int> run_attached(Common common, ClientPtr client, json::object arguments,
       operation_named("sandbox_exec"), std::move(arguments),
       {attachment->stop.get_token(), std::bind_front(&on_event, attachment)});
   if (attachment->input) attachment->input->release();
+  raw.reset();
 
   if (interruption.token().stop_requested()) co_return interruption.exit_code();
   if (attachment->output_closed) co_return 128 + SIGPIPE;
-  if (!result) {
-    fail(common, result.error());
-    co_return own_failure;
-  }
+  if (!result) co_return result.error();
   if (common.json) print_json(*result);
   if (const auto note = string_of(member(*result, "note")); !note.empty() && !common.json)
     remark(note);

@@ -2,8 +2,8 @@
 
 #include <stop_token>
 
-#include "cli/commands.h"
 #include "cli/connect.h"
+#include "cli/verb.h"
 
 namespace paddock::cli {
 
@@ -30,10 +30,10 @@ class Interruption {
 
 // The arguments of sandbox_exec for a command line. One word is taken as a line for the shell;
 // several are a program and its arguments.
-Result<json::object> exec_arguments(const RunArguments& args);
+Result<json::object> exec_arguments(const Typed& typed);
 
 // Runs a command with our standard streams as its own, and gives its exit code.
-Task<int> run_attached(Common common, ClientPtr client, json::object arguments,
-                       Interruption interruption);
+Task<Result<int>> run_attached(Typed typed, ClientPtr client, json::object arguments,
+                               Interruption interruption);
 
 }  // namespace paddock::cli

@@ -2,6 +2,8 @@
 
 #include <openssl/evp.h>
 
+#include <algorithm>
+
 namespace paddock {
 
 std::string to_base64(std::string_view bytes) {
@@ -28,6 +30,22 @@ std::optional<std::string> from_base64(std::string_view text) {
   if (count != static_cast<int>(bytes.size())) return std::nullopt;
   bytes.resize(bytes.size() - padding);
   return bytes;
+}
+
+std::string to_base64url(std::string_view bytes) {
+  std::string text = to_base64(bytes);
+  std::ranges::replace(text, '+', '-');
+  std::ranges::replace(text, '/', '_');
+  std::erase(text, '=');
+  return text;
+}
+
+std::optional<std::string> from_base64url(std::string_view text) {
+  std::string plain(text);
+  std::ranges::replace(plain, '-', '+');
+  std::ranges::replace(plain, '_', '/');
+  auto bytes = from_base64(plain.append((4 - (text.size() % 4)) % 4, '='));
+  return bytes && to_base64url(*bytes) == text ? bytes : std::nullopt;
 }
 
 }  // namespace paddock

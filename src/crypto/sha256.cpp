@@ -1,7 +1,9 @@
 #include "crypto/sha256.h"
 
 #include <fmt/core.h>
+#include <openssl/crypto.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 
 #include <array>
 #include <stdexcept>
@@ -31,6 +33,20 @@ std::string Sha256::hex() {
   std::string text;
   for (const auto byte : digest) text += fmt::format("{:02x}", byte);
   return text;
+}
+
+std::string hmac_sha256(std::string_view key, std::string_view bytes) {
+  std::array<unsigned char, 32> digest{};
+  if (::HMAC(::EVP_sha256(), key.data(), static_cast<int>(key.size()),
+             reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size(), digest.data(),
+             nullptr) == nullptr) {
+    throw std::runtime_error("OpenSSL has no HMAC");
+  }
+  return {digest.begin(), digest.end()};
+}
+
+bool same_secret(std::string_view a, std::string_view b) {
+  return a.size() == b.size() && ::CRYPTO_memcmp(a.data(), b.data(), a.size()) == 0;
 }
 
 }  // namespace paddock

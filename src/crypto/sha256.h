@@ -21,4 +21,10 @@ class Sha256 {
 
 inline std::string sha256(std::string_view bytes) { return Sha256().add(bytes).hex(); }
 
+// The 32 bytes, not their hexadecimal form.
+std::string hmac_sha256(std::string_view key, std::string_view bytes);
+
+// The time that it takes does not tell where they differ.
+bool same_secret(std::string_view a, std::string_view b);
+
 }  // namespace paddock

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "access/signed_calls.h"
 #include "base/version.h"
 #include "operations/catalog.h"
 
@@ -30,6 +31,19 @@ Result<> check_host_and_origin(const http::Headers& headers,
   return {};
 }
 
+Task<> FrontDoor::serve_signed(http::Exchange& exchange, const std::string& token) {
+  auto call = verify_call(services_.signer, token);
+  if (!call) return exchange.respond(http::error_response(call.error()));
+  const Operation& operation = operation_named(call->operation);
+  if (exchange.method() != operation.method()) {
+    return exchange.respond(http::error_response(
+        {Code::denied, "this URL is only for " + std::string(operation.method()),
+         "Use the curl line that came with it."}));
+  }
+  return rest_.perform(exchange, operation, std::move(call->arguments), call->caller,
+                       std::bind_front(&invoke, std::cref(services_), call->caller));
+}
+
 Task<> FrontDoor::handle(http::Exchange& exchange) {
   const auto& path = exchange.target().segments;
   const std::string_view first = path.empty() ? std::string_view() : path[0];
@@ -41,6 +55,8 @@ Task<> FrontDoor::handle(http::Exchange& exchange) {
   if (auto allowed = check_host_and_origin(exchange.headers(), names_); !allowed) {
     return exchange.respond(http::error_response(allowed.error()));
   }
+  if (first == signed_call_segment && path.size() == 2) return serve_signed(exchange, path[1]);
+
   // This includes /.well-known, which clients probe for OAuth after a 401.
   const bool is_mcp = first == "mcp" && (path.size() == 1 || (path.size() == 2 && path[1].empty()));
   if (!is_mcp && first != "v1") {
@@ -51,7 +67,7 @@ Task<> FrontDoor::handle(http::Exchange& exchange) {
   const auto caller =
       keys_.identify(exchange.headers().find("Authorization"), exchange.peer_user());
   if (!caller) return exchange.respond(http::error_response(caller.error()));
-  Invoker as_caller = std::bind_front(&invoke, std::ref(sandboxes_), *caller);
+  Invoker as_caller = std::bind_front(&invoke, std::cref(services_), *caller);
   return is_mcp ? mcp_.serve(exchange, *caller, std::move(as_caller))
                 : rest_.serve(exchange, *caller, std::move(as_caller));
 }

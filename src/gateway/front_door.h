@@ -2,6 +2,7 @@
 
 #include "accounts/keys.h"
 #include "mcp/http_transport.h"
+#include "operations/services.h"
 #include "rest/server.h"
 
 namespace paddock {
@@ -13,13 +14,15 @@ Result<> check_host_and_origin(const http::Headers& headers, const std::vector<s
 // Every HTTP request: checked, identified, and handed to MCP or REST.
 class FrontDoor {
  public:
-  FrontDoor(Sandboxes& sandboxes, const Keys& keys, std::vector<std::string> names)
-      : sandboxes_(sandboxes), keys_(keys), names_(std::move(names)) {}
+  FrontDoor(const Services& services, const Keys& keys, std::vector<std::string> names)
+      : services_(services), keys_(keys), names_(std::move(names)) {}
 
   Task<> handle(http::Exchange& exchange);
 
  private:
-  Sandboxes& sandboxes_;
+  Task<> serve_signed(http::Exchange& exchange, const std::string& token);
+
+  const Services& services_;
   const Keys& keys_;
   std::vector<std::string> names_;
   mcp::HttpTransport mcp_;

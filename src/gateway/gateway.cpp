@@ -33,6 +33,7 @@ Task<Error> run_gateway(GatewayStart start) {
   if (!traits->no_memory.empty()) log("forks and sleep keep only files: {}", traits->no_memory);
 
   Sandboxes sandboxes(**store, host, *traits, start.settings.profiles, start.settings.pool_size);
+  if (auto loaded = co_await sandboxes.images.load(); !loaded) co_return loaded.error();
   if (auto recovered = co_await sandboxes.lifecycle.recover(); !recovered)
     co_return recovered.error();
 
@@ -40,7 +41,12 @@ Task<Error> run_gateway(GatewayStart start) {
 
   std::vector<std::string> names{start.settings.listen.host};
   if (start.settings.public_url) names.push_back(start.settings.public_url->authority.host);
-  FrontDoor door(sandboxes, keys, std::move(names));
+  const auto signer = co_await Signer::load(**store);
+  if (!signer) co_return signer.error();
+  const Services services{
+      sandboxes, *signer,
+      start.settings.public_url ? start.settings.public_url->text() : start.url};
+  FrontDoor door(services, keys, std::move(names));
   for (Fd& listener : start.listeners) {
     spawn(http::serve(std::move(listener), std::bind_front(&FrontDoor::handle, &door)));
   }

@@ -9,6 +9,7 @@ namespace paddock {
 struct GatewayStart {
   Settings settings;
   std::string database;
+  std::string url;  // Where it is reached from this machine.
   std::string first_key;
   std::vector<Fd> listeners;
   OperatorLink link;

@@ -126,6 +126,7 @@ Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
   start.listeners.push_back(std::move(*local));
   const std::string url = local_url(start.settings.listen);
   if (auto saved = replace_file(state.url(), url + "\n", 0644); !saved) return saved.error();
+  start.url = url;
   start.on_ready = std::bind_front(std::move(options.on_ready), url);
 
   auto link = start_operator(state, start);

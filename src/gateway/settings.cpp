@@ -10,7 +10,6 @@ namespace paddock {
 namespace {
 
 constexpr auto default_file = "/etc/paddock/paddock.toml";
-constexpr std::size_t max_file_bytes = mib;
 
 // A reader that stores what `parse` makes of the text.
 template <class Target, class Parse>
@@ -80,7 +79,6 @@ void read_settings(SettingsTable& root, Settings& settings) {
     read_profile(table, settings.profiles[name]);
     return check_name(name);
   });
-  root.finish();
 }
 
 }  // namespace
@@ -94,22 +92,11 @@ Result<HostPort> parse_listen(std::string_view text) {
 }
 
 Result<Settings> parse_settings(std::string_view text, const std::string& file) {
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    return Error{Code::invalid_argument, file + " is UTF-16", "Save it as UTF-8."};
-  }
   Settings settings;
-  std::optional<Error> mistake;
-  try {
-    const toml::table document = toml::parse(text);
-    SettingsTable root(document, "", mistake);
-    read_settings(root, settings);
-  } catch (const toml::parse_error& error) {
-    mistake =
-        Error{Code::invalid_argument,
-              fmt::format("{}: {}", error.source().begin.line, one_line(error.description(), 300)),
-              "The file must be TOML, in UTF-8."};
-  }
-  if (mistake) return Error{mistake->code, file + ":" + mistake->cause, mistake->remedy};
+  if (auto read =
+          read_toml(text, file, [&](SettingsTable& root) { read_settings(root, settings); });
+      !read)
+    return read.error();
   return settings;
 }
 
@@ -145,12 +132,8 @@ Result<Settings> load_settings(std::string file) {
   if (file.empty() && !exists(default_file)) return Settings{};
   if (file.empty()) file = default_file;
 
-  const auto text = read_file(file, max_file_bytes + 1);
+  const auto text = read_typed_file(file);
   if (!text) return text.error();
-  if (text->size() > max_file_bytes) {
-    return Error{Code::too_large, file + " is over " + format_size(max_file_bytes),
-                 "Check that it is the settings file."};
-  }
   return parse_settings(*text, file);
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/files.h"
 #include "base/units.h"
 
 namespace paddock {
@@ -148,6 +149,35 @@ void SettingsTable::finish() {
             Error{Code::invalid_argument, "unknown key", suggest(key.str(), known_)});
     }
   }
+}
+
+Result<std::string> read_typed_file(const std::string& file) {
+  auto text = read_file(file, mib + 1);
+  if (!text) return text;
+  if (text->size() > mib)
+    return Error{Code::too_large, file + " is over 1 MiB", "Check that it is the right file."};
+  if (text->starts_with("\xff\xfe") || text->starts_with("\xfe\xff")) {
+    return Error{Code::invalid_argument, file + " is UTF-16", "Save it as UTF-8."};
+  }
+  return text;
+}
+
+Result<> read_toml(std::string_view text, const std::string& file,
+                   const SettingsTable::TableReader& read) {
+  std::optional<Error> mistake;
+  try {
+    const toml::table document = toml::parse(text);
+    SettingsTable root(document, "", mistake);
+    read(root);
+    root.finish();
+  } catch (const toml::parse_error& error) {
+    mistake =
+        Error{Code::invalid_argument,
+              fmt::format("{}: {}", error.source().begin.line, one_line(error.description(), 300)),
+              "The file must be TOML, in UTF-8."};
+  }
+  if (mistake) return Error{mistake->code, file + ":" + mistake->cause, mistake->remedy};
+  return {};
 }
 
 }  // namespace paddock

@@ -47,4 +47,11 @@ class SettingsTable {
   Names known_;
 };
 
+// A file that a person wrote, of up to 1 MiB.
+Result<std::string> read_typed_file(const std::string& file);
+
+// `file` is only for messages, which name it with the line.
+Result<> read_toml(std::string_view text, const std::string& file,
+                   const SettingsTable::TableReader& read);
+
 }  // namespace paddock

@@ -43,19 +43,10 @@ Result<std::string> follow_links(const std::string& path) {
 }
 
 Result<> write(const std::string& path, std::string_view content) {
-  if (path.ends_with('/')) {
-    return Error{Code::invalid_argument, path + " names a folder", "End the path in a file name."};
-  }
-  const auto target = follow_links(path);
-  if (!target) return target.error();
-
-  struct stat old{};
-  if (::stat(target->c_str(), &old) != 0) {
-    if (auto made = make_folder(fs::path(*target).parent_path()); !made) return made;
-    return replace_file(*target, content, 0644);
-  }
-  if (auto regular = expect_regular(path, old); !regular) return regular;
-  return replace_file(*target, content, old.st_mode & 07777U, {old.st_uid, old.st_gid});
+  auto draft = begin_file(path);
+  if (!draft) return draft.error();
+  if (auto written = draft->write(content); !written) return written;
+  return draft->commit();
 }
 
 std::string type_of(mode_t mode) {
@@ -77,12 +68,43 @@ std::optional<wire::FileEntry> describe(const fs::path& root, const fs::path& na
 
 }  // namespace
 
-Result<wire::ReadFile::Reply> perform(const wire::ReadFile& request) {
-  const Fd file(::open(request.path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+Result<Fd> open_regular(const std::string& path) {
+  Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat info{};
-  if (!file || ::fstat(file.get(), &info) != 0)
-    return os_error("read", request.path, missing_remedy);
-  if (auto regular = expect_regular(request.path, info); !regular) return regular.error();
+  if (!file || ::fstat(file.get(), &info) != 0) return os_error("read", path, missing_remedy);
+  if (auto regular = expect_regular(path, info); !regular) return regular.error();
+  return file;
+}
+
+Result<Draft> begin_file(const std::string& path, std::optional<mode_t> mode) {
+  if (path.ends_with('/')) {
+    return Error{Code::invalid_argument, path + " names a folder", "End the path in a file name."};
+  }
+  const auto target = follow_links(path);
+  if (!target) return target.error();
+  struct stat old{};
+  if (::stat(target->c_str(), &old) != 0) return Draft::at(*target, mode.value_or(0644));
+  if (auto regular = expect_regular(path, old); !regular) return regular.error();
+  return Draft::at(*target, mode.value_or(old.st_mode & 07777U), {old.st_uid, old.st_gid});
+}
+
+Result<wire::FileEntry> perform(const wire::StatFile& request) {
+  struct stat info{};
+  if (::stat(request.path.c_str(), &info) != 0)
+    return os_error("find", request.path, missing_remedy);
+  return wire::FileEntry{.name = request.path,
+                         .type = type_of(info.st_mode),
+                         .size = S_ISDIR(info.st_mode) ? 0 : info.st_size,
+                         .modified_unix_ms = info.st_mtim.tv_sec * 1000,
+                         .mode = info.st_mode & 0777U};
+}
+
+Result<wire::ReadFile::Reply> perform(const wire::ReadFile& request) {
+  const auto opened = open_regular(request.path);
+  if (!opened) return opened.error();
+  const Fd& file = *opened;
+  struct stat info{};
+  ::fstat(file.get(), &info);
   if (request.offset > 0 && ::lseek(file.get(), request.offset, SEEK_SET) < 0) {
     return os_error("seek in", request.path, "Give an offset within the file.");
   }

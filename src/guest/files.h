@@ -2,7 +2,8 @@
 
 // File requests. They run in the sandbox's own mount namespace, so no path or link leads out.
 
-#include "wire/guest_protocol.h"
+#include "trees/draft.h"
+#include "wire/file_protocol.h"
 
 namespace paddock::guest {
 
@@ -10,5 +11,14 @@ Result<wire::ReadFile::Reply> perform(const wire::ReadFile& request);
 Result<Empty> perform(const wire::WriteFile& request);
 Result<std::int64_t> perform(const wire::EditFile& request);
 Result<wire::ListFiles::Reply> perform(const wire::ListFiles& request);
+
+Result<wire::FileEntry> perform(const wire::StatFile& request);
+
+// A regular file, opened for reading.
+Result<Fd> open_regular(const std::string& path);
+
+// Begins the next content of a file, making its folders. A link stays a link, and an old file
+// hands on its owner, and its mode unless one is given.
+Result<Draft> begin_file(const std::string& path, std::optional<mode_t> mode = {});
 
 }  // namespace paddock::guest

@@ -4,6 +4,7 @@
 
 #include "guest/boot.h"
 #include "guest/files.h"
+#include "guest/transfers.h"
 
 namespace paddock::guest {
 namespace {
@@ -44,6 +45,11 @@ Guest::Guest(Sockets sockets)
 
   service_.on<ReadFile>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<ListFiles>([](const auto& request, auto&) { return ready(perform(request)); });
+  service_.on<StatFile>([](const auto& request, auto&) { return ready(perform(request)); });
+  service_.on<SendFile>(&send_file);
+  service_.on<SendTree>(&send_tree);
+  service_.on<ReceiveFile>(std::bind_front(&Guest::take_in<ReceiveFile>, this));
+  service_.on<ReceiveTree>(std::bind_front(&Guest::take_in<ReceiveTree>, this));
   service_.on<WriteFile>(std::bind_front(&Guest::change_file<WriteFile>, this));
   service_.on<EditFile>(std::bind_front(&Guest::change_file<EditFile>, this));
 }
@@ -88,6 +94,13 @@ Task<Result<typename Request::Reply>> Guest::change_file(Request request, wire::
   co_await wait_for_resume(*call.channel);
   if (call.channel->closed()) co_return abandoned();
   co_return perform(request);
+}
+
+template <class Request>
+Task<Result<wire::Moved>> Guest::take_in(Request request, wire::Incoming& call) {
+  co_await wait_for_resume(*call.channel);
+  if (call.channel->closed()) co_return abandoned();
+  co_return co_await receive(std::move(request), *call.channel);
 }
 
 }  // namespace paddock::guest

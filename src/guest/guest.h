@@ -3,6 +3,7 @@
 #include "guest/jobs.h"
 #include "guest/network.h"
 #include "guest/uplink.h"
+#include "wire/file_protocol.h"
 #include "wire/rpc.h"
 
 namespace paddock::guest {
@@ -28,6 +29,8 @@ class Guest {
   Task<Result<wire::JobReport>> run_job(wire::RunJob request, wire::Incoming& call);
   template <class Request>
   Task<Result<typename Request::Reply>> change_file(Request request, wire::Incoming& call);
+  template <class Request>
+  Task<Result<wire::Moved>> take_in(Request request, wire::Incoming& call);
   wire::Resume::Reply resume(wire::Resume request);
   Empty quiesce();
 

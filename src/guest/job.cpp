@@ -16,6 +16,18 @@ constexpr std::size_t max_notes = 5;
 constexpr std::int64_t max_follower_lag_bytes = mib;
 constexpr std::array<const char*, 2> stream_names{"stdout", "stderr"};
 
+// What a terminal holds. It does not count bytes that are still on their way through it.
+std::string drain_terminal(int terminal) {
+  std::string bytes;
+  std::array<char, 4096> chunk{};
+  while (bytes.size() < 2 * chunk_bytes) {
+    const ssize_t count = ::read(terminal, chunk.data(), chunk.size());
+    if (count <= 0) break;
+    bytes.append(chunk.data(), count);
+  }
+  return bytes;
+}
+
 std::string spool_path(const std::string& id, std::size_t stream) {
   return fmt::format("{}/{}.{}", wire::guest_spool_path, id, stream_names.at(stream));
 }
@@ -27,6 +39,7 @@ Job::Job(const wire::RunJob& request, Supervised process)
              .command = one_line(request.command, 200),
              .started_unix_ms = unix_ms()},
       supervisor_(process.supervisor),
+      has_terminal_(request.terminal.has_value()),
       reports_(std::make_unique<Descriptor>(std::move(process.reports))),
       outputs_{
           {{std::make_unique<Descriptor>(std::move(process.out)), Spool(spool_path(id(), 0))},
@@ -105,7 +118,9 @@ void Job::end(int exit_code) {
   for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
     Output& output = outputs_.at(stream);
     int waiting = 0;
-    if (output.pipe && ::ioctl(output.pipe->fd(), FIONREAD, &waiting) == 0 && waiting > 0) {
+    if (output.pipe && has_terminal_) {
+      output.spool.append(drain_terminal(output.pipe->fd()));
+    } else if (output.pipe && ::ioctl(output.pipe->fd(), FIONREAD, &waiting) == 0 && waiting > 0) {
       output.spool.append(read_up_to(output.pipe->fd(), waiting, "output").value_or(""));
     }
     final_totals_.at(stream) = output.spool.total();
@@ -134,11 +149,16 @@ Task<> Job::feed_first(std::shared_ptr<Job> self, std::string bytes, bool close)
 
 Task<Result<>> Job::feed(std::string bytes, bool close) {
   const auto turn = co_await feeding_.acquire();
+  if (close && has_terminal_) bytes += '\x04';  // Only Ctrl-D ends a terminal's input.
   const bool taken = input_ && co_await input_->write(bytes);
   if (close || !taken) input_.reset();
   if (taken) co_return Result<>();
   co_return Error{Code::conflict, "the input of " + id() + " is closed",
                   "Start the command with keep_stdin_open."};
+}
+
+void Job::resize(wire::TerminalSize size) {
+  if (outputs_[0].pipe) resize_terminal(outputs_[0].pipe->fd(), size);
 }
 
 Task<> Job::wait(wire::Channel& channel, Deadline deadline) {

@@ -35,6 +35,7 @@ class Job : public std::enable_shared_from_this<Job> {
   // Sends the output as events until the job ends or the channel closes.
   Task<> follow(wire::Incoming& call);
   Task<Result<>> feed(std::string bytes, bool close);
+  void resize(wire::TerminalSize size);
   // Returns when all its processes are gone, or after a few seconds if one is stuck in the kernel.
   Task<> kill();
   void add_note(const std::string& note);
@@ -56,6 +57,7 @@ class Job : public std::enable_shared_from_this<Job> {
   wire::JobState state_;
   Clock::time_point started_ = Clock::now();
   pid_t supervisor_;
+  bool has_terminal_;
   std::unique_ptr<Descriptor> reports_;
   std::unique_ptr<Descriptor> input_;
   Semaphore feeding_;

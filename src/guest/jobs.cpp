@@ -30,11 +30,18 @@ Result<Program> Jobs::plan(const wire::RunJob& request) const {
   Program program;
   program.cwd = Fd(::open(request.cwd.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!program.cwd) return os_error("work in", request.cwd, "Give a cwd that is a folder.");
+  if (!exists("/bin/bash") && !exists("/bin/sh")) {
+    return Error{
+        Code::conflict, "the image has no shell: neither /bin/bash nor /bin/sh",
+        "Upload a static one as /bin/sh, or use another image. The file tools work without."};
+  }
+  program.terminal = request.terminal;
   program.argv = {exists("/bin/bash") ? "/bin/bash" : "/bin/sh", "-lc", "--", request.command};
 
   StringMap variables = request.environment;
   variables.insert(environment_.begin(), environment_.end());
   variables["PWD"] = request.cwd;
+  if (request.terminal) variables.emplace("TERM", "xterm-256color");
   // A login shell resets PATH. A script that boot.cpp installs restores it from here.
   variables["PADDOCK_PATH"] = variables["PATH"];
   for (const auto& [name, value] : variables) {
@@ -83,6 +90,8 @@ Task<Result<wire::JobReport>> Jobs::read(wire::ReadJob request, wire::Incoming& 
 Task<Result<Empty>> Jobs::feed(wire::FeedJob request) {
   const auto job = find(request.id);
   if (!job) co_return job.error();
+  if (request.terminal) (*job)->resize(*request.terminal);
+  if (request.terminal && request.input.data.empty() && !request.close) co_return Empty{};
   const auto fed = co_await (*job)->feed(std::move(request.input.data), request.close);
   if (!fed) co_return fed.error();
   co_return Empty{};

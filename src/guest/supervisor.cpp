@@ -2,11 +2,13 @@
 
 #include <fcntl.h>
 #include <sched.h>
+#include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
 #include <array>
 #include <csignal>
+#include <cstdlib>
 #include <map>
 #include <set>
 
@@ -21,6 +23,7 @@ constexpr int reports_fd = 3;
 struct Launch {
   std::vector<char*> argv;
   std::vector<char*> environment;
+  bool has_terminal = false;
   SupervisorReport error = 0;
 };
 
@@ -30,6 +33,7 @@ void report(SupervisorReport value) { std::ignore = ::write(reports_fd, &value, 
 int run_program(void* argument) {
   auto& launch = *static_cast<Launch*>(argument);
   ::setsid();
+  if (launch.has_terminal) ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
   // When memory runs out, the kernel must pick a job and never the guest.
   const int score = ::open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
   std::ignore = ::write(score, "1000", 4);
@@ -67,6 +71,20 @@ int run_program(void* argument) {
   ::_exit(0);
 }
 
+// Puts a terminal in place of the pipes. The one for errors stays, and is never written to.
+Result<> use_terminal(wire::TerminalSize size, Pipe& input, Pipe& out) {
+  Fd ours(::posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC));
+  Fd theirs(ours && ::unlockpt(ours.get()) == 0
+                ? ::ioctl(ours.get(), TIOCGPTPEER, O_RDWR | O_NOCTTY | O_CLOEXEC)
+                : -1);
+  if (!theirs) return os_error("open", "a terminal", "End a job that has one.");
+  resize_terminal(ours.get(), size);
+  input = {Fd(::fcntl(theirs.get(), F_DUPFD_CLOEXEC, 0)),
+           Fd(::fcntl(ours.get(), F_DUPFD_CLOEXEC, 0))};
+  out = {std::move(ours), std::move(theirs)};
+  return {};
+}
+
 std::vector<pid_t> descendants_of(pid_t root) {
   std::multimap<pid_t, pid_t> children;
   for (const auto& name : list_folder("/proc")) {
@@ -97,16 +115,27 @@ Result<Supervised> start_supervised(const Program& program) {
     pipe = std::move(*made);
   }
   auto& [input, out, err, reports] = pipes;
-  Launch launch{.argv = c_strings(program.argv), .environment = c_strings(program.environment)};
+  if (program.terminal) {
+    if (auto opened = use_terminal(*program.terminal, input, out); !opened) return opened.error();
+  }
+  Launch launch{c_strings(program.argv), c_strings(program.environment),
+                program.terminal.has_value()};
 
   const pid_t supervisor = ::fork();
   if (supervisor < 0) return os_error("start", "a process");
   if (supervisor == 0) {
     supervise(launch, program.cwd.get(),
-              {input.read.get(), out.write.get(), err.write.get(), reports.write.get()});
+              {input.read.get(), out.write.get(), (program.terminal ? out : err).write.get(),
+               reports.write.get()});
   }
   return Supervised{supervisor, std::move(input.write), std::move(out.read), std::move(err.read),
                     std::move(reports.read)};
+}
+
+void resize_terminal(int terminal, wire::TerminalSize size) {
+  const winsize window{.ws_row = static_cast<std::uint16_t>(size.rows),
+                       .ws_col = static_cast<std::uint16_t>(size.columns)};
+  ::ioctl(terminal, TIOCSWINSZ, &window);
 }
 
 void kill_descendants(pid_t supervisor) {

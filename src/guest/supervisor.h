@@ -4,6 +4,7 @@
 // its descendant, through double forks and new sessions, and can be found and killed.
 
 #include "base/process.h"
+#include "wire/guest_protocol.h"
 
 namespace paddock::guest {
 
@@ -11,6 +12,7 @@ struct Program {
   Strings argv;
   Strings environment;
   Fd cwd;
+  std::optional<wire::TerminalSize> terminal;
 };
 
 // What a supervisor writes to `reports`: first an errno (0 once the program runs), then the exit
@@ -27,6 +29,8 @@ struct Supervised {
 
 // The caller must have one thread, and ignore SIGCHLD.
 Result<Supervised> start_supervised(const Program& program);
+
+void resize_terminal(int terminal, wire::TerminalSize size);
 
 // Kills every process below the supervisor, which lives on to report.
 void kill_descendants(pid_t supervisor);

@@ -5,6 +5,7 @@
 
 #include <functional>
 #include <memory>
+#include <stop_token>
 
 #include "base/fields.h"
 #include "base/stream.h"
@@ -59,12 +60,18 @@ struct Traits {
 
 struct MachineSpec {
   std::string machine;
-  std::string image;
+  std::string image;  // As `Image::files` gives it.
   Limits limits;
+  std::string snapshot;  // If it begins with the files of one.
+
+  static MachineSpec of(std::string machine, const Image& image, const Limits& limits) {
+    return {std::move(machine), image.files(), limits, image.snapshot};
+  }
 
   static void describe(Fields<MachineSpec>& fields) {
     fields.required("machine", &MachineSpec::machine).id("m");
-    fields.required("image", &MachineSpec::image).id("img");
+    fields.required("image", &MachineSpec::image);
+    fields.optional("snapshot", &MachineSpec::snapshot).id("m");
     fields.required("limits", &MachineSpec::limits);
   }
 };
@@ -93,16 +100,18 @@ struct CopySpec {
 };
 
 struct DiffSpec {
-  std::string before;  // A snapshot. Empty for the image of `after`, with an empty workspace.
+  std::string before;  // A snapshot. Empty for the image of `after`.
   std::string after;
   std::string path;  // As a sandbox would write it: absolute, without dots.
   bool with_content = false;
+  bool before_is_tracked = false;  // What `before` holds counts even if it is ignored.
 
   static void describe(Fields<DiffSpec>& fields) {
     fields.optional("before", &DiffSpec::before).id("m");
     fields.required("after", &DiffSpec::after).id("m");
     fields.required("path", &DiffSpec::path);
     fields.required("with_content", &DiffSpec::with_content);
+    fields.optional("before_is_tracked", &DiffSpec::before_is_tracked);
   }
 };
 
@@ -125,6 +134,8 @@ struct Statistics {
   std::int64_t disk_bytes = 0;
   std::int64_t memory_kills = 0;
   std::int64_t refused_processes = 0;
+  std::int64_t memory_bytes = 0;
+  std::int64_t processes = 0;
 
   static void describe(Fields<Statistics>& fields) {
     fields.required("running", &Statistics::running);
@@ -132,6 +143,8 @@ struct Statistics {
     fields.required("disk_bytes", &Statistics::disk_bytes);
     fields.required("memory_kills", &Statistics::memory_kills);
     fields.required("refused_processes", &Statistics::refused_processes);
+    fields.required("memory_bytes", &Statistics::memory_bytes);
+    fields.required("processes", &Statistics::processes);
   }
 };
 
@@ -163,6 +176,13 @@ class Host {
   virtual Task<Result<bool>> copy(CopySpec spec) = 0;
   // Between machines that are not running.
   virtual Task<Result<Changes>> diff(DiffSpec spec) = 0;
+  // Sends every file that differs in a folder as a tar archive, in "data" events: its old version
+  // below before/, and its new one below after/.
+  virtual Task<Result<>> export_changes(DiffSpec spec, wire::EventSink sink,
+                                        std::stop_token stop) = 0;
+  // Turns the workspace of a machine at rest into a root file system. The machine's id can then
+  // stand for an image, until it is destroyed.
+  virtual Task<Result<>> make_root(std::string machine) = 0;
   // Fails with `not_found` when the machine is not running.
   virtual Task<Result<std::shared_ptr<Stream>>> connect(std::string machine,
                                                         std::string hostname) = 0;

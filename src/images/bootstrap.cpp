@@ -120,9 +120,8 @@ Result<std::string> seal_tree(const std::string& root) {
 }
 
 StringMap built_in_environment() {
-  return {{"PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"},
-          {"LANG", "C.UTF-8"},
-          {"DEBIAN_FRONTEND", "noninteractive"}};
+  return {
+      {"PATH", default_search_path}, {"LANG", "C.UTF-8"}, {"DEBIAN_FRONTEND", "noninteractive"}};
 }
 
 }  // namespace paddock

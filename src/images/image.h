@@ -12,13 +12,28 @@ inline constexpr uid_t first_sandbox_id = 0x7000'0000;
 inline constexpr uid_t sandbox_id_count = 65'536;
 
 struct Image {
-  std::string id;  // Made from the content, which never changes.
+  std::string id;  // What it stands for never changes.
   StringMap environment;
+  // Whose files lie below a machine's own: a built-in image's, or those of a machine that was made
+  // a root. Empty for the built-in image `id`.
+  std::string root;
+  // The snapshot that its machines begin as, if they do not begin blank.
+  std::string snapshot;
 
   static void describe(Fields<Image>& fields) {
-    fields.required("id", &Image::id, "The image's img_ id.");
-    fields.required("environment", &Image::environment, "The variables that commands start with.");
+    fields.required("id", &Image::id);
+    fields.required("environment", &Image::environment);
+    fields.optional("root", &Image::root);
+    fields.optional("snapshot", &Image::snapshot);
   }
+
+  [[nodiscard]] const std::string& files() const { return root.empty() ? id : root; }
 };
+
+// The files of an image that has none.
+inline constexpr auto empty_image = "empty";
+
+inline constexpr auto default_search_path =
+    "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 
 }  // namespace paddock

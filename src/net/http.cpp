@@ -176,8 +176,8 @@ Task<Result<Head>> Reader::read_head() {
 Task<Result<bool>> Reader::read_some(std::string& into) {
   while (!parser_->done()) {
     if (auto advanced = co_await advance(); !advanced) co_return advanced.error();
-    if (const std::string piece = parser_->take_body(); !piece.empty()) {
-      into += piece;
+    if (std::string piece = parser_->take_body(); !piece.empty()) {
+      into = into.empty() ? std::move(piece) : std::move(into) + piece;
       co_return true;
     }
   }

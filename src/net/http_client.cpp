@@ -6,11 +6,29 @@
 
 namespace paddock::http {
 
+// If the server refuses a request before it is all sent, its response says why.
+Task<Result<>> Connection::send_chunks(Source body) {
+  while (!peer_has_closed(*socket_)) {
+    const auto piece = co_await body();
+    if (!piece) co_return piece.error();
+    const auto chunk = fmt::format("{:x}\r\n", piece->size()).append(*piece).append("\r\n");
+    if (!co_await socket_->write(chunk) || piece->empty()) break;
+  }
+  co_return Result<>();
+}
+
 Task<Result<Head>> Connection::send(Request request) {
-  // If the server refuses the request before it is all sent, its response says why.
-  std::ignore = co_await socket_->write(
-      fmt::format("{} {} HTTP/1.1\r\n{}Content-Length: {}\r\n\r\n{}", request.method,
-                  request.target, request.headers.text(), request.body.size(), request.body));
+  keep_alive_ = false;
+  const auto framing = request.streamed_body
+                           ? "Transfer-Encoding: chunked"
+                           : fmt::format("Content-Length: {}", request.body.size());
+  std::ignore = co_await socket_->write(fmt::format("{} {} HTTP/1.1\r\n{}{}\r\n\r\n{}",
+                                                    request.method, request.target,
+                                                    request.headers.text(), framing, request.body));
+  if (request.streamed_body) {
+    if (auto sent = co_await send_chunks(std::move(request.streamed_body)); !sent)
+      co_return sent.error();
+  }
   auto head = co_await reader_.read_head();
   keep_alive_ = head && head->keep_alive;
   co_return head;

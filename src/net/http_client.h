@@ -10,6 +10,7 @@ struct Request {
   std::string target;
   Headers headers;
   std::string body;
+  Source streamed_body;  // In its place.
 };
 
 // A connection to a server, for one request after another.
@@ -23,10 +24,13 @@ class Connection {
   Reader& body() { return reader_; }
 
   [[nodiscard]] bool reusable() const;
+  void abort() { socket_->abort(); }
 
  private:
   std::shared_ptr<Descriptor> socket_;
   Reader reader_;
+  Task<Result<>> send_chunks(Source body);
+
   bool keep_alive_ = false;
 };
 

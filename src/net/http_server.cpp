@@ -72,11 +72,23 @@ bool Exchange::peer_gone() const { return peer_has_closed(socket_); }
 
 bool Exchange::reusable() const { return answered_ && head_.keep_alive && reader_.message_done(); }
 
-Task<Result<std::string>> Exchange::read_body() {
-  if (lowercase(headers().find("Expect").value_or("")) == "100-continue" &&
-      reader_.announced_bytes() <= max_body_bytes) {
+Task<> Exchange::invite_body() {
+  if (!std::exchange(invited_, true) &&
+      lowercase(headers().find("Expect").value_or("")) == "100-continue") {
     co_await write("HTTP/1.1 100 Continue\r\n\r\n");
   }
+}
+
+Task<Result<std::string>> Exchange::read_some() {
+  co_await invite_body();
+  const Alarm time_limit(after(transfer_limit), [&] { socket_.abort(); });
+  std::string piece;
+  if (auto more = co_await reader_.read_some(piece); !more) co_return more.error();
+  co_return piece;
+}
+
+Task<Result<std::string>> Exchange::read_body() {
+  if (reader_.announced_bytes() <= max_body_bytes) co_await invite_body();
   const Alarm time_limit(after(transfer_limit), [&] { socket_.abort(); });
   co_return co_await reader_.read_body(max_body_bytes);
 }
@@ -101,26 +113,40 @@ Task<> Exchange::respond(Response response) {
                              method() == "HEAD" ? std::string_view() : response.body));
 }
 
-Task<> Exchange::begin(Headers headers) {
+Task<> Exchange::begin(Headers headers, std::optional<std::uint64_t> length, int status) {
   streaming_ = true;
-  headers.lines.emplace_back("Cache-Control", "no-cache");
+  promised_bytes_ = length;
+  if (length) {
+    headers.lines.emplace_back("Content-Length", std::to_string(*length));
+  } else if (head_.chunks_understood) {
+    headers.lines.emplace_back("Transfer-Encoding", "chunked");
+  } else {
+    head_.keep_alive = false;  // An HTTP/1.0 client, as nginx is by default, reads to the end.
+  }
+  if (!headers.find("Cache-Control")) headers.lines.emplace_back("Cache-Control", "no-cache");
   headers.lines.emplace_back("X-Accel-Buffering", "no");
-  // An HTTP/1.0 client, as nginx is by default, reads until the connection closes.
-  if (head_.chunks_understood) headers.lines.emplace_back("Transfer-Encoding", "chunked");
-  head_.keep_alive = head_.keep_alive && head_.chunks_understood;
-  co_await write(status_lines(200, headers) + "\r\n");
+  co_await write(status_lines(status, headers) + "\r\n");
 }
 
-std::string Exchange::as_chunk(std::string_view bytes) const {
-  if (!head_.chunks_understood || bytes.empty()) return std::string(bytes);
-  return fmt::format("{:x}\r\n{}\r\n", bytes.size(), bytes);
+std::string Exchange::as_chunk(std::string bytes) {
+  if (method() == "HEAD") return "";
+  if (promised_bytes_) {
+    // More would be read as the answer to the next request.
+    bytes.resize(std::min<std::uint64_t>(bytes.size(), *promised_bytes_));
+    *promised_bytes_ -= bytes.size();
+  }
+  if (promised_bytes_ || !head_.chunks_understood || bytes.empty()) return bytes;
+  return fmt::format("{:x}\r\n", bytes.size()).append(bytes).append("\r\n");
 }
 
-Task<> Exchange::send(std::string bytes) { return write(as_chunk(bytes)); }
+Task<> Exchange::send(std::string bytes) { return write(as_chunk(std::move(bytes))); }
 
 Task<> Exchange::end(std::string last_bytes) {
-  answered_ = true;
-  return write(as_chunk(last_bytes) + (head_.chunks_understood ? "0\r\n\r\n" : ""));
+  std::string bytes = as_chunk(std::move(last_bytes));
+  const bool has_body = method() != "HEAD";
+  answered_ = !has_body || promised_bytes_.value_or(0) == 0;
+  if (has_body && !promised_bytes_ && head_.chunks_understood) bytes += "0\r\n\r\n";
+  return write(std::move(bytes));
 }
 
 Task<> serve(Fd listener, Handler handler) {

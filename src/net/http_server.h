@@ -36,11 +36,14 @@ class Exchange {
   [[nodiscard]] bool peer_gone() const;
 
   Task<Result<std::string>> read_body();
+  // The next piece of a body of any size. Empty at its end.
+  Task<Result<std::string>> read_some();
 
   // Either the whole answer at once...
   Task<> respond(Response response);
-  // ...or a body of unknown length: `begin`, any number of `send`, then `end`.
-  Task<> begin(Headers headers);
+  // ...or piece by piece: `begin`, any number of `send`, then `end`. Without `end`, or if the
+  // pieces do not add up to `length`, the client sees that the answer was cut off.
+  Task<> begin(Headers headers, std::optional<std::uint64_t> length = {}, int status = 200);
   Task<> send(std::string bytes);
   Task<> end(std::string last_bytes);
   [[nodiscard]] bool streaming() const { return streaming_; }
@@ -50,7 +53,8 @@ class Exchange {
 
  private:
   [[nodiscard]] std::string status_lines(int status, const Headers& headers) const;
-  [[nodiscard]] std::string as_chunk(std::string_view bytes) const;
+  [[nodiscard]] std::string as_chunk(std::string bytes);
+  Task<> invite_body();
   Task<> write(std::string bytes);
 
   Descriptor& socket_;
@@ -59,6 +63,8 @@ class Exchange {
   Target target_;
   bool streaming_ = false;
   bool answered_ = false;
+  bool invited_ = false;
+  std::optional<std::uint64_t> promised_bytes_;  // What the Content-Length still owes.
 };
 
 using Handler = std::function<Task<>(Exchange&)>;

@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "base/log.h"
+#include "operations/services.h"
 
 namespace paddock {
 
@@ -12,7 +13,8 @@ std::span<const Operation> catalog() {
   static const std::vector<Operation> all = [] {
     std::vector<Operation> operations;
     for (const auto& family : {sandbox_operations(), job_operations(), file_operations(),
-                               state_operations(), checkpoint_operations(), host_operations()}) {
+                               transfer_url_operations(), transfer_operations(), state_operations(),
+                               checkpoint_operations(), image_operations(), host_operations()}) {
       operations.insert(operations.end(), family.begin(), family.end());
     }
     return operations;
@@ -27,15 +29,16 @@ const Operation& operation_named(std::string_view name) {
   throw std::logic_error(fmt::format("there is no operation {}", name));
 }
 
-Task<Result<json::value>> invoke(Sandboxes& sandboxes, Caller caller, const Operation& operation,
-                                 json::value arguments, Observer observer) {
+Task<Result<json::value>> invoke(const Services& services, Caller caller,
+                                 const Operation& operation, json::value arguments,
+                                 Observer observer) {
   if (caller.scope < operation.info.scope) {
     co_return Error{Code::denied,
                     fmt::format("{} needs the scope {}, and yours is {}", operation.info.name,
                                 scope_name(operation.info.scope), scope_name(caller.scope)),
                     "Ask an administrator."};
   }
-  Call call{std::move(observer), std::move(caller), sandboxes};
+  Call call{std::move(observer), std::move(caller), services.sandboxes, services};
   try {
     co_return co_await operation.run(call, std::move(arguments));
   } catch (const std::exception& exception) {

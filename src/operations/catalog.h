@@ -11,8 +11,9 @@ std::span<const Operation> catalog();
 const Operation& operation_named(std::string_view name);
 
 // The one door to every operation.
-Task<Result<json::value>> invoke(Sandboxes& sandboxes, Caller caller, const Operation& operation,
-                                 json::value arguments, Observer observer);
+Task<Result<json::value>> invoke(const Services& services, Caller caller,
+                                 const Operation& operation, json::value arguments,
+                                 Observer observer);
 
 // The families, one to a file.
 std::vector<Operation> sandbox_operations();
@@ -20,6 +21,9 @@ std::vector<Operation> state_operations();
 std::vector<Operation> checkpoint_operations();
 std::vector<Operation> job_operations();
 std::vector<Operation> file_operations();
+std::vector<Operation> transfer_operations();
+std::vector<Operation> transfer_url_operations();
+std::vector<Operation> image_operations();
 std::vector<Operation> host_operations();
 
 }  // namespace paddock

@@ -4,7 +4,9 @@
 #include "operations/arguments.h"
 #include "operations/catalog.h"
 #include "operations/file_content.h"
+#include "operations/guest_files.h"
 #include "sandboxes/sandboxes.h"
+#include "wire/file_protocol.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
@@ -12,34 +14,6 @@ namespace {
 
 // Its base64 stays under the 5 MB that models take.
 constexpr std::int64_t max_picture_bytes = 3'750'000;
-
-struct OnFile : InSandbox {
-  std::string path;
-
-  template <class Arguments>
-  static void describe(Fields<Arguments>& fields) {
-    InSandbox::describe(fields);
-    fields.required("path", &OnFile::path, "Absolute, or relative to /workspace.")
-        .max_bytes(max_path_bytes);
-  }
-};
-
-// Sends a file request, and makes `file.path` absolute on the way.
-template <class Request>
-Task<Result<typename Request::Reply>> ask(Call& call, OnFile& file, Request request) {
-  const auto path = sandbox_path(file.path);
-  if (!path) co_return path.error();
-  request.path = file.path = *path;
-  const auto visit = co_await call.sandboxes.enter(call.caller, file.sandbox, call.stop);
-  if (!visit) co_return visit.error();
-
-  auto reply = co_await visit->ask(std::move(request));
-  if (!reply && reply.error().code == Code::exhausted) {
-    reply.error().remedy = fmt::format("The sandbox's disk limit is {}. Delete files to make room.",
-                                       format_size(visit->sandbox()->record.limits.disk_bytes));
-  }
-  co_return reply;
-}
 
 struct ReadFile : OnFile {
   static constexpr OperationInfo info{

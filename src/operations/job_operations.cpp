@@ -37,6 +37,7 @@ struct Exec : InSandbox {
   std::int64_t max_output_bytes = wire::max_excerpt_bytes;
   bool stream_output = false;
   bool keep_stdin_open = false;
+  std::optional<wire::TerminalSize> terminal;
 
   static void describe(Fields<Exec>& fields) {
     InSandbox::describe(fields);
@@ -59,6 +60,9 @@ struct Exec : InSandbox {
                     "Send the output as events while it runs, byte for byte.");
     fields.optional("keep_stdin_open", &Exec::keep_stdin_open,
                     "Leave its input open for job_feed.");
+    fields.optional("terminal", &Exec::terminal,
+                    "Run it on a terminal with these rows and columns. It then has no default "
+                    "timeout, and ends if you hang up.");
   }
 
   static Result<wire::RunJob> plan(Exec args) {
@@ -77,8 +81,9 @@ struct Exec : InSandbox {
                      .keep_input_open = args.keep_stdin_open,
                      .background = args.background,
                      .follow = args.stream_output,
-                     .max_bytes = args.max_output_bytes};
-    if (args.timeout_seconds || !args.background) {
+                     .max_bytes = args.max_output_bytes,
+                     .terminal = args.terminal};
+    if (args.timeout_seconds || !(args.background || (args.terminal && args.stream_output))) {
       job.timeout_ms = 1000 * args.timeout_seconds.value_or(default_timeout_seconds);
     }
     return job;
@@ -93,8 +98,12 @@ struct Exec : InSandbox {
 
     const wire::ReadJob whole{.max_bytes = job->max_bytes};
     const bool background = job->background;
-    const auto report = co_await execute(call.sandboxes, std::move(*visit), std::move(*job),
-                                         call.stop, call.on_event);
+    const std::stop_source end;
+    const auto end_now = [&] { end.request_stop(); };
+    const std::stop_callback on_stop(call.stop, end_now);
+    const std::stop_callback on_hang_up(job->terminal ? call.gone : std::stop_token(), end_now);
+    const auto report =
+        co_await execute(call.sandboxes, *visit, std::move(*job), end.get_token(), call.on_event);
     if (!report) co_return report.error();
     co_return background ? reading_view(*report, whole) : whole_view(*report, whole.max_bytes);
   }
@@ -244,12 +253,14 @@ struct FeedJob : OnJob {
   std::string content;
   std::string encoding;
   bool close = false;
+  std::optional<wire::TerminalSize> terminal;
 
   static void describe(Fields<FeedJob>& fields) {
     OnJob::describe(fields);
     fields.optional("content", &FeedJob::content, "Up to 16 MiB.");
     encodings(fields.optional("encoding", &FeedJob::encoding, "Of content. Default utf-8."));
     fields.optional("close", &FeedJob::close, "End the input after this.");
+    fields.optional("terminal", &FeedJob::terminal, "New rows and columns for its terminal.");
   }
 
   static Task<Result<Reply>> run(Call& call, FeedJob args) {
@@ -258,7 +269,7 @@ struct FeedJob : OnJob {
     const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
     co_return co_await visit->ask(
-        wire::FeedJob{args.job, {std::move(*bytes)}, args.close},
+        wire::FeedJob{args.job, {std::move(*bytes)}, args.close, args.terminal},
         {.deadline = after(std::chrono::seconds(max_timeout_seconds)), .stop = call.stop});
   }
 };

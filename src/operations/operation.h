@@ -12,6 +12,7 @@
 namespace paddock {
 
 struct Sandboxes;
+struct Services;
 
 enum class Effect : std::uint8_t {
   reads,     // Changes nothing.
@@ -22,12 +23,20 @@ enum class Effect : std::uint8_t {
   runs,      // Runs code, which may do anything and reach the network.
 };
 
+// What travels besides JSON. Only REST can carry bytes.
+enum class Shape : std::uint8_t {
+  plain,
+  takes_bytes,  // From `Observer::body`.
+  gives_bytes,  // As "data" events, after a "size" event if that is known.
+};
+
 struct OperationInfo {
   std::string_view name;
   std::string_view summary;
   std::string_view route;  // Such as "GET /v1/sandboxes/{sandbox}".
   Effect effect = Effect::reads;
   Scope scope = Scope::sandboxes;
+  Shape shape = Shape::plain;
 };
 
 // What a way in offers to a running operation.
@@ -36,11 +45,15 @@ struct Observer {
   // Events are "progress" with a line of text, or for a streamed command "started" with its job,
   // "stdout" and "stderr". The operation waits while one is delivered. May be empty.
   wire::EventSink on_event;
+  Source body;
+  // The caller has hung up. That alone cancels nothing.
+  std::stop_token gone;
 };
 
 struct Call : Observer {
   Caller caller;
   Sandboxes& sandboxes;
+  const Services& services;
 };
 
 struct Operation {

@@ -33,29 +33,46 @@ struct ListSandboxes {
       .route = "GET /v1/sandboxes",
       .scope = Scope::read_only};
   std::string label;
+  std::int64_t limit = 1000;
+  std::string cursor;
 
   struct Reply {
     std::vector<SandboxView> sandboxes;
     std::vector<ProfileView> profiles;
+    std::string next_cursor;
 
     static void describe(Fields<Reply>& fields) {
       fields.required("sandboxes", &Reply::sandboxes, "Oldest first.");
       fields.required("profiles", &Reply::profiles, "Each with name, image, size and resources.");
+      fields.optional("next_cursor", &Reply::next_cursor, "There are more: pass this as cursor.");
     }
   };
 
   static void describe(Fields<ListSandboxes>& fields) {
     fields.optional("label", &ListSandboxes::label,
                     "Only those with this label: KEY or KEY=VALUE.");
+    fields.optional("limit", &ListSandboxes::limit, "The most to return. Default 1,000.")
+        .range(1, 1000);
+    fields.optional("cursor", &ListSandboxes::cursor, "The next_cursor of the page before.")
+        .max_bytes(100);
   }
 
   static Task<Result<Reply>> run(Call& call, ListSandboxes args) {
     const Traits& traits = call.sandboxes.traits;
+    if (!args.cursor.empty() && !parse_integer(args.cursor.substr(0, args.cursor.find('.')))) {
+      co_return Error{Code::invalid_argument, quote(args.cursor) + " is not a cursor",
+                      "Pass next_cursor as it was given."};
+    }
     Reply reply;
+    std::string last;
     for (const auto& sandbox : call.sandboxes.registry.list(call.caller)) {
-      if (args.label.empty() || has_label(sandbox->record.labels, args.label)) {
-        reply.sandboxes.push_back(view_of(*sandbox, call.sandboxes));
+      if (!args.label.empty() && !has_label(sandbox->record.labels, args.label)) continue;
+      if (std::ssize(reply.sandboxes) == args.limit) {
+        reply.next_cursor = last;
+        break;
       }
+      last = list_position(sandbox->record);
+      if (last > args.cursor) reply.sandboxes.push_back(view_of(*sandbox, call.sandboxes));
     }
     for (const auto& [name, profile] : call.sandboxes.profiles) {
       reply.profiles.push_back(
@@ -65,7 +82,7 @@ struct ListSandboxes {
   }
 };
 
-struct CreateSandbox : NewSandbox {
+struct CreateSandbox : NewSandbox, Repeatable {
   static constexpr OperationInfo info{
       .name = "sandbox_create",
       .summary =
@@ -92,10 +109,17 @@ struct CreateSandbox : NewSandbox {
     fields.optional("git_repo", &Self::git_repo, "A label only: nothing is cloned.").max_bytes(kib);
     fields.optional("git_branch", &Self::git_branch, "A label only.").max_bytes(kib);
     fields.optional("pr_number", &Self::pr_number, "A label only.").range(0, INT64_MAX);
-    describe_labels_and_ttl(fields);
+    describe_naming(fields);
     fields.optional("wait", &Self::wait,
                     "If its image must be built first, wait for that instead of returning it as "
                     "starting.");
+  }
+
+  static Task<Receipts::Made> make(Call& call, NewSandbox args, std::optional<Receipt> receipt) {
+    args.receipt = std::move(receipt);
+    const auto sandbox = co_await create_sandbox(call.sandboxes, call.caller, std::move(args));
+    if (!sandbox) co_return sandbox.error();
+    co_return std::vector{*sandbox};
   }
 
   static Task<Result<Reply>> run(Call& call, CreateSandbox args) {
@@ -103,13 +127,16 @@ struct CreateSandbox : NewSandbox {
     if (!args.git_branch.empty()) args.labels["git_branch"] = args.git_branch;
     if (args.pr_number) args.labels["pr_number"] = std::to_string(*args.pr_number);
 
-    const auto sandbox = co_await create_sandbox(call.sandboxes, call.caller, args);
-    if (!sandbox) co_return sandbox.error();
+    const auto made = co_await call.sandboxes.receipts.once(
+        call.caller, args.idempotency_key, to_text(encode(args)),
+        std::bind_front(&make, std::ref(call), args));
+    if (!made) co_return made.error();
+    const SandboxPtr& sandbox = made->front();
     if (args.wait) {
-      co_await wait_for_start(*sandbox, never, call.stop, call.on_event);
-      if ((*sandbox)->record.status != Status::running) co_return not_ready(**sandbox);
+      co_await wait_for_start(sandbox, never, call.stop, call.on_event);
+      if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
     }
-    co_return view_of(**sandbox, call.sandboxes);
+    co_return view_of(*sandbox, call.sandboxes);
   }
 };
 
@@ -146,11 +173,55 @@ struct DeleteSandbox : InSandbox {
   }
 };
 
+struct DeleteByLabel {
+  static constexpr OperationInfo info{.name = "sandbox_delete_all",
+                                      .summary = "Delete every sandbox that has a label.",
+                                      .route = "DELETE /v1/sandboxes",
+                                      .effect = Effect::replaces};
+  std::string label;
+
+  struct Reply {
+    std::vector<std::string> deleted;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("deleted", &Reply::deleted, "Their names.");
+    }
+  };
+
+  static void describe(Fields<DeleteByLabel>& fields) {
+    fields.required("label", &DeleteByLabel::label, "KEY or KEY=VALUE.");
+  }
+
+  static Task<> delete_one(Call& call, SandboxPtr sandbox, Semaphore& slots, Result<>& outcome) {
+    const auto slot = co_await slots.acquire();
+    const auto turn = co_await sandbox->transition.acquire();
+    if (auto gone = co_await call.sandboxes.lifecycle.destroy(sandbox); !gone)
+      outcome = gone.error().during(sandbox->record.name);
+  }
+
+  static Task<Result<Reply>> run(Call& call, DeleteByLabel args) {
+    if (args.label.empty())
+      co_return Error{Code::invalid_argument, "the label is empty", "Give KEY or KEY=VALUE."};
+    Semaphore slots(6);
+    Result<> outcome;
+    Reply reply;
+    std::vector<Task<>> deletions;
+    for (const auto& sandbox : call.sandboxes.registry.list(call.caller)) {
+      if (!has_label(sandbox->record.labels, args.label)) continue;
+      reply.deleted.push_back(sandbox->record.name);
+      deletions.push_back(delete_one(call, sandbox, slots, outcome));
+    }
+    co_await all_of(std::move(deletions));
+    if (!outcome) co_return outcome.error();
+    co_return reply;
+  }
+};
+
 }  // namespace
 
 std::vector<Operation> sandbox_operations() {
   return {declare<ListSandboxes>(), declare<CreateSandbox>(), declare<GetSandbox>(),
-          declare<DeleteSandbox>()};
+          declare<DeleteSandbox>(), declare<DeleteByLabel>()};
 }
 
 }  // namespace paddock

@@ -61,12 +61,21 @@ struct SandboxView {
   }
 };
 
+struct Repeatable {
+  std::string idempotency_key;
+};
+
 template <class Arguments>
-void describe_labels_and_ttl(Fields<Arguments>& fields) {
+void describe_naming(Fields<Arguments>& fields) {
   fields.optional("labels", &Naming::labels, "Your own keys and values, to find it by.")
       .max_bytes(8 * kib);
   fields.optional("ttl_seconds", &Naming::ttl_seconds, "Delete it after this long. Default: never.")
       .range(1, 366 * 86'400);
+  fields
+      .optional("idempotency_key", &Repeatable::idempotency_key,
+                "A repeat with the same key gives what the first call made. Also the header "
+                "Idempotency-Key.")
+      .max_bytes(255);
 }
 
 SandboxView view_of(const Sandbox& sandbox, const Sandboxes& sandboxes);

@@ -6,7 +6,7 @@
 namespace paddock {
 namespace {
 
-struct Fork : InSandbox, NewForks {
+struct Fork : InSandbox, NewForks, Repeatable {
   static constexpr OperationInfo info{
       .name = "sandbox_fork",
       .summary =
@@ -33,14 +33,21 @@ struct Fork : InSandbox, NewForks {
     fields.optional("checkpoint", &Fork::checkpoint,
                     "Fork from this checkpoint instead of from now.");
     fields.optional("memory", &Fork::memory, "false copies only the files. Default true.");
-    describe_labels_and_ttl(fields);
+    describe_naming(fields);
+  }
+
+  static Task<Receipts::Made> make(Call& call, Fork args, std::optional<Receipt> receipt) {
+    args.receipt = std::move(receipt);
+    const auto parent = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
+    if (!parent) co_return parent.error();
+    co_return co_await fork_sandbox(call.sandboxes, call.caller, parent->sandbox(), args,
+                                    call.stop);
   }
 
   static Task<Result<Reply>> run(Call& call, Fork args) {
-    const auto parent = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
-    if (!parent) co_return parent.error();
-    const auto forks =
-        co_await fork_sandbox(call.sandboxes, call.caller, parent->sandbox(), args, call.stop);
+    const auto forks = co_await call.sandboxes.receipts.once(
+        call.caller, args.idempotency_key, to_text(encode(args)),
+        std::bind_front(&make, std::ref(call), args));
     if (!forks) co_return forks.error();
 
     Reply reply;

@@ -50,6 +50,26 @@ Task<Result<json::value>> read_events(http::Reader& body, const wire::EventSink&
   co_return outcome;
 }
 
+Task<Result<json::value>> read_bytes(http::Reader& body, const wire::EventSink& on_event) {
+  while (true) {
+    std::string piece;
+    const auto more = co_await body.read_some(piece);
+    if (!more) {
+      co_return Error{Code::unavailable, "the download was cut off",
+                      "Try again. The gateway's log may say why."};
+    }
+    if (!*more) co_return json::object();
+    co_await on_event({"data", {std::move(piece)}});
+  }
+}
+
+// Remembers whether the failure of a call was that of its own body.
+Task<Result<std::string>> watched(const Source& body, std::optional<Error>& failure) {
+  auto piece = co_await body();
+  if (!piece) failure = piece.error();
+  co_return piece;
+}
+
 }  // namespace
 
 Task<Result<json::value>> Client::invoke(const Operation& operation, json::value arguments,
@@ -59,6 +79,17 @@ Task<Result<json::value>> Client::invoke(const Operation& operation, json::value
   if (!normal) co_return normal;
   auto request = request_for(operation, std::move(normal->get_object()));
   if (!request) co_return request.error();
+
+  if (operation.info.shape != Shape::plain) {
+    std::optional<Error> failure;
+    if (observer.body)
+      request->streamed_body = std::bind_front(&watched, observer.body, std::ref(failure));
+    auto outcome =
+        co_await exchange(std::move(*request), std::move(observer.on_event), observer.stop);
+    if (observer.stop.stop_requested())
+      co_return Error{Code::cancelled, "the call was cancelled", {}};
+    co_return failure ? *failure : std::move(outcome);
+  }
 
   const auto name = std::make_shared<const std::string>(random_text(20));
   request->headers.lines.emplace_back(call_header, *name);
@@ -75,7 +106,8 @@ Task<> Client::cancel(std::shared_ptr<Client> self, std::weak_ptr<const std::str
   }
 }
 
-Task<Result<json::value>> Client::exchange(http::Request request, wire::EventSink on_event) {
+Task<Result<json::value>> Client::exchange(http::Request request, wire::EventSink on_event,
+                                           std::stop_token hang_up) {
   std::erase_if(idle_, [](const auto& connection) { return !connection->reusable(); });
   std::unique_ptr<http::Connection> connection;
   if (idle_.empty()) {
@@ -91,12 +123,18 @@ Task<Result<json::value>> Client::exchange(http::Request request, wire::EventSin
   headers.emplace_back("Host", options_.host);
   headers.emplace_back("Accept", fmt::format("application/json, {}", event_stream_type));
   if (!options_.key.empty()) headers.emplace_back("Authorization", "Bearer " + options_.key);
+  const std::stop_callback on_stop(hang_up, [&] { connection->abort(); });
   const auto head = co_await connection->send(std::move(request));
   if (!head) co_return lost(head.error());
-
-  auto outcome = co_await (head->headers.media_type() == event_stream_type
-                               ? read_events(connection->body(), on_event)
-                               : read_whole(connection->body(), head->status));
+  const std::string type = head->headers.media_type();
+  Result<json::value> outcome;
+  if (type == event_stream_type) {
+    outcome = co_await read_events(connection->body(), on_event);
+  } else if (type == bytes_type && head->status == 200 && on_event) {
+    outcome = co_await read_bytes(connection->body(), on_event);
+  } else {
+    outcome = co_await read_whole(connection->body(), head->status);
+  }
   if (idle_.size() < max_idle_connections) idle_.push_back(std::move(connection));
   co_return outcome;
 }

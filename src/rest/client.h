@@ -21,7 +21,8 @@ class Client : public std::enable_shared_from_this<Client> {
                                    Observer observer = {});
 
  private:
-  Task<Result<json::value>> exchange(http::Request request, wire::EventSink on_event);
+  Task<Result<json::value>> exchange(http::Request request, wire::EventSink on_event,
+                                     std::stop_token hang_up = {});
   static Task<> cancel(std::shared_ptr<Client> self, std::weak_ptr<const std::string> call);
 
   Options options_;

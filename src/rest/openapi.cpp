@@ -13,6 +13,19 @@ json::object json_content(json::object schema) {
   return content;
 }
 
+json::object bytes_content() {
+  json::object content;
+  content[bytes_type].emplace_object()["schema"] = {{"type", "string"}, {"format", "binary"}};
+  return content;
+}
+
+json::object header(std::string_view name, std::string_view description) {
+  return {{"name", name},
+          {"in", "header"},
+          {"description", description},
+          {"schema", Codec<std::string>::type()}};
+}
+
 struct ErrorBody {
   std::string code;
   std::string cause;
@@ -35,13 +48,21 @@ json::object describe(const Operation& operation) {
   std::vector<Field> body;
   for (const Field& field : operation.parameters) {
     const bool path = in_path(operation, field.name);
-    if (!path && takes_body(operation)) {
+    if (field.name == "idempotency_key") {
+      parameters.emplace_back(
+          header(idempotency_header, "A repeat with the same key gives what the first call made."));
+    } else if (!path && takes_json(operation)) {
       body.push_back(field);
     } else {
-      parameters.emplace_back(json::object{{"name", field.name},
-                                           {"in", path ? "path" : "query"},
-                                           {"required", field.required},
-                                           {"schema", field.schema()}});
+      json::object parameter{
+          {"name", field.name}, {"in", path ? "path" : "query"}, {"required", field.required}};
+      const json::object schema = field.schema();
+      if (schema.at("type") == "array" || schema.at("type") == "object") {
+        parameter["content"] = json_content(schema);
+      } else {
+        parameter["schema"] = schema;
+      }
+      parameters.emplace_back(std::move(parameter));
     }
   }
 
@@ -50,9 +71,13 @@ json::object describe(const Operation& operation) {
                      {"parameters", std::move(parameters)}};
   if (!body.empty())
     entry["requestBody"].emplace_object()["content"] = json_content(object_schema(body));
+  if (operation.info.shape == Shape::takes_bytes)
+    entry["requestBody"].emplace_object()["content"] = bytes_content();
+  const auto answer = operation.info.shape == Shape::gives_bytes
+                          ? bytes_content()
+                          : json_content(object_schema(operation.results));
   entry["responses"] = {
-      {"200",
-       {{"description", "Done."}, {"content", json_content(object_schema(operation.results))}}},
+      {"200", {{"description", "Done."}, {"content", answer}}},
       {"default", {{"description", "Failed."}, {"content", json_content(Codec<Failure>::type())}}}};
   return entry;
 }

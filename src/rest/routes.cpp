@@ -29,8 +29,9 @@ std::optional<json::object> match(const Operation& operation, const Target& targ
 
 }  // namespace
 
-bool takes_body(const Operation& operation) {
-  return operation.method() != "GET" && operation.method() != "DELETE";
+bool takes_json(const Operation& operation) {
+  return operation.info.shape == Shape::plain && operation.method() != "GET" &&
+         operation.method() != "DELETE";
 }
 
 bool in_path(const Operation& operation, std::string_view parameter) {
@@ -61,7 +62,7 @@ Result<http::Request> request_for(const Operation& operation, json::object argum
   }
 
   http::Request request{.method = std::string(operation.method())};
-  if (takes_body(operation)) {
+  if (takes_json(operation)) {
     request.headers.lines.emplace_back("Content-Type", "application/json");
     request.body = to_text(std::move(arguments));
   } else {

@@ -1,7 +1,7 @@
 #pragma once
 
 // Operations as HTTP requests, both ways. Arguments that the path does not hold go in the query for
-// GET and DELETE, and otherwise in a JSON body.
+// GET, DELETE and a body of raw bytes, and otherwise in a JSON body.
 
 #include "net/http_client.h"
 #include "net/url.h"
@@ -16,7 +16,12 @@ inline constexpr auto event_stream_type = "application/x-ndjson";
 // A caller may name its call in this header, and cancel it with DELETE /v1/calls/NAME.
 inline constexpr auto call_header = "Paddock-Call";
 
-bool takes_body(const Operation& operation);
+// It stands for the parameter idempotency_key.
+inline constexpr auto idempotency_header = "Idempotency-Key";
+
+inline constexpr auto bytes_type = "application/octet-stream";
+
+bool takes_json(const Operation& operation);
 bool in_path(const Operation& operation, std::string_view parameter);
 
 struct Route {

@@ -1,5 +1,6 @@
 #include "rest/server.h"
 
+#include "base/log.h"
 #include "base/undo.h"
 #include "crypto/base64.h"
 #include "rest/openapi.h"
@@ -42,6 +43,55 @@ Task<> send_event(http::Exchange& exchange, wire::Event event) {
   co_await exchange.send(to_text(line) + "\n");
 }
 
+// A sandbox chose these bytes, so no browser may run them as the gateway's page.
+Task<> send_bytes(http::Exchange& exchange, wire::Event event) {
+  if (!exchange.streaming()) {
+    const auto size = event.kind == "size" ? parse_integer(event.bytes.data) : std::nullopt;
+    co_await exchange.begin({{{"Content-Type", bytes_type}, {"Content-Disposition", "attachment"}}},
+                            size >= 0 ? std::optional<std::uint64_t>(size) : std::nullopt);
+  }
+  if (event.kind == "data") co_await exchange.send(std::move(event.bytes.data));
+}
+
+// Tells when the client has hung up.
+class HangUpWatch {
+ public:
+  explicit HangUpWatch(const http::Exchange& exchange) : exchange_(exchange) { look_later(); }
+
+  [[nodiscard]] std::stop_token token() const { return gone_.get_token(); }
+
+ private:
+  void look_later() {
+    alarm_.emplace(after(250ms), [this] {
+      if (exchange_.peer_gone()) {
+        gone_.request_stop();
+      } else {
+        look_later();
+      }
+    });
+  }
+
+  const http::Exchange& exchange_;
+  std::stop_source gone_;
+  std::optional<Alarm> alarm_;
+};
+
+Task<> send_outcome(http::Exchange& exchange, Shape shape, Result<json::value> outcome) {
+  if (!exchange.streaming()) {
+    co_await exchange.respond(outcome ? http::json_response(200, *outcome)
+                                      : http::error_response(outcome.error()));
+  } else if (shape != Shape::gives_bytes) {
+    json::object last;
+    last[outcome ? "result" : "error"] =
+        outcome ? std::move(*outcome) : encode_error(outcome.error());
+    co_await exchange.end(to_text(std::move(last)) + "\n");
+  } else if (outcome) {
+    co_await exchange.end("");
+  } else {
+    log("a download was cut off: {}", outcome.error().cause);
+  }
+}
+
 }  // namespace
 
 Task<> Server::serve(http::Exchange& exchange, Caller caller, Invoker invoke) {
@@ -65,23 +115,32 @@ Task<> Server::perform(http::Exchange& exchange, const Operation& operation, jso
                                           std::pair(std::move(caller), stop));
   const Undo finish([&] { named_calls_.erase(entry); });
 
-  Observer observer{.stop = stop.get_token()};
-  if (exchange.headers().find("Accept").value_or("").find(event_stream_type) !=
-      std::string_view::npos) {
+  const HangUpWatch watch(exchange);
+  const Shape shape = operation.info.shape;
+  // Bytes that nobody can take or give any more are not waited for.
+  const std::stop_callback on_hang_up(watch.token(), [&] {
+    if (shape != Shape::plain) stop.request_stop();
+  });
+
+  Observer observer{.stop = stop.get_token(), .gone = watch.token()};
+  if (shape == Shape::takes_bytes) {
+    observer.body = std::bind_front(&http::Exchange::read_some, &exchange);
+  } else if (shape == Shape::gives_bytes) {
+    observer.on_event = std::bind_front(&send_bytes, std::ref(exchange));
+  } else if (exchange.headers().find("Accept").value_or("").find(event_stream_type) !=
+             std::string_view::npos) {
     observer.on_event = std::bind_front(&send_event, std::ref(exchange));
   }
-  auto outcome = co_await read_arguments(exchange, std::move(arguments));
-  if (outcome) outcome = co_await invoke(operation, std::move(*outcome), std::move(observer));
-
-  if (exchange.streaming()) {
-    json::object last;
-    last[outcome ? "result" : "error"] =
-        outcome ? std::move(*outcome) : encode_error(outcome.error());
-    co_await exchange.end(to_text(std::move(last)) + "\n");
-  } else {
-    co_await exchange.respond(outcome ? http::json_response(200, *outcome)
-                                      : http::error_response(outcome.error()));
+  // Some clients put the key on every request.
+  if (const auto key = exchange.headers().find(idempotency_header);
+      key && std::ranges::count(operation.parameters, "idempotency_key", &Field::name) > 0) {
+    arguments["idempotency_key"] = *key;
   }
+
+  auto outcome = shape == Shape::plain ? co_await read_arguments(exchange, std::move(arguments))
+                                       : Result<json::value>(std::move(arguments));
+  if (outcome) outcome = co_await invoke(operation, std::move(*outcome), std::move(observer));
+  co_await send_outcome(exchange, shape, std::move(outcome));
 }
 
 http::Response Server::cancel(const std::string& name, const Caller& caller) {

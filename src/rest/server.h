@@ -12,9 +12,11 @@ class Server {
  public:
   Task<> serve(http::Exchange& exchange, Caller caller, Invoker invoke);
 
- private:
+  // Answers the request as a call of `operation`.
   Task<> perform(http::Exchange& exchange, const Operation& operation, json::object arguments,
                  Caller caller, Invoker invoke);
+
+ private:
   http::Response cancel(const std::string& name, const Caller& caller);
 
   std::multimap<std::string, std::pair<Caller, std::stop_source>> named_calls_;

@@ -45,7 +45,9 @@ Task<Result<>> save(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoint& checkp
 Task<Result<>> switch_to_copy(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoint checkpoint,
                               std::string machine) {
   SandboxRecord record = sandbox->record;
-  const std::string previous = std::exchange(record.machine, std::move(machine));
+  const auto before = machines_of(record);
+  record.machine = std::move(machine);
+  record.uploads = checkpoint.uploads;
   record.status = Status::running;
   record.memory = checkpoint.memory;
   record.notice.clear();
@@ -54,7 +56,7 @@ Task<Result<>> switch_to_copy(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoi
   if (auto saved = co_await sandboxes.registry.update(std::move(record)); !saved) co_return saved;
 
   sandboxes.lifecycle.adopt(sandbox, *link, "was restored to a checkpoint");
-  std::ignore = co_await sandboxes.inventory.settle(previous);  // Or else the next start-up does.
+  co_await sandboxes.inventory.release(before);
   co_return Result<>();
 }
 
@@ -101,7 +103,7 @@ Task<Result<Checkpoint>> create_checkpoint(Sandboxes& sandboxes, SandboxPtr sand
   const auto snapshot = co_await sandboxes.inventory.claim();
   if (!snapshot) co_return snapshot.error();
 
-  Checkpoint checkpoint{*chosen, *snapshot, *with_memory, unix_ms()};
+  Checkpoint checkpoint{*chosen, *snapshot, *with_memory, unix_ms(), sandbox->record.uploads};
   const auto saved = co_await save(sandboxes, sandbox, checkpoint);
   co_await sandboxes.inventory.unpin(*snapshot);
   if (!saved) co_return saved.error().during("cannot checkpoint " + sandbox->record.name);
@@ -135,9 +137,11 @@ Task<Result<Checkpoint>> delete_checkpoint(Sandboxes& sandboxes, SandboxPtr sand
   SandboxRecord record = sandbox->record;
   std::erase_if(record.checkpoints, [&](const Checkpoint& other) { return other.name == name; });
 
-  auto deleted = co_await sandboxes.registry.update(std::move(record));
-  if (deleted) deleted = co_await sandboxes.inventory.settle(checkpoint->snapshot);
-  co_return deleted ? checkpoint : deleted.error();
+  const auto before = machines_of(sandbox->record);
+  if (auto deleted = co_await sandboxes.registry.update(std::move(record)); !deleted)
+    co_return deleted.error();
+  co_await sandboxes.inventory.release(before);
+  co_return checkpoint;
 }
 
 }  // namespace paddock

@@ -1,9 +1,20 @@
 #include "sandboxes/creation.h"
 
+#include <fmt/core.h>
+
 #include "base/ids.h"
 
 namespace paddock {
 namespace {
+
+Result<> resize(SandboxRecord& record, const std::string& size) {
+  const auto limits = limits_of_size(size);
+  if (!limits) return limits.error();
+  record.size = lowercase(size);
+  record.limits.cpu_millis = limits->cpu_millis;
+  record.limits.memory_bytes = limits->memory_bytes;
+  return {};
+}
 
 Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
                            const NewSandbox& request) {
@@ -22,21 +33,31 @@ Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
   record->image_name = request.image.empty() ? profile.image : request.image;
 
   if (!request.size.empty()) {
-    const auto limits = limits_of_size(request.size);
-    if (!limits) return limits.error();
-    record->size = lowercase(request.size);
-    record->limits.cpu_millis = limits->cpu_millis;
-    record->limits.memory_bytes = limits->memory_bytes;
+    if (auto sized = resize(*record, request.size); !sized) return sized.error();
   }
   return record;
+}
+
+// An image's size is part of what it promises, so it wins over a profile and refuses an argument.
+Result<> use_image(SandboxRecord& record, const ImageRecord& image, const std::string& asked_size) {
+  record.image_name = image.name;
+  record.origin = image.image.snapshot;
+  if (image.size.empty()) return {};
+  if (!asked_size.empty() && limits_of_size(asked_size).value_or(Limits{}) !=
+                                 limits_of_size(image.size).value_or(Limits{})) {
+    return Error{Code::invalid_argument,
+                 fmt::format("the image {} fixes the size {}", image.name, image.size),
+                 "Leave size out."};
+  }
+  return resize(record, image.size);
 }
 
 Task<Result<Link>> first_link(Sandboxes& sandboxes, SandboxRecord record, bool warm) {
   if (warm) {
     // If its guest has died meanwhile, it is simply booted again.
     if (auto link = co_await sandboxes.links.open(record)) co_return link;
-  } else if (auto made =
-                 co_await sandboxes.host.create({record.machine, record.image.id, record.limits});
+  } else if (auto made = co_await sandboxes.host.create(
+                 MachineSpec::of(record.machine, record.image, record.limits));
              !made) {
     co_return made.error();
   }
@@ -88,7 +109,8 @@ Result<SandboxRecord> new_identity(const Caller& caller, Naming naming) {
                        .name = std::move(naming.name),
                        .machine = new_id("m"),
                        .labels = std::move(naming.labels),
-                       .created_unix_ms = unix_ms()};
+                       .created_unix_ms = unix_ms(),
+                       .receipt = std::move(naming.receipt)};
   if (naming.ttl_seconds)
     record.expires_unix_ms = record.created_unix_ms + (1000 * *naming.ttl_seconds);
   return record;
@@ -97,9 +119,17 @@ Result<SandboxRecord> new_identity(const Caller& caller, Naming naming) {
 Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, NewSandbox request) {
   auto record = plan(sandboxes.profiles, caller, request);
   if (!record) co_return record.error();
-  const auto found = co_await sandboxes.host.find_image(record->image_name);
-  if (!found) co_return found.error();
-  const std::optional<Image>& image = *found;
+  std::optional<Image> image;
+  if (const ImageRecord* own = sandboxes.images.find(caller, record->image_name)) {
+    if (auto used = use_image(*record, *own, request.size); !used) co_return used.error();
+    image = own->image;
+  } else if (const auto built_in = co_await sandboxes.host.find_image(record->image_name)) {
+    image = *built_in;
+  } else {
+    co_return built_in.error().code == Code::not_found
+        ? sandboxes.images.no_such(caller, record->image_name)
+        : built_in.error();
+  }
 
   std::optional<std::string> warm;
   if (image) {

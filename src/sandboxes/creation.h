@@ -9,6 +9,7 @@ struct Naming {
   std::string name;
   StringMap labels;
   std::optional<std::int64_t> ttl_seconds;
+  std::optional<Receipt> receipt;
 };
 
 struct NewSandbox : Naming {

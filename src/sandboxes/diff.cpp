@@ -3,17 +3,42 @@
 #include <fmt/core.h>
 
 #include "sandboxes/checkpoints.h"
+#include "wire/guest_protocol.h"
 
 namespace paddock {
 namespace {
 
-using Pins = std::vector<std::string>;
+constexpr std::size_t max_uploads = 32;
+
+// Snapshots that must stay for the length of a call.
+class Pins {
+ public:
+  explicit Pins(Inventory& inventory) : inventory_(inventory) {}
+
+  Task<Result<std::string>> claim() {
+    auto snapshot = co_await inventory_.claim();
+    if (snapshot) held_.push_back(*snapshot);
+    co_return snapshot;
+  }
+
+  const std::string& hold(const std::string& snapshot) {
+    if (!snapshot.empty()) inventory_.pin(held_.emplace_back(snapshot));
+    return snapshot;
+  }
+
+  Task<> release() {
+    for (const auto& snapshot : held_) co_await inventory_.unpin(snapshot);
+  }
+
+ private:
+  Inventory& inventory_;
+  std::vector<std::string> held_;
+};
 
 // The host reads only what is at rest.
 Task<Result<std::string>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, Pins& pins) {
-  auto snapshot = co_await sandboxes.inventory.claim();
+  auto snapshot = co_await pins.claim();
   if (!snapshot) co_return snapshot;
-  pins.push_back(*snapshot);
   const auto turn = co_await sandbox->transition.acquire();
   if (auto made = co_await sandboxes.lifecycle.snapshot(sandbox, *snapshot, false); !made)
     co_return made.error();
@@ -24,9 +49,7 @@ Task<Result<std::string>> baseline(Sandboxes& sandboxes, Caller caller, SandboxP
                                    std::string against, Pins& pins) {
   const auto checkpoint = find_checkpoint(sandbox->record, against);
   if (checkpoint || against.empty()) {
-    const std::string& saved = checkpoint ? checkpoint->snapshot : sandbox->record.origin;
-    if (!saved.empty()) sandboxes.inventory.pin(pins.emplace_back(saved));
-    co_return saved;
+    co_return pins.hold(checkpoint ? checkpoint->snapshot : sandbox->record.origin);
   }
   const auto other = sandboxes.registry.find(caller, against);
   if (other) co_return co_await snapshot_now(sandboxes, *other, pins);
@@ -37,22 +60,102 @@ Task<Result<std::string>> baseline(Sandboxes& sandboxes, Caller caller, SandboxP
       sandbox->record.checkpoints.empty() ? other.error().remedy : checkpoint.error().remedy};
 }
 
+// Fills in both snapshots, unless `how` has its first.
+Task<Result<DiffSpec>> take_sides(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
+                                  std::string against, DiffSpec how, Pins& pins) {
+  const auto before = how.before.empty() ? co_await baseline(sandboxes, std::move(caller), sandbox,
+                                                             std::move(against), pins)
+                                         : Result<std::string>(pins.hold(how.before));
+  const auto after = before ? co_await snapshot_now(sandboxes, sandbox, pins) : before;
+  if (!after) co_return after.error();
+  how.before = *before;
+  how.after = *after;
+  co_return how;
+}
+
+// Both are as `one_spelling` gives them.
+bool lies_in(const std::string& path, const std::string& folder) {
+  return path.starts_with(folder);
+}
+
+std::string one_spelling(std::string_view path) {
+  Names names = split(path, '/');
+  if (!names.empty() && names[0] == "work") names[0] = "workspace";
+  return "/" + join(names, "/") + (names.empty() ? "" : "/");
+}
+
+Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& wanted) {
+  const auto& uploads = record.uploads;
+  DiffSpec how{.path = one_spelling(wanted.path.empty() ? wire::workspace_path : wanted.path)};
+  if (wanted.path.empty() && !uploads.empty()) {
+    const auto same = std::ranges::find(uploads, wanted.source, &Upload::source);
+    if (same == uploads.end() && uploads.size() > 1) {
+      return Error{Code::invalid_argument, "several folders were uploaded to " + record.name,
+                   fmt::format("Give the path of the one that you mean, such as {}.",
+                               quote(uploads[0].path))};
+    }
+    how.path = (same == uploads.end() ? uploads[0] : *same).path;
+  }
+  // The latest upload that holds the path.
+  for (const Upload& upload : uploads) {
+    if (!wanted.against.empty() || !lies_in(how.path, upload.path)) continue;
+    how.before = upload.snapshot;
+    how.before_is_tracked = upload.alone;
+  }
+  return how;
+}
+
+Task<Result<>> add_upload(Sandboxes& sandboxes, SandboxPtr sandbox, Upload upload, bool as_origin) {
+  const auto turn = co_await sandbox->transition.acquire();
+  if (auto made = co_await sandboxes.lifecycle.snapshot(sandbox, upload.snapshot, false); !made)
+    co_return made.error();
+  SandboxRecord record = sandbox->record;
+  const auto before = machines_of(record);
+  std::erase_if(record.uploads, [&](const Upload& old) { return old.path == upload.path; });
+  // The first is most likely the checkout.
+  if (record.uploads.size() == max_uploads) record.uploads.erase(record.uploads.begin() + 1);
+  if (as_origin) record.origin = upload.snapshot;
+  record.uploads.push_back(std::move(upload));
+  auto saved = co_await sandboxes.registry.update(std::move(record));
+  co_await sandboxes.inventory.release(before);
+  co_return saved;
+}
+
 }  // namespace
 
 Task<Result<Changes>> diff_sandbox(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
                                    std::string against, DiffSpec how) {
-  Pins pins;
-  const auto before =
-      co_await baseline(sandboxes, std::move(caller), sandbox, std::move(against), pins);
-  const auto after = before ? co_await snapshot_now(sandboxes, sandbox, pins) : before;
-  Result<Changes> changes;
-  if (after) {
-    how.before = *before;
-    how.after = *after;
-    changes = co_await sandboxes.host.diff(std::move(how));
-  }
-  for (const auto& snapshot : pins) co_await sandboxes.inventory.unpin(snapshot);
-  co_return after ? changes : after.error();
+  Pins pins(sandboxes.inventory);
+  const auto sides = co_await take_sides(sandboxes, std::move(caller), sandbox, std::move(against),
+                                         std::move(how), pins);
+  auto changes = sides ? co_await sandboxes.host.diff(*sides) : Result<Changes>(sides.error());
+  co_await pins.release();
+  co_return changes;
+}
+
+Task<Result<>> export_changes(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
+                              WantedChanges wanted, wire::EventSink sink, std::stop_token stop) {
+  const auto how = plan_export(sandbox->record, wanted);
+  if (!how) co_return how.error();
+  Pins pins(sandboxes.inventory);
+  const auto sides =
+      co_await take_sides(sandboxes, std::move(caller), sandbox, wanted.against, *how, pins);
+  auto sent = sides
+                  ? co_await sandboxes.host.export_changes(*sides, std::move(sink), std::move(stop))
+                  : Result<>(sides.error());
+  co_await pins.release();
+  co_return sent;
+}
+
+Task<Result<>> remember_upload(Sandboxes& sandboxes, SandboxPtr sandbox, Upload upload,
+                               bool as_origin) {
+  const auto snapshot = co_await sandboxes.inventory.claim();
+  if (!snapshot) co_return snapshot.error();
+  upload.snapshot = *snapshot;
+  upload.path = one_spelling(upload.path);
+  auto added = co_await add_upload(sandboxes, std::move(sandbox), std::move(upload), as_origin);
+  co_await sandboxes.inventory.unpin(*snapshot);
+  co_return added;
 }
 
 }  // namespace paddock

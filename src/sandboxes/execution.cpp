@@ -56,8 +56,9 @@ std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& li
   return notes;
 }
 
-Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, Visit visit, wire::RunJob request,
-                                      std::stop_token stop, wire::EventSink on_event) {
+Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const Visit& visit,
+                                      wire::RunJob request, std::stop_token stop,
+                                      wire::EventSink on_event) {
   const std::string id = request.id;
   const auto wait = Milliseconds(request.background ? 0 : request.timeout_ms.value_or(0));
   // A follower sets the pace, so no deadline can be known for it.

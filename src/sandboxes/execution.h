@@ -9,8 +9,9 @@ namespace paddock {
 
 // Runs the job and adds the gateway's notes to its report. A stop kills the job; a caller that
 // merely goes away does not.
-Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, Visit visit, wire::RunJob request,
-                                      std::stop_token stop, wire::EventSink on_event);
+Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const Visit& visit,
+                                      wire::RunJob request, std::stop_token stop,
+                                      wire::EventSink on_event);
 
 Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, Visit visit, wire::ReadJob request,
                                        std::stop_token stop);

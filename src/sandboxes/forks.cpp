@@ -25,6 +25,7 @@ Result<std::vector<SandboxRecord>> plan(const Caller& caller, const SandboxRecor
     request.name = request.count == 1 ? stem : fmt::format("{}-{}", stem, number);
     auto record = new_identity(caller, request);
     if (!record) return record.error();
+    if (!records.empty()) record->created_unix_ms = records[0].created_unix_ms;
     record->host = parent.host;
     record->profile = parent.profile;
     record->size = parent.size;
@@ -96,15 +97,19 @@ Task<Result<std::vector<SandboxPtr>>> fork_sandbox(Sandboxes& sandboxes, Caller 
   if (auto settled = expect_settled(*parent); !settled) co_return settled.error();
   auto records = plan(caller, parent->record, request);
   if (!records) co_return records.error();
-  const auto saved = request.checkpoint.empty()
-                         ? Checkpoint{.snapshot = new_id("m"), .memory = true}
-                         : find_checkpoint(parent->record, request.checkpoint);
+  const auto saved =
+      request.checkpoint.empty()
+          ? Checkpoint{.snapshot = new_id("m"), .memory = true, .uploads = parent->record.uploads}
+          : find_checkpoint(parent->record, request.checkpoint);
   if (!saved) co_return saved.error();
   auto memory = wants_memory(sandboxes.traits, request.memory, *saved);
   if (!memory) co_return memory.error();
 
   // Names are claimed before the parent is disturbed. The records also keep the snapshot alive.
-  for (auto& record : *records) record.origin = saved->snapshot;
+  for (auto& record : *records) {
+    record.origin = saved->snapshot;
+    record.uploads = saved->uploads;
+  }
   const auto forks = co_await sandboxes.registry.add(std::move(*records));
   if (!forks) co_return forks.error();
   if (request.checkpoint.empty())
@@ -121,8 +126,7 @@ Task<Result<std::vector<SandboxPtr>>> fork_sandbox(Sandboxes& sandboxes, Caller 
   if (!started) co_return started.error().during("cannot fork " + parent->record.name);
 
   // From now on the snapshot serves only for diffs, and its memory can go.
-  sandboxes.inventory.pin(saved->snapshot);
-  spawn(sandboxes.inventory.unpin(saved->snapshot));
+  spawn(sandboxes.inventory.release({{saved->snapshot, Need::everything}}));
   co_return made;
 }
 

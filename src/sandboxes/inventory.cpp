@@ -36,6 +36,13 @@ Task<Result<>> Inventory::settle(std::string machine) {
   co_return co_await store_.change({{"DELETE FROM machines WHERE id = ?", {machine}}});
 }
 
+Task<> Inventory::release(std::vector<std::pair<std::string, Need>> before) {
+  for (const auto& [machine, need] : before) {
+    // If that fails, the next start-up does it.
+    if (registry_.need_of(machine) < need) std::ignore = co_await settle(machine);
+  }
+}
+
 Task<Result<std::set<std::string>>> Inventory::sweep() {
   const auto rows = co_await store_.query({"SELECT id FROM machines"});
   if (!rows) co_return rows.error();

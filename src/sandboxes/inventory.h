@@ -22,6 +22,9 @@ class Inventory {
   // After a reference to it has gone: destroys the machine if it was the last, or else forgets
   // saved memory that nothing can start from any more.
   Task<Result<>> settle(std::string machine);
+  // After a record has changed: settles those of its earlier machines that are now needed less.
+  Task<> release(std::vector<std::pair<std::string, Need>> before);
+
   // At start-up: destroys every machine that nothing refers to. Gives the ids of the others.
   Task<Result<std::set<std::string>>> sweep();
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "base/ids.h"
+
 namespace paddock {
 namespace {
 
@@ -66,6 +68,8 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("memory", &SandboxRecord::memory);
   fields.optional("parent", &SandboxRecord::parent);
   fields.optional("origin", &SandboxRecord::origin);
+  fields.optional("uploads", &SandboxRecord::uploads);
+  fields.optional("receipt", &SandboxRecord::receipt);
   fields.optional("checkpoints", &SandboxRecord::checkpoints);
   fields.optional("hold", &SandboxRecord::hold);
   fields.optional("expires_unix_ms", &SandboxRecord::expires_unix_ms);
@@ -76,6 +80,19 @@ void Checkpoint::describe(Fields<Checkpoint>& fields) {
   fields.required("snapshot", &Checkpoint::snapshot);
   fields.required("memory", &Checkpoint::memory);
   fields.required("created_unix_ms", &Checkpoint::created_unix_ms);
+  fields.optional("uploads", &Checkpoint::uploads);
+}
+
+void Upload::describe(Fields<Upload>& fields) {
+  fields.required("path", &Upload::path);
+  fields.required("source", &Upload::source);
+  fields.required("snapshot", &Upload::snapshot);
+  fields.optional("alone", &Upload::alone);
+}
+
+void Receipt::describe(Fields<Receipt>& fields) {
+  fields.required("key", &Receipt::key);
+  fields.required("arguments", &Receipt::arguments);
 }
 
 void Hold::describe(Fields<Hold>& fields) {
@@ -91,8 +108,14 @@ std::vector<std::pair<std::string, Need>> machines_of(const SandboxRecord& recor
     machines.emplace_back(record.origin,
                           record.status == Status::starting ? Need::everything : Need::files);
   }
-  for (const auto& checkpoint : record.checkpoints)
+  for (const auto& upload : record.uploads) machines.emplace_back(upload.snapshot, Need::files);
+  for (const auto& checkpoint : record.checkpoints) {
     machines.emplace_back(checkpoint.snapshot, Need::everything);
+    for (const auto& upload : checkpoint.uploads)
+      machines.emplace_back(upload.snapshot, Need::files);
+  }
+  // Last, since the others stand on it.
+  if (is_id(record.image.root, "m")) machines.emplace_back(record.image.root, Need::everything);
   return machines;
 }
 

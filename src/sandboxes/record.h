@@ -19,11 +19,30 @@ struct Codec<Status> {
 // What must be kept of a machine.
 enum class Need : std::uint8_t { nothing, files, everything };
 
+// A folder that was brought in, as it was then. Its changes are counted from there.
+struct Upload {
+  std::string path;
+  std::string source;  // Where the caller has it.
+  std::string snapshot;
+  bool alone = false;  // Nothing else was in the folder.
+
+  static void describe(Fields<Upload>& fields);
+};
+
+// The call that made a sandbox, if it had an idempotency key. Both are digests.
+struct Receipt {
+  std::string key;
+  std::string arguments;
+
+  static void describe(Fields<Receipt>& fields);
+};
+
 struct Checkpoint {
   std::string name;
   std::string snapshot;  // A machine that is never started.
   bool memory = false;
   std::int64_t created_unix_ms = 0;
+  std::vector<Upload> uploads;
 
   static void describe(Fields<Checkpoint>& fields);
 };
@@ -55,8 +74,10 @@ struct SandboxRecord {
   std::string notice;
   // At rest: whether its processes are saved. Running: whether it started with saved ones.
   bool memory = false;
-  std::string parent;  // Of a fork: the id of its parent, and the snapshot that it began as.
-  std::string origin;
+  std::string parent;  // Of a fork: the id of its parent.
+  std::string origin;  // The snapshot that it began as, unless it began blank.
+  std::vector<Upload> uploads;
+  std::optional<Receipt> receipt;
   std::vector<Checkpoint> checkpoints;
   Hold hold;
   std::optional<std::int64_t> expires_unix_ms;

@@ -22,6 +22,10 @@ Store::Statement listing_machine(const std::string& machine) {
   return {"INSERT OR IGNORE INTO machines (id) VALUES (?)", {machine}};
 }
 
+std::string list_position(const SandboxRecord& record) {
+  return fmt::format("{:016}.{:02}.{}", record.created_unix_ms, record.name.size(), record.name);
+}
+
 Task<Result<>> Registry::load() {
   const auto rows = co_await store_.query({"SELECT id, record FROM sandboxes"});
   if (!rows) co_return rows.error();
@@ -84,13 +88,13 @@ std::vector<SandboxPtr> Registry::all() const {
 }
 
 std::vector<SandboxPtr> Registry::list(const Caller& caller) const {
-  auto sandboxes = all();
-  std::erase_if(sandboxes, [&](const SandboxPtr& sandbox) {
-    return sandbox->record.workspace != caller.workspace;
-  });
-  std::ranges::sort(sandboxes, {}, [](const SandboxPtr& sandbox) {
-    return std::tie(sandbox->record.created_unix_ms, sandbox->record.name);
-  });
+  std::map<std::string, SandboxPtr> sorted;
+  for (const auto& [key, sandbox] : by_name_) {
+    if (key.first == caller.workspace) sorted[list_position(sandbox->record)] = sandbox;
+  }
+  std::vector<SandboxPtr> sandboxes;
+  sandboxes.reserve(sorted.size());
+  for (auto& entry : sorted) sandboxes.push_back(std::move(entry.second));
   return sandboxes;
 }
 

@@ -11,6 +11,9 @@ namespace paddock {
 // Enters a machine in the `Inventory`.
 Store::Statement listing_machine(const std::string& machine);
 
+// Sorts the oldest first, and forks of one call by their numbers.
+std::string list_position(const SandboxRecord& record);
+
 // Every sandbox's record, in memory and in the database.
 class Registry {
  public:
@@ -20,7 +23,7 @@ class Registry {
 
   // By name or id, and only in the caller's workspace.
   [[nodiscard]] Result<SandboxPtr> find(const Caller& caller, std::string_view reference) const;
-  // Oldest first.
+  // In the order of `list_position`.
   [[nodiscard]] std::vector<SandboxPtr> list(const Caller& caller) const;
   [[nodiscard]] std::vector<SandboxPtr> all() const;
   [[nodiscard]] Need need_of(const std::string& machine) const;

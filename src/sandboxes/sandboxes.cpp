@@ -19,6 +19,7 @@ Sandboxes::Sandboxes(Store& store, Host& local_host, Traits host_traits, Profile
       registry(store),
       inventory(store, registry, host),
       warm_pool(inventory, host, warm_count),
+      images(store, inventory, warm_pool),
       lifecycle(registry, inventory, host, links) {}
 
 // NOLINTNEXTLINE(readability-make-member-function-const): a visit changes its sandbox.

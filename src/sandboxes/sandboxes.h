@@ -2,7 +2,9 @@
 
 #include <stop_token>
 
+#include "sandboxes/images.h"
 #include "sandboxes/lifecycle.h"
+#include "sandboxes/receipts.h"
 #include "sandboxes/warm_pool.h"
 #include "wire/rpc.h"
 
@@ -47,7 +49,9 @@ struct Sandboxes {
   Registry registry;
   Inventory inventory;
   WarmPool warm_pool;
+  Images images;
   Lifecycle lifecycle;
+  Receipts receipts{registry};
   Workers workers{1};  // For long computations.
 };
 

@@ -23,7 +23,7 @@ std::optional<std::string> WarmPool::take(const SandboxRecord& record) {
 
 WarmPool::ShelfPtr WarmPool::shelf_for(const SandboxRecord& record) {
   const auto found = std::ranges::find_if(shelves_, [&](const ShelfPtr& shelf) {
-    return shelf->image == record.image.id && shelf->limits == record.limits;
+    return shelf->image.id == record.image.id && shelf->limits == record.limits;
   });
   if (found != shelves_.end()) {
     shelves_.splice(shelves_.begin(), shelves_, found);
@@ -31,11 +31,19 @@ WarmPool::ShelfPtr WarmPool::shelf_for(const SandboxRecord& record) {
   }
 
   for (const auto& shelf : shelves_) {
-    const bool rebuilt = shelf->image_name == record.image_name && shelf->image != record.image.id;
+    const bool rebuilt =
+        shelf->image_name == record.image_name && shelf->image.id != record.image.id;
     if (rebuilt || (shelves_.size() == max_shelves && shelf == shelves_.back())) drop(*shelf);
   }
   std::erase_if(shelves_, [](const ShelfPtr& shelf) { return shelf->dropped; });
-  return shelves_.emplace_front(new Shelf{record.image_name, record.image.id, record.limits});
+  return shelves_.emplace_front(new Shelf{record.image_name, record.image, record.limits});
+}
+
+void WarmPool::drop_image(const std::string& id) {
+  for (const auto& shelf : shelves_) {
+    if (shelf->image.id == id) drop(*shelf);
+  }
+  shelves_.remove_if([](const ShelfPtr& shelf) { return shelf->dropped; });
 }
 
 void WarmPool::drop(Shelf& shelf) {
@@ -48,7 +56,7 @@ Task<> WarmPool::fill(ShelfPtr shelf) {
   while (!shelf->dropped && shelf->ready.size() < size_) {
     const auto machine = co_await inventory_.claim();
     if (!machine) break;
-    const auto made = co_await host_.create({*machine, shelf->image, shelf->limits});
+    const auto made = co_await host_.create(MachineSpec::of(*machine, shelf->image, shelf->limits));
     const auto started = made ? co_await host_.start(*machine) : Result<bool>(made.error());
     if (!started || shelf->dropped) {
       if (!started) log("cannot warm a sandbox: {}", started.error().text());

@@ -17,10 +17,12 @@ class WarmPool {
   // unpin. In any case more of its kind are made from now on.
   std::optional<std::string> take(const SandboxRecord& record);
 
+  void drop_image(const std::string& id);
+
  private:
   struct Shelf {
     std::string image_name;
-    std::string image;
+    Image image;
     Limits limits;
     std::vector<std::string> ready;
     bool filling = false;

@@ -24,6 +24,15 @@ inline constexpr std::array migrations{
 
       -- Every machine that a host may have for us.
       CREATE TABLE machines (id TEXT PRIMARY KEY) STRICT;
+
+  CREATE TABLE images (
+    id TEXT PRIMARY KEY,
+    workspace TEXT NOT NULL,
+    record TEXT NOT NULL
+  ) STRICT;
+
+  -- The gateway's own keys, such as the one that signs URLs.
+  CREATE TABLE keyring (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
     )",
 };
 

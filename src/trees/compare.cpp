@@ -16,11 +16,10 @@
 namespace paddock {
 namespace {
 
-constexpr std::size_t max_changes = 5000;
 constexpr std::size_t max_depth = 100;
 constexpr std::int64_t max_content_bytes = mib;
 constexpr std::int64_t max_total_bytes = 4 * mib;
-constexpr std::size_t max_path_bytes = 2 * mib;
+constexpr std::size_t path_bytes_per_change = 400;
 constexpr auto time_limit = 2min;
 
 // A name in a folder, either of which may not exist.
@@ -49,11 +48,8 @@ struct Entry {
   }
 
   [[nodiscard]] Result<std::string> content() const {
-    if (!S_ISLNK(info.st_mode)) return read_up_to(open_file().get(), max_content_bytes, name);
-    std::array<char, PATH_MAX> target{};
-    const ssize_t size = ::readlinkat(folder.get(), name.c_str(), target.data(), target.size());
-    if (size < 0) return os_error("read", name);
-    return std::string(target.data(), size);
+    if (S_ISLNK(info.st_mode)) return read_link(folder, name);
+    return read_up_to(open_file().get(), max_content_bytes, name);
   }
 };
 
@@ -69,12 +65,15 @@ std::string text_of(const Fd& folder, const std::string& name) {
   return S_ISREG(entry.info.st_mode) ? entry.content().value_or("") : "";
 }
 
+// How much of a folder is looked at.
+enum class Sight : std::uint8_t { all, not_ignored, only_tracked };
+
 class Walk {
  public:
   Walk(const Comparison& how, Changes& found) : how_(how), found_(found) {}
 
   Result<> folder(const Fd& before, const Fd& after, const std::string& path, std::size_t depth,
-                  bool ignoring) {
+                  Sight sight) {
     const Undo forget([this, count = rules_.size()] { rules_.truncate(count); });
     const Fd& current = after ? after : before;
     const Fd git_info = open_beneath(current, ".git/info", O_DIRECTORY);
@@ -83,7 +82,7 @@ class Walk {
 
     for (const auto& name : names(before, after, depth)) {
       if (found_.truncated) break;
-      if (auto done = entry({before, name}, {after, name}, path + name, depth, ignoring); !done)
+      if (auto done = entry({before, name}, {after, name}, path + name, depth, sight); !done)
         return done;
     }
     return {};
@@ -103,13 +102,16 @@ class Walk {
   }
 
   Result<> entry(const Entry& before, const Entry& after, const std::string& path,
-                 std::size_t depth, bool ignoring) {
+                 std::size_t depth, Sight sight) {
     if (Clock::now() > deadline_) return too_slow();
     const bool is_folder = before.is_folder() || after.is_folder();
     const bool in_focus = depth < how_.focus.size();
-    if (ignoring && (before.name == ".git" || rules_.ignores(path, is_folder))) {
-      if (!in_focus) return {};
-      ignoring = false;
+    const bool is_git = before.name == ".git";
+    if (sight == Sight::only_tracked ||
+        (sight == Sight::not_ignored && (is_git || rules_.ignores(path, is_folder)))) {
+      const bool tracked = how_.before_is_tracked && before.info.st_mode != 0 && !is_git;
+      if (!in_focus && !tracked) return {};
+      sight = in_focus ? Sight::all : Sight::only_tracked;
     }
 
     if (depth + 1 >= how_.focus.size()) {
@@ -122,7 +124,7 @@ class Walk {
       return Error{Code::too_large, quote(path) + " is more than 100 folders deep",
                    "Compare another path."};
     }
-    return folder(before.open_folder(), after.open_folder(), path + "/", depth + 1, ignoring);
+    return folder(before.open_folder(), after.open_folder(), path + "/", depth + 1, sight);
   }
 
   Result<bool> same_file(const Entry& a, const Entry& b) const {
@@ -144,7 +146,8 @@ class Walk {
 
   void note(const Entry& before, const Entry& after, const std::string& path) {
     path_bytes_ += path.size();
-    found_.truncated = found_.changes.size() == max_changes || path_bytes_ > max_path_bytes;
+    found_.truncated = found_.changes.size() == how_.max_changes ||
+                       path_bytes_ > how_.max_changes * path_bytes_per_change;
     if (!found_.truncated)
       found_.changes.push_back({{how_.prefix + path}, version(before), version(after)});
   }
@@ -176,7 +179,7 @@ class Walk {
 }  // namespace
 
 Result<> compare_trees(const Fd& before, const Fd& after, const Comparison& how, Changes& found) {
-  return Walk(how, found).folder(before, after, "", 0, true);
+  return Walk(how, found).folder(before, after, "", 0, Sight::not_ignored);
 }
 
 }  // namespace paddock

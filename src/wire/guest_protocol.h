@@ -101,6 +101,16 @@ struct JobReport {
   }
 };
 
+struct TerminalSize {
+  std::int64_t rows = 24;
+  std::int64_t columns = 80;
+
+  static void describe(Fields<TerminalSize>& fields) {
+    fields.optional("rows", &TerminalSize::rows).range(1, 10'000);
+    fields.optional("columns", &TerminalSize::columns).range(1, 10'000);
+  }
+};
+
 // Starts a job and, unless it is in the background, waits for its end. The job does not depend on
 // the call: it runs on if the channel closes.
 struct RunJob {
@@ -118,6 +128,7 @@ struct RunJob {
   // to the pace of the reader.
   bool follow = false;
   std::int64_t max_bytes = max_excerpt_bytes;
+  std::optional<TerminalSize> terminal;  // All its output is then "stdout".
 
   static void describe(Fields<RunJob>& fields) {
     fields.required("id", &RunJob::id);
@@ -130,6 +141,7 @@ struct RunJob {
     fields.optional("background", &RunJob::background);
     fields.optional("follow", &RunJob::follow);
     fields.required("max_bytes", &RunJob::max_bytes);
+    fields.optional("terminal", &RunJob::terminal);
   }
 };
 
@@ -161,11 +173,13 @@ struct FeedJob {
   std::string id;
   Bytes input;
   bool close = false;
+  std::optional<TerminalSize> terminal;  // Its new size.
 
   static void describe(Fields<FeedJob>& fields) {
     fields.required("id", &FeedJob::id);
     fields.required("input", &FeedJob::input);
     fields.optional("close", &FeedJob::close);
+    fields.optional("terminal", &FeedJob::terminal);
   }
 };
 
@@ -173,98 +187,6 @@ struct ListJobs {
   static constexpr std::string_view method = "job.list";
   using Reply = std::vector<JobState>;
   static void describe(Fields<ListJobs>& /*fields*/) {}
-};
-
-struct ReadFile {
-  static constexpr std::string_view method = "file.read";
-  std::string path;
-  std::int64_t offset = 0;
-  std::int64_t max_bytes = 0;
-
-  struct Reply {
-    Bytes content;
-    std::int64_t size = 0;
-    bool more = false;
-
-    static void describe(Fields<Reply>& fields) {
-      fields.required("content", &Reply::content);
-      fields.required("size", &Reply::size);
-      fields.optional("more", &Reply::more);
-    }
-  };
-
-  static void describe(Fields<ReadFile>& fields) {
-    fields.required("path", &ReadFile::path);
-    fields.required("offset", &ReadFile::offset);
-    fields.required("max_bytes", &ReadFile::max_bytes);
-  }
-};
-
-struct WriteFile {
-  static constexpr std::string_view method = "file.write";
-  using Reply = Empty;
-  std::string path;
-  Bytes content;
-
-  static void describe(Fields<WriteFile>& fields) {
-    fields.required("path", &WriteFile::path);
-    fields.required("content", &WriteFile::content);
-  }
-};
-
-struct EditFile {
-  static constexpr std::string_view method = "file.edit";
-  using Reply = std::int64_t;  // How many places changed.
-  std::string path;
-  Bytes old_text;
-  Bytes new_text;
-  bool all = false;
-
-  static void describe(Fields<EditFile>& fields) {
-    fields.required("path", &EditFile::path);
-    fields.required("old", &EditFile::old_text);
-    fields.required("new", &EditFile::new_text);
-    fields.optional("all", &EditFile::all);
-  }
-};
-
-struct FileEntry {
-  std::string name;
-  std::string type;
-  std::int64_t size = 0;
-  std::int64_t modified_unix_ms = 0;
-  std::string target;
-
-  static void describe(Fields<FileEntry>& fields) {
-    fields.required("name", &FileEntry::name);
-    fields.required("type", &FileEntry::type).one_of({"file", "directory", "symlink", "other"});
-    fields.required("size", &FileEntry::size);
-    fields.required("modified_unix_ms", &FileEntry::modified_unix_ms);
-    fields.optional("target", &FileEntry::target);
-  }
-};
-
-struct ListFiles {
-  static constexpr std::string_view method = "file.list";
-  std::string path;
-  std::int64_t depth = 1;
-
-  struct Reply {
-    std::string real_path;
-    std::vector<FileEntry> entries;
-    bool truncated = false;
-
-    static void describe(Fields<Reply>& fields) {
-      fields.required("real_path", &Reply::real_path);
-      fields.required("entries", &Reply::entries);
-      fields.optional("truncated", &Reply::truncated);
-    }
-  };
-
-  static void describe(Fields<ListFiles>& fields) {
-    fields.required("path", &ListFiles::path);
-    fields.required("depth", &ListFiles::depth);
-  }
 };
 
 // The rest go from the guest to the gateway.

@@ -42,6 +42,16 @@ Task<Result<Message>> read_message(Channel& channel, std::size_t max_bytes) {
   co_return message;
 }
 
+// Fails only if the source does: a peer that stops reading says why in its reply.
+Task<Result<>> write_body(Channel& channel, const Source& body) {
+  while (true) {
+    const auto piece = co_await body();
+    if (!piece) co_return piece.error();
+    if (piece->empty()) channel.finish();
+    if (piece->empty() || !co_await channel.write(*piece)) co_return Result<>();
+  }
+}
+
 Task<Result<Message>> read_reply(Channel& channel, const CallOptions& options) {
   while (true) {
     auto message = co_await read_message(channel, options.max_reply_bytes);
@@ -67,6 +77,12 @@ Task<Result<Message>> exchange(Channel& channel, std::string_view method, Messag
   request.head.as_object()["method"] = method;
   // If the request is refused before it is all sent, the reply says why.
   std::ignore = co_await write_message(channel, std::move(request));
+  if (options.body && !channel.closed()) {
+    if (auto sent = co_await write_body(channel, options.body); !sent) {
+      channel.abort();
+      co_return sent.error();
+    }
+  }
   auto reply = co_await read_reply(channel, options);
 
   if (!reply && options.stop.stop_requested()) {

@@ -1,7 +1,8 @@
 #pragma once
 
 // Calls over channels. The caller opens a channel and sends one request; the other side sends any
-// number of events and then one reply. Closing the channel abandons the call.
+// number of events and then one reply. Closing the channel abandons the call. Some requests are
+// followed by a body of raw bytes, which ends when the caller finishes its side.
 //
 // A message is two lengths (4 bytes each), a JSON object, and the bytes that the object refers to.
 // A request type has a field table, a `method` name and a `Reply` type.
@@ -36,6 +37,7 @@ struct CallOptions {
   std::stop_token stop;
   EventSink on_event;
   std::size_t max_reply_bytes = 8'388'608;
+  Source body;
 };
 
 template <class T>

@@ -2,6 +2,7 @@
 
 #include "base/descriptor.h"
 #include "support.h"
+#include "wire/file_protocol.h"
 #include "wire/guest_protocol.h"
 #include "wire/rpc.h"
 

@@ -18,6 +18,10 @@ std::string process_file(pid_t pid, std::string_view name) {
   return read_file(fmt::format("/proc/{}/{}", pid, name)).value_or("");
 }
 
+std::int64_t number_in(const std::string& file) {
+  return parse_integer(trim(read_file(file).value_or(""))).value_or(0);
+}
+
 // The id by which its own pid namespace knows a process.
 std::int64_t inner_id(pid_t pid) {
   const std::string status = process_file(pid, "status");
@@ -97,8 +101,7 @@ std::int64_t Cgroup::cpu_ms() const {
   if (path_.unified)
     return cgroup_counter(read_file(path_.file("cpu", "cpu.stat")).value_or(""), "usage_usec") /
            1000;
-  const std::string nanoseconds = read_file(path_.file("cpuacct", "cpuacct.usage")).value_or("");
-  return parse_integer(trim(nanoseconds)).value_or(0) / 1'000'000;
+  return number_in(path_.file("cpuacct", "cpuacct.usage")) / 1'000'000;
 }
 
 Result<> Cgroup::destroy() const {
@@ -153,6 +156,16 @@ void Cgroup::narrow_cpus(std::int64_t count, std::size_t first) const {
     ::sched_setaffinity(thread, sizeof set, &set);
   }
 }
+
+std::int64_t Cgroup::memory_bytes() const {
+  const auto used =
+      number_in(path_.file("memory", path_.unified ? "memory.current" : "memory.usage_in_bytes"));
+  const auto cached =
+      cgroup_counter(read_file(path_.file("memory", "memory.stat")).value_or(""), "inactive_file");
+  return std::max<std::int64_t>(used - cached, 0);
+}
+
+std::int64_t Cgroup::processes() const { return number_in(path_.file("pids", "pids.current")); }
 
 std::int64_t Cgroup::memory_kills() const {
   const auto file = path_.file("memory", path_.unified ? "memory.events" : "memory.oom_control");

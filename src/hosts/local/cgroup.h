@@ -31,6 +31,9 @@ class Cgroup {
   void narrow_cpus(std::int64_t count, std::size_t first) const;
 
   [[nodiscard]] std::int64_t cpu_ms() const;
+  // Without the files that it has cached and no longer uses.
+  [[nodiscard]] std::int64_t memory_bytes() const;
+  [[nodiscard]] std::int64_t processes() const;
   [[nodiscard]] std::int64_t memory_kills() const;
   [[nodiscard]] std::int64_t refused_processes() const;
 

@@ -9,7 +9,7 @@
 namespace paddock {
 namespace {
 
-const std::string machine = "m_0000000000000000";
+const std::string machine = trial_machine;
 
 bool lock_is_held() {
   const auto file =
@@ -19,9 +19,8 @@ bool lock_is_held() {
 }
 
 Result<> stop_and_start(Machines& machines) {
-  if (auto made = make_folder(images_path + "/" + trial_image + "/root"); !made) return made;
   const Limits limits{1000, 256 * mib, gib, 64};
-  if (auto made = machines.create({machine, trial_image, limits}); !made) return made;
+  if (auto made = machines.create({machine, empty_image, limits}); !made) return made;
   if (auto booted = machines.start(machine); !booted) return booted.error();
   const auto stream = machines.connect(machine, "trial");
   if (!stream) return stream.error();

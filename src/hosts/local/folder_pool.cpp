@@ -10,10 +10,7 @@ class FolderPool final : public Pool {
  public:
   Result<> create(const std::string& disk) override { return make_folder(disk); }
   Result<> copy(const std::string& from, const std::string& to) override {
-    return run_command(
-        {.argv = {"cp", "--archive", "--preserve=xattr", "--reflink=auto", "-T", from, to},
-         .setup = {step::DieWithParent{}}},
-        1h);
+    return copy_tree(from, to);
   }
   void flush(const std::string& /*disk*/) override {}
   Result<> destroy(const std::string& disk) override { return remove_tree(disk); }
@@ -23,6 +20,13 @@ class FolderPool final : public Pool {
 };
 
 }  // namespace
+
+Result<> copy_tree(const std::string& from, const std::string& to) {
+  return run_command(
+      {.argv = {"cp", "--archive", "--preserve=xattr", "--reflink=auto", "-T", from, to},
+       .setup = {step::DieWithParent{}}},
+      1h);
+}
 
 Result<std::unique_ptr<Pool>> open_folder_pool(const std::string& folder,
                                                const std::string& mount) {

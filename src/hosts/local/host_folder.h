@@ -8,6 +8,7 @@
 //   pool.img       the btrfs pool; or else the folder `pool`
 //   criu-passed    the CRIU and kernel that passed the trial
 //   dumps/         saved memory
+//   roots/         the files of imported images, by machine
 //   guests/        each version of paddock-guest that a machine uses, by digest
 
 #include "base/fd.h"

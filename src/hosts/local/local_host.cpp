@@ -13,6 +13,7 @@
 #include "hosts/local/runtime.h"
 #include "hosts/local/snapshot_diff.h"
 #include "images/image_cache.h"
+#include "trees/packer.h"
 
 namespace paddock {
 namespace {
@@ -75,6 +76,24 @@ class LocalHost final : public Host {
     co_return co_await readers_.run([&] { return diff_snapshots(spec); });
   }
 
+  Task<Result<>> export_changes(DiffSpec spec, wire::EventSink sink,
+                                std::stop_token stop) override {
+    auto items = co_await readers_.run([&] { return changed_files(spec); });
+    if (!items) co_return items.error();
+    Packer packer(std::move(*items));
+    while (!stop.stop_requested()) {
+      auto piece = co_await slow_.run([&] { return packer.next(); });
+      if (!piece) co_return piece.error();
+      if (piece->empty()) break;
+      co_await sink({"data", {std::move(*piece)}});
+    }
+    co_return Result<>();
+  }
+
+  Task<Result<>> make_root(std::string machine) override {
+    co_return co_await readers_.run([&] { return MachineFiles(machine).make_root(); });
+  }
+
   Task<Result<>> destroy(std::string machine) override {
     co_return co_await slow_.run([&] { return machines_->destroy(machine); });
   }
@@ -122,8 +141,12 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   const auto guest = install_guest(folder, beside_us("paddock-guest"));
   if (!guest) return guest.error();
 
-  if (auto made = make_folder(folder + "/dumps"); !made) return made.error();
-  if (auto bound = bind_folder(folder + "/dumps", dumps_path); !bound) return bound.error();
+  if (auto made = make_folder(image_root(empty_image)); !made) return made.error();
+  for (const auto& [name, path] :
+       {std::pair("/dumps", dumps_path), std::pair("/roots", roots_path)}) {
+    if (auto made = make_folder(folder + name); !made) return made.error();
+    if (auto bound = bind_folder(folder + name, path); !bound) return bound.error();
+  }
 
   auto storage = open_pool(folder, settings);
   if (!storage) return storage.error();

@@ -1,5 +1,6 @@
 #include "hosts/local/machine_files.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sched.h>
 #include <sys/mount.h>
@@ -7,6 +8,8 @@
 #include <sys/xattr.h>
 
 #include "base/files.h"
+#include "base/ids.h"
+#include "hosts/local/pool.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
@@ -22,11 +25,34 @@ Result<> make_sandbox_folder(const std::string& path, mode_t mode) {
 
 }  // namespace
 
+std::string image_root(const std::string& image) {
+  return is_id(image, "m") ? roots_path + "/" + image : images_path + "/" + image + "/root";
+}
+
+Fd open_image_workspace(const std::string& image) {
+  const auto root = open_file(image_root(image), O_DIRECTORY);
+  return root ? open_beneath(*root, "workspace", O_DIRECTORY) : Fd();
+}
+
 Result<> MachineFiles::populate(const MachineRecord& record) const {
   for (const char* name : {"/upper", "/work", "/workspace"}) {
     if (auto made = make_sandbox_folder(disk_ + name, 0755); !made) return made;
   }
+  if (!list_folder(open_image_workspace(record.image)).empty()) {
+    if (auto copied = copy_tree(image_root(record.image) + "/workspace", disk_ + "/workspace");
+        !copied)
+      return copied;
+  }
   return save(record);
+}
+
+// Outside the pool: with both layers on one btrfs, overlayfs would give two files one inode number.
+Result<> MachineFiles::make_root() const {
+  const std::string root = image_root(machine_);
+  if (auto copied = copy_tree(disk_ + "/workspace", root); !copied) return copied;
+  const auto folder = open_file(root, O_DIRECTORY);
+  if (!folder || ::syncfs(folder->get()) != 0) return os_error("sync", "the image");
+  return remove_tree(disk_ + "/workspace");
 }
 
 Result<> MachineFiles::reset_for_boot() const {
@@ -70,9 +96,9 @@ std::vector<Step> MachineFiles::mount_root(const MachineRecord& record) const {
   // index and nfs_export give files the handles that dumping a file watch needs. redirect_dir lets
   // a folder of the image be renamed.
   const auto options = fmt::format(
-      "lowerdir={0}/{1}/root,upperdir={2}/upper,workdir={2}/work,"
+      "lowerdir={0},upperdir={1}/upper,workdir={1}/work,"
       "index=on,nfs_export=on,redirect_dir=on",
-      images_path, record.image, disk_);
+      image_root(record.image), disk_);
   return {step::NewSession{}, step::Unshare{CLONE_NEWNS},
           step::Mount{.target = "/", .flags = MS_REC | MS_PRIVATE},
           step::Mount{"overlay", launch_root_path, "overlay", 0, options}};

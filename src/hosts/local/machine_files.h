@@ -16,13 +16,20 @@ inline const std::string machines_path = pool_path + "/machines";
 inline const std::string images_path = private_root + "/images";
 inline const std::string guests_path = private_root + "/guests";
 inline const std::string dumps_path = private_root + "/dumps";
+inline const std::string roots_path = private_root + "/roots";
 inline const std::string scratch_path = private_root + "/scratch";
 // Each launch mounts its machine's root here, in a namespace of its own.
 inline const std::string launch_root_path = private_root + "/root";
 
 inline constexpr auto guest_path_inside = "/.paddock/guest";
-// An image with no files, for the trial of CRIU.
-inline constexpr auto trial_image = "empty";
+// The one on which CRIU is tried.
+inline constexpr auto trial_machine = "m_0000000000000000";
+
+// The folder with an image's files.
+std::string image_root(const std::string& image);
+
+// What an image has in /workspace. Empty if it has no such folder.
+Fd open_image_workspace(const std::string& image);
 
 // What a machine was made from. It lies on the machine's disk, out of the sandbox's sight.
 struct MachineRecord {
@@ -50,12 +57,15 @@ struct Bind {
 //   spool, shm     job output and /dev/shm, which last for one boot
 class MachineFiles {
  public:
-  explicit MachineFiles(const std::string& machine) : disk_(machines_path + "/" + machine) {}
+  explicit MachineFiles(const std::string& machine)
+      : machine_(machine), disk_(machines_path + "/" + machine) {}
 
   [[nodiscard]] const std::string& disk() const { return disk_; }
 
   Result<> populate(const MachineRecord& record) const;
   Result<> reset_for_boot() const;
+  // As `Host::make_root`.
+  Result<> make_root() const;
   // In a fresh copy: removes what ties its overlay to the original, or it could not be mounted.
   Result<> disown_original() const;
   Result<MachineRecord> load() const;
@@ -67,6 +77,7 @@ class MachineFiles {
   [[nodiscard]] std::vector<Step> mount_root(const MachineRecord& record) const;
 
  private:
+  std::string machine_;
   std::string disk_;
 };
 

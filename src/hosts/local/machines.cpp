@@ -42,16 +42,24 @@ void Machines::recover() {
 }
 
 Result<> Machines::create(const MachineSpec& spec) {
+  if (!is_id(spec.image, "img") && !is_id(spec.image, "m") && spec.image != empty_image) {
+    return Error{Code::invalid_argument, "the image is not named by an id", {}};
+  }
   const MachineFiles files(spec.machine);
+  const MachineRecord record{.image = spec.image, .guest = guest_, .limits = spec.limits};
+  if (!spec.snapshot.empty()) {
+    if (auto copied = copy_disk({spec.snapshot, spec.machine}); !copied) return copied;
+    return files.save(record);
+  }
   if (auto made = pool_->create(files.disk()); !made) return made;
-  return files.populate({.image = spec.image, .guest = guest_, .limits = spec.limits});
+  return files.populate(record);
 }
 
 Result<bool> Machines::start(const std::string& machine) {
   const MachineFiles files(machine);
   const auto record = files.load();
   if (!record) return record.error();
-  if (!exists(images_path + "/" + record->image)) {
+  if (!exists(image_root(record->image))) {
     return Error{Code::unavailable, "the image " + record->image + " is missing from the cache",
                  "Restore the cache folder from a backup."};
   }
@@ -179,6 +187,7 @@ Result<> Machines::copy_at_rest(const CopySpec& spec) {
 Result<> Machines::destroy(const std::string& machine) {
   if (auto ended = cgroups_.of(machine).destroy(); !ended) return ended;
   if (auto dropped = dumps::drop(machine); !dropped) return dropped;
+  if (auto removed = remove_tree(image_root(machine)); !removed) return removed;
   return pool_->destroy(MachineFiles(machine).disk());
 }
 
@@ -197,7 +206,9 @@ Statistics Machines::statistics(const std::string& machine) {
           .cpu_ms = cgroup.cpu_ms(),
           .disk_bytes = pool_->usage(MachineFiles(machine).disk()),
           .memory_kills = cgroup.memory_kills(),
-          .refused_processes = cgroup.refused_processes()};
+          .refused_processes = cgroup.refused_processes(),
+          .memory_bytes = cgroup.memory_bytes(),
+          .processes = cgroup.processes()};
 }
 
 void Machines::remove_unused_guests() {

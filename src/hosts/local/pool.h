@@ -33,6 +33,9 @@ class Pool {
 Result<std::unique_ptr<Pool>> open_btrfs_pool(const std::string& image, const std::string& mount,
                                               std::int64_t max_bytes);
 
+// Copies a tree that is at rest, with owners and links as they are.
+Result<> copy_tree(const std::string& from, const std::string& to);
+
 // Plain folders below `folder`, without limits.
 Result<std::unique_ptr<Pool>> open_folder_pool(const std::string& folder, const std::string& mount);
 

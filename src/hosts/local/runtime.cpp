@@ -86,7 +86,7 @@ Result<> boot_guest(const std::string& machine, const MachineRecord& record, con
                                          {"linux", isolation()}};
   const MachineFiles files(machine);
   json::object config = same_for_all;
-  if (record.image == trial_image) config["process"].at("args").as_array().emplace_back("--trial");
+  if (machine == trial_machine) config["process"].at("args").as_array().emplace_back("--trial");
   config["mounts"] = mounts(files, record);
 
   // crun is needed only for the start. From then on the cgroup is the record.

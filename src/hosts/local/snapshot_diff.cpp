@@ -5,6 +5,7 @@
 #include <sys/mount.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/files.h"
 #include "hosts/local/machine_files.h"
@@ -13,16 +14,21 @@
 namespace paddock {
 namespace {
 
-Result<Fd> open_workspace(const std::string& snapshot) {
-  if (snapshot.empty()) return Fd();
-  return open_file(MachineFiles(snapshot).disk() + "/workspace", O_DIRECTORY);
+constexpr std::size_t max_exported_changes = 200'000;
+
+Result<Fd> open_workspace(const std::string& snapshot, const std::string& fallback) {
+  if (!snapshot.empty())
+    return open_file(MachineFiles(snapshot).disk() + "/workspace", O_DIRECTORY);
+  const auto record = MachineFiles(fallback).load();
+  if (!record) return record.error();
+  return open_image_workspace(record->image);
 }
 
 // The snapshot's changes over its image, mounted nowhere: the mount ends with the descriptor.
 Result<Fd> open_root(const std::string& snapshot, const std::string& fallback) {
   const auto record = MachineFiles(snapshot.empty() ? fallback : snapshot).load();
   if (!record) return record.error();
-  const std::string image = fmt::format("{}/{}/root", images_path, record->image);
+  const std::string image = image_root(record->image);
   if (snapshot.empty()) return open_file(image, O_DIRECTORY);
 
   const auto layers = fmt::format("{}/upper:{}", MachineFiles(snapshot).disk(), image);
@@ -37,35 +43,97 @@ Result<Fd> open_root(const std::string& snapshot, const std::string& fallback) {
   return root;
 }
 
-Result<> compare(const Result<Fd>& before, const Result<Fd>& after, const Comparison& how,
-                 Changes& found) {
+// The two trees that a path lies in: the workspaces, or the roots.
+struct Sides {
+  Folder before;
+  Folder after;
+  Comparison how;
+};
+
+bool is_in_workspace(const Names& path) {
+  return !path.empty() && (path[0] == "workspace" || path[0] == "work");
+}
+
+Result<Sides> open_sides(const DiffSpec& spec, bool workspace) {
+  const Names path = split(spec.path, '/');
+  if (std::ranges::count(path, "..") > 0 || std::ranges::count(path, ".") > 0) {
+    return Error{Code::invalid_argument, "the path is not a plain absolute one", {}};
+  }
+  const auto open = workspace ? &open_workspace : &open_root;
+  auto before = open(spec.before, spec.after);
+  auto after = open(spec.after, "");
   if (!before || !after) return (before ? after : before).error();
-  return compare_trees(*before, *after, how, found);
+  Comparison how{.focus = path,
+                 .with_content = spec.with_content,
+                 .before_is_tracked = spec.before_is_tracked};
+  if (is_in_workspace(path)) {
+    how.focus.erase(how.focus.begin());
+  } else if (workspace) {
+    how.prefix = "/workspace/";
+  } else {
+    how.prefix = "/";
+    how.hidden = {".paddock", "dev", "workspace", "work"};
+  }
+  return Sides{std::make_shared<Fd>(std::move(*before)), std::make_shared<Fd>(std::move(*after)),
+               std::move(how)};
+}
+
+Result<> compare(const Result<Sides>& sides, Changes& found) {
+  if (!sides) return sides.error();
+  return compare_trees(*sides->before, *sides->after, sides->how, found);
+}
+
+Result<TreeItem> item_at(const Fd& root, const std::filesystem::path& path, std::string shown) {
+  const auto parent = path.has_parent_path() ? path.parent_path() : ".";
+  TreeItem item{std::make_shared<Fd>(open_beneath(root, parent, O_DIRECTORY)), path.filename(),
+                std::move(shown)};
+  if (::fstatat(item.folder->get(), item.name.c_str(), &item.info, AT_SYMLINK_NOFOLLOW) != 0) {
+    return os_error("read", quote(item.path));
+  }
+  return item;
 }
 
 }  // namespace
 
 Result<Changes> diff_snapshots(const DiffSpec& spec) {
-  Names path = split(spec.path, '/');
-  if (std::ranges::count(path, "..") > 0 || std::ranges::count(path, ".") > 0) {
-    return Error{Code::invalid_argument, "the path is not a plain absolute one", {}};
-  }
-  const bool in_workspace = !path.empty() && (path[0] == "workspace" || path[0] == "work");
-
+  const Names path = split(spec.path, '/');
   Changes found;
   Result<> done;
-  if (in_workspace || path.empty()) {
-    const Comparison how{.focus = Names(path.begin() + (in_workspace ? 1 : 0), path.end()),
-                         .prefix = in_workspace ? "" : "/workspace/",
-                         .with_content = spec.with_content};
-    done = compare(open_workspace(spec.before), open_workspace(spec.after), how, found);
-  }
-  if (done && !in_workspace) {
-    const Comparison how{path, "/", spec.with_content, {".paddock", "dev"}};
-    done = compare(open_root(spec.before, spec.after), open_root(spec.after, ""), how, found);
-  }
+  if (is_in_workspace(path) || path.empty()) done = compare(open_sides(spec, true), found);
+  if (done && !is_in_workspace(path)) done = compare(open_sides(spec, false), found);
   if (!done) return done.error();
   return found;
+}
+
+Result<TreeItems> changed_files(const DiffSpec& spec) {
+  auto sides = open_sides(spec, is_in_workspace(split(spec.path, '/')));
+  if (!sides) return sides.error();
+  sides->how.prefix.clear();
+  sides->how.max_changes = max_exported_changes;
+  Changes found;
+  if (auto compared = compare(sides, found); !compared) return compared.error();
+  if (found.truncated) {
+    return Error{Code::too_large, "over 200,000 files have changed",
+                 "Name what is generated in a .gitignore, or give a narrower path."};
+  }
+  const std::size_t top = sides->how.focus.empty() ? 0 : join(sides->how.focus, "/").size() + 1;
+  return [top, before = sides->before, after = sides->after, changes = std::move(found.changes),
+          step = std::size_t{0}]() mutable -> Result<std::optional<TreeItem>> {
+    while (step < 2 * changes.size()) {
+      const Change& change = changes[step / 2];
+      const bool is_old = step++ % 2 == 0;
+      const std::string& path = change.path.data;
+      if (path.size() < top)
+        return Error{Code::invalid_argument, quote(path) + " is not a folder",
+                     "Download it whole."};
+      if (!(is_old ? change.before : change.after)) continue;
+      auto item = item_at(is_old ? *before : *after, path,
+                          (is_old ? "before/" : "after/") + path.substr(top));
+      if (!item) return item.error();
+      return std::move(*item);
+    }
+    return std::nullopt;
+  };
 }
 
 }  // namespace paddock

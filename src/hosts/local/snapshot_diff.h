@@ -1,10 +1,14 @@
 #pragma once
 
 #include "hosts/host.h"
+#include "trees/walk.h"
 
 namespace paddock {
 
 // Compares two snapshots as their sandboxes would see them. Blocks.
 Result<Changes> diff_snapshots(const DiffSpec& spec);
+
+// Both versions of each file that differs, as `Host::export_changes` names them. Blocks.
+Result<TreeItems> changed_files(const DiffSpec& spec);
 
 }  // namespace paddock

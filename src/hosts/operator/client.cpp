@@ -12,16 +12,19 @@ OperatorClient::OperatorClient(OperatorLink link)
 // The operator bounds each of its steps. Giving up here would let a second change overtake the
 // first.
 template <class Request>
-Task<Result<typename Request::Reply>> OperatorClient::ask(Request request,
-                                                          wire::EventSink on_event) {
-  return wire::call(
-      mux_->open(), std::move(request),
-      {.deadline = never, .on_event = std::move(on_event), .max_reply_bytes = 32 * mib});
+Task<Result<typename Request::Reply>> OperatorClient::ask(Request request, wire::EventSink on_event,
+                                                          std::stop_token stop) {
+  return wire::call(mux_->open(), std::move(request),
+                    {.deadline = never,
+                     .stop = std::move(stop),
+                     .on_event = std::move(on_event),
+                     .max_reply_bytes = 32 * mib});
 }
 
 template <class Request>
-Task<Result<>> OperatorClient::tell(Request request) {
-  const auto reply = co_await ask(std::move(request));
+Task<Result<>> OperatorClient::tell(Request request, wire::EventSink on_event,
+                                    std::stop_token stop) {
+  const auto reply = co_await ask(std::move(request), std::move(on_event), std::move(stop));
   co_return reply ? Result<>() : reply.error();
 }
 
@@ -56,6 +59,15 @@ Task<Result<bool>> OperatorClient::copy(CopySpec spec) {
 
 Task<Result<Changes>> OperatorClient::diff(DiffSpec spec) {
   return ask(protocol::Diff{{std::move(spec)}});
+}
+
+Task<Result<>> OperatorClient::export_changes(DiffSpec spec, wire::EventSink sink,
+                                              std::stop_token stop) {
+  return tell(protocol::ExportChanges{{std::move(spec)}}, std::move(sink), std::move(stop));
+}
+
+Task<Result<>> OperatorClient::make_root(std::string machine) {
+  return tell(protocol::MakeRoot{{std::move(machine)}});
 }
 
 Task<Result<std::shared_ptr<Stream>>> OperatorClient::connect(std::string machine,

@@ -22,6 +22,8 @@ class OperatorClient final : public Host {
   Task<Result<>> stop(StopSpec spec) override;
   Task<Result<bool>> copy(CopySpec spec) override;
   Task<Result<Changes>> diff(DiffSpec spec) override;
+  Task<Result<>> export_changes(DiffSpec spec, wire::EventSink sink, std::stop_token stop) override;
+  Task<Result<>> make_root(std::string machine) override;
   Task<Result<std::shared_ptr<Stream>>> connect(std::string machine, std::string hostname) override;
   Task<Result<>> destroy(std::string machine) override;
   Task<Result<std::vector<MachineState>>> list() override;
@@ -29,9 +31,10 @@ class OperatorClient final : public Host {
 
  private:
   template <class Request>
-  Task<Result<typename Request::Reply>> ask(Request request, wire::EventSink on_event = {});
+  Task<Result<typename Request::Reply>> ask(Request request, wire::EventSink on_event = {},
+                                            std::stop_token stop = {});
   template <class Request>
-  Task<Result<>> tell(Request request);
+  Task<Result<>> tell(Request request, wire::EventSink on_event = {}, std::stop_token stop = {});
 
   std::shared_ptr<wire::Mux> mux_;
   DescriptorPassage passage_;

@@ -78,6 +78,14 @@ struct Diff : SpecRequest<DiffSpec, Changes> {
   static constexpr std::string_view method = "diff";
 };
 
+struct ExportChanges : SpecRequest<DiffSpec, Empty> {
+  static constexpr std::string_view method = "export_changes";
+};
+
+struct MakeRoot : MachineRequest<Empty> {
+  static constexpr std::string_view method = "make_root";
+};
+
 struct Start : MachineRequest<bool> {
   static constexpr std::string_view method = "start";
 };

@@ -22,6 +22,9 @@ class Operator {
     service_.on<Stop>([this](const auto& ask, auto&) { return change(host_.stop(ask.spec)); });
     service_.on<Copy>([this](const auto& ask, auto&) { return change(host_.copy(ask.spec)); });
     service_.on<Diff>([this](const auto& ask, auto&) { return host_.diff(ask.spec); });
+    service_.on<ExportChanges>(std::bind_front(&Operator::export_changes, this));
+    service_.on<MakeRoot>(
+        [this](const auto& ask, auto&) { return change(host_.make_root(ask.machine)); });
     service_.on<Connect>([this](const auto& ask, auto&) { return connect(ask); });
     service_.on<Destroy>(
         [this](const auto& ask, auto&) { return change(host_.destroy(ask.machine)); });
@@ -60,6 +63,15 @@ class Operator {
     auto image = co_await host_.find_image(std::move(name));
     if (!image) co_return image.error();
     co_return FindImage::Reply{std::move(*image)};
+  }
+
+  Task<Result<Empty>> export_changes(ExportChanges request, wire::Incoming& call) {
+    const std::stop_source stop;
+    call.channel->on_close([stop] { stop.request_stop(); });
+    const auto sent = co_await host_.export_changes(
+        request.spec, std::bind_front(&wire::Incoming::emit, call), stop.get_token());
+    if (!sent) co_return sent.error();
+    co_return Empty{};
   }
 
   Task<Result<std::int64_t>> connect(Connect request) {

@@ -20,8 +20,9 @@ Toolset sandbox_toolset() {
           "Delete a sandbox when you are done with it.",
       .tools = {
           plain_tool("sandbox_list", "List sandboxes"),
-          plain_tool("sandbox_create", "Create a sandbox"),
-          plain_tool("sandbox_exec", "Run a command", {"stream_output", "keep_stdin_open"}),
+          plain_tool("sandbox_create", "Create a sandbox", {"idempotency_key"}),
+          plain_tool("sandbox_exec", "Run a command",
+                     {"stream_output", "keep_stdin_open", "terminal"}),
           {.name = "sandbox_job",
            .title = "Follow a command",
            .description = "Every command is a job, and runs on if your call is cut off. list shows "
@@ -35,7 +36,9 @@ Toolset sandbox_toolset() {
           plain_tool("sandbox_write_file", "Write a file"),
           plain_tool("sandbox_edit_file", "Edit a file"),
           plain_tool("sandbox_list_files", "List files"),
-          plain_tool("sandbox_fork", "Fork a sandbox"),
+          plain_tool("sandbox_upload", "Copy files in"),
+          plain_tool("sandbox_download", "Copy files or changes out"),
+          plain_tool("sandbox_fork", "Fork a sandbox", {"idempotency_key"}),
           {.name = "sandbox_checkpoint",
            .title = "Save or roll back",
            .description = "create saves a sandbox's files, processes and memory; restore rolls it "

@@ -14,6 +14,13 @@ import { readIfThere, run, until } from "./wait.mjs";
 export const root = fileURLToPath(new URL("../../..", import.meta.url));
 export const binary = process.env.PADDOCK_BINARY ?? path.join(root, "build/bin/paddock");
 
+const gitIdentity = Object.fromEntries(
+  ["AUTHOR", "COMMITTER"].flatMap((role) => [
+    [`GIT_${role}_NAME`, "test"],
+    [`GIT_${role}_EMAIL`, "test@localhost"],
+  ]),
+);
+
 export class Gateway {
   constructor({ settings = "", env = {} } = {}) {
     assert.equal(process.getuid(), 0, "these tests need root: use scripts/test");
@@ -85,6 +92,33 @@ export class Gateway {
 
   cli(args, options = {}) {
     return run(this.binary, args, { ...options, env: { ...this.env, ...options.env } });
+  }
+
+  // The output of a `paddock` command that must succeed, trimmed.
+  async paddock(...args) {
+    const { code, stdout, stderr } = await this.cli(args);
+    assert.equal(code, 0, stderr);
+    return stdout.trim();
+  }
+
+  // A new folder that goes with the gateway.
+  scratch() {
+    return fs.mkdtempSync(path.join(this.folder, "scratch-"));
+  }
+
+  // The output of a script that must succeed, trimmed. It runs on this machine, with `paddock` on its PATH.
+  async shell(script, cwd = this.folder) {
+    const env = {
+      ...this.env,
+      ...gitIdentity,
+      PATH: `${path.dirname(this.binary)}:${this.env.PATH}`,
+    };
+    const { code, stdout, stderr } = await run("bash", ["-eo", "pipefail", "-c", script], {
+      cwd,
+      env,
+    });
+    assert.equal(code, 0, `${stdout}${stderr}`);
+    return stdout.trim();
   }
 
   fetch(route, { headers, ...options } = {}) {
@@ -205,12 +239,13 @@ function killIfAlive(pid) {
   }
 }
 
-// One gateway for the tests of a file or suite. `prepare` runs before it starts.
+// One gateway for the tests of a file or suite. `prepare` runs before it starts, and `options.started` after.
 export function sharedGateway(options, prepare = () => {}) {
   const gateway = new Gateway(options);
   before(async () => {
     await prepare(gateway);
     await gateway.start();
+    await options?.started?.();
   });
   after(() => gateway.destroy());
   return gateway;

@@ -10,18 +10,22 @@ export const everyClient = ["legacy", "modern"].flatMap((era) =>
   ["stdio", "http"].map((transport) => ({ era, transport })),
 );
 
-export async function connect(gateway, { era, transport }) {
+export async function connect(gateway, { era, transport, tools = "", args = [], cwd }) {
   const modern = era === "modern";
   const link =
     transport === "stdio"
       ? new (modern ? v2Stdio : v1Stdio).StdioClientTransport({
           command: gateway.binary,
-          args: ["mcp"],
+          args: ["mcp", "--tools", tools, ...args],
+          cwd,
           env: gateway.env,
         })
-      : new (modern ? v2 : v1Http).StreamableHTTPClientTransport(new URL(`${gateway.url}/mcp`), {
-          requestInit: { headers: { Authorization: `Bearer ${gateway.token}` } },
-        });
+      : new (modern ? v2 : v1Http).StreamableHTTPClientTransport(
+          new URL(`${gateway.url}/mcp?tools=${tools}`),
+          {
+            requestInit: { headers: { Authorization: `Bearer ${gateway.token}` } },
+          },
+        );
   const info = { name: "paddock-tests", version: "0" };
   // Pinned, because a fall-back would hide a broken modern path.
   const client = modern

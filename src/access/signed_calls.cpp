@@ -1,0 +1,26 @@
+#include "access/signed_calls.h"
+
+#include <fmt/core.h>
+
+#include "base/clock.h"
+
+namespace paddock {
+
+std::string sign_call(const Signer& signer, const SignedCall& call, std::int64_t expires_unix_ms) {
+  const json::object claims{{"workspace", call.caller.workspace},
+                            {"person", call.caller.person},
+                            {"operation", call.operation},
+                            {"arguments", call.arguments}};
+  return fmt::format("/{}/{}", signed_call_segment, signer.sign("call", claims, expires_unix_ms));
+}
+
+Result<SignedCall> verify_call(const Signer& signer, std::string_view token) {
+  const auto claims = signer.verify("call", token, unix_ms());
+  if (!claims) return claims.error();
+  const auto text = [&](const char* name) { return std::string(string_of(member(*claims, name))); };
+  return SignedCall{{text("workspace"), text("person"), Scope::sandboxes},
+                    text("operation"),
+                    member(*claims, "arguments").as_object()};
+}
+
+}  // namespace paddock

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "access/signer.h"
+#include "accounts/caller.h"
+
+namespace paddock {
+
+inline constexpr auto signed_call_segment = "signed";
+
+// A call that whoever holds its URL may make, with no key.
+struct SignedCall {
+  Caller caller;
+  std::string operation;
+  json::object arguments;
+};
+
+// The URL's path.
+std::string sign_call(const Signer& signer, const SignedCall& call, std::int64_t expires_unix_ms);
+Result<SignedCall> verify_call(const Signer& signer, std::string_view token);
+
+}  // namespace paddock

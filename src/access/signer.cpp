@@ -1,0 +1,42 @@
+#include "access/signer.h"
+
+#include "base/ids.h"
+#include "crypto/base64.h"
+#include "crypto/sha256.h"
+
+namespace paddock {
+
+Task<Result<Signer>> Signer::load(Store& store) {
+  const Store::Statement first{"INSERT OR IGNORE INTO keyring (name, value) VALUES ('urls', ?)",
+                               {random_text(52)}};
+  if (auto saved = co_await store.change({first}); !saved) co_return saved.error();
+  const auto rows = co_await store.query({"SELECT value FROM keyring WHERE name = 'urls'"});
+  if (!rows) co_return rows.error();
+  co_return Signer(rows->at(0).at(0));
+}
+
+std::string Signer::signature(std::string_view purpose, std::string_view payload) const {
+  return to_base64url(hmac_sha256(key_, std::string(purpose).append(".").append(payload)));
+}
+
+std::string Signer::sign(std::string_view purpose, json::object claims,
+                         std::int64_t expires_unix_ms) const {
+  claims["until"] = expires_unix_ms;
+  const std::string payload = to_base64url(to_text(std::move(claims)));
+  return payload + "." + signature(purpose, payload);
+}
+
+Result<json::value> Signer::verify(std::string_view purpose, std::string_view token,
+                                   std::int64_t now_unix_ms) const {
+  const auto dot = token.find('.');
+  const auto payload = token.substr(0, dot);
+  if (dot == std::string_view::npos ||
+      !same_secret(token.substr(dot + 1), signature(purpose, payload))) {
+    return Error{Code::denied, "this link is not valid", "Check that it was copied whole."};
+  }
+  auto claims = parse_json(from_base64url(payload).value_or(""));
+  if (!claims || member(*claims, "until").as_int64() > now_unix_ms) return claims;
+  return Error{Code::denied, "this link has expired", "Ask for a new one."};
+}
+
+}  // namespace paddock

@@ -1,0 +1,104 @@
+#include "base/files.h"
+#include "base/log.h"
+#include "cli/connect.h"
+#include "cli/reference.h"
+#include "cli/verb.h"
+#include "client/local_disk.h"
+#include "gateway/serve.h"
+#include "mcp/stdio_transport.h"
+
+namespace paddock::cli {
+namespace {
+
+Result<int> serve_command(const Typed& typed) {
+  auto settings = load_settings(typed.text("config"));
+  if (!settings) return settings.error();
+  if (typed.has("listen")) {
+    const auto listen = parse_listen(typed.text("listen"));
+    if (!listen) return listen.error().during("--listen");
+    settings->listen = *listen;
+  }
+  if (typed.has("check")) {
+    print_json(describe_settings(*settings));
+    return 0;
+  }
+
+  const StateFolder state(typed.state_dir);
+  const auto announce = [&](const std::string& url) {
+    log("listening on {} and {}; the first API key is in {}", url, state.socket(), state.token());
+    if (typed.json) print(to_text({{"url", url}, {"socket", state.socket()}}));
+  };
+  return serve(state, {std::move(*settings), typed.has("any-port"), announce});
+}
+
+Result<int> reset(const Typed& typed) {
+  const StateFolder state(typed.state_dir);
+  if (!typed.has("yes")) {
+    return Error{Code::invalid_argument,
+                 "this stops the gateway of " + state.path() + " and deletes all its sandboxes",
+                 "Add --yes to do that."};
+  }
+  auto erased = require_root("Run `sudo paddock reset --yes`.");
+  if (erased) erased = state.erase();
+  if (!erased) return erased.error();
+  return show(typed, json::object{{"removed", state.path()}}, "Removed " + state.path() + ".");
+}
+
+Task<Result<>> serve_mcp(Typed typed) {
+  auto toolset = mcp::choose_toolsets(typed.text("tools"));
+  if (!toolset) co_return toolset.error();
+  const auto client = make_client(typed);
+  if (!client) co_return client.error();
+  auto invoke = client::with_local_disk(invoker_of(*client), typed.all("allow-dir"));
+  if (!invoke) co_return invoke.error();
+  co_await mcp::serve_stdio(std::move(*toolset), std::move(*invoke));
+  co_return Result<>();
+}
+
+// Standard output belongs to the protocol, so no failure is printed there.
+Task<Result<int>> mcp_command(Typed typed) {
+  const auto served = co_await serve_mcp(std::move(typed));
+  co_return served ? 0 : fail({}, served.error());
+}
+
+Result<int> reference(const Typed& /*typed*/) {
+  return write_all(STDOUT_FILENO, reference_page()) ? 0 : 1;
+}
+
+}  // namespace
+
+std::vector<Verb> gateway_verbs() {
+  return {
+      {"mcp",
+       "Serve MCP on standard input and output",
+       "claude mcp add paddock -- paddock mcp",
+       {{"--tools", "Toolsets, with commas (default: sandbox)"},
+        many("--allow-dir", "A folder that uploads and downloads may use (default: this one)")},
+       &mcp_command},
+      {"serve",
+       "Run the gateway, started as root",
+       "sudo paddock serve",
+       {{"--listen", "HOST:PORT (default: 127.0.0.1:7723)"},
+        {"--config", "The settings (default: $PADDOCK_CONFIG or /etc/paddock/paddock.toml)"},
+        flag("--any-port", "Take a free port if the chosen one is in use"),
+        flag("--check", "Only read the settings, and print what they mean")},
+       &serve_command},
+      {"doctor",
+       "Check this machine by starting and forking a real sandbox",
+       "sudo paddock doctor",
+       {},
+       &doctor_command},
+      {"reset",
+       "Stop a gateway and remove its sandboxes and state",
+       "sudo paddock reset --yes",
+       {flag("--yes", "Really do it")},
+       &reset},
+      {"reference",
+       "Print the reference of tools and routes",
+       "paddock reference | less",
+       {},
+       &reference},
+  };
+}
+
+}  // namespace paddock::cli

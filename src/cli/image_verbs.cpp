@@ -1,0 +1,251 @@
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include <filesystem>
+
+#include "base/ids.h"
+#include "base/undo.h"
+#include "base/workers.h"
+#include "cli/options.h"
+#include "cli/progress_bar.h"
+#include "cli/recipe_file.h"
+#include "cli/remote_command.h"
+#include "cli/table.h"
+#include "client/oci.h"
+#include "images/image_cache.h"
+#include "operations/catalog.h"
+#include "trees/packer.h"
+
+namespace paddock::cli {
+namespace {
+
+int show_image(const Typed& typed, const std::string& name, const json::value& image) {
+  return show(typed, image, name + " is " + cell(image, "id"));
+}
+
+// Files, one after another.
+class Concatenation {
+ public:
+  explicit Concatenation(Strings files) : files_(std::move(files)) {
+    for (const auto& file : files_) {
+      std::error_code ignored;
+      total_ +=
+          sizes_.emplace_back(static_cast<std::int64_t>(std::filesystem::file_size(file, ignored)));
+    }
+  }
+
+  [[nodiscard]] const std::vector<std::int64_t>& sizes() const { return sizes_; }
+
+  Task<Result<std::string>> next() {
+    co_await sleep_for(0s);
+    for (; left_ == 0 && index_ < files_.size(); ++index_) {
+      auto file = open_file(files_[index_], O_RDONLY);
+      if (!file) co_return file.error();
+      file_ = std::move(*file);
+      left_ = sizes_[index_];
+    }
+    auto piece = read_piece(file_, left_, "a layer");
+    if (!piece) co_return piece;
+    left_ -= std::ssize(*piece);
+    done_ += std::ssize(*piece);
+    if (progress_) progress_(done_, total_);
+    co_return piece;
+  }
+
+ private:
+  Strings files_;
+  std::vector<std::int64_t> sizes_;
+  std::size_t index_ = 0;
+  Fd file_;
+  std::int64_t left_ = 0;
+  std::int64_t done_ = 0;
+  std::int64_t total_ = 0;
+  ProgressBar bar_;
+  std::function<void(std::int64_t, std::int64_t)> progress_ = bar_.sink();
+};
+
+Task<Result<json::value>> pull_image(ClientPtr client, client::ImageSource source,
+                                     json::object arguments, bool insecure, std::stop_token stop) {
+  const auto name = image_name(source.name);
+  if (!name) co_return name.error();
+  // Not /tmp, which may be memory.
+  const std::string folder =
+      environment_variable("TMPDIR", "/var/tmp") + "/paddock-pull-" + random_text(12);
+  if (auto made = make_folder(folder, 0700); !made) co_return made.error();
+  const Undo clean([&] { std::ignore = remove_tree(folder); });
+  Workers worker(1);
+  const auto image = co_await worker.run(
+      [&] { return client::fetch_image(source, insecure, folder, &remark, stop); });
+  if (!image)
+    co_return stop.stop_requested() ? Error{Code::cancelled, "the pull was interrupted", {}}
+                                    : image.error();
+
+  Concatenation layers(image->layers);
+  arguments["image"] = *name;
+  arguments["source"] = "pulled from " + one_line(source.reference, 400);
+  arguments["env"] = encode(image->environment);
+  arguments["layer_bytes"] = encode(layers.sizes());
+  co_return co_await client->invoke(
+      operation_named("image_import"), std::move(arguments),
+      {.stop = stop, .body = std::bind_front(&Concatenation::next, &layers)});
+}
+
+Task<Result<int>> pull(Typed typed) {
+  const auto client = make_client(typed);
+  if (!client) co_return client.error();
+  auto source = client::image_source(typed.text("source"));
+  if (typed.has("name")) source.name = typed.text("name");
+  if (typed.has("as")) source.name = typed.text("as");
+  const Interruption interruption;
+  const auto image = co_await pull_image(*client, source, given(typed, {"size"}),
+                                         typed.has("insecure"), interruption.token());
+  if (!image) co_return image.error();
+  co_return show_image(typed, cell(*image, "name"), *image);
+}
+
+// Root needs no gateway for this, so the first image can be built before one starts.
+Result<json::value> build_here(const std::string& name, bool force) {
+  ::umask(022);
+  const auto cache = ImageCache::open(cache_folder());
+  if (!cache) return cache.error();
+  const auto image =
+      cache->build(name, force, [&](auto step) { remark(name + ": " + std::string(step)); });
+  if (!image) return image.error();
+  return encode(*image);
+}
+
+Task<Result<json::value>> build_built_in(Typed typed) {
+  const std::string name = typed.text("image");
+  if (std::ranges::count(recipe_names(), name) == 0) {
+    co_return Error{Code::not_found, "there is no built-in image " + quote(name),
+                    suggest(name, recipe_names()) + " For one of your own, give --file."};
+  }
+  const auto gateway = choose_gateway(typed);
+  if (!gateway) co_return gateway.error();
+  if (gateway->url.empty() && ::geteuid() == 0) co_return build_here(name, typed.has("force"));
+  co_return co_await call_once(typed, "image_build",
+                               {{"image", name}, {"force", typed.has("force")}});
+}
+
+// Pulls it first if the gateway does not have it.
+Task<Result<json::value>> find_base(ClientPtr client, std::string name, std::stop_token stop) {
+  const auto listed = co_await call(client, "image_list", {});
+  if (!listed) co_return listed;
+  for (const auto& image : items_of(*listed, "images")) {
+    if (cell(image, "id") != name && cell(image, "name") != name &&
+        cell(image, "name") + ":latest" != name)
+      continue;
+    if (!cell(image, "id").empty()) co_return image;
+    co_return co_await call(client, "image_build", {{"image", cell(image, "name")}}, stop);
+  }
+  remark("pulling " + name);
+  co_return co_await pull_image(client, {"docker://" + name, name}, {}, false, stop);
+}
+
+Task<> show_build(wire::Event event) {
+  if (event.kind == "progress") remark(event.bytes.data);
+  if (event.kind == "stdout" || event.kind == "stderr")
+    std::ignore = write_all(STDERR_FILENO, event.bytes.data);
+  co_return;
+}
+
+Task<Result<json::value>> build_recipe(Typed typed, std::string file) {
+  auto recipe = load_recipe(file, [](const auto&) { return StringMap(); });
+  if (!recipe) co_return recipe.error();
+  if (typed.has("check")) co_return encode(*recipe);
+  const auto client = make_client(typed);
+  if (!client) co_return client.error();
+  const Interruption interruption;
+  const auto base = co_await find_base(*client, recipe->base, interruption.token());
+  if (!base) co_return base;
+  recipe = load_recipe(file, [&](const auto&) {
+    return decode<StringMap>(member(*base, "environment")).value_or(StringMap());
+  });
+  if (!recipe) co_return recipe.error();
+
+  json::object arguments = encode(*recipe).as_object();
+  for (auto& entry : given(typed, {"image", "size", "profile"}))
+    arguments[entry.key()] = entry.value();
+  co_return co_await (*client)->invoke(operation_named("image_build"), std::move(arguments),
+                                       {interruption.token(), &show_build});
+}
+
+Task<Result<int>> build(Typed typed) {
+  const std::string file = typed.has("file") ? typed.text("file") : typed.text("recipe");
+  if (file.empty() && (typed.has("check") || typed.has("size") || typed.has("profile"))) {
+    co_return Error{Code::invalid_argument, "these options are for a recipe",
+                    "Give one with --file."};
+  }
+  const auto image = co_await (file.empty() ? build_built_in(typed) : build_recipe(typed, file));
+  if (!image) co_return image.error();
+  typed.json = typed.json || typed.has("check");
+  co_return show_image(typed, typed.text("image"), *image);
+}
+
+Task<Result<int>> save(Typed typed) {
+  json::object arguments = given(typed, {"sandbox", "image", "size"});
+  arguments["env"] = encode(variables_in(typed));
+  const auto image = co_await call_once(typed, "image_save", arguments);
+  if (!image) co_return image.error();
+  co_return show_image(typed, cell(*image, "name"), *image);
+}
+
+Task<Result<int>> list(Typed typed) {
+  const auto reply = co_await call_once(typed, "image_list", {});
+  if (!reply) co_return reply.error();
+  std::vector<Strings> rows{{"NAME", "ID", "FIXED SIZE", "SANDBOXES", "CREATED", "SOURCE"}};
+  for (const auto& one : items_of(*reply, "images")) {
+    rows.push_back({cell(one, "name"), cell(one, "id").empty() ? "(at first use)" : cell(one, "id"),
+                    cell(one, "size"), cell(one, "sandboxes"), time_cell(one, "created_at"),
+                    cell(one, "source")});
+  }
+  co_return show(typed, *reply, rows);
+}
+
+Task<Result<int>> remove(Typed typed) {
+  return for_each(std::move(typed), "image", "image_delete");
+}
+
+}  // namespace
+
+std::vector<Verb> image_verbs() {
+  const Option size{"--size", "A size that all its sandboxes have"};
+  return {
+      {"image ls,list", "List images", "paddock image ls", {}, &list},
+      {"image pull",
+       "Bring in an OCI image from a registry or an archive",
+       "paddock image pull ubuntu:24.04\npaddock image pull ./tools.tar --name tools",
+       {{"source", "An image's reference, or the path of an archive"},
+        {"[as]", "The same as --name"},
+        {"--name", "What to call it (default: as you wrote it)"},
+        size,
+        flag("--insecure", "The registry has no trusted TLS")},
+       &pull},
+      {"image build",
+       "Build an image from a recipe, or a built-in one",
+       "paddock image build tools --file Dockerfile\nsudo paddock image build base",
+       {{"image", "Its name"},
+        {"[recipe]", "The same as --file"},
+        {"-f,--file", "A Dockerfile, a folder with one, or a TOML recipe"},
+        size,
+        {"--profile", "The profile whose limits and network the build has"},
+        flag("--check", "Only read the recipe, and print what it means"),
+        flag("--force", "Build a built-in image again, with today's packages")},
+       &build},
+      {"image save",
+       "Keep a sandbox's disk as an image",
+       "paddock image save demo prepared",
+       {sandbox_option,
+        {"image", "The image's name"},
+        size,
+        many("-e,--env", "NAME=VALUE, for every command")},
+       &save},
+      {"image rm,delete",
+       "Remove images that no sandbox uses",
+       "paddock image rm prepared",
+       {many("image", "Names or ids")},
+       &remove},
+  };
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,46 @@
+#include "cli/options.h"
+
+#include "base/units.h"
+
+namespace paddock::cli {
+
+json::object given(const Typed& typed, const Names& names) {
+  json::object arguments;
+  for (const auto name : names) {
+    if (typed.has(name)) arguments[name] = typed.text(name);
+  }
+  return arguments;
+}
+
+Result<std::int64_t> seconds_in(const Typed& typed, std::string_view name) {
+  if (const auto bare = parse_integer(typed.text(name))) return *bare;
+  const auto milliseconds = parse_duration(typed.text(name));
+  if (!milliseconds) return milliseconds.error().during("--" + std::string(name));
+  return (*milliseconds + 999) / 1000;
+}
+
+StringMap variables_in(const Typed& typed) {
+  StringMap variables;
+  for (const auto& entry : typed.all("env")) {
+    const auto equals = entry.find('=');
+    variables[entry.substr(0, equals)] = equals == std::string::npos
+                                             ? environment_variable(entry.c_str())
+                                             : entry.substr(equals + 1);
+  }
+  return variables;
+}
+
+Result<json::object> with_labels_and_ttl(const Typed& typed, json::object arguments) {
+  json::object& labels = arguments["labels"].emplace_object();
+  for (const auto& entry : typed.all("label")) {
+    const auto equals = entry.find('=');
+    labels[entry.substr(0, equals)] = equals == std::string::npos ? "" : entry.substr(equals + 1);
+  }
+  if (!typed.has("ttl")) return arguments;
+  const auto seconds = seconds_in(typed, "ttl");
+  if (!seconds) return seconds.error();
+  arguments["ttl_seconds"] = *seconds;
+  return arguments;
+}
+
+}  // namespace paddock::cli

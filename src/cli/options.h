@@ -1,0 +1,23 @@
+#pragma once
+
+#include "base/fields.h"
+#include "cli/verb.h"
+
+// Options that several verbs take, as arguments of operations.
+namespace paddock::cli {
+
+inline constexpr Option sandbox_option{"sandbox", "Its name or id"};
+
+// Those of the named options that were given, under the same names.
+json::object given(const Typed& typed, const Names& names);
+
+// A duration such as 90s or 2h, or a bare number of seconds.
+Result<std::int64_t> seconds_in(const Typed& typed, std::string_view name);
+
+// NAME=VALUE, or a bare NAME for our own variable.
+StringMap variables_in(const Typed& typed);
+
+// Adds --label and --ttl.
+Result<json::object> with_labels_and_ttl(const Typed& typed, json::object arguments);
+
+}  // namespace paddock::cli

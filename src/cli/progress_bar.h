@@ -1,0 +1,28 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/clock.h"
+
+namespace paddock::cli {
+
+// On standard error, if that is a terminal. It is wiped at the end.
+class ProgressBar {
+ public:
+  ProgressBar() = default;
+  ProgressBar(const ProgressBar&) = delete;
+  ProgressBar& operator=(const ProgressBar&) = delete;
+  ~ProgressBar();
+
+  // Takes the bytes so far and their total, or 0. Empty without a terminal.
+  std::function<void(std::int64_t, std::int64_t)> sink();
+
+ private:
+  void draw(std::int64_t done, std::int64_t total);
+
+  Clock::time_point start_ = Clock::now();
+  Clock::time_point drawn_;
+};
+
+}  // namespace paddock::cli

@@ -1,0 +1,135 @@
+#include "base/files.h"
+#include "cli/options.h"
+#include "cli/remote_command.h"
+#include "cli/table.h"
+
+namespace paddock::cli {
+namespace {
+
+json::object with_memory(const Typed& typed, json::object arguments) {
+  if (typed.has("no-memory")) arguments["memory"] = false;
+  return arguments;
+}
+
+Task<Result<int>> fork(Typed typed) {
+  const auto arguments = with_labels_and_ttl(
+      typed, with_memory(typed, given(typed, {"sandbox", "name", "count", "checkpoint"})));
+  if (!arguments) co_return arguments.error();
+  const Interruption interruption;
+  const auto reply = co_await call_once(typed, "sandbox_fork", *arguments, interruption.token());
+  if (!reply) co_return reply.error();
+  std::vector<Strings> rows;
+  for (const auto& one : items_of(*reply, "forks")) rows.push_back({cell(one, "name")});
+  co_return show(typed, *reply, rows);
+}
+
+Task<Result<int>> stop(Typed typed) {
+  return for_each(typed, "sandbox", "sandbox_stop", with_memory(typed, {}));
+}
+
+Task<Result<int>> start(Typed typed) { return for_each(typed, "sandbox", "sandbox_start"); }
+
+Task<Result<int>> on_checkpoint(Typed typed, std::string_view operation) {
+  const auto reply =
+      co_await call_once(typed, operation, with_memory(typed, given(typed, {"sandbox", "name"})));
+  if (!reply) co_return reply.error();
+  co_return show(typed, *reply, cell(*reply, "name"));
+}
+
+Task<Result<int>> save(Typed typed) { return on_checkpoint(std::move(typed), "checkpoint_create"); }
+Task<Result<int>> restore(Typed typed) {
+  return on_checkpoint(std::move(typed), "checkpoint_restore");
+}
+Task<Result<int>> remove(Typed typed) {
+  return on_checkpoint(std::move(typed), "checkpoint_delete");
+}
+
+Task<Result<int>> list(Typed typed) {
+  const auto reply = co_await call_once(typed, "checkpoint_list", given(typed, {"sandbox"}));
+  if (!reply) co_return reply.error();
+  std::vector<Strings> rows{{"NAME", "HOLDS", "CREATED"}};
+  for (const auto& one : items_of(*reply, "checkpoints")) {
+    rows.push_back({cell(one, "name"), member(one, "memory") == true ? "files and memory" : "files",
+                    time_cell(one, "created_at")});
+  }
+  co_return show(typed, *reply, rows);
+}
+
+// A sandbox wrote the text, and must not drive the terminal with it.
+std::string harmless(std::string text) {
+  if (::isatty(STDOUT_FILENO) == 0) return text;
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < 0x20 && c != '\n' && c != '\t'; }, '?');
+  return text;
+}
+
+Task<Result<int>> diff(Typed typed) {
+  json::object arguments = given(typed, {"sandbox", "against", "path"});
+  arguments["patch"] = typed.has("patch");
+  const auto reply = co_await call_once(typed, "sandbox_diff", arguments);
+  if (!reply) co_return reply.error();
+  if (member(*reply, "truncated") == true) remark("this is not all of it; narrow it with --path");
+  if (typed.has("patch") && !typed.json)
+    co_return write_all(STDOUT_FILENO, harmless(cell(*reply, "patch"))) ? 0 : 1;
+  std::vector<Strings> rows;
+  for (const auto& one : items_of(*reply, "changes"))
+    rows.push_back({cell(one, "change"), cell(one, "path")});
+  co_return show(typed, *reply, rows);
+}
+
+}  // namespace
+
+std::vector<Verb> state_verbs() {
+  const Option no_memory = flag("--no-memory", "Only files, without the running processes");
+  const Option sandboxes = many("sandbox", "Names or ids");
+  const Option checkpoint{"name", "The checkpoint"};
+  return {
+      {"fork",
+       "Copy a running sandbox, and print the copies' names",
+       "paddock fork demo try --count 3",
+       {sandbox_option,
+        {"[name]", "For the fork. Several get -1, -2 and so on after it"},
+        {"-n,--count", "How many (default: 1)"},
+        {"--checkpoint", "Fork from this checkpoint instead of from now"},
+        no_memory,
+        many("-l,--label", "KEY=VALUE, to find them by"),
+        {"--ttl", "Delete them after this long, such as 90s or 2h"}},
+       &fork},
+      {"diff",
+       "List the files that changed in a sandbox",
+       "paddock diff try-1 --patch\npaddock diff try-1 try-2",
+       {sandbox_option,
+        {"[against]", "A checkpoint or another sandbox (default: when it was forked or created)"},
+        {"--path", "Only this file or folder"},
+        flag("-p,--patch", "Print a unified patch")},
+       &diff},
+      {"stop", "Hibernate sandboxes", "paddock stop demo", {sandboxes, no_memory}, &stop},
+      {"start",
+       "Start stopped sandboxes where they left off",
+       "paddock start demo",
+       {sandboxes},
+       &start},
+      {"checkpoint create",
+       "Save files, processes and memory",
+       "paddock checkpoint create demo clean",
+       {sandbox_option, {"[name]", "Made up if you give none"}, no_memory},
+       &save},
+      {"checkpoint ls,list",
+       "List a sandbox's checkpoints",
+       "paddock checkpoint ls demo",
+       {sandbox_option},
+       &list},
+      {"checkpoint restore",
+       "Roll a sandbox back",
+       "paddock checkpoint restore demo clean",
+       {sandbox_option, checkpoint, no_memory},
+       &restore},
+      {"checkpoint rm,delete",
+       "Delete a checkpoint",
+       "paddock checkpoint rm demo clean",
+       {sandbox_option, checkpoint},
+       &remove},
+  };
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/json.h"
+#include "base/process.h"
+
+namespace paddock::cli {
+
+// In columns, the heading first. A cell may hold anyone's text.
+void print_table(const std::vector<Strings>& rows);
+
+// A member as a cell: a string as it is, an object as KEY=VALUE pairs, and nothing for null.
+std::string cell(const json::value& object, std::string_view key);
+
+// A member that is a time in RFC 3339, such as "5 minutes ago" or "in 2 hours".
+std::string time_cell(const json::value& object, std::string_view key);
+
+// Empty unless the member is an array.
+json::array items_of(const json::value& object, std::string_view key);
+
+}  // namespace paddock::cli

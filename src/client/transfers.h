@@ -1,0 +1,37 @@
+#pragma once
+
+#include "operations/operation.h"
+#include "operations/transfer_view.h"
+
+// Copying between this machine's disk and a sandbox, in constant memory.
+namespace paddock::client {
+
+struct Transfer {
+  Invoker invoke;
+  std::string sandbox;
+  std::string path;
+  std::string local_path;
+  std::stop_token stop;
+  // The bytes so far, and all that will come: 0 if that is not known. May be empty.
+  std::function<void(std::int64_t, std::int64_t)> progress;
+};
+
+enum class FolderUpload : std::uint8_t {
+  everything,
+  checkout,  // Without ignored files, and its changes can be brought back.
+  origin,    // Like a checkout, and diffs count from it too.
+};
+
+// A file goes to `path`, or into it if that is a folder. What is in a folder goes into `path`.
+Task<Result<TransferView>> upload(Transfer transfer, FolderUpload kind);
+
+// The same, the other way. Nothing is written through a link below `local_path`, or into .git.
+Task<Result<TransferView>> download(Transfer transfer);
+
+// Merges into the folder `local_path`, once all changes have arrived.
+Task<Result<TransferView>> apply(Transfer transfer, std::string against);
+
+// Absolute, with the links of the part that exists followed.
+std::string real_path(const std::string& path);
+
+}  // namespace paddock::client

@@ -1,0 +1,89 @@
+#include "guest/transfers.h"
+
+#include <fcntl.h>
+
+#include <filesystem>
+
+#include "guest/files.h"
+#include "trees/packer.h"
+
+namespace paddock::guest {
+namespace {
+
+Task<Result<>> read_into(Stream& body, std::function<Result<>(std::string_view)> take) {
+  std::string piece;
+  while (true) {
+    piece.clear();
+    const auto count = co_await body.read(piece, wire::window_bytes);
+    if (!count) co_return count.error();
+    if (*count == 0) co_return Result<>();
+    if (auto taken = take(piece); !taken) co_return taken;
+  }
+}
+
+}  // namespace
+
+Task<Result<wire::Moved>> send_file(wire::SendFile request, wire::Incoming& call) {
+  const auto file = open_regular(request.path);
+  if (!file) co_return file.error();
+  const std::int64_t size = std::max<std::int64_t>(::lseek(file->get(), 0, SEEK_END), 0);
+  ::lseek(file->get(), request.offset, SEEK_SET);
+  co_await call.emit({"size", {std::to_string(size)}});
+  const auto wanted =
+      std::clamp<std::int64_t>(size - request.offset, 0, request.length.value_or(size));
+  for (std::int64_t left = wanted; left > 0 && !call.channel->closed();) {
+    auto piece = read_piece(*file, left, request.path);
+    if (!piece) co_return piece.error();
+    left -= std::ssize(*piece);
+    co_await call.emit({"data", {std::move(*piece)}});
+  }
+  co_return wire::Moved{1, wanted, request.path};
+}
+
+Task<Result<wire::Moved>> send_tree(wire::SendTree request, wire::Incoming& call) {
+  auto root = open_file(request.path, O_DIRECTORY);
+  if (!root) co_return root.error();
+  Packer packer(walk_tree(std::move(*root)));
+  while (!call.channel->closed()) {
+    auto piece = packer.next();
+    if (!piece) co_return piece.error();
+    if (piece->empty()) break;
+    co_await call.emit({"data", {std::move(*piece)}});
+  }
+  co_return wire::Moved{packer.tally().files, packer.tally().bytes, request.path};
+}
+
+Task<Result<wire::Moved>> receive(wire::ReceiveFile request, Stream& body) {
+  std::filesystem::path path = request.path;
+  if (std::error_code ignored;
+      !request.name.empty() && (!path.has_filename() || is_directory(path, ignored))) {
+    path /= request.name;
+  }
+  auto draft = begin_file(path, request.mode);
+  if (!draft) co_return draft.error();
+  wire::Moved moved{.files = 1, .path = path};
+  auto done = co_await read_into(body, [&](std::string_view piece) {
+    moved.bytes += std::ssize(piece);
+    return draft->write(piece);
+  });
+  if (done) done = draft->commit();
+  if (!done) co_return done.error();
+  co_return moved;
+}
+
+Task<Result<wire::Moved>> receive(wire::ReceiveTree request, Stream& body) {
+  if (auto made = make_folder(request.path); !made) co_return made.error();
+  auto root = open_file(request.path, O_DIRECTORY);
+  if (!root) co_return root.error();
+  const bool was_empty = list_folder(*root).empty();
+  std::error_code ignored;
+  const std::string real_path = std::filesystem::canonical(request.path, ignored);
+  Unpacker unpacker(std::move(*root),
+                    request.layer ? Unpacker::Kind::layer : Unpacker::Kind::upload);
+  auto done = co_await read_into(body, std::bind_front(&Unpacker::feed, &unpacker));
+  if (done) done = unpacker.finish();
+  if (!done) co_return done.error();
+  co_return wire::Moved{unpacker.tally().files, unpacker.tally().bytes, real_path, was_empty};
+}
+
+}  // namespace paddock::guest

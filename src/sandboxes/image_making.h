@@ -1,0 +1,47 @@
+#pragma once
+
+#include "sandboxes/sandboxes.h"
+
+// The three ways to a workspace's own image. What is untrusted, layers and commands alike, is
+// handled inside a machine.
+namespace paddock {
+
+struct NewImage {
+  std::string name;
+  std::string size;
+  StringMap environment;  // On top of that of its base.
+  std::string source;
+};
+
+// Keeps the sandbox's disk as it is now, workspace included.
+Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
+                                     NewImage wanted);
+
+struct Layers {
+  std::vector<std::int64_t> sizes;
+  Source bytes;  // One tar archive after another, the lowest first.
+};
+
+Task<Result<ImageRecord>> import_image(Sandboxes& sandboxes, Caller caller, Layers layers,
+                                       NewImage wanted, std::stop_token stop);
+
+struct BuildStep {
+  std::string run;
+  std::string cwd;
+  StringMap env;
+
+  static void describe(Fields<BuildStep>& fields);
+};
+
+struct Build {
+  std::string base;
+  std::string profile;
+  std::vector<BuildStep> steps;
+};
+
+// Sends a "progress" event for each step, and their output as "stdout" and "stderr".
+Task<Result<ImageRecord>> build_image(Sandboxes& sandboxes, Caller caller, Build build,
+                                      NewImage wanted, std::stop_token stop,
+                                      wire::EventSink on_event);
+
+}  // namespace paddock

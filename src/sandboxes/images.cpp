@@ -1,0 +1,133 @@
+#include "sandboxes/images.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/ids.h"
+#include "images/recipes.h"
+
+namespace paddock {
+namespace {
+
+constexpr std::size_t max_images = 2000;
+
+std::string_view without_latest(std::string_view name) {
+  constexpr std::string_view tag = ":latest";
+  return name.ends_with(tag) ? name.substr(0, name.size() - tag.size()) : name;
+}
+
+std::vector<std::string> machines_of(const Image& image) {
+  std::vector<std::string> machines;
+  for (const auto& id : {image.snapshot, image.root}) {
+    if (is_id(id, "m")) machines.push_back(id);
+  }
+  return machines;
+}
+
+Store::Statement deleting(const std::string& id) {
+  return {"DELETE FROM images WHERE id = ?", {id}};
+}
+
+}  // namespace
+
+void ImageRecord::describe(Fields<ImageRecord>& fields) {
+  fields.required("workspace", &ImageRecord::workspace);
+  fields.required("name", &ImageRecord::name);
+  fields.required("source", &ImageRecord::source);
+  fields.optional("size", &ImageRecord::size);
+  fields.required("image", &ImageRecord::image);
+  fields.required("created_unix_ms", &ImageRecord::created_unix_ms);
+}
+
+Result<std::string> image_name(std::string_view name) {
+  name = without_latest(name);
+  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0; };
+  const auto allowed = [&](char c) {
+    return plain(c) || std::string_view("._-:/@").find(c) != std::string_view::npos;
+  };
+  if (name.empty() || name.size() > 200 || !plain(name[0]) || !std::ranges::all_of(name, allowed) ||
+      name.starts_with("img_")) {
+    return Error{Code::invalid_argument, quote(name) + " is not a valid name for an image",
+                 "Use up to 200 letters, digits and the signs . _ - : / @, as in tools:2."};
+  }
+  if (std::ranges::count(recipe_names(), name) > 0) {
+    return Error{Code::conflict, quote(name) + " is a built-in image", "Choose another name."};
+  }
+  return std::string(name);
+}
+
+Task<Result<>> Images::load() {
+  const auto rows = co_await store_.query({"SELECT id, record FROM images"});
+  if (!rows) co_return rows.error();
+  for (const auto& row : *rows) {
+    auto record = decode_text<ImageRecord>(row[1]);
+    if (!record) co_return record.error().during("reading the record of " + row[0]);
+    remember(std::move(*record));
+  }
+  co_return Result<>();
+}
+
+const ImageRecord* Images::find(const Caller& caller, std::string_view reference) const {
+  for (const auto& [id, record] : by_id_) {
+    if (record.workspace == caller.workspace &&
+        (id == reference || record.name == without_latest(reference)))
+      return &record;
+  }
+  return nullptr;
+}
+
+Error Images::no_such(const Caller& caller, std::string_view reference) const {
+  const auto own = list(caller);
+  Names names = recipe_names();
+  for (const auto& record : own) names.emplace_back(record.name);
+  return {Code::not_found, "there is no image " + quote(reference),
+          suggest(reference, names) + " `paddock image pull` brings in another."};
+}
+
+std::vector<ImageRecord> Images::list(const Caller& caller) const {
+  std::vector<ImageRecord> records;
+  for (const auto& entry : by_id_) {
+    if (entry.second.workspace == caller.workspace) records.push_back(entry.second);
+  }
+  std::ranges::sort(records, {}, &ImageRecord::name);
+  return records;
+}
+
+void Images::remember(ImageRecord record) {
+  for (const auto& machine : machines_of(record.image)) inventory_.pin(machine);
+  const std::string id = record.image.id;
+  by_id_[id] = std::move(record);
+}
+
+Task<> Images::forget(std::string id) {
+  const auto entry = by_id_.extract(id);
+  if (!entry) co_return;
+  warm_pool_.drop_image(id);
+  for (const auto& machine : machines_of(entry.mapped().image)) co_await inventory_.unpin(machine);
+}
+
+Task<Result<>> Images::add(ImageRecord record) {
+  const auto turn = co_await changing_.acquire();
+  const ImageRecord* same_name = find({.workspace = record.workspace}, record.name);
+  const std::string replaced = same_name != nullptr ? same_name->image.id : "";
+  if (replaced.empty() && by_id_.size() >= max_images) {
+    co_return Error{Code::exhausted, fmt::format("a gateway holds at most {} images", max_images),
+                    "Remove some."};
+  }
+  const Store::Statement insert{"INSERT INTO images (id, workspace, record) VALUES (?, ?, ?)",
+                                {record.image.id, record.workspace, to_text(encode(record))}};
+  if (auto saved = co_await store_.change({deleting(replaced), insert}); !saved) co_return saved;
+  remember(std::move(record));
+  co_await forget(replaced);
+  co_return Result<>();
+}
+
+Task<Result<>> Images::remove(std::string id) {
+  const auto turn = co_await changing_.acquire();
+  auto deleted = co_await store_.change({deleting(id)});
+  if (deleted) co_await forget(id);
+  co_return deleted;
+}
+
+}  // namespace paddock

@@ -1,0 +1,52 @@
+#pragma once
+
+#include "sandboxes/inventory.h"
+#include "sandboxes/warm_pool.h"
+
+namespace paddock {
+
+// An image that a workspace brought or made.
+struct ImageRecord {
+  std::string workspace;
+  std::string name;
+  std::string source;  // Where it came from, in words.
+  std::string size;    // The size that it fixes, if it does.
+  Image image;
+  std::int64_t created_unix_ms = 0;
+
+  static void describe(Fields<ImageRecord>& fields);
+};
+
+// As it is kept: without ":latest".
+Result<std::string> image_name(std::string_view name);
+
+// Every such image. Each keeps its machines pinned.
+class Images {
+ public:
+  Images(Store& store, Inventory& inventory, WarmPool& warm_pool)
+      : store_(store), inventory_(inventory), warm_pool_(warm_pool) {}
+
+  // Before the inventory is swept.
+  Task<Result<>> load();
+
+  // By name or id. Null if the workspace has none. It lasts until the next suspension.
+  [[nodiscard]] const ImageRecord* find(const Caller& caller, std::string_view reference) const;
+  [[nodiscard]] Error no_such(const Caller& caller, std::string_view reference) const;
+  [[nodiscard]] std::vector<ImageRecord> list(const Caller& caller) const;
+
+  // Takes the place of one with the same name. Sandboxes that were made from that keep its files.
+  Task<Result<>> add(ImageRecord record);
+  Task<Result<>> remove(std::string id);
+
+ private:
+  void remember(ImageRecord record);
+  Task<> forget(std::string id);
+
+  Store& store_;
+  Inventory& inventory_;
+  WarmPool& warm_pool_;
+  std::map<std::string, ImageRecord, std::less<>> by_id_;
+  Semaphore changing_;
+};
+
+}  // namespace paddock

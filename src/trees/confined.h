@@ -1,0 +1,20 @@
+#pragma once
+
+#include "base/text.h"
+#include "trees/draft.h"
+
+// Paths that someone else chose, kept inside one folder.
+namespace paddock {
+
+// The names in a path, which counts as relative. Refuses "..".
+Result<Names> plain_names(std::string_view path);
+
+// Whether git would take one of the names for its own folder, on some file system.
+bool enters_git(const Names& names);
+
+enum class Links : std::uint8_t { refused, followed_inside };
+
+// Opens the folder that `names` lead to from `root`. With `create` it makes what is missing.
+Result<Folder> open_confined(const Fd& root, const Names& names, Links links, bool create);
+
+}  // namespace paddock

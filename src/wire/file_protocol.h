@@ -1,0 +1,177 @@
+#pragma once
+
+#include "wire/guest_protocol.h"
+
+// The part of the guest protocol that is about files.
+namespace paddock::wire {
+
+struct ReadFile {
+  static constexpr std::string_view method = "file.read";
+  std::string path;
+  std::int64_t offset = 0;
+  std::int64_t max_bytes = 0;
+
+  struct Reply {
+    Bytes content;
+    std::int64_t size = 0;
+    bool more = false;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("content", &Reply::content);
+      fields.required("size", &Reply::size);
+      fields.optional("more", &Reply::more);
+    }
+  };
+
+  static void describe(Fields<ReadFile>& fields) {
+    fields.required("path", &ReadFile::path);
+    fields.required("offset", &ReadFile::offset);
+    fields.required("max_bytes", &ReadFile::max_bytes);
+  }
+};
+
+struct WriteFile {
+  static constexpr std::string_view method = "file.write";
+  using Reply = Empty;
+  std::string path;
+  Bytes content;
+
+  static void describe(Fields<WriteFile>& fields) {
+    fields.required("path", &WriteFile::path);
+    fields.required("content", &WriteFile::content);
+  }
+};
+
+struct EditFile {
+  static constexpr std::string_view method = "file.edit";
+  using Reply = std::int64_t;  // How many places changed.
+  std::string path;
+  Bytes old_text;
+  Bytes new_text;
+  bool all = false;
+
+  static void describe(Fields<EditFile>& fields) {
+    fields.required("path", &EditFile::path);
+    fields.required("old", &EditFile::old_text);
+    fields.required("new", &EditFile::new_text);
+    fields.optional("all", &EditFile::all);
+  }
+};
+
+struct FileEntry {
+  std::string name;
+  std::string type;
+  std::int64_t size = 0;
+  std::int64_t modified_unix_ms = 0;
+  std::string target;
+  std::int64_t mode = 0644;
+
+  static void describe(Fields<FileEntry>& fields) {
+    fields.required("name", &FileEntry::name);
+    fields.required("type", &FileEntry::type).one_of({"file", "directory", "symlink", "other"});
+    fields.required("size", &FileEntry::size);
+    fields.required("modified_unix_ms", &FileEntry::modified_unix_ms);
+    fields.optional("target", &FileEntry::target);
+    fields.optional("mode", &FileEntry::mode).range(0, 0777);
+  }
+};
+
+struct ListFiles {
+  static constexpr std::string_view method = "file.list";
+  std::string path;
+  std::int64_t depth = 1;
+
+  struct Reply {
+    std::string real_path;
+    std::vector<FileEntry> entries;
+    bool truncated = false;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("real_path", &Reply::real_path);
+      fields.required("entries", &Reply::entries);
+      fields.optional("truncated", &Reply::truncated);
+    }
+  };
+
+  static void describe(Fields<ListFiles>& fields) {
+    fields.required("path", &ListFiles::path);
+    fields.required("depth", &ListFiles::depth);
+  }
+};
+
+// Follows links.
+struct StatFile {
+  static constexpr std::string_view method = "file.stat";
+  using Reply = FileEntry;
+  std::string path;
+
+  static void describe(Fields<StatFile>& fields) { fields.required("path", &StatFile::path); }
+};
+
+struct Moved {
+  std::int64_t files = 0;
+  std::int64_t bytes = 0;
+  std::string path;        // Where they are.
+  bool was_empty = false;  // The folder held nothing before.
+
+  static void describe(Fields<Moved>& fields) {
+    fields.required("files", &Moved::files);
+    fields.required("bytes", &Moved::bytes);
+    fields.optional("path", &Moved::path).max_bytes(8 * kib);
+    fields.optional("was_empty", &Moved::was_empty);
+  }
+};
+
+// Sends a "size" event with the size of the whole file, then the bytes as "data" events.
+struct SendFile {
+  static constexpr std::string_view method = "file.send";
+  using Reply = Moved;
+  std::string path;
+  std::int64_t offset = 0;
+  std::optional<std::int64_t> length;
+
+  static void describe(Fields<SendFile>& fields) {
+    fields.required("path", &SendFile::path);
+    fields.required("offset", &SendFile::offset);
+    fields.optional("length", &SendFile::length);
+  }
+};
+
+// Sends what is in a folder as a tar archive, in "data" events.
+struct SendTree {
+  static constexpr std::string_view method = "tree.send";
+  using Reply = Moved;
+  std::string path;
+
+  static void describe(Fields<SendTree>& fields) { fields.required("path", &SendTree::path); }
+};
+
+// The body is the file's content. It gets its name only once it is whole.
+struct ReceiveFile {
+  static constexpr std::string_view method = "file.receive";
+  using Reply = Moved;
+  std::string path;
+  std::string name;  // Added to `path` if that is a folder.
+  std::optional<std::int64_t> mode;
+
+  static void describe(Fields<ReceiveFile>& fields) {
+    fields.required("path", &ReceiveFile::path);
+    fields.optional("name", &ReceiveFile::name);
+    fields.optional("mode", &ReceiveFile::mode);
+  }
+};
+
+// The body is a tar archive, to be unpacked in the folder `path`.
+struct ReceiveTree {
+  static constexpr std::string_view method = "tree.receive";
+  using Reply = Moved;
+  std::string path;
+  bool layer = false;  // It is a layer of an OCI image.
+
+  static void describe(Fields<ReceiveTree>& fields) {
+    fields.required("path", &ReceiveTree::path);
+    fields.optional("layer", &ReceiveTree::layer);
+  }
+};
+
+}  // namespace paddock::wire
