@@ -4,6 +4,7 @@ import os from "node:os";
 import path from "node:path";
 import { Gateway } from "../tests/e2e/support/gateway.mjs";
 import { connect } from "../tests/e2e/support/mcp.mjs";
+import * as access from "./access.mjs";
 import * as core from "./core.mjs";
 import * as docker from "./docker.mjs";
 import * as forking from "./forking.mjs";
@@ -16,6 +17,7 @@ const groups = {
   memory: core.memory,
   ...forking,
   ...moving,
+  ...access,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
 for (const name of chosen) assert.ok(name in groups, `the groups are ${Object.keys(groups)}`);

@@ -8,7 +8,7 @@
 
 namespace paddock {
 
-std::string new_key() { return "pdk_" + random_text(40); }
+std::string new_key() { return key_prefix + random_text(40); }
 
 Task<Result<>> Keys::load(std::string first_key) {
   const Store::Statement replace{

@@ -10,6 +10,8 @@
 
 namespace paddock {
 
+inline constexpr auto key_prefix = "pdk_";
+
 std::string new_key();
 
 // API keys. Only their digests are kept.

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <poll.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 
@@ -20,6 +21,13 @@ Result<Pipe> make_pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) return os_error("make", "a pipe");
   return Pipe{Fd(ends[0]), Fd(ends[1])};
+}
+
+Result<std::pair<Fd, Fd>> make_socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+    return os_error("make", "a socket pair");
+  return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
 
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode) {

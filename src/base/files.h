@@ -25,6 +25,7 @@ struct Owner {
 };
 
 Result<Pipe> make_pipe();
+Result<std::pair<Fd, Fd>> make_socket_pair();
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
 // For reading, in a tree that a sandbox made: through no link, no mount and no "..".
 Fd open_beneath(const Fd& folder, const std::string& path, int flags);

@@ -16,7 +16,33 @@ Task<> copy(std::shared_ptr<Stream> from, std::shared_ptr<Stream> to) {
   }
 }
 
+class Prefixed final : public Stream {
+ public:
+  Prefixed(std::shared_ptr<Stream> stream, std::string bytes)
+      : stream_(std::move(stream)), bytes_(std::move(bytes)) {}
+
+  Task<Result<std::size_t>> read(std::string& into, std::size_t limit) override {
+    if (bytes_.empty()) co_return co_await stream_->read(into, limit);
+    const std::size_t count = std::min(limit, bytes_.size());
+    into.append(bytes_, 0, count);
+    bytes_.erase(0, count);
+    co_return count;
+  }
+
+  Task<Result<>> write(std::string_view bytes) override { return stream_->write(bytes); }
+  void finish() override { stream_->finish(); }
+  void abort() override { stream_->abort(); }
+
+ private:
+  std::shared_ptr<Stream> stream_;
+  std::string bytes_;
+};
+
 }  // namespace
+
+std::shared_ptr<Stream> with_prefix(std::shared_ptr<Stream> stream, std::string bytes) {
+  return bytes.empty() ? stream : std::make_shared<Prefixed>(std::move(stream), std::move(bytes));
+}
 
 Task<Result<>> fill(Stream& stream, std::string& buffer, std::size_t size) {
   while (buffer.size() < size) {

@@ -37,6 +37,9 @@ using Source = std::function<Task<Result<std::string>>()>;
 // Reads until `buffer` holds `size` bytes.
 Task<Result<>> fill(Stream& stream, std::string& buffer, std::size_t size);
 
+// A stream that first gives `bytes`, which were read from it too early.
+std::shared_ptr<Stream> with_prefix(std::shared_ptr<Stream> stream, std::string bytes);
+
 // Copies both ways until both have ended. A failure on one stream aborts the other.
 Task<> splice(std::shared_ptr<Stream> a, std::shared_ptr<Stream> b);
 

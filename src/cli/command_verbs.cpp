@@ -31,6 +31,8 @@ Task<Result<int>> run(Typed typed) {
   const bool interrupted = interruption.token().stop_requested();
   if (!created && !interrupted && created.error().code != Code::conflict) co_return created.error();
 
+  if (created && member(*created, "problem").is_string())
+    remark(string_of(member(*created, "problem")));
   Result<int> status = interruption.exit_code();
   if (!interrupted) {
     status = created ? co_await run_attached(typed, *client, std::move(*arguments), interruption)
@@ -46,8 +48,9 @@ std::vector<Option> with_command_options(std::vector<Option> options) {
       options.end(),
       {flag("-t,--tty", "Give it a terminal. Without a command, that is a shell"),
        flag("-i,--interactive", "Pass on what you type. A pipe is always passed on"),
+       flag("--host", "As root, without the profile's workdir, user and wrapper"),
        many("-e,--env", "NAME=VALUE, or NAME to pass on yours"),
-       {"-w,--cwd", "Where it runs (default: /workspace)"},
+       {"-w,--cwd", "Where it runs (default: the profile's workdir, or /workspace)"},
        {"--timeout", "When it is killed, such as 90s (default: 1h; none on a terminal)"}});
   return options;
 }
@@ -58,12 +61,12 @@ std::vector<Verb> command_verbs() {
   return {
       {"exec", "Run a command in a sandbox",
        "paddock exec demo -- make test\npaddock exec demo 'ls | wc -l'\npaddock exec -t demo",
-       with_command_options({sandbox_option}), &exec, true},
+       with_command_options({sandbox_option}), &exec, Rest::unless_terminal},
       {"run", "Run a command in a throwaway sandbox", "paddock run -- python3 -c 'print(6 * 7)'",
        with_command_options({{"--profile", "The profile to make it from"},
                              {"--size", "Its size, such as small or large"},
                              {"--image", "Its image"}}),
-       &run, true},
+       &run, Rest::unless_terminal},
   };
 }
 

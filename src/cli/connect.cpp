@@ -6,19 +6,29 @@
 #include "base/process.h"
 #include "gateway/state_folder.h"
 #include "net/sockets.h"
+#include "net/tls.h"
 #include "net/url.h"
 #include "operations/catalog.h"
 
 namespace paddock::cli {
 namespace {
 
-using Socket = Result<std::shared_ptr<Descriptor>>;
+using Opened = Result<std::shared_ptr<Descriptor>>;
 
-Task<Socket> connect_remote(Origin origin) {
+Task<Result<Socket>> secure(std::shared_ptr<Descriptor> socket, Origin origin) {
+  static const TlsContext tls = TlsContext::for_client();
+  const Alarm time_limit(after(30s), [&] { socket->abort(); });
+  const auto stream = co_await tls.connect(socket, origin.authority.host);
+  if (!stream) co_return stream.error().during(origin.text());
+  co_return Socket{socket, *stream};
+}
+
+Task<Result<Socket>> connect_remote(Origin origin) {
   const auto addresses = resolve(origin.authority.host);
-  Socket socket = addresses ? co_await connect_tcp(*addresses, origin.authority.port.value_or(80))
-                            : Socket(addresses.error());
-  if (socket) co_return socket;
+  const Opened socket =
+      addresses ? co_await connect_tcp(*addresses, origin.port()) : Opened(addresses.error());
+  if (socket && origin.scheme == "https") co_return co_await secure(*socket, origin);
+  if (socket) co_return Socket{*socket};
   co_return Error{Code::unavailable,
                   "no gateway answers at " + origin.text() + ": " + socket.error().cause,
                   "Start it with `sudo paddock serve`, or check PADDOCK_URL and `paddock login`."};
@@ -27,7 +37,7 @@ Task<Socket> connect_remote(Origin origin) {
 Task<bool> is_serving(const StateFolder& state) {
   const auto socket = connect_unix(state.socket());
   if (!socket) co_return false;
-  http::Connection connection(*socket);
+  http::Connection connection({*socket});
   co_return (co_await connection.send({.method = "GET", .target = "/healthz"})).has_value();
 }
 
@@ -59,14 +69,14 @@ Task<Result<>> start_gateway(const StateFolder& state) {
                   "Run `paddock doctor`."};
 }
 
-Task<Socket> connect_local(StateFolder state, std::shared_ptr<Semaphore> starting) {
+Task<Result<Socket>> connect_local(StateFolder state, std::shared_ptr<Semaphore> starting) {
   const auto turn = co_await starting->acquire();
-  Socket socket = connect_unix(state.socket());
-  if (socket) co_return socket;
-  if (::geteuid() == 0) {
+  Opened socket = connect_unix(state.socket());
+  if (!socket && ::geteuid() == 0) {
     if (auto started = co_await start_gateway(state); !started) co_return started.error();
-    co_return connect_unix(state.socket());
+    socket = connect_unix(state.socket());
   }
+  if (socket) co_return Socket{*socket};
   if (socket.error().code == Code::denied) {
     co_return Error{
         Code::unauthenticated, "not signed in",
@@ -106,10 +116,6 @@ Result<ClientPtr> make_client(const Common& common, const Login& gateway) {
   } else {
     const auto origin = Origin::parse(trim(gateway.url));
     if (!origin) return origin.error();
-    if (origin->scheme != "http") {
-      return Error{Code::invalid_argument, "the paddock command speaks plain HTTP only",
-                   "Reach a remote gateway through an ssh tunnel."};
-    }
     options.host = origin->authority.text();
     options.connect = std::bind_front(&connect_remote, *origin);
   }

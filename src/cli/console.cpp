@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/fields.h"
 #include "base/files.h"
 #include "cli/table.h"
@@ -25,6 +27,13 @@ int show(const Common& common, const json::value& value, std::string_view line) 
 int show(const Common& common, const json::value& value, const std::vector<Strings>& table) {
   common.json ? print_json(value) : print_table(table);
   return 0;
+}
+
+std::string harmless(std::string text) {
+  if (::isatty(STDOUT_FILENO) == 0) return text;
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < 0x20 && c != '\n' && c != '\t'; }, '?');
+  return text;
 }
 
 int fail(const Common& common, const Error& error) {

@@ -22,6 +22,9 @@ void print_json(const json::value& value);
 int show(const Common& common, const json::value& value, std::string_view line);
 int show(const Common& common, const json::value& value, const std::vector<Strings>& table);
 
+// A sandbox's text, unable to drive a terminal on standard output.
+std::string harmless(std::string text);
+
 // Reports the error, and gives the exit code for it.
 int fail(const Common& common, const Error& error);
 

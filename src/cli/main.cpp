@@ -16,7 +16,9 @@ namespace {
 constexpr int usage_error = 2;
 
 const std::map<std::string_view, std::string> groups{
-    {"checkpoint", "Save a sandbox's state, and roll back to it"}, {"image", "Manage images"}};
+    {"checkpoint", "Save a sandbox's state, and roll back to it"},
+    {"image", "Manage images"},
+    {"profile", "List and test profiles"}};
 
 std::string key_of(const Option& option) {
   const auto name = option.names.substr(option.names.rfind(',') + 1);
@@ -29,8 +31,9 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", std::string("paddock ") + paddock_version);
     app_.require_subcommand(1);
-    for (const auto& family : {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(),
-                               image_verbs(), gateway_verbs(), login_verbs()}) {
+    for (const auto& family :
+         {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(), ssh_verbs(),
+          sharing_verbs(), setup_verbs(), image_verbs(), gateway_verbs(), login_verbs()}) {
       for (const Verb& verb : family) add(verb);
     }
   }
@@ -56,7 +59,7 @@ class CommandLine {
     if (outcome) return *outcome;
     fail(typed_, outcome.error());
     if (outcome.error().code == Code::cancelled) return 128 + SIGINT;
-    return chosen_.takes_command ? own_failure : 1;
+    return chosen_.rest == Rest::none ? 1 : own_failure;
   }
 
   CLI::App& parent_of(const Verb& verb) {
@@ -74,7 +77,7 @@ class CommandLine {
         parent_of(verb).add_subcommand(std::string(names[0]), std::string(verb.summary));
     for (std::size_t i = 1; i < names.size(); ++i) command->alias(std::string(names[i]));
     command->footer("Example:\n  " + join(split(verb.example, '\n'), "\n  "));
-    command->prefix_command(verb.takes_command);
+    command->prefix_command(verb.rest != Rest::none);
     std::map<std::string, const CLI::Option*> options;
     for (const Option& option : verb.options) options[key_of(option)] = add(*command, option);
     command->add_flag("--json", typed_.json, "Print JSON, for programs");
@@ -104,7 +107,11 @@ class CommandLine {
 
   void take_command(const Strings& before_dashes) {
     Strings& command = typed_.command;
-    if (!chosen_.takes_command && !command.empty()) throw CLI::ExtrasError(command);
+    if (chosen_.rest == Rest::none && !command.empty()) throw CLI::ExtrasError(command);
+    if (chosen_.rest == Rest::unless_terminal && command.empty() && before_dashes.empty() &&
+        !typed_.has("tty")) {
+      throw CLI::RequiredError("A command, or -t for a shell,");
+    }
     if (before_dashes.empty()) return;
     if (before_dashes[0].starts_with('-')) throw CLI::ExtrasError({before_dashes[0]});
     if (!command.empty()) command.emplace(command.begin(), "--");

@@ -36,6 +36,10 @@ Result<json::object> with_labels_and_ttl(const Typed& typed, json::object argume
     const auto equals = entry.find('=');
     labels[entry.substr(0, equals)] = equals == std::string::npos ? "" : entry.substr(equals + 1);
   }
+  return with_ttl(typed, std::move(arguments));
+}
+
+Result<json::object> with_ttl(const Typed& typed, json::object arguments) {
   if (!typed.has("ttl")) return arguments;
   const auto seconds = seconds_in(typed, "ttl");
   if (!seconds) return seconds.error();

@@ -17,7 +17,7 @@ Result<std::int64_t> seconds_in(const Typed& typed, std::string_view name);
 // NAME=VALUE, or a bare NAME for our own variable.
 StringMap variables_in(const Typed& typed);
 
-// Adds --label and --ttl.
+Result<json::object> with_ttl(const Typed& typed, json::object arguments);
 Result<json::object> with_labels_and_ttl(const Typed& typed, json::object arguments);
 
 }  // namespace paddock::cli

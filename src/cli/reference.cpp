@@ -42,6 +42,12 @@ std::string tool_row(const mcp::Tool& tool) {
     operations += fmt::format("[{0}](#{0})", action.operation->info.name);
   }
   if (!tool.hidden.empty()) operations += ", without `" + join(tool.hidden, "` and `") + "`";
+  if (tool.offered) {
+    const char* separator = ", with ";
+    for (const Field& field : tool.parameters())
+      operations += fmt::format("{}`{}`{}", std::exchange(separator, ", "), field.name,
+                                field.required ? " *" : "");
+  }
   return fmt::format("| `{}` | {} |\n", tool.name, operations);
 }
 
@@ -52,11 +58,13 @@ std::string reference_page() {
       "# Tools and routes\n\n"
       "<!-- Generated: paddock reference > docs/reference.md -->\n\n"
       "Each operation is a REST route, and most are MCP tools too. `*` marks a parameter that is\n"
-      "required, or a result that is always there. [api.md](api.md) has what they all share.\n\n"
-      "## The `sandbox` toolset\n\n| Tool | Operation, by `action` |\n|---|---|\n";
-  const auto toolset = mcp::choose_toolsets("sandbox");
-  for (const auto& tool : toolset->tools) page += tool_row(tool);
-
+      "required, or a result that is always there. [api.md](api.md) has what they all share.\n";
+  for (const auto name : mcp::toolset_names()) {
+    page += fmt::format("\n## The `{}` toolset\n\n| Tool | Operation, by `action` |\n|---|---|\n",
+                        name);
+    const auto toolset = mcp::choose_toolsets(name);
+    for (const auto& tool : toolset->tools) page += tool_row(tool);
+  }
   page += "\n## Operations\n";
   std::map<const Field*, std::string_view> first_with_results;
   for (const auto& operation : catalog()) {

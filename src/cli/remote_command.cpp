@@ -79,9 +79,7 @@ Result<json::object> exec_arguments(const Typed& typed) {
     command.append(command.empty() ? "" : " ")
         .append(typed.command.size() == 1 ? word : shell_word(word));
   }
-  if (command.empty() && !typed.has("tty"))
-    return Error{Code::invalid_argument, "there is no command",
-                 "Write one after --, or use -t for a shell."};
+
   if (command.empty()) command = "[ -x /bin/bash ] && exec bash; exec sh";
   if (valid_utf8_prefix(command) < command.size()) {
     return Error{Code::invalid_argument, "the command is not UTF-8", "Pass such bytes on stdin."};
@@ -96,6 +94,7 @@ Result<json::object> exec_arguments(const Typed& typed) {
     arguments["timeout_seconds"] = *seconds;
   }
   arguments["command"] = command;
+  arguments["host"] = typed.has("host");
   arguments["env"] = encode(variables_in(typed));
   return arguments;
 }

@@ -36,6 +36,8 @@ Task<Result<int>> create(Typed typed) {
   const auto sandbox = co_await call(*client, "sandbox_create", *arguments);
   if (!sandbox) co_return sandbox.error();
 
+  if (!cell(*sandbox, "problem").empty())
+    remark("its set-up failed: " + cell(*sandbox, "problem") + ". See `paddock logs`");
   if (typed.has("from")) {
     const Interruption interruption;
     const json::object it{{"sandbox", cell(*sandbox, "id")}};

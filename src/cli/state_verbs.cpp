@@ -55,14 +55,6 @@ Task<Result<int>> list(Typed typed) {
   co_return show(typed, *reply, rows);
 }
 
-// A sandbox wrote the text, and must not drive the terminal with it.
-std::string harmless(std::string text) {
-  if (::isatty(STDOUT_FILENO) == 0) return text;
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < 0x20 && c != '\n' && c != '\t'; }, '?');
-  return text;
-}
-
 Task<Result<int>> diff(Typed typed) {
   json::object arguments = given(typed, {"sandbox", "against", "path"});
   arguments["patch"] = typed.has("patch");

@@ -28,10 +28,9 @@ Place place_of(const std::string& typed) {
 
 // As with cp, a folder goes into a folder that exists, unless it is written FOLDER/. for its
 // content.
-std::string inside(const std::string& destination, const std::string& source) {
+std::string own_name(const std::string& source) {
   const std::string name = fs::path(source.substr(0, source.find_last_not_of('/') + 1)).filename();
-  if (name.empty() || name == "." || name == "..") return destination;
-  return fs::path(destination) / name;
+  return name == "." || name == ".." ? "" : name;
 }
 
 Task<bool> is_folder(ClientPtr client, Place place) {
@@ -43,8 +42,9 @@ Task<bool> is_folder(ClientPtr client, Place place) {
 }
 
 Task<Result<TransferView>> copy_between(ClientPtr client, Place from, Place to) {
-  if (co_await is_folder(client, from) && co_await is_folder(client, to))
-    to.path = inside(to.path, from.path);
+  const bool nests = co_await is_folder(client, from) && co_await is_folder(client, to);
+  const std::string inner = nests ? own_name(from.path) : "";
+  if (!to.sandbox.empty() && !inner.empty()) to.path = fs::path(to.path) / inner;
   const Interruption interruption;
   ProgressBar bar;
   const bool uploads = from.sandbox.empty();
@@ -52,7 +52,7 @@ Task<Result<TransferView>> copy_between(ClientPtr client, Place from, Place to) 
   const client::Transfer transfer{invoker_of(client),         there.sandbox,        there.path,
                                   (uploads ? from : to).path, interruption.token(), bar.sink()};
   co_return co_await (uploads ? client::upload(transfer, client::FolderUpload::everything)
-                              : client::download(transfer));
+                              : client::download(transfer, inner));
 }
 
 Task<Result<int>> copy(Typed typed) {
@@ -79,10 +79,12 @@ Task<Result<int>> copy(Typed typed) {
 Task<Result<TransferView>> merge(ClientPtr client, Typed typed) {
   const Interruption interruption;
   ProgressBar bar;
+  const json::object arguments{{"against", typed.text("against")},
+                               {"same_source", !typed.has("folder")}};
   co_return co_await client::apply(
       {invoker_of(client), typed.text("sandbox"), typed.text("path"),
        typed.has("folder") ? typed.text("folder") : ".", interruption.token(), bar.sink()},
-      typed.text("against"));
+      arguments);
 }
 
 Task<Result<int>> apply(Typed typed) {

@@ -40,6 +40,9 @@ struct Typed : Common {
   }
 };
 
+// Whether a verb takes a command for a sandbox after its own arguments.
+enum class Rest : std::uint8_t { none, optional, unless_terminal };
+
 struct Verb {
   std::string_view name;  // Such as "image ls". Other names may follow, after commas.
   std::string_view summary;
@@ -47,7 +50,7 @@ struct Verb {
   std::vector<Option> options;
   // Gives the exit code. The first kind runs on an event loop.
   std::variant<Task<Result<int>> (*)(Typed), Result<int> (*)(const Typed&)> run;
-  bool takes_command = false;
+  Rest rest = Rest::none;
 };
 
 // The families, one to a file.
@@ -55,6 +58,9 @@ std::vector<Verb> sandbox_verbs();
 std::vector<Verb> command_verbs();
 std::vector<Verb> state_verbs();
 std::vector<Verb> transfer_verbs();
+std::vector<Verb> ssh_verbs();
+std::vector<Verb> sharing_verbs();
+std::vector<Verb> setup_verbs();
 std::vector<Verb> image_verbs();
 std::vector<Verb> gateway_verbs();
 std::vector<Verb> login_verbs();

@@ -88,13 +88,13 @@ class Merge {
       const Version local(folder_, from);
       if (!local.is_file() || local.same_content({before_, from})) continue;
       const auto to = most_like({before_, from}, after_, added_);
-      if (!to.empty()) renamed_from_.emplace(to, from);
+      if (!to.empty() && Version(folder_, to).absent()) renamed_from_.emplace(to, from);
     }
     for (const auto& to : added_) {
       const Version local(folder_, to);
       if (!local.is_file() || local.same_content({after_, to})) continue;
       const auto from = most_like({after_, to}, before_, deleted_);
-      if (!from.empty()) renamed_from_.emplace(to, from);
+      if (!from.empty() && Version(folder_, from).absent()) renamed_from_.emplace(to, from);
     }
   }
 
@@ -120,7 +120,7 @@ class Merge {
     Names names = split(path, '/');
     std::string name(names.back());
     names.pop_back();
-    auto folder = open_confined(folder_, names, Links::refused, true);
+    auto folder = open_confined(folder_, names, Symlinks::refused, true);
     if (!folder) return folder.error();
     return Place{std::move(*folder), std::move(name)};
   }

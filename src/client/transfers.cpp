@@ -86,11 +86,13 @@ Task<Result<>> receive(const Transfer& transfer, std::string_view operation, jso
 }
 
 Task<Result<TransferView>> receive_tree(const Transfer& transfer, std::string_view operation,
-                                        json::object arguments, std::string folder) {
-  if (auto made = make_folder(folder); !made) co_return made.error();
-  auto root = open_file(folder, O_DIRECTORY);
+                                        json::object arguments, std::string inner) {
+  if (auto made = make_folder(transfer.local_path); !made) co_return made.error();
+  const auto named = open_file(transfer.local_path, O_DIRECTORY);
+  if (!named) co_return named.error();
+  const auto root = open_confined(*named, split(inner, '/'), Symlinks::refused, true);
   if (!root) co_return root.error();
-  Unpacker unpacker(std::move(*root), Unpacker::Kind::download);
+  Unpacker unpacker(Fd(::fcntl((*root)->get(), F_DUPFD_CLOEXEC, 0)), Unpacker::Kind::download);
   auto done = co_await receive(transfer, operation, std::move(arguments),
                                std::bind_front(&Unpacker::feed, &unpacker), 0);
   if (done) done = unpacker.finish();
@@ -197,8 +199,9 @@ Task<Result<TransferView>> upload(Transfer transfer, FolderUpload kind) {
   co_return co_await send(transfer, "content_put", arguments, pieces, info.st_size);
 }
 
-Task<Result<TransferView>> download(Transfer transfer) {
-  if (auto allowed = check_destination(transfer.local_path); !allowed) co_return allowed.error();
+Task<Result<TransferView>> download(Transfer transfer, std::string inner) {
+  if (auto allowed = check_destination(transfer.local_path + "/" + inner); !allowed)
+    co_return allowed.error();
   const json::object where{{"sandbox", transfer.sandbox}, {"path", transfer.path}};
   auto entry =
       co_await transfer.invoke(operation_named("file_stat"), where, {.stop = transfer.stop});
@@ -206,23 +209,24 @@ Task<Result<TransferView>> download(Transfer transfer) {
   transfer.path = string_of(member(*entry, "path"));
   if (member(*entry, "type") != "directory")
     co_return co_await download_file(std::move(transfer), std::move(*entry));
-  co_return co_await receive_tree(transfer, "archive_get", {}, transfer.local_path);
+  co_return co_await receive_tree(transfer, "archive_get", {}, std::move(inner));
 }
 
-Task<Result<TransferView>> apply(Transfer transfer, std::string against) {
+Task<Result<TransferView>> apply(Transfer transfer, json::object arguments) {
   if (auto allowed = check_destination(transfer.local_path); !allowed) co_return allowed.error();
   const auto folder = open_file(transfer.local_path, O_DIRECTORY);
   if (!folder) co_return folder.error();
-  const std::string staging = transfer.local_path + "/" + hidden_name();
+  const std::string hidden = hidden_name();
+  const std::string staging = transfer.local_path + "/" + hidden;
   const Undo clean([&] { std::ignore = remove_tree(staging); });
-  const json::object arguments{{"source", real_path(transfer.local_path)}, {"against", against}};
-  const auto received = co_await receive_tree(transfer, "changes_get", arguments, staging);
+  arguments["source"] = real_path(transfer.local_path);
+  const auto received = co_await receive_tree(transfer, "changes_get", arguments, hidden);
   if (!received) co_return received;
 
   const auto top = open_file(staging, O_DIRECTORY);
   if (!top) co_return top.error();
-  const auto before = open_confined(*top, {"before"}, Links::refused, true);
-  const auto after = open_confined(*top, {"after"}, Links::refused, true);
+  const auto before = open_confined(*top, {"before"}, Symlinks::refused, true);
+  const auto after = open_confined(*top, {"after"}, Symlinks::refused, true);
   if (!before || !after) co_return (before ? after : before).error();
   auto changes = apply_changes(**before, **after, *folder, transfer.sandbox);
   if (!changes) co_return changes.error();

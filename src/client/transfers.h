@@ -26,10 +26,12 @@ enum class FolderUpload : std::uint8_t {
 Task<Result<TransferView>> upload(Transfer transfer, FolderUpload kind);
 
 // The same, the other way. Nothing is written through a link below `local_path`, or into .git.
-Task<Result<TransferView>> download(Transfer transfer);
+// With `inner`, a folder goes into the folder of that name in `local_path`.
+Task<Result<TransferView>> download(Transfer transfer, std::string inner = {});
 
 // Merges into the folder `local_path`, once all changes have arrived.
-Task<Result<TransferView>> apply(Transfer transfer, std::string against);
+// `arguments` are further ones for changes_get.
+Task<Result<TransferView>> apply(Transfer transfer, json::object arguments = {});
 
 // Absolute, with the links of the part that exists followed.
 std::string real_path(const std::string& path);

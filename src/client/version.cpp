@@ -10,7 +10,7 @@ Version::Version(const Fd& root, const std::string& path) {
   Names names = split(path, '/');
   name_ = names.back();
   names.pop_back();
-  folder_ = open_confined(root, names, Links::refused, false).value_or(nullptr);
+  folder_ = open_confined(root, names, Symlinks::refused, false).value_or(nullptr);
   if (!folder_ || ::fstatat(folder_->get(), name_.c_str(), &info_, AT_SYMLINK_NOFOLLOW) != 0)
     info_ = {};
 }

@@ -44,7 +44,42 @@ Task<> FrontDoor::serve_signed(http::Exchange& exchange, const std::string& toke
                        std::bind_front(&invoke, std::cref(services_), call->caller));
 }
 
+Forwarded forwarded_of(const http::Headers& headers, const std::optional<IpAddress>& peer,
+                       bool secure, const std::vector<IpRange>& trusted_proxies) {
+  const bool trusted = peer && std::ranges::any_of(trusted_proxies, [&](const IpRange& range) {
+                         return range.contains(*peer);
+                       });
+  const auto told = [&](const char* name) { return trusted ? headers.find(name) : std::nullopt; };
+  const auto host = told("X-Forwarded-Host").value_or(headers.find("Host").value_or(""));
+  const bool https = told("X-Forwarded-Proto").value_or(secure ? "https" : "http") == "https";
+  Forwarded forwarded{{https ? "https" : "http", HostPort::parse(host).value_or(HostPort{})},
+                      peer ? peer->text() : "127.0.0.1"};
+  if (const auto earlier = told("X-Forwarded-For"))
+    forwarded.client.insert(0, std::string(*earlier) + ", ");
+  return forwarded;
+}
+
+Task<> FrontDoor::serve_key_set(http::Exchange& exchange) {
+  const auto keys = co_await services_.identity.key_set();
+  co_await exchange.respond(keys ? http::json_response(200, *keys)
+                                 : http::error_response(keys.error()));
+}
+
+// A share's name comes before any route, so that its origin can never reach one.
 Task<> FrontDoor::handle(http::Exchange& exchange) {
+  const http::Peer& peer = exchange.peer();
+  Forwarded forwarded =
+      forwarded_of(exchange.headers(), peer.address, peer.socket.secure(), trusted_proxies_);
+  const std::string& host = forwarded.origin.authority.host;
+  std::string label =
+      std::ranges::count(names_, host) > 0 ? "" : services_.shares.addresses().label_in(host);
+  if (label.empty()) return serve_own(exchange);
+  return services_.shares.serve(exchange, std::move(label), std::move(forwarded));
+}
+
+Task<> FrontDoor::serve_own(http::Exchange& exchange) {
+  if (auto parsed = exchange.parse_target(); !parsed)
+    return exchange.respond(http::error_response(parsed.error()));
   const auto& path = exchange.target().segments;
   const std::string_view first = path.empty() ? std::string_view() : path[0];
   // Load balancers probe by address.
@@ -52,12 +87,20 @@ Task<> FrontDoor::handle(http::Exchange& exchange) {
     return exchange.respond(
         http::json_response(200, {{"status", "ok"}, {"version", paddock_version}}));
   }
+  // Its token is all that a link needs, and any page may embed one.
+  if (first == link_segment && path.size() == 3) return services_.links.serve(exchange, path[1]);
   if (auto allowed = check_host_and_origin(exchange.headers(), names_); !allowed) {
     return exchange.respond(http::error_response(allowed.error()));
   }
   if (first == signed_call_segment && path.size() == 2) return serve_signed(exchange, path[1]);
 
-  // This includes /.well-known, which clients probe for OAuth after a 401.
+  if (first == ".well-known" && path.size() == 2) {
+    if (path[1] == "openid-configuration")
+      return exchange.respond(http::json_response(200, services_.identity.discovery()));
+    if (path[1] == "jwks.json") return serve_key_set(exchange);
+  }
+
+  // This includes the rest of /.well-known, which clients probe for OAuth after a 401.
   const bool is_mcp = first == "mcp" && (path.size() == 1 || (path.size() == 2 && path[1].empty()));
   if (!is_mcp && first != "v1") {
     return exchange.respond(http::error_response(

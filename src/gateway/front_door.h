@@ -11,20 +11,31 @@ namespace paddock {
 // name at our address, but it cannot make the browser send ours.
 Result<> check_host_and_origin(const http::Headers& headers, const std::vector<std::string>& names);
 
-// Every HTTP request: checked, identified, and handed to MCP or REST.
+// Where a request was sent to, and from. Only a trusted proxy's word on that is taken.
+Forwarded forwarded_of(const http::Headers& headers, const std::optional<IpAddress>& peer,
+                       bool secure, const std::vector<IpRange>& trusted_proxies);
+
+// Every HTTP request from outside: routed by its host name, checked, identified, and handed on.
 class FrontDoor {
  public:
-  FrontDoor(const Services& services, const Keys& keys, std::vector<std::string> names)
-      : services_(services), keys_(keys), names_(std::move(names)) {}
+  FrontDoor(const Services& services, const Keys& keys, std::vector<std::string> names,
+            std::vector<IpRange> trusted_proxies)
+      : services_(services),
+        keys_(keys),
+        names_(std::move(names)),
+        trusted_proxies_(std::move(trusted_proxies)) {}
 
   Task<> handle(http::Exchange& exchange);
 
  private:
+  Task<> serve_own(http::Exchange& exchange);
   Task<> serve_signed(http::Exchange& exchange, const std::string& token);
+  Task<> serve_key_set(http::Exchange& exchange);
 
   const Services& services_;
   const Keys& keys_;
   std::vector<std::string> names_;
+  std::vector<IpRange> trusted_proxies_;
   mcp::HttpTransport mcp_;
   rest::Server rest_;
 };

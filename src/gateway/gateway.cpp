@@ -1,6 +1,7 @@
 #include "gateway/gateway.h"
 
 #include "base/log.h"
+#include "gateway/back_door.h"
 #include "gateway/front_door.h"
 #include "hosts/operator/client.h"
 #include "sandboxes/sweeper.h"
@@ -15,11 +16,19 @@ Task<> stop_on_signal() {
   exit_now(0);
 }
 
+ShareAddresses share_addresses(const Settings& settings) {
+  if (settings.share_domain.empty()) return {{"http", {"localhost", settings.listen.port}}};
+  Origin base =
+      settings.public_url.value_or(Origin{settings.tls ? "https" : "http", settings.listen});
+  base.authority.host = settings.share_domain;
+  return {base};
+}
+
 }  // namespace
 
 Task<Error> run_gateway(GatewayStart start) {
   spawn(stop_on_signal());
-  const auto store = Store::open(start.database);
+  const auto store = Store::open(start.folder + "/paddock.db");
   if (!store) co_return store.error();
   Keys keys(**store);
   if (auto loaded = co_await keys.load(start.first_key); !loaded) co_return loaded.error();
@@ -33,22 +42,30 @@ Task<Error> run_gateway(GatewayStart start) {
   if (!traits->no_memory.empty()) log("forks and sleep keep only files: {}", traits->no_memory);
 
   Sandboxes sandboxes(**store, host, *traits, start.settings.profiles, start.settings.pool_size);
-  if (auto loaded = co_await sandboxes.images.load(); !loaded) co_return loaded.error();
-  if (auto recovered = co_await sandboxes.lifecycle.recover(); !recovered)
-    co_return recovered.error();
-
-  spawn(sweep_sandboxes(sandboxes));
-
-  std::vector<std::string> names{start.settings.listen.host};
-  if (start.settings.public_url) names.push_back(start.settings.public_url->authority.host);
   const auto signer = co_await Signer::load(**store);
   if (!signer) co_return signer.error();
-  const Services services{
-      sandboxes, *signer,
-      start.settings.public_url ? start.settings.public_url->text() : start.url};
-  FrontDoor door(services, keys, std::move(names));
+  const Settings& settings = start.settings;
+  const std::string url = settings.public_url ? settings.public_url->text() : start.url;
+  Shares shares(sandboxes, keys, *signer, share_addresses(settings));
+  Artifacts artifacts(**store, start.folder + "/artifacts");
+  Links links(sandboxes, artifacts, *signer);
+  Identity identity(**store, url);
+  const Services services{url, sandboxes, *signer, shares, artifacts, links, identity};
+  sandboxes.links.amenities = back_door(services);
+
+  auto loaded = co_await artifacts.load();
+  if (loaded) loaded = co_await identity.load();
+  if (loaded) loaded = co_await sandboxes.images.load();
+  if (loaded) loaded = co_await sandboxes.lifecycle.recover();
+  if (!loaded) co_return loaded.error();
+  spawn(sweep_sandboxes(sandboxes));
+  spawn(artifacts.sweep());
+
+  std::vector<std::string> names{settings.listen.host};
+  if (settings.public_url) names.push_back(settings.public_url->authority.host);
+  FrontDoor door(services, keys, std::move(names), settings.trusted_proxies);
   for (Fd& listener : start.listeners) {
-    spawn(http::serve(std::move(listener), std::bind_front(&FrontDoor::handle, &door)));
+    spawn(http::serve(std::move(listener), std::bind_front(&FrontDoor::handle, &door), start.tls));
   }
   start.on_ready();
 

@@ -2,13 +2,15 @@
 
 #include "gateway/settings.h"
 #include "hosts/operator/link.h"
+#include "net/tls.h"
 
 namespace paddock {
 
 // What root prepares for the unprivileged gateway.
 struct GatewayStart {
   Settings settings;
-  std::string database;
+  std::string folder;  // Its own part of the state.
+  std::optional<TlsContext> tls;
   std::string url;  // Where it is reached from this machine.
   std::string first_key;
   std::vector<Fd> listeners;

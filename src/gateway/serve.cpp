@@ -118,6 +118,11 @@ Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
   if (auto layout = read_host_layout(state.host()); !layout) return layout.error();
   GatewayStart start{.settings = std::move(options.settings)};
 
+  if (const auto& files = start.settings.tls) {
+    auto tls = TlsContext::for_server(files->certificate, files->key);
+    if (!tls) return tls.error();
+    start.tls = std::move(*tls);
+  }
   auto network = listen_on(start.settings.listen, options.any_port);
   if (!network) return network.error();
   auto local = listen_locally(state);
@@ -138,7 +143,7 @@ Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
 
   const auto folder = give_up_root(state);
   if (!folder) return folder.error();
-  start.database = *folder + "/paddock.db";
+  start.folder = *folder;
   return start;
 }
 

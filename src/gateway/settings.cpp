@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "gateway/settings_table.h"
+#include "operations/arguments.h"
 
 namespace paddock {
 namespace {
@@ -36,6 +37,70 @@ Result<Milliseconds> parse_idle_timeout(std::string_view text) {
                R"(Use one from "1s" to "366d", or "never".)"};
 }
 
+Result<std::string> parse_domain(std::string_view text) {
+  if (text.starts_with("*.")) text.remove_prefix(2);
+  const auto name = normal_host_name(text);
+  if (name && !IpAddress::parse(*name)) return *name;
+  return Error{Code::invalid_argument, quote(text) + " is not a domain",
+               "Write it like shares.example.com. Scheme and port come from public_url."};
+}
+
+Result<IpRange> parse_range(std::string_view text) {
+  if (const auto range = IpRange::parse(text)) return *range;
+  return Error{Code::invalid_argument, quote(text) + " is not an address or a range",
+               "Write it like 127.0.0.1 or 10.0.0.0/8."};
+}
+
+Result<std::string> parse_command(std::string_view text) {
+  if (!text.empty() && text.size() <= 16 * kib && text.find('\0') == std::string_view::npos)
+    return std::string(text);
+  return Error{Code::invalid_argument, "it is empty, or over 16 KiB",
+               "Put a long command in a script."};
+}
+
+SettingsTable::TextReader each_into(Strings& list) {
+  return [&list](const std::string& text) -> Result<> {
+    if (list.size() == 50) return Error{Code::invalid_argument, "there are over 50", "Join some."};
+    return into(list, &parse_command)(text);
+  };
+}
+
+void read_setup(SettingsTable& table, Profile& profile) {
+  table.text("workdir",
+             into(profile.workdir, [](auto text) { return sandbox_path(std::string(text)); }));
+  table.text("user", profile.user);
+  table.text("wrapper", profile.wrapper);
+  table.each_text("on_create", each_into(profile.on_create));
+  table.each_text("on_start", each_into(profile.on_start));
+  table.each_table("services", [&](const std::string& name, SettingsTable& entry) {
+    Service& service = profile.services.emplace_back(Service{name});
+    entry.text("command", into(service.command, &parse_command));
+    std::int64_t port = 0;
+    entry.number("port", 1, 3, 65'535, port);
+    if (port != 0) service.port = port;
+    entry.finish();
+    return check_services(profile.services);
+  });
+  Strings audiences;
+  table.each_text("identities", each_into(audiences));
+  if (table.has("identities")) profile.identities = std::move(audiences);
+}
+
+void read_gateway(SettingsTable& table, Settings& settings) {
+  table.text("listen", into(settings.listen, &parse_listen));
+  table.text("public_url", into(settings.public_url, &Origin::parse));
+  table.text("share_domain", into(settings.share_domain, &parse_domain));
+  table.each_text("trusted_proxies", into(settings.trusted_proxies, &parse_range));
+  table.table("tls", [&](SettingsTable& tls) {
+    TlsFiles& files = settings.tls.emplace();
+    tls.text("certificate", files.certificate);
+    tls.text("key", files.key);
+    tls.finish();
+    if (files.certificate.empty() || files.key.empty())
+      tls.check(Error{Code::invalid_argument, "a file is missing", "Give certificate and key."});
+  });
+}
+
 void read_egress(SettingsTable& table, EgressPolicy& policy) {
   std::string fallback = "public";
   table.each_text("allow", into(policy.allow, &EgressRule::parse));
@@ -61,13 +126,11 @@ void read_profile(SettingsTable& table, Profile& profile) {
   table.table("egress", [&](SettingsTable& egress) { read_egress(egress, profile.egress); });
   table.text("idle_timeout", into(profile.idle_timeout, &parse_idle_timeout));
   table.choice("host", {"local"}, profile.host);
+  read_setup(table, profile);
 }
 
 void read_settings(SettingsTable& root, Settings& settings) {
-  root.table("gateway", [&](SettingsTable& table) {
-    table.text("listen", into(settings.listen, &parse_listen));
-    table.text("public_url", into(settings.public_url, &Origin::parse));
-  });
+  root.table("gateway", [&](SettingsTable& table) { read_gateway(table, settings); });
   root.table("pool",
              [&](SettingsTable& table) { table.number("size", 1, 0, 256, settings.pool_size); });
   root.table("host", [&](SettingsTable& table) {
@@ -113,6 +176,13 @@ json::object describe_settings(const Settings& settings) {
                       {"size", profile.size},
                       {"idle_timeout_ms", profile.idle_timeout.count()},
                       {"limits", encode(profile.limits)},
+                      {"workdir", profile.workdir},
+                      {"user", profile.user},
+                      {"wrapper", profile.wrapper},
+                      {"on_create", encode(profile.on_create)},
+                      {"on_start", encode(profile.on_start)},
+                      {"services", encode(profile.services)},
+                      {"identities", encode(profile.identities)},
                       {"env", json::array(variables.begin(), variables.end())},
                       {"egress",
                        {{"allow", texts(profile.egress.allow)},
@@ -121,6 +191,9 @@ json::object describe_settings(const Settings& settings) {
   }
   return {{"listen", settings.listen.text()},
           {"public_url", settings.public_url ? settings.public_url->text() : ""},
+          {"share_domain", settings.share_domain},
+          {"tls", settings.tls.has_value()},
+          {"trusted_proxies", settings.trusted_proxies.size()},
           {"pool_size", settings.pool_size},
           {"region", settings.host.region},
           {"storage", settings.host.storage},

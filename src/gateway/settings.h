@@ -6,9 +6,17 @@
 
 namespace paddock {
 
+struct TlsFiles {
+  std::string certificate;
+  std::string key;
+};
+
 struct Settings {
   HostPort listen{"127.0.0.1", 7723};
   std::optional<Origin> public_url;
+  std::string share_domain;
+  std::optional<TlsFiles> tls;
+  std::vector<IpRange> trusted_proxies;
   LocalHostSettings host;
   std::int64_t pool_size = 2;
   Profiles profiles = built_in_profiles();

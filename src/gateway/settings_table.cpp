@@ -33,6 +33,12 @@ void SettingsTable::check(const toml::node& node, std::string_view key, const Re
       fmt::format("{}: {}{}", node.source().begin.line, path_, one_line(key, 100)));
 }
 
+void SettingsTable::check(const Result<>& outcome) {
+  if (outcome || mistake_) return;
+  mistake_ = outcome.error().during(
+      fmt::format("{}: {}", table_.source().begin.line, path_.substr(0, path_.size() - 1)));
+}
+
 void SettingsTable::read_text(const toml::node& node, std::string_view key,
                               const TextReader& read) {
   const auto* value = node.as_string();

@@ -34,6 +34,10 @@ class SettingsTable {
   void each_table(std::string_view key,
                   const std::function<Result<>(const std::string&, SettingsTable&)>& read);
 
+  [[nodiscard]] bool has(std::string_view key) const { return table_.contains(key); }
+  // Notes a mistake in the table as a whole.
+  void check(const Result<>& outcome);
+
   void finish();
 
  private:

@@ -42,8 +42,8 @@ Result<std::string> follow_links(const std::string& path) {
   return os_error("write", path, "Remove the loop of links.");
 }
 
-Result<> write(const std::string& path, std::string_view content) {
-  auto draft = begin_file(path);
+Result<> write(const std::string& path, std::string_view content, std::optional<mode_t> mode = {}) {
+  auto draft = begin_file(path, mode);
   if (!draft) return draft.error();
   if (auto written = draft->write(content); !written) return written;
   return draft->commit();
@@ -118,8 +118,14 @@ Result<wire::ReadFile::Reply> perform(const wire::ReadFile& request) {
       .content = {std::move(*content)}, .size = info.st_size, .more = more};
 }
 
+std::string text_of_file(const std::string& path) {
+  const auto file = perform(wire::ReadFile{.path = path, .max_bytes = wire::max_file_bytes});
+  return file ? file->content.data : "";
+}
+
 Result<Empty> perform(const wire::WriteFile& request) {
-  if (auto written = write(request.path, request.content.data); !written) return written.error();
+  if (auto written = write(request.path, request.content.data, request.mode); !written)
+    return written.error();
   return Empty{};
 }
 

@@ -14,6 +14,9 @@ Result<wire::ListFiles::Reply> perform(const wire::ListFiles& request);
 
 Result<wire::FileEntry> perform(const wire::StatFile& request);
 
+// Empty if it cannot be read.
+std::string text_of_file(const std::string& path);
+
 // A regular file, opened for reading.
 Result<Fd> open_regular(const std::string& path);
 

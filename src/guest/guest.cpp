@@ -4,6 +4,7 @@
 
 #include "guest/boot.h"
 #include "guest/files.h"
+#include "guest/ports.h"
 #include "guest/transfers.h"
 
 namespace paddock::guest {
@@ -45,6 +46,8 @@ Guest::Guest(Sockets sockets)
 
   service_.on<ReadFile>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<ListFiles>([](const auto& request, auto&) { return ready(perform(request)); });
+  service_.on<ReadSetup>(std::bind_front(&Setup::read, &setup_));
+  service_.on<ConnectPort>(&connect_to_port);
   service_.on<StatFile>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<SendFile>(&send_file);
   service_.on<SendTree>(&send_tree);
@@ -68,6 +71,7 @@ Task<> Guest::serve() {
 wire::Resume::Reply Guest::resume(wire::Resume request) {
   record_hostname(request.hostname);
   jobs_.set_environment(std::move(request.environment));
+  if (request.setup) setup_.begin(std::move(*request.setup));
   quiesced_ = false;
   resumed_.notify();
   return {};

@@ -2,6 +2,7 @@
 
 #include "guest/jobs.h"
 #include "guest/network.h"
+#include "guest/setup.h"
 #include "guest/uplink.h"
 #include "wire/file_protocol.h"
 #include "wire/rpc.h"
@@ -37,6 +38,7 @@ class Guest {
   Descriptor listener_;
   Uplink uplink_;
   Jobs jobs_;
+  Setup setup_{jobs_};
   Network network_;
   wire::Service service_;
   bool quiesced_ = false;

@@ -34,17 +34,20 @@ std::string spool_path(const std::string& id, std::size_t stream) {
 
 }  // namespace
 
-Job::Job(const wire::RunJob& request, Supervised process)
+Job::Job(const wire::RunJob& request, Supervised process, Tap tap)
     : state_{.id = request.id,
              .command = one_line(request.command, 200),
              .started_unix_ms = unix_ms()},
       supervisor_(process.supervisor),
       has_terminal_(request.terminal.has_value()),
       reports_(std::make_unique<Descriptor>(std::move(process.reports))),
+      tap_(std::move(tap)),
       outputs_{
           {{std::make_unique<Descriptor>(std::move(process.out)), Spool(spool_path(id(), 0))},
            {std::make_unique<Descriptor>(std::move(process.err)), Spool(spool_path(id(), 1))}}} {
-  if (request.keep_input_open || !request.input.data.empty()) {
+  if (request.attached) {
+    attachment_ = std::make_shared<Descriptor>(std::move(process.input));
+  } else if (request.keep_input_open || !request.input.data.empty()) {
     input_ = std::make_unique<Descriptor>(std::move(process.input));
   }
   if (request.follow && !request.background) {
@@ -82,7 +85,7 @@ Task<> Job::collect(std::shared_ptr<Job> self, Output& output) {
     std::string bytes;
     const auto count = co_await output.pipe->read(bytes, chunk_bytes);
     if (!count || *count == 0) break;
-    output.spool.append(bytes);
+    self->keep(output, bytes);
     self->output_changed_.notify();
     while (output.followed && output.spool.total() - *output.followed > max_follower_lag_bytes) {
       co_await self->output_changed_.wait();
@@ -113,15 +116,20 @@ Task<> Job::enforce(std::shared_ptr<Job> self, Deadline time_limit) {
   co_await self->kill();
 }
 
+void Job::keep(Output& output, std::string_view bytes) {
+  output.spool.append(bytes);
+  if (tap_) tap_(bytes);
+}
+
 void Job::end(int exit_code) {
   // All that the shell wrote is in the pipes by now. More may come, from what it left behind.
   for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
     Output& output = outputs_.at(stream);
     int waiting = 0;
     if (output.pipe && has_terminal_) {
-      output.spool.append(drain_terminal(output.pipe->fd()));
+      keep(output, drain_terminal(output.pipe->fd()));
     } else if (output.pipe && ::ioctl(output.pipe->fd(), FIONREAD, &waiting) == 0 && waiting > 0) {
-      output.spool.append(read_up_to(output.pipe->fd(), waiting, "output").value_or(""));
+      keep(output, read_up_to(output.pipe->fd(), waiting, "output").value_or(""));
     }
     final_totals_.at(stream) = output.spool.total();
   }
@@ -159,6 +167,10 @@ Task<Result<>> Job::feed(std::string bytes, bool close) {
 
 void Job::resize(wire::TerminalSize size) {
   if (outputs_[0].pipe) resize_terminal(outputs_[0].pipe->fd(), size);
+}
+
+Task<> Job::ended(Deadline deadline) {
+  co_await status_changed_.wait_until([&] { return !running(); }, deadline);
 }
 
 Task<> Job::wait(wire::Channel& channel, Deadline deadline) {

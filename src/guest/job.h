@@ -15,7 +15,10 @@ namespace paddock::guest {
 // background runs on, and its output is still collected.
 class Job : public std::enable_shared_from_this<Job> {
  public:
-  Job(const wire::RunJob& request, Supervised process);
+  // Gets all output, besides the job's own spools.
+  using Tap = std::function<void(std::string_view)>;
+
+  Job(const wire::RunJob& request, Supervised process, Tap tap);
 
   // Waits until the program runs, then looks after it.
   Task<Result<>> begin(wire::RunJob request);
@@ -30,6 +33,10 @@ class Job : public std::enable_shared_from_this<Job> {
   [[nodiscard]] wire::JobState state() const;
   [[nodiscard]] wire::JobReport report(const wire::ReadJob& request) const;
 
+  // Of an attached job, once.
+  std::shared_ptr<Stream> take_attachment() { return std::move(attachment_); }
+
+  Task<> ended(Deadline deadline);
   // Returns early if the channel closes.
   Task<> wait(wire::Channel& channel, Deadline deadline);
   // Sends the output as events until the job ends or the channel closes.
@@ -52,6 +59,7 @@ class Job : public std::enable_shared_from_this<Job> {
   static Task<> enforce(std::shared_ptr<Job> self, Deadline time_limit);
   static Task<> feed_first(std::shared_ptr<Job> self, std::string bytes, bool close);
   Task<std::optional<SupervisorReport>> next_report();
+  void keep(Output& output, std::string_view bytes);
   void end(int exit_code);
 
   wire::JobState state_;
@@ -60,6 +68,8 @@ class Job : public std::enable_shared_from_this<Job> {
   bool has_terminal_;
   std::unique_ptr<Descriptor> reports_;
   std::unique_ptr<Descriptor> input_;
+  std::shared_ptr<Descriptor> attachment_;
+  Tap tap_;
   Semaphore feeding_;
   std::array<Output, 2> outputs_;
   std::array<std::int64_t, 2> final_totals_{};

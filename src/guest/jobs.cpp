@@ -7,6 +7,7 @@
 #include <functional>
 
 #include "base/files.h"
+#include "guest/files.h"
 
 namespace paddock::guest {
 namespace {
@@ -28,7 +29,12 @@ Error explain_start(Error error) {
 
 Result<Program> Jobs::plan(const wire::RunJob& request) const {
   Program program;
-  program.cwd = Fd(::open(request.cwd.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  std::string cwd = request.preferred_cwd;
+  program.cwd = Fd(cwd.empty() ? -1 : ::open(cwd.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  if (!program.cwd) {
+    cwd = request.cwd;
+    program.cwd = Fd(::open(cwd.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+  }
   if (!program.cwd) return os_error("work in", request.cwd, "Give a cwd that is a folder.");
   if (!exists("/bin/bash") && !exists("/bin/sh")) {
     return Error{
@@ -36,11 +42,20 @@ Result<Program> Jobs::plan(const wire::RunJob& request) const {
         "Upload a static one as /bin/sh, or use another image. The file tools work without."};
   }
   program.terminal = request.terminal;
+  program.attached = request.attached;
   program.argv = {exists("/bin/bash") ? "/bin/bash" : "/bin/sh", "-lc", "--", request.command};
 
   StringMap variables = request.environment;
+  if (!request.user.empty()) {
+    const auto account =
+        find_account(request.user, text_of_file("/etc/passwd"), text_of_file("/etc/group"));
+    if (!account) return account.error();
+    variables.insert(
+        {{"HOME", account->home}, {"USER", account->name}, {"LOGNAME", account->name}});
+    program.account = *account;
+  }
   variables.insert(environment_.begin(), environment_.end());
-  variables["PWD"] = request.cwd;
+  variables["PWD"] = cwd;
   if (request.terminal) variables.emplace("TERM", "xterm-256color");
   // A login shell resets PATH. A script that boot.cpp installs restores it from here.
   variables["PADDOCK_PATH"] = variables["PATH"];
@@ -50,7 +65,7 @@ Result<Program> Jobs::plan(const wire::RunJob& request) const {
   return program;
 }
 
-Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& call) {
+Task<Result<std::shared_ptr<Job>>> Jobs::start(wire::RunJob request, Job::Tap tap) {
   if (std::ranges::count_if(jobs_, &Job::has_processes) >= max_live_jobs) {
     co_return Error{Code::exhausted, fmt::format("{} jobs still have processes", max_live_jobs),
                     room_remedy};
@@ -60,17 +75,24 @@ Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& ca
   auto process = start_supervised(*program);
   if (!process) co_return explain_start(process.error());
 
-  const auto job = std::make_shared<Job>(request, std::move(*process));
+  const auto job = std::make_shared<Job>(request, std::move(*process), std::move(tap));
   forget_old();
   jobs_.push_back(job);
-  const bool background = request.background;
-  const bool follow = request.follow;
-  const wire::ReadJob whole{.max_bytes = request.max_bytes};
   if (auto begun = co_await job->begin(std::move(request)); !begun) {
     std::erase(jobs_, job);
     co_return explain_start(begun.error());
   }
+  co_return job;
+}
 
+Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& call) {
+  const bool background = request.background || request.attached;
+  const bool follow = request.follow;
+  const wire::ReadJob whole{.max_bytes = request.max_bytes};
+  const auto started = co_await start(std::move(request));
+  if (!started) co_return started.error();
+  const std::shared_ptr<Job>& job = *started;
+  call.tunnel = job->take_attachment();
   if (!background) co_await (follow ? job->follow(call) : job->wait(*call.channel, never));
   // A timeout is reported once ports and locks are free again.
   if (job->state().timed_out) co_await job->kill();

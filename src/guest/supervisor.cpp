@@ -4,6 +4,7 @@
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <array>
@@ -24,10 +25,18 @@ struct Launch {
   std::vector<char*> argv;
   std::vector<char*> environment;
   bool has_terminal = false;
+  const Account* account = nullptr;
   SupervisorReport error = 0;
 };
 
 void report(SupervisorReport value) { std::ignore = ::write(reports_fd, &value, sizeof value); }
+
+bool become(const Account& account) {
+  // Or it could not open /dev/stdout, nor its terminal.
+  for (int fd = 0; fd <= 2; ++fd) std::ignore = ::fchown(fd, account.user, account.group);
+  return ::syscall(SYS_setgroups, account.groups.size(), account.groups.data()) == 0 &&
+         ::syscall(SYS_setgid, account.group) == 0 && ::syscall(SYS_setuid, account.user) == 0;
+}
 
 // Shares the supervisor's memory until the exec.
 int run_program(void* argument) {
@@ -40,7 +49,9 @@ int run_program(void* argument) {
   sigset_t none;
   ::sigemptyset(&none);
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  ::execve(launch.argv[0], launch.argv.data(), launch.environment.data());
+  if (launch.account == nullptr || become(*launch.account)) {
+    ::execve(launch.argv[0], launch.argv.data(), launch.environment.data());
+  }
   launch.error = errno;
   return 127;
 }
@@ -63,6 +74,8 @@ int run_program(void* argument) {
       ::clone(&run_program, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
   report(program < 0 ? errno : launch.error);
   ::close_range(0, 2, 0);
+  // A change of user in our shared memory cleared this, and CRIU needs it.
+  ::prctl(PR_SET_DUMPABLE, 1);
 
   int status = 0;
   for (pid_t ended = ::wait(&status); ended > 0; ended = ::wait(&status)) {
@@ -118,8 +131,14 @@ Result<Supervised> start_supervised(const Program& program) {
   if (program.terminal) {
     if (auto opened = use_terminal(*program.terminal, input, out); !opened) return opened.error();
   }
+  if (program.attached) {
+    auto ends = make_socket_pair();
+    if (!ends) return ends.error();
+    input = {std::move(ends->first), std::move(ends->second)};
+    out.write = Fd(::fcntl(input.read.get(), F_DUPFD_CLOEXEC, 0));
+  }
   Launch launch{c_strings(program.argv), c_strings(program.environment),
-                program.terminal.has_value()};
+                program.terminal.has_value(), program.account ? &*program.account : nullptr};
 
   const pid_t supervisor = ::fork();
   if (supervisor < 0) return os_error("start", "a process");

@@ -4,6 +4,7 @@
 // its descendant, through double forks and new sessions, and can be found and killed.
 
 #include "base/process.h"
+#include "guest/account.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock::guest {
@@ -13,6 +14,8 @@ struct Program {
   Strings environment;
   Fd cwd;
   std::optional<wire::TerminalSize> terminal;
+  bool attached = false;  // Its input and output are one socket, whose other end is `input`.
+  std::optional<Account> account;
 };
 
 // What a supervisor writes to `reports`: first an errno (0 once the program runs), then the exit

@@ -75,7 +75,7 @@ Task<Result<wire::Moved>> receive(wire::ReceiveTree request, Stream& body) {
   if (auto made = make_folder(request.path); !made) co_return made.error();
   auto root = open_file(request.path, O_DIRECTORY);
   if (!root) co_return root.error();
-  const bool was_empty = list_folder(*root).empty();
+
   std::error_code ignored;
   const std::string real_path = std::filesystem::canonical(request.path, ignored);
   Unpacker unpacker(std::move(*root),
@@ -83,7 +83,7 @@ Task<Result<wire::Moved>> receive(wire::ReceiveTree request, Stream& body) {
   auto done = co_await read_into(body, std::bind_front(&Unpacker::feed, &unpacker));
   if (done) done = unpacker.finish();
   if (!done) co_return done.error();
-  co_return wire::Moved{unpacker.tally().files, unpacker.tally().bytes, real_path, was_empty};
+  co_return wire::Moved{unpacker.tally().files, unpacker.tally().bytes, real_path};
 }
 
 }  // namespace paddock::guest

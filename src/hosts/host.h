@@ -104,14 +104,12 @@ struct DiffSpec {
   std::string after;
   std::string path;  // As a sandbox would write it: absolute, without dots.
   bool with_content = false;
-  bool before_is_tracked = false;  // What `before` holds counts even if it is ignored.
 
   static void describe(Fields<DiffSpec>& fields) {
     fields.optional("before", &DiffSpec::before).id("m");
     fields.required("after", &DiffSpec::after).id("m");
     fields.required("path", &DiffSpec::path);
     fields.required("with_content", &DiffSpec::with_content);
-    fields.optional("before_is_tracked", &DiffSpec::before_is_tracked);
   }
 };
 

@@ -59,13 +59,6 @@ Task<Answer> stream_until_answered(http::Exchange& exchange, Outbox& outbox,
   }
 }
 
-std::string_view query_value(const Target& target, std::string_view key) {
-  for (const auto& parameter : target.query) {
-    if (parameter.first == key) return parameter.second;
-  }
-  return {};
-}
-
 constexpr auto no_such_session = "This session has ended. Initialize again.";
 
 }  // namespace
@@ -91,7 +84,7 @@ Task<> HttpTransport::post(http::Exchange& exchange, Caller caller, Invoker invo
   auto body = co_await exchange.read_body();
   auto message = body ? parse_json(std::exchange(*body, {})) : Result<json::value>(body.error());
   if (!message) co_return co_await exchange.respond(as_response(parse_error(message.error())));
-  auto toolset = choose_toolsets(query_value(exchange.target(), "tools"));
+  auto toolset = choose_toolsets(exchange.target().parameter("tools"));
   if (!toolset) co_return co_await refuse(exchange, 400, toolset.error().text());
 
   const http::Headers& headers = exchange.headers();

@@ -20,12 +20,58 @@ Field action_field(const Tool& tool) {
   return field;
 }
 
+const std::map<std::string_view, Toolset>& known_toolsets() {
+  static const std::map<std::string_view, Toolset> known{{"sandbox", sandbox_toolset()},
+                                                         {"env", env_toolset()}};
+  return known;
+}
+
+// From the tool's names to its operation's.
+Result<json::object> translate(const Tool& tool, const std::vector<Parameter>& offered,
+                               json::object given) {
+  for (const auto& parameter : offered) {
+    if (parameter.alias.empty() || !given.contains(parameter.alias)) continue;
+    const json::value other = given[parameter.alias];
+    if (member(given, parameter.name).is_null()) given[parameter.name] = other;
+    if (!other.is_null() && given[parameter.name] != other) {
+      return Error{Code::invalid_argument,
+                   quote(parameter.name) + " and " + quote(parameter.alias) +
+                       " are one parameter, and differ",
+                   "Give one of them."};
+    }
+    given.erase(parameter.alias);
+  }
+  const std::vector<Field> fields = tool.parameters();
+  if (auto known = refuse_unknown(fields, given); !known) return known.error();
+  json::object arguments = tool.fixed;
+  for (std::size_t i = 0; i < offered.size(); ++i) {
+    json::value& value = given[offered[i].name];
+    if (!value.is_null()) {
+      arguments[offered[i].original()] = std::move(value);
+    } else if (fields[i].required) {
+      return Error{Code::invalid_argument, "missing parameter " + quote(offered[i].name),
+                   std::string(fields[i].help)};
+    }
+  }
+  return arguments;
+}
+
 json::object text_block(std::string_view text) { return {{"type", "text"}, {"text", text}}; }
 
 }  // namespace
 
 std::vector<Field> Tool::parameters() const {
   std::vector<Field> all;
+  if (offered) {
+    for (const auto& parameter : *offered) {
+      Field& field =
+          all.emplace_back(*find_field(actions[0].operation->parameters, parameter.original()));
+      field.name = parameter.name;
+      field.required = field.required || parameter.required;
+      if (!parameter.help.empty()) field.help = parameter.help;
+    }
+    return all;
+  }
   for (const auto& action : actions) {
     for (Field field : action.operation->parameters) {
       if (find_field(all, field.name) != nullptr || std::ranges::count(hidden, field.name) > 0)
@@ -60,13 +106,28 @@ Tool plain_tool(std::string_view operation, std::string_view title, Names hidden
   return {found.info.name, title, found.info.summary, {{"", &found}}, std::move(hidden)};
 }
 
+Tool worded_tool(std::string_view name, std::string_view title, std::string_view description,
+                 std::string_view operation, std::vector<Parameter> offered, Wording wording,
+                 json::object fixed) {
+  return {name,
+          title,
+          description,
+          {{"", &operation_named(operation)}},
+          {},
+          std::move(offered),
+          std::move(fixed),
+          wording};
+}
+
+Names toolset_names() { return keys_of(known_toolsets()); }
+
 const Tool* Toolset::find(std::string_view name) const {
   const auto found = std::ranges::find(tools, name, &Tool::name);
   return found == tools.end() ? nullptr : &*found;
 }
 
 Result<Toolset> choose_toolsets(std::string_view names) {
-  static const std::map<std::string_view, Toolset> known{{"sandbox", sandbox_toolset()}};
+  const auto& known = known_toolsets();
   Names chosen;
   Toolset combined;
   for (auto name : split(split(names, ',').empty() ? "sandbox" : names, ',')) {
@@ -78,7 +139,8 @@ Result<Toolset> choose_toolsets(std::string_view names) {
     }
     if (std::ranges::count(chosen, name) > 0) continue;
     chosen.push_back(name);
-    combined.instructions += found->second.instructions;
+    combined.instructions.append(combined.instructions.empty() ? "" : "\n\n")
+        .append(found->second.instructions);
     combined.tools.insert(combined.tools.end(), found->second.tools.begin(),
                           found->second.tools.end());
   }
@@ -93,6 +155,11 @@ Result<Invocation> plan_call(const Tool& tool, json::value arguments) {
       return object.error().during("the arguments");
     }
     arguments = std::move(storage);
+  }
+  if (tool.offered) {
+    auto translated = translate(tool, *tool.offered, std::move(arguments.get_object()));
+    if (!translated) return translated.error();
+    return Invocation{tool.actions[0].operation, std::move(*translated)};
   }
   if (auto known = refuse_unknown(tool.parameters(), arguments.get_object()); !known) {
     return known.error();
@@ -117,7 +184,7 @@ Result<Invocation> plan_call(const Tool& tool, json::value arguments) {
   return Invocation{action->operation, std::move(relevant)};
 }
 
-json::object word_result(const Result<json::value>& outcome, bool structured) {
+json::object word_result(const Tool& tool, const Result<json::value>& outcome, bool structured) {
   json::object result;
   json::array& content = result["content"].emplace_array();
   if (!outcome) {
@@ -126,6 +193,10 @@ json::object word_result(const Result<json::value>& outcome, bool structured) {
     return result;
   }
 
+  if (tool.wording != nullptr) {
+    content.emplace_back(text_block(tool.wording(*outcome)));
+    return result;
+  }
   const auto picture_type = string_of(member(*outcome, "mime_type"));
   if (picture_type.empty()) {
     content.emplace_back(text_block(to_text(*outcome)));

@@ -11,6 +11,19 @@ struct Action {
   const Operation* operation;
 };
 
+// One of an operation's parameters, as a tool offers it.
+struct Parameter {
+  std::string_view name;
+  std::string_view of;     // The operation's name for it, if that is another.
+  std::string_view alias;  // Is taken too.
+  std::string_view help;   // In place of the operation's.
+  bool required = false;   // Even if the operation does not require it.
+
+  [[nodiscard]] std::string_view original() const { return of.empty() ? name : of; }
+};
+
+using Wording = std::string (*)(const json::value& result);
+
 struct Tool {
   std::string_view name;
   std::string_view title;
@@ -18,6 +31,11 @@ struct Tool {
   // With more than one, the parameter `action` chooses.
   std::vector<Action> actions;
   Names hidden;  // Parameters that only REST can use.
+  // For a tool that speaks another product's names: all that it takes, what it always passes, and
+  // its answer in prose.
+  std::optional<std::vector<Parameter>> offered;
+  json::object fixed;
+  Wording wording = nullptr;
 
   // The parameters of all its actions. One is required if every action requires it.
   [[nodiscard]] std::vector<Field> parameters() const;
@@ -27,12 +45,18 @@ struct Tool {
 // A tool with the name and summary of its operation.
 Tool plain_tool(std::string_view operation, std::string_view title, Names hidden = {});
 
+Tool worded_tool(std::string_view name, std::string_view title, std::string_view description,
+                 std::string_view operation, std::vector<Parameter> offered, Wording wording,
+                 json::object fixed = {});
+
 struct Toolset {
   std::string instructions;
   std::vector<Tool> tools;
 
   [[nodiscard]] const Tool* find(std::string_view name) const;
 };
+
+Names toolset_names();
 
 // The toolsets named in a list with commas, combined. The default for an empty list.
 Result<Toolset> choose_toolsets(std::string_view names);
@@ -45,6 +69,6 @@ struct Invocation {
 Result<Invocation> plan_call(const Tool& tool, json::value arguments);
 
 // The result of tools/call.
-json::object word_result(const Result<json::value>& outcome, bool structured);
+json::object word_result(const Tool& tool, const Result<json::value>& outcome, bool structured);
 
 }  // namespace paddock::mcp

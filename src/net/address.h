@@ -18,6 +18,7 @@ struct IpAddress {
   // From the four bytes at `first`.
   static IpAddress v4(const void* first);
   [[nodiscard]] bool is_v4() const;
+  [[nodiscard]] bool is_loopback() const { return is_v4() ? bytes[12] == 127 : text() == "::1"; }
   [[nodiscard]] std::string text() const;
 };
 

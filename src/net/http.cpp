@@ -1,5 +1,7 @@
 #include "net/http.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <boost/beast/core/buffers_range.hpp>
 #include <boost/beast/http/parser.hpp>
@@ -58,7 +60,8 @@ struct PiecewiseBody {
 template <bool IsRequest>
 class BeastParser final : public Reader::Parser {
  public:
-  BeastParser() {
+  explicit BeastParser(bool without_body) {
+    parser_.skip(without_body);
     parser_.header_limit(max_head_bytes);
     parser_.body_limit(UINT64_MAX);
   }
@@ -80,6 +83,7 @@ class BeastParser final : public Reader::Parser {
   [[nodiscard]] Head head() const override {
     const auto& message = parser_.get();
     Head head{.keep_alive = parser_.keep_alive(), .chunks_understood = message.version() >= 11};
+    if (const auto length = parser_.content_length()) head.length = *length;
     if constexpr (IsRequest) {
       head.method = message.method_string();
       head.target = message.target();
@@ -115,6 +119,15 @@ std::optional<std::string_view> Headers::find(std::string_view name) const {
   return std::nullopt;
 }
 
+bool Headers::lists(std::string_view name, std::string_view word) const {
+  return std::ranges::any_of(split(find(name).value_or(""), ','),
+                             [&](auto item) { return beast::iequals(trim(item), word); });
+}
+
+void Headers::remove(std::string_view name) {
+  std::erase_if(lines, [&](const auto& line) { return beast::iequals(line.first, name); });
+}
+
 std::string Headers::media_type() const { return bare_type(find("Content-Type").value_or("")); }
 
 bool Headers::accepts(std::string_view type) const {
@@ -128,9 +141,19 @@ bool Headers::accepts(std::string_view type) const {
 std::string Headers::text() const {
   std::string out;
   for (const auto& [name, value] : lines) {
-    out.append(name).append(": ").append(one_line(value, max_head_bytes)).append("\r\n");
+    out.append(name).append(": ");
+    std::ranges::replace_copy_if(
+        value, std::back_inserter(out), [](unsigned char c) { return c < ' '; }, ' ');
+    out.append("\r\n");
   }
   return out;
+}
+
+std::string chunk_of(std::string_view bytes) {
+  std::string chunk = fmt::format("{:x}\r\n", bytes.size());
+  chunk.reserve(chunk.size() + bytes.size() + 2);
+  chunk.append(bytes).append("\r\n");
+  return chunk;
 }
 
 Reader::Reader(Stream& stream, Kind kind) : stream_(stream), kind_(kind) {}
@@ -160,11 +183,11 @@ Task<Result<>> Reader::advance() {
   co_return Result<>();
 }
 
-Task<Result<Head>> Reader::read_head() {
+Task<Result<Head>> Reader::read_head(bool without_body) {
   if (kind_ == Kind::requests) {
-    parser_ = std::make_unique<BeastParser<true>>();
+    parser_ = std::make_unique<BeastParser<true>>(without_body);
   } else {
-    parser_ = std::make_unique<BeastParser<false>>();
+    parser_ = std::make_unique<BeastParser<false>>(without_body);
   }
   buffer_.shrink_to_fit();
   while (!parser_->head_done()) {

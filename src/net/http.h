@@ -17,6 +17,9 @@ struct Headers {
 
   // The first value, whatever the case of the name.
   [[nodiscard]] std::optional<std::string_view> find(std::string_view name) const;
+  // Whether a value with commas, such as that of Connection, holds the word.
+  [[nodiscard]] bool lists(std::string_view name, std::string_view word) const;
+  void remove(std::string_view name);
   // The Content-Type in lowercase, without parameters.
   [[nodiscard]] std::string media_type() const;
   [[nodiscard]] bool accepts(std::string_view type) const;
@@ -31,7 +34,11 @@ struct Head {
   Headers headers;
   bool keep_alive = false;
   bool chunks_understood = false;
+  std::optional<std::uint64_t> length;  // Its Content-Length.
 };
+
+// In the chunked coding. An empty one ends a body.
+std::string chunk_of(std::string_view bytes);
 
 // Reads one message after another from a connection.
 class Reader {
@@ -41,12 +48,17 @@ class Reader {
   Reader(Stream& stream, Kind kind);
   ~Reader();
 
-  Task<Result<Head>> read_head();
+  // A response to HEAD has no body, whatever it announces.
+  Task<Result<Head>> read_head(bool without_body = false);
   // Appends the next piece of the body. False at its end.
   Task<Result<bool>> read_some(std::string& into);
   Task<Result<std::string>> read_body(std::size_t limit);
 
   [[nodiscard]] bool message_done() const;
+  // Whether bytes have come that are not yet parsed.
+  [[nodiscard]] bool has_buffered() const { return !buffer_.empty(); }
+  // Those bytes, for the protocol that follows an upgrade.
+  std::string take_buffered() { return std::exchange(buffer_, {}); }
   // The Content-Length, or 0 without one.
   [[nodiscard]] std::uint64_t announced_bytes() const;
 

@@ -7,12 +7,12 @@
 namespace paddock::http {
 
 // If the server refuses a request before it is all sent, its response says why.
-Task<Result<>> Connection::send_chunks(Source body) {
-  while (!peer_has_closed(*socket_)) {
+Task<Result<>> Connection::send_chunks(Source body) const {
+  while (!peer_has_closed(*socket_.raw)) {
     const auto piece = co_await body();
     if (!piece) co_return piece.error();
-    const auto chunk = fmt::format("{:x}\r\n", piece->size()).append(*piece).append("\r\n");
-    if (!co_await socket_->write(chunk) || piece->empty()) break;
+    const auto chunk = chunk_of(*piece);
+    if (!co_await socket_.stream->write(chunk) || piece->empty()) break;
   }
   co_return Result<>();
 }
@@ -22,9 +22,9 @@ Task<Result<Head>> Connection::send(Request request) {
   const auto framing = request.streamed_body
                            ? "Transfer-Encoding: chunked"
                            : fmt::format("Content-Length: {}", request.body.size());
-  std::ignore = co_await socket_->write(fmt::format("{} {} HTTP/1.1\r\n{}{}\r\n\r\n{}",
-                                                    request.method, request.target,
-                                                    request.headers.text(), framing, request.body));
+  std::ignore = co_await socket_.stream->write(
+      fmt::format("{} {} HTTP/1.1\r\n{}{}\r\n\r\n{}", request.method, request.target,
+                  request.headers.text(), framing, request.body));
   if (request.streamed_body) {
     if (auto sent = co_await send_chunks(std::move(request.streamed_body)); !sent)
       co_return sent.error();
@@ -35,7 +35,7 @@ Task<Result<Head>> Connection::send(Request request) {
 }
 
 bool Connection::reusable() const {
-  return keep_alive_ && reader_.message_done() && !peer_has_closed(*socket_);
+  return keep_alive_ && reader_.message_done() && !peer_has_closed(*socket_.raw);
 }
 
 }  // namespace paddock::http

@@ -1,6 +1,7 @@
 #include "net/http_server.h"
 
 #include <fmt/core.h>
+#include <sys/socket.h>
 
 #include <boost/beast/http/status.hpp>
 
@@ -14,44 +15,50 @@ namespace {
 constexpr int max_connections = 4096;
 constexpr auto first_head_limit = 30s;
 constexpr auto idle_limit = 10min;
-constexpr auto transfer_limit = 10min;
 
 // Closing with unread input resets the connection, and the client may never see our answer.
-Task<> drain(Descriptor& socket) {
+Task<> drain(Stream& socket) {
   socket.finish();
   const Alarm time_limit(after(5s), [&] { socket.abort(); });
   std::string ignored;
   while ((co_await socket.read(ignored, chunk_bytes)).value_or(0) > 0) ignored.clear();
 }
 
-Task<Result<Head>> read_head(Descriptor& socket, Reader& reader, Clock::duration limit) {
+Task<Result<Head>> read_head(Stream& socket, Reader& reader, Clock::duration limit) {
   const Alarm time_limit(after(limit), [&] { socket.abort(); });
   co_return co_await reader.read_head();
 }
 
-Task<> serve_connection(Fd connection, const Handler& handler, Semaphore::Turn /*slot*/) {
-  Descriptor socket(std::move(connection));
-  Reader reader(socket, Reader::Kind::requests);
-  for (Clock::duration limit = first_head_limit;; limit = idle_limit) {
-    auto head = co_await read_head(socket, reader, limit);
-    if (!head && head.error().code == Code::unavailable) co_return;
-    auto target = head ? Target::parse(head->target) : Result<Target>(head.error());
-    if (!target) {
-      Exchange refusal(socket, reader, {}, {});
-      co_await refusal.respond(error_response(target.error()));
-      break;
-    }
-    Exchange exchange(socket, reader, std::move(*head), std::move(*target));
-    co_await handler(exchange);
-    if (!exchange.reusable()) break;
+// False if the client began a handshake that failed.
+Task<bool> offer_tls(Socket& socket, const TlsContext& tls) {
+  constexpr char handshake_record = 22;
+  const Alarm time_limit(after(first_head_limit), [&] { socket.raw->abort(); });
+  char first = 0;
+  while (co_await socket.raw->readable() && ::recv(socket.raw->fd(), &first, 1, MSG_PEEK) < 0 &&
+         errno == EAGAIN) {
   }
-  co_await drain(socket);
+  if (first != handshake_record) co_return true;
+  const auto stream = co_await tls.accept(socket.raw);
+  if (stream) socket.stream = *stream;
+  co_return stream.has_value();
 }
+
+Task<> holding(Task<> task, Semaphore::Turn /*slot*/) { co_await std::move(task); }
 
 }  // namespace
 
 Response json_response(int status, const json::value& body) {
-  return {status, {{{"Content-Type", "application/json"}}}, to_text(body) + "\n"};
+  return {status,
+          {{{"Content-Type", "application/json"}, {"X-Content-Type-Options", "nosniff"}}},
+          to_text(body) + "\n"};
+}
+
+Response text_response(const Error& error, int status) {
+  return {status == 0 ? http_status(error.code) : status,
+          {{{"Content-Type", "text/plain; charset=utf-8"},
+            {"X-Content-Type-Options", "nosniff"},
+            {"Cache-Control", "no-store"}}},
+          "Paddock: " + error.text() + "\n"};
 }
 
 Response error_response(const Error& error) {
@@ -63,12 +70,19 @@ Response error_response(const Error& error) {
   return response;
 }
 
-Exchange::Exchange(Descriptor& socket, Reader& reader, Head head, Target target)
-    : socket_(socket), reader_(reader), head_(std::move(head)), target_(std::move(target)) {}
+Exchange::Exchange(const Peer& peer, Reader& reader, Head head)
+    : peer_(peer), reader_(reader), head_(std::move(head)) {}
 
-std::optional<uid_t> Exchange::peer_user() const { return paddock::peer_user(socket_); }
+Result<> Exchange::parse_target() {
+  auto target = Target::parse(head_.target);
+  if (!target) return target.error();
+  target_ = std::move(*target);
+  return {};
+}
 
-bool Exchange::peer_gone() const { return peer_has_closed(socket_); }
+std::optional<uid_t> Exchange::peer_user() const { return paddock::peer_user(*peer_.socket.raw); }
+
+bool Exchange::peer_gone() const { return peer_has_closed(*peer_.socket.raw); }
 
 bool Exchange::reusable() const { return answered_ && head_.keep_alive && reader_.message_done(); }
 
@@ -81,7 +95,7 @@ Task<> Exchange::invite_body() {
 
 Task<Result<std::string>> Exchange::read_some() {
   co_await invite_body();
-  const Alarm time_limit(after(transfer_limit), [&] { socket_.abort(); });
+  const Alarm time_limit(after(transfer_limit), [&] { abort(); });
   std::string piece;
   if (auto more = co_await reader_.read_some(piece); !more) co_return more.error();
   co_return piece;
@@ -89,72 +103,106 @@ Task<Result<std::string>> Exchange::read_some() {
 
 Task<Result<std::string>> Exchange::read_body() {
   if (reader_.announced_bytes() <= max_body_bytes) co_await invite_body();
-  const Alarm time_limit(after(transfer_limit), [&] { socket_.abort(); });
+  const Alarm time_limit(after(transfer_limit), [&] { abort(); });
   co_return co_await reader_.read_body(max_body_bytes);
 }
 
 std::string Exchange::status_lines(int status, const Headers& headers) const {
   namespace beast = boost::beast::http;
   const std::string_view reason = beast::obsolete_reason(beast::int_to_status(status));
-  const bool stays_open = head_.keep_alive && reader_.message_done();
-  return fmt::format("HTTP/1.1 {} {}\r\n{}X-Content-Type-Options: nosniff\r\nConnection: {}\r\n",
-                     status, reason, headers.text(), stays_open ? "keep-alive" : "close");
+  const char* afterwards = head_.keep_alive && reader_.message_done() ? "keep-alive" : "close";
+  return fmt::format("HTTP/1.1 {} {}\r\n{}Connection: {}\r\n", status, reason, headers.text(),
+                     status == 101 ? "Upgrade" : afterwards);
 }
 
-Task<> Exchange::write(std::string bytes) {
-  if (!co_await socket_.write(bytes)) socket_.abort();
+Task<> Exchange::write(std::string bytes) const {
+  if (!co_await peer_.socket.stream->write(bytes)) abort();
 }
 
 Task<> Exchange::respond(Response response) {
   answered_ = true;
-  const Alarm time_limit(after(transfer_limit), [&] { socket_.abort(); });
+  const Alarm time_limit(after(transfer_limit), [&] { abort(); });
   co_await write(fmt::format("{}Content-Length: {}\r\n\r\n{}",
                              status_lines(response.status, response.headers), response.body.size(),
                              method() == "HEAD" ? std::string_view() : response.body));
 }
 
-Task<> Exchange::begin(Headers headers, std::optional<std::uint64_t> length, int status) {
+Task<> Exchange::begin(Headers headers, std::optional<std::uint64_t> length, int status,
+                       std::string first_bytes) {
   streaming_ = true;
+  bodiless_ = bodiless_ || status == 204 || status == 304;
   promised_bytes_ = length;
   if (length) {
     headers.lines.emplace_back("Content-Length", std::to_string(*length));
-  } else if (head_.chunks_understood) {
+  } else if (head_.chunks_understood && !bodiless_) {
     headers.lines.emplace_back("Transfer-Encoding", "chunked");
   } else {
-    head_.keep_alive = false;  // An HTTP/1.0 client, as nginx is by default, reads to the end.
+    head_.keep_alive = head_.keep_alive &&
+                       bodiless_;  // An HTTP/1.0 client, as nginx is by default, reads to the end.
   }
   if (!headers.find("Cache-Control")) headers.lines.emplace_back("Cache-Control", "no-cache");
   headers.lines.emplace_back("X-Accel-Buffering", "no");
-  co_await write(status_lines(status, headers) + "\r\n");
+  co_await write(status_lines(status, headers) + "\r\n" + as_chunk(std::move(first_bytes)));
+}
+
+Task<std::shared_ptr<Stream>> Exchange::take_over(Headers headers) {
+  streaming_ = true;
+  co_await write(status_lines(101, headers) + "\r\n");
+  co_return with_prefix(peer_.socket.stream, reader_.take_buffered());
 }
 
 std::string Exchange::as_chunk(std::string bytes) {
-  if (method() == "HEAD") return "";
+  if (bodiless_) return "";
   if (promised_bytes_) {
     // More would be read as the answer to the next request.
     bytes.resize(std::min<std::uint64_t>(bytes.size(), *promised_bytes_));
     *promised_bytes_ -= bytes.size();
   }
   if (promised_bytes_ || !head_.chunks_understood || bytes.empty()) return bytes;
-  return fmt::format("{:x}\r\n", bytes.size()).append(bytes).append("\r\n");
+  return chunk_of(bytes);
 }
 
 Task<> Exchange::send(std::string bytes) { return write(as_chunk(std::move(bytes))); }
 
 Task<> Exchange::end(std::string last_bytes) {
   std::string bytes = as_chunk(std::move(last_bytes));
-  const bool has_body = method() != "HEAD";
-  answered_ = !has_body || promised_bytes_.value_or(0) == 0;
-  if (has_body && !promised_bytes_ && head_.chunks_understood) bytes += "0\r\n\r\n";
+  answered_ = bodiless_ || promised_bytes_.value_or(0) == 0;
+  if (!bodiless_ && !promised_bytes_ && head_.chunks_understood) bytes += "0\r\n\r\n";
   return write(std::move(bytes));
 }
 
-Task<> serve(Fd listener, Handler handler) {
+Task<> serve_connection(Fd connection, Handler handler, std::optional<TlsContext> tls) {
+  Peer peer{{std::make_shared<Descriptor>(std::move(connection))}};
+  if (tls && !co_await offer_tls(peer.socket, *tls)) co_return;
+  const bool lacks_tls =
+      tls && !peer.socket.secure() && peer.address && !peer.address->is_loopback();
+  Stream& stream = *peer.socket.stream;
+  Reader reader(stream, Reader::Kind::requests);
+  for (Clock::duration limit = first_head_limit;; limit = idle_limit) {
+    auto head = co_await read_head(stream, reader, limit);
+    if (!head && head.error().code == Code::unavailable) co_return;
+    if (lacks_tls)
+      head =
+          Error{Code::invalid_argument, "this port speaks HTTPS", "Begin the URL with https://."};
+    if (!head) {
+      Exchange refusal(peer, reader, {});
+      co_await refusal.respond(error_response(head.error()));
+      break;
+    }
+    Exchange exchange(peer, reader, std::move(*head));
+    co_await handler(exchange);
+    if (!exchange.reusable()) break;
+  }
+  co_await drain(stream);
+}
+
+Task<> serve(Fd listener, Handler handler, std::optional<TlsContext> tls) {
   Descriptor socket(std::move(listener));
   Semaphore slots(max_connections);
   while (true) {
     auto slot = co_await slots.acquire();
-    spawn(serve_connection(co_await socket.accept(), handler, std::move(slot)));
+    Fd connection = co_await socket.accept();
+    spawn(holding(serve_connection(std::move(connection), handler, tls), std::move(slot)));
   }
 }
 

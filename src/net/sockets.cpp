@@ -177,6 +177,14 @@ std::optional<uid_t> peer_user(const Descriptor& socket) {
   return peer.uid;
 }
 
+std::optional<IpAddress> peer_address(const Descriptor& socket) {
+  SocketAddress address;
+  socklen_t size = sizeof address;
+  std::vector<IpAddress> found;
+  if (::getpeername(socket.fd(), &address.any, &size) == 0) collect(found, &address.any);
+  return found.empty() ? std::nullopt : std::optional(found[0]);
+}
+
 bool peer_has_closed(const Descriptor& socket) {
   pollfd wanted{.fd = socket.fd(), .events = POLLRDHUP, .revents = 0};
   return socket.fd() < 0 || ::poll(&wanted, 1, 0) > 0;

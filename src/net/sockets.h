@@ -10,6 +10,14 @@
 
 namespace paddock {
 
+// A connection, with or without TLS on it.
+struct Socket {
+  std::shared_ptr<Descriptor> raw;
+  std::shared_ptr<Stream> stream = raw;
+
+  [[nodiscard]] bool secure() const { return stream != raw; }
+};
+
 // Blocks. IPv4 comes first, since a broken IPv6 route is common. `not_found` if there is no such
 // name.
 Result<std::vector<IpAddress>> resolve(const std::string& host);
@@ -28,6 +36,9 @@ Result<std::shared_ptr<Descriptor>> connect_unix(const std::string& path);
 
 // The user at the other end of a Unix socket. Empty for any other socket.
 std::optional<uid_t> peer_user(const Descriptor& socket);
+// Empty for a Unix socket.
+std::optional<IpAddress> peer_address(const Descriptor& socket);
+
 bool peer_has_closed(const Descriptor& socket);
 
 }  // namespace paddock

@@ -52,6 +52,13 @@ std::string Target::text() const {
   return out;
 }
 
+std::string Target::parameter(std::string_view name) const {
+  for (const auto& [key, value] : query) {
+    if (key == name) return value;
+  }
+  return {};
+}
+
 Result<Origin> Origin::parse(std::string_view url) {
   if (const auto parsed = urls::parse_uri(url); parsed && !parsed->has_userinfo()) {
     const std::string scheme = lowercase(parsed->scheme());

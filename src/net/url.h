@@ -17,6 +17,8 @@ struct Target {
 
   static Result<Target> parse(std::string_view text);
   [[nodiscard]] std::string text() const;
+  // Its first value. Empty if there is none.
+  [[nodiscard]] std::string parameter(std::string_view name) const;
 };
 
 // An http or https URL, up to its path.
@@ -25,6 +27,9 @@ struct Origin {
   HostPort authority;
 
   static Result<Origin> parse(std::string_view url);
+  [[nodiscard]] std::uint16_t port() const {
+    return authority.port.value_or(scheme == "https" ? 443 : 80);
+  }
   [[nodiscard]] std::string text() const { return scheme + "://" + authority.text(); }
 };
 

@@ -24,6 +24,9 @@ std::vector<Operation> file_operations();
 std::vector<Operation> transfer_operations();
 std::vector<Operation> transfer_url_operations();
 std::vector<Operation> image_operations();
+std::vector<Operation> access_operations();
+std::vector<Operation> identity_operations();
+std::vector<Operation> log_operations();
 std::vector<Operation> host_operations();
 
 }  // namespace paddock

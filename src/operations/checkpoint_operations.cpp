@@ -144,7 +144,7 @@ struct Diff : InSandbox {
       .name = "sandbox_diff",
       .summary =
           "List the files that changed in a sandbox since it was forked or created, or against a "
-          "checkpoint or another sandbox. It leaves out .git and what .gitignore files name.",
+          "checkpoint or another sandbox. It leaves out .git and what git ignores.",
       .route = "GET /v1/sandboxes/{sandbox}/diff",
       .scope = Scope::read_only};
   std::string against;

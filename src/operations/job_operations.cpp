@@ -3,6 +3,7 @@
 #include "operations/catalog.h"
 #include "operations/job_view.h"
 #include "sandboxes/execution.h"
+#include "sandboxes/setup.h"
 
 namespace paddock {
 namespace {
@@ -35,6 +36,9 @@ struct Exec : InSandbox {
   std::optional<std::int64_t> timeout_seconds;
   bool background = false;
   std::int64_t max_output_bytes = wire::max_excerpt_bytes;
+  bool host = false;
+  bool start = false;
+  std::string default_cwd;
   bool stream_output = false;
   bool keep_stdin_open = false;
   std::optional<wire::TerminalSize> terminal;
@@ -42,7 +46,9 @@ struct Exec : InSandbox {
   static void describe(Fields<Exec>& fields) {
     InSandbox::describe(fields);
     fields.required("command", &Exec::command, "The command line.").max_bytes(max_command_bytes);
-    fields.optional("cwd", &Exec::cwd, "Where it runs. Default /workspace.")
+    fields
+        .optional("cwd", &Exec::cwd,
+                  "Where it runs. Default: the profile's workdir, or /workspace.")
         .max_bytes(max_path_bytes);
     fields.optional("stdin", &Exec::input, "Text for its standard input, which is then closed.")
         .max_bytes(wire::max_file_bytes);
@@ -56,6 +62,12 @@ struct Exec : InSandbox {
     fields.optional("background", &Exec::background,
                     "Return at once, with a job to read or wait for.");
     add_output_limit(fields, &Exec::max_output_bytes);
+    fields.optional("host", &Exec::host,
+                    "Run it as root, without the profile's workdir, user and wrapper. It is still "
+                    "inside the sandbox.");
+    fields.optional("start", &Exec::start, "Start the sandbox if it is stopped.");
+    fields.optional("default_cwd", &Exec::default_cwd, "In place of /workspace.")
+        .max_bytes(max_path_bytes);
     fields.optional("stream_output", &Exec::stream_output,
                     "Send the output as events while it runs, byte for byte.");
     fields.optional("keep_stdin_open", &Exec::keep_stdin_open,
@@ -65,12 +77,12 @@ struct Exec : InSandbox {
                     "timeout, and ends if you hang up.");
   }
 
-  static Result<wire::RunJob> plan(Exec args) {
+  static Result<wire::RunJob> plan(Exec& args) {
     if (args.command.find('\0') != std::string::npos) {
       return Error{Code::invalid_argument, "the command holds a NUL byte", R"(Use printf '\0'.)"};
     }
     if (auto valid = check_environment(args.env); !valid) return valid.error();
-    auto cwd = sandbox_path(args.cwd);
+    auto cwd = sandbox_path(args.cwd.empty() ? args.default_cwd : args.cwd);
     if (!cwd) return cwd.error();
 
     wire::RunJob job{.id = new_id("job"),
@@ -90,11 +102,13 @@ struct Exec : InSandbox {
   }
 
   static Task<Result<Reply>> run(Call& call, Exec args) {
-    const std::string sandbox = args.sandbox;
-    auto job = plan(std::move(args));
+    auto job = plan(args);
     if (!job) co_return job.error();
-    auto visit = co_await call.sandboxes.enter(call.caller, sandbox, call.stop);
+    auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop, args.start);
     if (!visit) co_return visit.error();
+    if (!args.host)
+      apply_profile(profile_of(call.sandboxes.profiles, visit->sandbox()->record.profile), *job,
+                    !args.cwd.empty());
 
     const wire::ReadJob whole{.max_bytes = job->max_bytes};
     const bool background = job->background;

@@ -28,6 +28,7 @@ enum class Shape : std::uint8_t {
   plain,
   takes_bytes,  // From `Observer::body`.
   gives_bytes,  // As "data" events, after a "size" event if that is known.
+  duplex,       // Both ways, over a WebSocket.
 };
 
 struct OperationInfo {
@@ -46,6 +47,8 @@ struct Observer {
   // "stdout" and "stderr". The operation waits while one is delivered. May be empty.
   wire::EventSink on_event;
   Source body;
+  // For a duplex operation, once it is ready: gives the caller's end.
+  std::function<Task<std::shared_ptr<Stream>>()> accept;
   // The caller has hung up. That alone cancels nothing.
   std::stop_token gone;
 };

@@ -1,6 +1,8 @@
 #include "operations/catalog.h"
 #include "operations/sandbox_view.h"
+#include "operations/service_list.h"
 #include "sandboxes/sandboxes.h"
+#include "sandboxes/setup.h"
 
 namespace paddock {
 namespace {
@@ -72,7 +74,10 @@ struct ListSandboxes {
         break;
       }
       last = list_position(sandbox->record);
-      if (last > args.cursor) reply.sandboxes.push_back(view_of(*sandbox, call.sandboxes));
+      if (last <= args.cursor) continue;
+      reply.sandboxes.push_back(view_of(*sandbox, call));
+      reply.sandboxes.back().idle_seconds =
+          sandbox->visitors > 0 ? 0 : (unix_ms() - sandbox->used_unix_ms) / 1000;
     }
     for (const auto& [name, profile] : call.sandboxes.profiles) {
       reply.profiles.push_back(
@@ -94,6 +99,7 @@ struct CreateSandbox : NewSandbox, Repeatable {
   std::string git_repo;
   std::string git_branch;
   std::optional<std::int64_t> pr_number;
+  ServiceList wanted_services;
   bool wait = false;
 
   static void describe(Fields<CreateSandbox>& fields) {
@@ -106,13 +112,22 @@ struct CreateSandbox : NewSandbox, Repeatable {
     fields.optional("image", &Self::image, "An image's name or img_ id. Default: the profile's.")
         .max_bytes(200);
     fields.optional("profile", &Self::profile, "One of the profiles that the list gives.");
+    fields.optional("disk_gb", &Self::disk_gb, "Its disk limit. Default: the profile's.")
+        .range(1, highest_limits.disk_bytes / gb);
+    fields
+        .optional("idle_timeout_seconds", &Self::idle_timeout_seconds,
+                  "When it sleeps; 0 for never. Default: the profile's.")
+        .range(0, 366 * 86'400);
+    fields.optional(
+        "services", &Self::wanted_services,
+        "Servers to start at each boot and keep running, each with name, command and port.");
     fields.optional("git_repo", &Self::git_repo, "A label only: nothing is cloned.").max_bytes(kib);
     fields.optional("git_branch", &Self::git_branch, "A label only.").max_bytes(kib);
     fields.optional("pr_number", &Self::pr_number, "A label only.").range(0, INT64_MAX);
     describe_naming(fields);
-    fields.optional("wait", &Self::wait,
-                    "If its image must be built first, wait for that instead of returning it as "
-                    "starting.");
+    fields.optional(
+        "wait", &Self::wait,
+        "Also wait until its image is built, its hooks have run and its services listen.");
   }
 
   static Task<Receipts::Made> make(Call& call, NewSandbox args, std::optional<Receipt> receipt) {
@@ -123,6 +138,7 @@ struct CreateSandbox : NewSandbox, Repeatable {
   }
 
   static Task<Result<Reply>> run(Call& call, CreateSandbox args) {
+    args.services = args.wanted_services.items;
     if (!args.git_repo.empty()) args.labels["git_repo"] = args.git_repo;
     if (!args.git_branch.empty()) args.labels["git_branch"] = args.git_branch;
     if (args.pr_number) args.labels["pr_number"] = std::to_string(*args.pr_number);
@@ -134,9 +150,12 @@ struct CreateSandbox : NewSandbox, Repeatable {
     const SandboxPtr& sandbox = made->front();
     if (args.wait) {
       co_await wait_for_start(sandbox, never, call.stop, call.on_event);
+      co_await wait_for_setup(sandbox, never, call.stop);
       if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
     }
-    co_return view_of(*sandbox, call.sandboxes);
+    Reply view = view_of(*sandbox, call);
+    add_commands(view);
+    co_return view;
   }
 };
 
@@ -150,7 +169,9 @@ struct GetSandbox : InSandbox {
   static Task<Result<Reply>> run(Call& call, GetSandbox args) {
     const auto sandbox = call.sandboxes.registry.find(call.caller, args.sandbox);
     if (!sandbox) co_return sandbox.error();
-    co_return view_of(**sandbox, call.sandboxes);
+    Reply view = view_of(**sandbox, call);
+    add_commands(view);
+    co_return view;
   }
 };
 
@@ -169,7 +190,7 @@ struct DeleteSandbox : InSandbox {
     const auto turn = co_await (*sandbox)->transition.acquire();
     if (auto gone = co_await call.sandboxes.lifecycle.destroy(*sandbox); !gone)
       co_return gone.error();
-    co_return view_of(**sandbox, call.sandboxes);
+    co_return view_of(**sandbox, call);
   }
 };
 

@@ -2,6 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "access/ssh.h"
+#include "operations/services.h"
+#include "sandboxes/setup.h"
+
 namespace paddock {
 namespace {
 
@@ -9,7 +13,7 @@ std::string persistence(const Traits& traits, Milliseconds idle_timeout) {
   return fmt::format(
       "{}; it {}.",
       traits.no_memory.empty()
-          ? "Files, processes and memory survive sleep, stop and fork"
+          ? "The whole disk, processes and memory survive sleep, stop and fork"
           : "Only files survive sleep, stop and fork, because this host cannot keep memory",
       idle_timeout == 0s ? "never sleeps by itself"
                          : "sleeps after " + format_duration(idle_timeout.count()) +
@@ -34,8 +38,17 @@ std::string describe_limits(const Limits& limits, const Traits& traits) {
       limits.processes);
 }
 
-SandboxView view_of(const Sandbox& sandbox, const Sandboxes& sandboxes) {
+SandboxView view_of(const Sandbox& sandbox, const Call& call) {
+  const Sandboxes& sandboxes = call.sandboxes;
   const SandboxRecord& record = sandbox.record;
+  const wire::SetupState setup = setup_state(sandbox);
+  // A public share's URL is all that it takes to use it.
+  std::vector<ShareView> shares;
+  for (const auto& share : record.shares) {
+    if (call.caller.scope < Scope::sandboxes || record.status == Status::deleted) break;
+    shares.push_back({share.port, call.services.shares.addresses().of(share.label).text(),
+                      share.is_private ? "private" : "public"});
+  }
   const bool at_rest = record.status == Status::sleeping || record.status == Status::stopped;
   return {.name = record.name,
           .id = record.id,
@@ -46,19 +59,27 @@ SandboxView view_of(const Sandbox& sandbox, const Sandboxes& sandboxes) {
           .profile = record.profile,
           .image = record.image_name,
           .resources = describe_limits(record.limits, sandboxes.traits),
-          .persistence = persistence(sandboxes.traits,
-                                     profile_of(sandboxes.profiles, record.profile).idle_timeout),
+          .persistence = persistence(sandboxes.traits, idle_timeout_of(sandboxes.profiles, record)),
           .created_at = format_time(record.created_unix_ms),
           .labels = record.labels,
           .memory = at_rest ? std::optional(record.memory) : std::nullopt,
           .parent = record.parent,
           .expires_at = record.expires_unix_ms ? format_time(*record.expires_unix_ms) : "",
           .hold = hold_view(record),
-          .note = note(sandbox)};
+          .note = note(sandbox),
+          .workspace = setup.phase,
+          .problem = setup.problem,
+          .services = services_of(sandboxes.profiles, record),
+          .shares = std::move(shares)};
 }
 
-SandboxView view_with_memory(const Sandbox& sandbox, const Sandboxes& sandboxes) {
-  SandboxView view = view_of(sandbox, sandboxes);
+void add_commands(SandboxView& view) {
+  view.ssh_command = ssh_command(view.id);
+  view.mount_command = "paddock mount " + view.name;
+}
+
+SandboxView view_with_memory(const Sandbox& sandbox, const Call& call) {
+  SandboxView view = view_of(sandbox, call);
   view.memory = sandbox.record.memory;
   return view;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "operations/operation.h"
 #include "sandboxes/creation.h"
 
 namespace paddock {
@@ -12,6 +13,18 @@ struct HoldView {
   static void describe(Fields<View>& fields) {
     fields.optional("expires_at", &HoldView::expires_at, "When the hold ends.");
     fields.optional("reason", &HoldView::reason, "Why it is held.");
+  }
+};
+
+struct ShareView {
+  std::int64_t port = 0;
+  std::string url;
+  std::string access;
+
+  static void describe(Fields<ShareView>& fields) {
+    fields.required("port", &ShareView::port);
+    fields.required("url", &ShareView::url);
+    fields.required("access", &ShareView::access);
   }
 };
 
@@ -34,6 +47,13 @@ struct SandboxView {
   std::string expires_at;
   std::optional<HoldView> hold;
   std::string note;
+  std::string workspace;
+  std::string problem;
+  std::vector<Service> services;
+  std::vector<ShareView> shares;
+  std::optional<std::int64_t> idle_seconds;
+  std::string ssh_command;
+  std::string mount_command;
 
   template <class View>
   static void describe(Fields<View>& fields) {
@@ -58,6 +78,19 @@ struct SandboxView {
     fields.optional("expires_at", &SandboxView::expires_at, "When it will be deleted.");
     fields.optional("hold", &SandboxView::hold, "While it is held awake: expires_at and reason.");
     fields.optional("note", &SandboxView::note, "What it waits for, or what happened to it.");
+    fields.required("workspace", &SandboxView::workspace,
+                    "How far it has set itself up: creating, starting, ready or failed.");
+    fields.optional("problem", &SandboxView::problem, "If that failed: what went wrong.");
+    fields.optional("services", &SandboxView::services, "Each with name, command and maybe port.");
+    fields.optional("shares", &SandboxView::shares,
+                    "Each with port, url and access. A read-only key sees none.");
+    fields.optional("idle_seconds", &SandboxView::idle_seconds,
+                    "In a list: how long it has not been used.");
+    fields.optional(
+        "ssh_command", &SandboxView::ssh_command,
+        "Not in a list. It runs wherever `paddock` is signed in, and a command may be appended.");
+    fields.optional("mount_command", &SandboxView::mount_command,
+                    "Likewise: mounts its workspace. A folder may be appended.");
   }
 };
 
@@ -78,9 +111,11 @@ void describe_naming(Fields<Arguments>& fields) {
       .max_bytes(255);
 }
 
-SandboxView view_of(const Sandbox& sandbox, const Sandboxes& sandboxes);
+SandboxView view_of(const Sandbox& sandbox, const Call& call);
 // For one that has just started.
-SandboxView view_with_memory(const Sandbox& sandbox, const Sandboxes& sandboxes);
+SandboxView view_with_memory(const Sandbox& sandbox, const Call& call);
+void add_commands(SandboxView& view);
+
 std::optional<HoldView> hold_view(const SandboxRecord& record);
 std::string describe_limits(const Limits& limits, const Traits& traits);
 

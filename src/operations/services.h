@@ -1,15 +1,20 @@
 #pragma once
 
-#include "access/signer.h"
-#include "sandboxes/sandboxes.h"
+#include "access/identity.h"
+#include "access/links.h"
+#include "access/shares.h"
 
 namespace paddock {
 
 // All that operations work with.
 struct Services {
+  std::string url;  // Where clients reach the gateway.
   Sandboxes& sandboxes;
   const Signer& signer;
-  std::string url;  // Where clients reach the gateway.
+  Shares& shares;
+  Artifacts& artifacts;
+  Links& links;
+  Identity& identity;
 };
 
 }  // namespace paddock

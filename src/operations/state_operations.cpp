@@ -51,8 +51,9 @@ struct Fork : InSandbox, NewForks, Repeatable {
     if (!forks) co_return forks.error();
 
     Reply reply;
-    for (const auto& fork : *forks) reply.forks.push_back(view_with_memory(*fork, call.sandboxes));
+    for (const auto& fork : *forks) reply.forks.push_back(view_with_memory(*fork, call));
     static_cast<SandboxView&>(reply) = reply.forks.front();
+    add_commands(reply);
     co_return reply;
   }
 };
@@ -85,7 +86,30 @@ struct Stop : InSandbox {
     const auto stopped =
         co_await call.sandboxes.lifecycle.hibernate(sandbox, Status::stopped, *memory);
     if (!stopped) co_return stopped.error().during("cannot stop " + sandbox->record.name);
-    co_return view_of(*sandbox, call.sandboxes);
+    co_return view_of(*sandbox, call);
+  }
+};
+
+struct Sleep : InSandbox {
+  static constexpr OperationInfo info{
+      .name = "sandbox_sleep",
+      .summary = "Hibernate a sandbox as if it were idle: any use wakes it.",
+      .route = "POST /v1/sandboxes/{sandbox}/sleep",
+      .effect = Effect::adjusts};
+  using Reply = SandboxView;
+
+  static Task<Result<Reply>> run(Call& call, Sleep args) {
+    const auto visit = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
+    if (!visit) co_return visit.error();
+    const SandboxPtr& sandbox = visit->sandbox();
+    const auto turn = co_await sandbox->transition.acquire();
+    auto slept = expect_settled(*sandbox);
+    if (sandbox->record.status == Status::running) {
+      slept = co_await call.sandboxes.lifecycle.hibernate(sandbox, Status::sleeping,
+                                                          call.sandboxes.traits.no_memory.empty());
+    }
+    if (!slept) co_return slept.error().during(sandbox->record.name + " cannot sleep");
+    co_return view_of(*sandbox, call);
   }
 };
 
@@ -100,13 +124,10 @@ struct Start : InSandbox {
     const auto visit = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
     const SandboxPtr& sandbox = visit->sandbox();
-
-    const auto turn = co_await sandbox->transition.acquire();
     const bool was_running = sandbox->record.status == Status::running;
-    if (auto woken = co_await call.sandboxes.lifecycle.wake(sandbox, true); !woken)
+    if (auto woken = co_await call.sandboxes.enter(sandbox, call.stop, true); !woken)
       co_return woken.error();
-    co_return was_running ? view_of(*sandbox, call.sandboxes)
-                          : view_with_memory(*sandbox, call.sandboxes);
+    co_return was_running ? view_of(*sandbox, call) : view_with_memory(*sandbox, call);
   }
 };
 
@@ -162,7 +183,8 @@ struct HoldAwake : InSandbox {
 }  // namespace
 
 std::vector<Operation> state_operations() {
-  return {declare<Fork>(), declare<Stop>(), declare<Start>(), declare<HoldAwake>()};
+  return {declare<Fork>(), declare<Stop>(), declare<Sleep>(), declare<Start>(),
+          declare<HoldAwake>()};
 }
 
 }  // namespace paddock

@@ -23,11 +23,13 @@ struct Received {
   std::string path;
   std::int64_t files = 0;
   std::int64_t bytes = 0;
+  std::string note;
 
   static void describe(Fields<Received>& fields) {
     fields.required("path", &Received::path, "Where it is now.");
     fields.required("files", &Received::files, "How many files and links were written.");
     fields.required("bytes", &Received::bytes, "Their size.");
+    fields.optional("note", &Received::note, "That it takes the place of an earlier upload.");
   }
 };
 
@@ -129,14 +131,19 @@ struct PutArchive : OnFile {
     if (!visit) co_return visit.error();
     const auto moved = co_await ask(call, args, wire::ReceiveTree{}, streaming(call));
     if (!moved) co_return moved.error();
+    const bool again = !args.source.empty() && std::ranges::count(visit->sandbox()->record.uploads,
+                                                                  args.source, &Upload::source) > 0;
     if (!args.source.empty() || args.as_origin) {
-      const Upload upload{.path = moved->path, .source = args.source, .alone = moved->was_empty};
+      const Upload upload{.path = moved->path, .source = args.source};
       if (auto kept =
               co_await remember_upload(call.sandboxes, visit->sandbox(), upload, args.as_origin);
           !kept)
         co_return kept.error();
     }
-    co_return Reply{args.path, moved->files, moved->bytes};
+    co_return Reply{args.path, moved->files, moved->bytes,
+                    again ? "Changes now count from this upload. What the sandbox changed before "
+                            "it must be downloaded by its path."
+                          : ""};
   }
 };
 
@@ -176,6 +183,8 @@ struct GetChanges : InSandbox, WantedChanges {
         .max_bytes(max_path_bytes);
     fields.optional("source", &GetChanges::source, "Chooses among several uploads.")
         .max_bytes(max_path_bytes);
+    fields.optional("same_source", &GetChanges::same_source,
+                    "Fail if it was another folder that was uploaded.");
     fields
         .optional("against", &GetChanges::against, "Count from this checkpoint or sandbox instead.")
         .max_bytes(200);

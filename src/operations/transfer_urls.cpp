@@ -7,6 +7,7 @@
 #include "operations/guest_files.h"
 #include "operations/services.h"
 #include "operations/transfer_view.h"
+#include "trees/draft.h"
 #include "wire/file_protocol.h"
 
 namespace paddock {
@@ -77,10 +78,8 @@ struct UploadUrl : Transfer {
     const std::string folder_url =
         url("archive_put", {{"path", args.path}, {"source", args.local_path}});
     reply.curl_for_folder = fmt::format(
-        "(cd {} && git ls-files -z --others --ignored --exclude-standard --directory 2>/dev/null | "
-        "tr '\\0' '\\n' | "
-        "sed 's|^|./|; s|/$||' | tar -c --anchored --no-wildcards -X - . | curl -sS "
-        "--fail-with-body -T - {})",
+        R"((cd {} && {{ git -c core.quotePath=false ls-files -oi --exclude-standard --directory 2>/dev/null || :; }} | )"
+        R"(sed 's|^|./|; s|/$||' | tar -c --anchored --no-wildcards -X - . | curl -sS --fail-with-body -T - {}))",
         args.local(), shell_word(folder_url));
     if (name.empty() || name == "." || name == "..") {
       reply.url = folder_url;
@@ -132,18 +131,17 @@ struct DownloadUrl : Transfer {
     if (!entry) co_return entry.error();
     const bool is_folder = entry->type == "directory";
     reply.url = url(is_folder ? "archive_get" : "content_get", {{"path", args.path}});
-    if (!is_folder && (args.local_path.ends_with('/') || args.local_path == ".")) {
-      args.local_path = args.local_path / std::filesystem::path(args.path).filename();
-    }
+    const std::string draft = args.local((is_folder ? "/" : "") + hidden_name());
     const std::string fetch =
-        fmt::format("curl -fsS --create-dirs -o {} {}",
-                    args.local(is_folder ? "/.paddock.tar" : ".part"), shell_word(reply.url));
+        fmt::format("curl -fsS --create-dirs -o {} {}", draft, shell_word(reply.url));
+    const std::string name = std::filesystem::path(args.path).filename();
     reply.curl = is_folder
                      ? fmt::format(
                            "{0} && tar -xf {1} -C {2} --no-same-owner --no-same-permissions "
                            "--exclude=.git && rm {1}",
-                           fetch, args.local("/.paddock.tar"), args.local())
-                     : fmt::format("{} && mv {} {}", fetch, args.local(".part"), args.local());
+                           fetch, draft, args.local())
+                     : fmt::format("{0} && if [ -d {2} ]; then mv {1} {3}; else mv {1} {2}; fi",
+                                   fetch, draft, args.local(), args.local("/" + name));
     co_return reply;
   }
 };

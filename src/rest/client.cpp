@@ -5,6 +5,7 @@
 #include "base/ids.h"
 #include "crypto/base64.h"
 #include "net/http_server.h"
+#include "net/websocket.h"
 #include "rest/routes.h"
 
 namespace paddock::rest {
@@ -84,8 +85,7 @@ Task<Result<json::value>> Client::invoke(const Operation& operation, json::value
     std::optional<Error> failure;
     if (observer.body)
       request->streamed_body = std::bind_front(&watched, observer.body, std::ref(failure));
-    auto outcome =
-        co_await exchange(std::move(*request), std::move(observer.on_event), observer.stop);
+    auto outcome = co_await exchange(std::move(*request), observer);
     if (observer.stop.stop_requested())
       co_return Error{Code::cancelled, "the call was cancelled", {}};
     co_return failure ? *failure : std::move(outcome);
@@ -94,7 +94,7 @@ Task<Result<json::value>> Client::invoke(const Operation& operation, json::value
   const auto name = std::make_shared<const std::string>(random_text(20));
   request->headers.lines.emplace_back(call_header, *name);
   const std::stop_callback on_stop(observer.stop, [&] { spawn(cancel(shared_from_this(), name)); });
-  co_return co_await exchange(std::move(*request), std::move(observer.on_event));
+  co_return co_await exchange(std::move(*request), {.on_event = std::move(observer.on_event)});
 }
 
 // The cancellation may overtake its call, so it is repeated for as long as that lasts.
@@ -106,8 +106,9 @@ Task<> Client::cancel(std::shared_ptr<Client> self, std::weak_ptr<const std::str
   }
 }
 
-Task<Result<json::value>> Client::exchange(http::Request request, wire::EventSink on_event,
-                                           std::stop_token hang_up) {
+// A stop hangs up.
+Task<Result<json::value>> Client::exchange(http::Request request, Observer observer) {
+  const wire::EventSink& on_event = observer.on_event;
   std::erase_if(idle_, [](const auto& connection) { return !connection->reusable(); });
   std::unique_ptr<http::Connection> connection;
   if (idle_.empty()) {
@@ -123,9 +124,20 @@ Task<Result<json::value>> Client::exchange(http::Request request, wire::EventSin
   headers.emplace_back("Host", options_.host);
   headers.emplace_back("Accept", fmt::format("application/json, {}", event_stream_type));
   if (!options_.key.empty()) headers.emplace_back("Authorization", "Bearer " + options_.key);
-  const std::stop_callback on_stop(hang_up, [&] { connection->abort(); });
+  if (observer.accept) {
+    headers.insert(headers.end(), {{"Connection", "Upgrade"},
+                                   {"Upgrade", "websocket"},
+                                   {"Sec-WebSocket-Version", "13"},
+                                   {"Sec-WebSocket-Key", websocket::new_key()}});
+  }
+  const std::stop_callback on_stop(observer.stop, [&] { connection->abort(); });
   const auto head = co_await connection->send(std::move(request));
   if (!head) co_return lost(head.error());
+  if (head->status == 101 && observer.accept) {
+    const auto ours = co_await observer.accept();
+    co_await splice(ours, websocket::over(connection->take_over(), websocket::Role::client));
+    co_return json::object();
+  }
   const std::string type = head->headers.media_type();
   Result<json::value> outcome;
   if (type == event_stream_type) {

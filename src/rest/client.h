@@ -9,7 +9,7 @@ namespace paddock::rest {
 class Client : public std::enable_shared_from_this<Client> {
  public:
   struct Options {
-    std::function<Task<Result<std::shared_ptr<Descriptor>>>()> connect;
+    std::function<Task<Result<Socket>>()> connect;
     std::string host = "localhost";
     std::string key;
   };
@@ -21,8 +21,7 @@ class Client : public std::enable_shared_from_this<Client> {
                                    Observer observer = {});
 
  private:
-  Task<Result<json::value>> exchange(http::Request request, wire::EventSink on_event,
-                                     std::stop_token hang_up = {});
+  Task<Result<json::value>> exchange(http::Request request, Observer observer);
   static Task<> cancel(std::shared_ptr<Client> self, std::weak_ptr<const std::string> call);
 
   Options options_;

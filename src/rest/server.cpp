@@ -3,6 +3,8 @@
 #include "base/log.h"
 #include "base/undo.h"
 #include "crypto/base64.h"
+#include "net/hang_up_watch.h"
+#include "net/websocket.h"
 #include "rest/openapi.h"
 #include "rest/routes.h"
 
@@ -47,36 +49,25 @@ Task<> send_event(http::Exchange& exchange, wire::Event event) {
 Task<> send_bytes(http::Exchange& exchange, wire::Event event) {
   if (!exchange.streaming()) {
     const auto size = event.kind == "size" ? parse_integer(event.bytes.data) : std::nullopt;
-    co_await exchange.begin({{{"Content-Type", bytes_type}, {"Content-Disposition", "attachment"}}},
+    co_await exchange.begin({{{"Content-Type", bytes_type},
+                              {"Content-Disposition", "attachment"},
+                              {"X-Content-Type-Options", "nosniff"}}},
                             size >= 0 ? std::optional<std::uint64_t>(size) : std::nullopt);
   }
+  const Alarm time_limit(after(http::transfer_limit), [&] { exchange.abort(); });
   if (event.kind == "data") co_await exchange.send(std::move(event.bytes.data));
 }
 
-// Tells when the client has hung up.
-class HangUpWatch {
- public:
-  explicit HangUpWatch(const http::Exchange& exchange) : exchange_(exchange) { look_later(); }
-
-  [[nodiscard]] std::stop_token token() const { return gone_.get_token(); }
-
- private:
-  void look_later() {
-    alarm_.emplace(after(250ms), [this] {
-      if (exchange_.peer_gone()) {
-        gone_.request_stop();
-      } else {
-        look_later();
-      }
-    });
-  }
-
-  const http::Exchange& exchange_;
-  std::stop_source gone_;
-  std::optional<Alarm> alarm_;
-};
+Task<std::shared_ptr<Stream>> accept_websocket(http::Exchange& exchange) {
+  const auto accept =
+      websocket::accept_value(exchange.headers().find("Sec-WebSocket-Key").value_or(""));
+  auto connection =
+      co_await exchange.take_over({{{"Upgrade", "websocket"}, {"Sec-WebSocket-Accept", accept}}});
+  co_return websocket::over(std::move(connection), websocket::Role::server);
+}
 
 Task<> send_outcome(http::Exchange& exchange, Shape shape, Result<json::value> outcome) {
+  if (exchange.streaming() && shape == Shape::duplex) co_return;
   if (!exchange.streaming()) {
     co_await exchange.respond(outcome ? http::json_response(200, *outcome)
                                       : http::error_response(outcome.error()));
@@ -115,7 +106,7 @@ Task<> Server::perform(http::Exchange& exchange, const Operation& operation, jso
                                           std::pair(std::move(caller), stop));
   const Undo finish([&] { named_calls_.erase(entry); });
 
-  const HangUpWatch watch(exchange);
+  const http::HangUpWatch watch(exchange);
   const Shape shape = operation.info.shape;
   // Bytes that nobody can take or give any more are not waited for.
   const std::stop_callback on_hang_up(watch.token(), [&] {
@@ -125,6 +116,8 @@ Task<> Server::perform(http::Exchange& exchange, const Operation& operation, jso
   Observer observer{.stop = stop.get_token(), .gone = watch.token()};
   if (shape == Shape::takes_bytes) {
     observer.body = std::bind_front(&http::Exchange::read_some, &exchange);
+  } else if (shape == Shape::duplex && exchange.headers().lists("Upgrade", "websocket")) {
+    observer.accept = std::bind_front(&accept_websocket, std::ref(exchange));
   } else if (shape == Shape::gives_bytes) {
     observer.on_event = std::bind_front(&send_bytes, std::ref(exchange));
   } else if (exchange.headers().find("Accept").value_or("").find(event_stream_type) !=

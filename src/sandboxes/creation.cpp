@@ -30,6 +30,11 @@ Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
   record->profile = found->first;
   record->size = profile.size;
   record->limits = profile.limits;
+  if (request.disk_gb) record->limits.disk_bytes = *request.disk_gb * gb;
+  if (request.idle_timeout_seconds) record->idle_timeout_ms = 1000 * *request.idle_timeout_seconds;
+  if (auto valid = check_services(request.services); !valid) return valid.error();
+  record->services = request.services;
+  if (!request.without_setup) record->lineage = record->id;
   record->image_name = request.image.empty() ? profile.image : request.image;
 
   if (!request.size.empty()) {
@@ -78,6 +83,8 @@ Task<Result<>> provision(Sandboxes& sandboxes, SandboxPtr sandbox, Image image, 
 
 Task<> note_progress(SandboxPtr sandbox, wire::Event event) {
   sandbox->progress = std::move(event.bytes.data);
+  if (sandbox->build_log.size() < chunk_bytes)
+    sandbox->build_log += "==> building the image: " + sandbox->progress + "\n";
   co_return sandbox->changed.notify();
 }
 

@@ -73,11 +73,7 @@ Task<Result<DiffSpec>> take_sides(Sandboxes& sandboxes, Caller caller, SandboxPt
   co_return how;
 }
 
-// Both are as `one_spelling` gives them.
-bool lies_in(const std::string& path, const std::string& folder) {
-  return path.starts_with(folder);
-}
-
+// With a slash at its end.
 std::string one_spelling(std::string_view path) {
   Names names = split(path, '/');
   if (!names.empty() && names[0] == "work") names[0] = "workspace";
@@ -87,21 +83,30 @@ std::string one_spelling(std::string_view path) {
 Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& wanted) {
   const auto& uploads = record.uploads;
   DiffSpec how{.path = one_spelling(wanted.path.empty() ? wire::workspace_path : wanted.path)};
-  if (wanted.path.empty() && !uploads.empty()) {
-    const auto same = std::ranges::find(uploads, wanted.source, &Upload::source);
-    if (same == uploads.end() && uploads.size() > 1) {
-      return Error{Code::invalid_argument, "several folders were uploaded to " + record.name,
-                   fmt::format("Give the path of the one that you mean, such as {}.",
-                               quote(uploads[0].path))};
-    }
-    how.path = (same == uploads.end() ? uploads[0] : *same).path;
-  }
-  // The latest upload that holds the path.
+  // The latest upload of the caller's folder or one around it, or else the latest that holds the
+  // path.
+  const Upload* chosen = nullptr;
+  bool by_source = false;
   for (const Upload& upload : uploads) {
-    if (!wanted.against.empty() || !lies_in(how.path, upload.path)) continue;
-    how.before = upload.snapshot;
-    how.before_is_tracked = upload.alone;
+    const bool fits =
+        (wanted.source + "/").starts_with(upload.source + "/") && !upload.source.empty();
+    if ((!wanted.path.empty() && !how.path.starts_with(upload.path)) || (by_source && !fits))
+      continue;
+    chosen = &upload;
+    by_source = fits;
   }
+  if (chosen == nullptr) return how;
+  if (wanted.path.empty() && !by_source && (uploads.size() > 1 || wanted.same_source)) {
+    return Error{Code::invalid_argument,
+                 fmt::format("{} came from {}, not from {}", record.name, quote(uploads[0].source),
+                             quote(wanted.source)),
+                 uploads.size() > 1 ? "Use that folder, or give the path in the sandbox."
+                                    : "Go there, or name the folder to merge into."};
+  }
+  if (wanted.path.empty())
+    how.path =
+        one_spelling(chosen->path + (by_source ? wanted.source.substr(chosen->source.size()) : ""));
+  if (wanted.against.empty()) how.before = chosen->snapshot;
   return how;
 }
 
@@ -111,7 +116,9 @@ Task<Result<>> add_upload(Sandboxes& sandboxes, SandboxPtr sandbox, Upload uploa
     co_return made.error();
   SandboxRecord record = sandbox->record;
   const auto before = machines_of(record);
-  std::erase_if(record.uploads, [&](const Upload& old) { return old.path == upload.path; });
+  std::erase_if(record.uploads, [&](const Upload& old) {
+    return old.path == upload.path && old.source == upload.source;
+  });
   // The first is most likely the checkout.
   if (record.uploads.size() == max_uploads) record.uploads.erase(record.uploads.begin() + 1);
   if (as_origin) record.origin = upload.snapshot;

@@ -12,9 +12,10 @@ Task<Result<Changes>> diff_sandbox(Sandboxes& sandboxes, Caller caller, SandboxP
 
 // Which changes a caller wants back.
 struct WantedChanges {
-  std::string path;     // If empty: where `source`, or the only folder, was uploaded to.
-  std::string source;   // The caller's folder.
-  std::string against;  // As for a diff, but the default is the upload if there was one.
+  std::string path;          // If empty: where `source`, or the only folder, was uploaded to.
+  std::string source;        // The caller's folder.
+  bool same_source = false;  // Refuse a folder that was not uploaded, if another was.
+  std::string against;       // As for a diff, but the default is the upload if there was one.
 };
 
 // As `Host::export_changes`.

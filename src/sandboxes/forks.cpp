@@ -33,6 +33,9 @@ Result<std::vector<SandboxRecord>> plan(const Caller& caller, const SandboxRecor
     record->image_name = parent.image_name;
     record->image = parent.image;
     record->parent = parent.id;
+    record->idle_timeout_ms = parent.idle_timeout_ms;
+    record->services = parent.services;
+    record->lineage = parent.lineage;
     records.push_back(std::move(*record));
   }
   return records;

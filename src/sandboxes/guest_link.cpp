@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "base/files.h"
 #include "base/undo.h"
+#include "sandboxes/setup.h"
 #include "wire/guest_protocol.h"
 #include "wire/rpc.h"
 
@@ -11,24 +13,29 @@ namespace {
 
 constexpr std::size_t max_requests = 2 * wire::max_outbound_connections;
 
-StringMap standing_environment(const SandboxRecord& record, const Profile& profile) {
-  StringMap variables = profile.env;
+}  // namespace
+
+StringMap GuestLinks::environment_of(const SandboxRecord& record) const {
+  StringMap variables = profile_of(profiles_, record.profile).env;
   variables.insert(record.image.environment.begin(), record.image.environment.end());
+  variables.insert(amenities.environment.begin(), amenities.environment.end());
   variables.insert({{"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}});
   variables["PADDOCK_SANDBOX"] = record.name;
   variables["PADDOCK_SANDBOX_ID"] = record.id;
   return variables;
 }
 
-}  // namespace
-
 // The gateway's side of a guest's network.
 class GuestLinks::NetworkService {
  public:
-  NetworkService(Dialler& dialler, EgressPolicy policy)
-      : dialler_(dialler), client_{.policy = std::move(policy)} {
-    service_.on<wire::LookUp>(
-        [this](const auto& request, auto&) { return dialler_.name_exists(client_, request.name); });
+  NetworkService(Dialler& dialler, EgressPolicy policy, std::function<void(Fd)> serve_inside)
+      : dialler_(dialler),
+        client_{.policy = std::move(policy)},
+        serve_inside_(std::move(serve_inside)) {
+    service_.on<wire::LookUp>([this](const auto& request, auto&) {
+      return request.name == gateway_name ? wire::ready(Result<bool>(true))
+                                          : dialler_.name_exists(client_, request.name);
+    });
     service_.on<wire::Dial>(std::bind_front(&NetworkService::dial, this));
   }
 
@@ -42,6 +49,13 @@ class GuestLinks::NetworkService {
 
  private:
   Task<Result<Empty>> dial(wire::Dial request, wire::Incoming& call) {
+    if (request.host == gateway_name) {
+      auto ends = make_socket_pair();
+      if (!ends) co_return ends.error();
+      serve_inside_(std::move(ends->first));
+      call.tunnel = std::make_shared<Descriptor>(std::move(ends->second));
+      co_return Empty{};
+    }
     auto socket =
         co_await dialler_.dial(client_, request.host, static_cast<std::uint16_t>(request.port));
     if (!socket) co_return socket.error();
@@ -51,6 +65,7 @@ class GuestLinks::NetworkService {
 
   Dialler& dialler_;
   EgressClient client_;
+  std::function<void(Fd)> serve_inside_;
   wire::Service service_{4 * kib};
   std::size_t serving_ = 0;
 };
@@ -60,7 +75,8 @@ std::shared_ptr<GuestLinks::NetworkService> GuestLinks::network_of(const Sandbox
   auto network = networks_[record.id].lock();
   if (!network)
     network =
-        std::make_shared<NetworkService>(dialler_, profile_of(profiles_, record.profile).egress);
+        std::make_shared<NetworkService>(dialler_, profile_of(profiles_, record.profile).egress,
+                                         std::bind_front(amenities.serve, record.id));
   networks_[record.id] = network;
   return network;
 }
@@ -80,9 +96,8 @@ Task<Result<>> GuestLinks::quiesce(Link link) {
   co_return reply ? Result<>() : reply.error().during("its guest does not answer");
 }
 
-Task<Result<>> GuestLinks::resume(Link link, SandboxRecord record) {
-  const wire::Resume request{record.name,
-                             standing_environment(record, profile_of(profiles_, record.profile))};
+Task<Result<>> GuestLinks::resume(Link link, SandboxRecord record) const {
+  const wire::Resume request{record.name, environment_of(record), setup_plan(profiles_, record)};
   const auto reply = co_await wire::call(link->open(), request);
   if (reply && reply->version <= wire::guest_protocol_version) co_return Result<>();
 

@@ -9,18 +9,31 @@ namespace paddock {
 
 using Link = std::shared_ptr<wire::Mux>;
 
+inline constexpr auto gateway_name = "gateway.paddock.internal";
+
 // The gateway's connections to guests. What a guest may do follows from its connection, never
 // from what it says of itself.
 class GuestLinks {
  public:
   GuestLinks(Host& host, const Profiles& profiles) : host_(host), profiles_(profiles) {}
 
+  // What the gateway itself offers to the programs in a sandbox. Set it before any link is opened.
+  struct Amenities {
+    StringMap environment;
+    // Serves a connection that the sandbox with that id has made to `gateway_name`.
+    std::function<void(const std::string&, Fd)> serve;
+  };
+  Amenities amenities;
+
+  // What every command of the sandbox starts with.
+  [[nodiscard]] StringMap environment_of(const SandboxRecord& record) const;
+
   // Connects to the record's machine, tells its guest who it is, and serves it the network.
   Task<Result<Link>> open(SandboxRecord record);
 
   static Task<Result<>> quiesce(Link link);
   // Closes the link if the guest does not answer properly.
-  Task<Result<>> resume(Link link, SandboxRecord record);
+  Task<Result<>> resume(Link link, SandboxRecord record) const;
 
  private:
   class NetworkService;

@@ -174,10 +174,12 @@ Task<Result<ImageRecord>> build_image(Sandboxes& sandboxes, Caller caller, Build
   for (const auto& step : build.steps) {
     if (auto valid = check_environment(step.env); !valid) co_return valid.error();
   }
-  const NewSandbox scaffold{{.name = "build-" + random_text(8), .ttl_seconds = build_ttl_seconds},
-                            build.profile,
-                            "",
-                            build.base};
+  NewSandbox scaffold;
+  scaffold.name = "build-" + random_text(8);
+  scaffold.ttl_seconds = build_ttl_seconds;
+  scaffold.profile = build.profile;
+  scaffold.image = build.base;
+  scaffold.without_setup = true;
   const auto sandbox = co_await create_sandbox(sandboxes, caller, scaffold);
   if (!sandbox) co_return sandbox.error();
   const auto ran = co_await run_steps(sandboxes, caller, *sandbox, std::move(build.steps),

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
+#include "sandboxes/setup.h"
 
 namespace paddock {
 namespace {
@@ -103,6 +104,7 @@ void Lifecycle::adopt(const SandboxPtr& sandbox, Link link, std::string_view why
   sandbox->link = link;
   sandbox->seen = {};
   sandbox->idleness = {};
+  follow_setup(sandbox, setup_plan(profiles_, sandbox->record));
   spawn(watch(sandbox, std::move(link)));
 }
 
@@ -200,6 +202,8 @@ Task<Result<>> Lifecycle::hibernate(SandboxPtr sandbox, Status status, bool memo
     unlink_guest(*sandbox, "was stopped");
     record.memory = true;
   }
+  record.setup = sandbox->setup;
+  record.used_unix_ms = sandbox->used_unix_ms;
   record.status = status;
   // Even if the database cannot be written, the machine is now at rest.
   sandbox->record = record;

@@ -8,8 +8,13 @@ namespace paddock {
 // Moves a sandbox between running, sleeping, stopped and deleted.
 class Lifecycle {
  public:
-  Lifecycle(Registry& registry, Inventory& inventory, Host& host, GuestLinks& links)
-      : registry_(registry), inventory_(inventory), host_(host), links_(links) {}
+  Lifecycle(Registry& registry, Inventory& inventory, Host& host, GuestLinks& links,
+            const Profiles& profiles)
+      : registry_(registry),
+        inventory_(inventory),
+        host_(host),
+        links_(links),
+        profiles_(profiles) {}
 
   // At start-up: makes the records and the host agree.
   Task<Result<>> recover();
@@ -44,6 +49,7 @@ class Lifecycle {
   Inventory& inventory_;
   Host& host_;
   GuestLinks& links_;
+  const Profiles& profiles_;
 };
 
 // Why a sandbox in this status cannot do work.

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <set>
 
 #include "base/ids.h"
 
@@ -46,7 +47,8 @@ Result<Limits> limits_of_size(std::string_view name) {
 Profiles built_in_profiles() { return {{default_profile, Profile{}}}; }
 
 const Profile& profile_of(const Profiles& profiles, const std::string& name) {
-  static const Profile removed{.egress = {.public_by_default = false}};
+  static const Profile removed{.egress = {.public_by_default = false},
+                               .identities = std::vector<std::string>()};
   const auto found = profiles.find(name);
   return found != profiles.end() ? found->second : removed;
 }
@@ -59,6 +61,24 @@ Result<> check_name(std::string_view name) {
   }
   return Error{Code::invalid_argument, quote(name) + " is not a valid name",
                "Use 1 to 63 lowercase letters, digits and dashes, and do not begin with a dash."};
+}
+
+void Service::describe(Fields<Service>& fields) {
+  fields.optional("name", &Service::name);
+  fields.required("command", &Service::command).max_bytes(16 * kib);
+  fields.optional("port", &Service::port).range(3, 65'535);
+}
+
+Result<> check_services(const std::vector<Service>& services) {
+  std::set<std::string> names;
+  for (const auto& service : services) {
+    if (auto valid = check_name(service.name); !valid) return valid.error().during("a service");
+    if (trim(service.command).empty() || !names.insert(service.name).second || names.size() > 32) {
+      return Error{Code::invalid_argument, "the service " + service.name + " is not valid",
+                   "Give up to 32, each with a command and a name of its own."};
+    }
+  }
+  return {};
 }
 
 std::string random_name() {

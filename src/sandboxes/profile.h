@@ -13,6 +13,18 @@ Names size_names();
 // Takes any letter case. The disk and process limits are the same for every size.
 Result<Limits> limits_of_size(std::string_view name);
 
+// A server that is started at each boot, and again whenever it ends.
+struct Service {
+  std::string name;
+  std::string command;
+  std::optional<std::int64_t> port;
+
+  static void describe(Fields<Service>& fields);
+};
+
+// Checks the names and the number.
+Result<> check_services(const std::vector<Service>& services);
+
 // A kind of sandbox, as an administrator defined it.
 struct Profile {
   std::string image = "base";
@@ -22,6 +34,15 @@ struct Profile {
   StringMap env;
   EgressPolicy egress;
   Milliseconds idle_timeout = 10min;  // Zero means never.
+  // Where and how commands and services run.
+  std::string workdir;
+  std::string user;
+  std::string wrapper;
+  std::vector<std::string> on_create;
+  std::vector<std::string> on_start;
+  std::vector<Service> services;
+  // The audiences of its ID tokens. Absent for any.
+  std::optional<std::vector<std::string>> identities;
 };
 
 using Profiles = std::map<std::string, Profile, std::less<>>;

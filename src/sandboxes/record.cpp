@@ -73,6 +73,25 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("checkpoints", &SandboxRecord::checkpoints);
   fields.optional("hold", &SandboxRecord::hold);
   fields.optional("expires_unix_ms", &SandboxRecord::expires_unix_ms);
+  fields.optional("idle_timeout_ms", &SandboxRecord::idle_timeout_ms);
+  fields.optional("services", &SandboxRecord::services);
+  fields.optional("lineage", &SandboxRecord::lineage);
+  fields.optional("shares", &SandboxRecord::shares);
+  fields.optional("ssh", &SandboxRecord::ssh);
+  fields.optional("link_generation", &SandboxRecord::link_generation);
+  fields.optional("setup", &SandboxRecord::setup);
+  fields.optional("used_unix_ms", &SandboxRecord::used_unix_ms);
+}
+
+void Share::describe(Fields<Share>& fields) {
+  fields.required("port", &Share::port);
+  fields.required("label", &Share::label);
+  fields.optional("private", &Share::is_private);
+}
+
+void SshKeys::describe(Fields<SshKeys>& fields) {
+  fields.required("client", &SshKeys::client);
+  fields.required("host", &SshKeys::host);
 }
 
 void Checkpoint::describe(Fields<Checkpoint>& fields) {
@@ -87,7 +106,6 @@ void Upload::describe(Fields<Upload>& fields) {
   fields.required("path", &Upload::path);
   fields.required("source", &Upload::source);
   fields.required("snapshot", &Upload::snapshot);
-  fields.optional("alone", &Upload::alone);
 }
 
 void Receipt::describe(Fields<Receipt>& fields) {

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "hosts/host.h"
+#include "sandboxes/profile.h"
+#include "wire/setup_protocol.h"
 
 namespace paddock {
 
@@ -24,7 +26,6 @@ struct Upload {
   std::string path;
   std::string source;  // Where the caller has it.
   std::string snapshot;
-  bool alone = false;  // Nothing else was in the folder.
 
   static void describe(Fields<Upload>& fields);
 };
@@ -54,6 +55,22 @@ struct Hold {
   static void describe(Fields<Hold>& fields);
 };
 
+struct Share {
+  std::int64_t port = 0;
+  std::string label;  // The first part of its host name.
+  bool is_private = false;
+
+  static void describe(Fields<Share>& fields);
+};
+
+// Both are private keys, in PEM.
+struct SshKeys {
+  std::string client;
+  std::string host;
+
+  static void describe(Fields<SshKeys>& fields);
+};
+
 // What the database holds of a sandbox. Released fields keep their names and meanings.
 struct SandboxRecord {
   std::string id;
@@ -81,6 +98,22 @@ struct SandboxRecord {
   std::vector<Checkpoint> checkpoints;
   Hold hold;
   std::optional<std::int64_t> expires_unix_ms;
+
+  // What its creator chose in place of the profile's. Forks inherit these.
+  std::optional<std::int64_t> idle_timeout_ms;
+  std::vector<Service> services;
+  // Shared with its forks, since on_create has run for them too. Empty if it ignores all that its
+  // profile says about setting up.
+  std::string lineage;
+
+  // Its ways in, which forks never inherit.
+  std::vector<Share> shares;
+  std::optional<SshKeys> ssh;
+  std::int64_t link_generation = 0;  // Links of an earlier one are revoked.
+
+  // As they were when it came to rest.
+  wire::SetupState setup;
+  std::int64_t used_unix_ms = 0;
 
   static void describe(Fields<SandboxRecord>& fields);
 };

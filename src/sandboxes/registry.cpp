@@ -40,21 +40,38 @@ Task<Result<>> Registry::load() {
 SandboxPtr Registry::remember(SandboxRecord record) {
   auto sandbox = std::make_shared<Sandbox>();
   sandbox->record = std::move(record);
-  count_needs(sandbox->record, 1);
+  sandbox->setup = sandbox->record.setup;
+  if (sandbox->record.status != Status::running)
+    sandbox->used_unix_ms = std::max(sandbox->record.used_unix_ms, sandbox->record.created_unix_ms);
+  index(sandbox->record, 1);
   by_id_[sandbox->record.id] = sandbox;
   by_name_[{sandbox->record.workspace, sandbox->record.name}] = sandbox;
   return sandbox;
 }
 
 void Registry::forget(Sandbox& sandbox) {
-  count_needs(sandbox.record, -1);
+  index(sandbox.record, -1);
   sandbox.record.status = Status::deleted;
   sandbox.changed.notify();
   by_name_.erase({sandbox.record.workspace, sandbox.record.name});
   by_id_.erase(sandbox.record.id);
 }
 
-void Registry::count_needs(const SandboxRecord& record, int change) {
+SandboxPtr Registry::with_id(std::string_view id) const {
+  const auto found = by_id_.find(id);
+  return found == by_id_.end() ? nullptr : found->second;
+}
+
+SandboxPtr Registry::with_share(std::string_view label) const {
+  const auto found = id_by_share_.find(label);
+  return found == id_by_share_.end() ? nullptr : with_id(found->second);
+}
+
+void Registry::index(const SandboxRecord& record, int change) {
+  for (const auto& share : record.shares) {
+    id_by_share_.erase(share.label);
+    if (change > 0) id_by_share_[share.label] = record.id;
+  }
   for (const auto& need : machines_of(record)) {
     needs_[need] += change;
     if (needs_[need] == 0) needs_.erase(need);
@@ -142,8 +159,8 @@ Task<Result<>> Registry::update(std::vector<SandboxRecord> records) {
 
   for (auto& record : records) {
     Sandbox& sandbox = *by_id_.at(record.id);
-    count_needs(record, 1);
-    count_needs(std::exchange(sandbox.record, std::move(record)), -1);
+    index(sandbox.record, -1);
+    index(sandbox.record = std::move(record), 1);
     sandbox.changed.notify();
   }
   co_return Result<>();

@@ -23,6 +23,9 @@ class Registry {
 
   // By name or id, and only in the caller's workspace.
   [[nodiscard]] Result<SandboxPtr> find(const Caller& caller, std::string_view reference) const;
+  // For one who holds a token or a label that names it. Null if there is none.
+  [[nodiscard]] SandboxPtr with_id(std::string_view id) const;
+  [[nodiscard]] SandboxPtr with_share(std::string_view label) const;
   // In the order of `list_position`.
   [[nodiscard]] std::vector<SandboxPtr> list(const Caller& caller) const;
   [[nodiscard]] std::vector<SandboxPtr> all() const;
@@ -47,11 +50,13 @@ class Registry {
 
   SandboxPtr remember(SandboxRecord record);
   void forget(Sandbox& sandbox);
-  void count_needs(const SandboxRecord& record, int change);
+  // Enters a record in the indexes, or with -1 takes it out.
+  void index(const SandboxRecord& record, int change);
 
   Store& store_;
   std::map<std::string, SandboxPtr, std::less<>> by_id_;
   std::map<Key, SandboxPtr> by_name_;
+  std::map<std::string, std::string, std::less<>> id_by_share_;
   std::map<std::pair<std::string, Need>, int> needs_;  // How many records need that of a machine.
 };
 

@@ -18,6 +18,10 @@ struct Sandbox {
   std::shared_ptr<wire::Mux> link;
   // While its image is being built: the latest step.
   std::string progress;
+  std::string build_log;
+  // As its guest last said.
+  wire::SetupState setup;
+  std::int64_t used_unix_ms = unix_ms();
   // The host's counters when we last looked, to tell what is new.
   Statistics seen;
   int visitors = 0;  // Calls in flight.

@@ -1,5 +1,7 @@
 #include "sandboxes/sandboxes.h"
 
+#include "sandboxes/setup.h"
+
 namespace paddock {
 
 Visit::Visit(SandboxPtr sandbox) : sandbox_(std::move(sandbox)) { ++sandbox_->visitors; }
@@ -7,6 +9,7 @@ Visit::Visit(SandboxPtr sandbox) : sandbox_(std::move(sandbox)) { ++sandbox_->vi
 Visit::~Visit() {
   if (!sandbox_) return;
   --sandbox_->visitors;
+  sandbox_->used_unix_ms = unix_ms();
   sandbox_->idleness = {};
 }
 
@@ -20,7 +23,7 @@ Sandboxes::Sandboxes(Store& store, Host& local_host, Traits host_traits, Profile
       inventory(store, registry, host),
       warm_pool(inventory, host, warm_count),
       images(store, inventory, warm_pool),
-      lifecycle(registry, inventory, host, links) {}
+      lifecycle(registry, inventory, host, links, profiles) {}
 
 // NOLINTNEXTLINE(readability-make-member-function-const): a visit changes its sandbox.
 Task<Result<Visit>> Sandboxes::use(Caller caller, std::string reference, std::stop_token stop) {
@@ -32,14 +35,36 @@ Task<Result<Visit>> Sandboxes::use(Caller caller, std::string reference, std::st
   co_return visit;
 }
 
-Task<Result<Visit>> Sandboxes::enter(Caller caller, std::string reference, std::stop_token stop) {
-  auto visit = co_await use(std::move(caller), std::move(reference), std::move(stop));
-  if (!visit) co_return visit;
-  const SandboxPtr sandbox = visit->sandbox();
-  const auto turn = co_await sandbox->transition.acquire();
-  if (auto awake = co_await lifecycle.wake(sandbox, false); !awake) co_return awake.error();
-  visit->link_ = sandbox->link;
+Task<Result<Visit>> Sandboxes::enter(Caller caller, std::string reference, std::stop_token stop,
+                                     bool even_if_stopped) {
+  const auto visit = co_await use(std::move(caller), std::move(reference), stop);
+  if (!visit) co_return visit.error();
+  co_return co_await enter(visit->sandbox(), std::move(stop), even_if_stopped);
+}
+
+Task<Result<Visit>> Sandboxes::enter(SandboxPtr sandbox, std::stop_token stop,
+                                     bool even_if_stopped) {
+  Visit visit(sandbox);
+  auto turn = co_await sandbox->transition.acquire();
+  const bool was_linked = sandbox->linked();
+  if (auto awake = co_await lifecycle.wake(sandbox, even_if_stopped); !awake)
+    co_return awake.error();
+  visit.link_ = sandbox->link;
+  turn.reset();
+  // Whoever woke it expects its services back.
+  if (!was_linked && !sandbox->record.memory && !services_of(profiles, sandbox->record).empty()) {
+    co_await wait_for_setup(sandbox, after(30s), std::move(stop));
+  }
   co_return visit;
+}
+
+Task<Result<>> Sandboxes::amend(SandboxPtr sandbox,
+                                std::function<Result<>(SandboxRecord&)> change) {
+  const auto turn = co_await sandbox->transition.acquire();
+  SandboxRecord record = sandbox->record;
+  if (record.status == Status::deleted) co_return not_ready(*sandbox);
+  if (auto changed = change(record); !changed) co_return changed;
+  co_return co_await registry.update(std::move(record));
 }
 
 Task<> wait_for_start(SandboxPtr sandbox, Deadline deadline, std::stop_token stop,

@@ -21,9 +21,10 @@ class Visit {
   [[nodiscard]] const SandboxPtr& sandbox() const { return sandbox_; }
 
   // Only after `Sandboxes::enter`.
+  [[nodiscard]] std::shared_ptr<wire::Channel> open() const { return link_->open(); }
   template <class Request>
   Task<Result<typename Request::Reply>> ask(Request request, wire::CallOptions options = {}) const {
-    return wire::call(link_->open(), std::move(request), std::move(options));
+    return wire::call(open(), std::move(request), std::move(options));
   }
 
  private:
@@ -40,7 +41,12 @@ struct Sandboxes {
   // Finds the sandbox, and gives it a while to finish starting.
   Task<Result<Visit>> use(Caller caller, std::string reference, std::stop_token stop);
   // Also wakes it, so that its guest can be asked.
-  Task<Result<Visit>> enter(Caller caller, std::string reference, std::stop_token stop);
+  Task<Result<Visit>> enter(Caller caller, std::string reference, std::stop_token stop,
+                            bool even_if_stopped = false);
+  Task<Result<Visit>> enter(SandboxPtr sandbox, std::stop_token stop, bool even_if_stopped = false);
+
+  // Changes the sandbox's record, in its turn.
+  Task<Result<>> amend(SandboxPtr sandbox, std::function<Result<>(SandboxRecord&)> change);
 
   Host& host;
   const Traits traits;

@@ -1,6 +1,7 @@
 #include "sandboxes/sweeper.h"
 
 #include "base/log.h"
+#include "sandboxes/setup.h"
 
 namespace paddock {
 namespace {
@@ -11,14 +12,11 @@ bool has_expired(const Sandbox& sandbox) {
   return sandbox.record.expires_unix_ms.value_or(INT64_MAX) <= unix_ms();
 }
 
-Milliseconds idle_timeout(const Sandboxes& sandboxes, const Sandbox& sandbox) {
-  return profile_of(sandboxes.profiles, sandbox.record.profile).idle_timeout;
-}
-
 bool may_be_idle(const Sandboxes& sandboxes, Sandbox& sandbox) {
   if (sandbox.record.status != Status::running) return false;
-  if (sandbox.visitors > 0 || is_held(sandbox.record)) sandbox.idleness = {};
-  const auto timeout = idle_timeout(sandboxes, sandbox);
+  if (sandbox.visitors > 0 || is_held(sandbox.record) || sandbox.setup.under_way())
+    sandbox.idleness = {};
+  const auto timeout = idle_timeout_of(sandboxes.profiles, sandbox.record);
   return timeout > 0s && sandbox.visitors == 0 && sandbox.idleness.due(Clock::now(), timeout);
 }
 
@@ -26,7 +24,7 @@ Task<Result<>> sleep_if_idle(Sandboxes& sandboxes, SandboxPtr sandbox) {
   const auto statistics = co_await sandboxes.host.statistics(sandbox->record.machine);
   if (!statistics) co_return statistics.error();
   if (!may_be_idle(sandboxes, *sandbox) ||
-      !sandbox->idleness.sleepy(Clock::now(), idle_timeout(sandboxes, *sandbox),
+      !sandbox->idleness.sleepy(Clock::now(), idle_timeout_of(sandboxes.profiles, sandbox->record),
                                 statistics->cpu_ms)) {
     co_return Result<>();
   }

@@ -31,6 +31,12 @@ inline constexpr std::array migrations{
     record TEXT NOT NULL
   ) STRICT;
 
+  CREATE TABLE artifacts (
+    id TEXT PRIMARY KEY,
+    workspace TEXT NOT NULL,
+    record TEXT NOT NULL
+  ) STRICT;
+
   -- The gateway's own keys, such as the one that signs URLs.
   CREATE TABLE keyring (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
     )",

@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "base/undo.h"
 #include "base/units.h"
+#include "trees/git_index.h"
 #include "trees/ignore.h"
 
 namespace paddock {
@@ -20,7 +21,9 @@ constexpr std::size_t max_depth = 100;
 constexpr std::int64_t max_content_bytes = mib;
 constexpr std::int64_t max_total_bytes = 4 * mib;
 constexpr std::size_t path_bytes_per_change = 400;
+constexpr std::int64_t max_index_bytes = 128 * mib;
 constexpr auto time_limit = 2min;
+const std::string index_name = "index";
 
 // A name in a folder, either of which may not exist.
 struct Entry {
@@ -79,6 +82,13 @@ class Walk {
     const Fd git_info = open_beneath(current, ".git/info", O_DIRECTORY);
     rules_.add(path, text_of(git_info, "exclude"));
     rules_.add(path, text_of(current, ".gitignore"));
+    for (const Fd* side : {&before, &after}) {
+      const Fd git = open_beneath(*side, ".git", O_DIRECTORY);
+      if (git)
+        tracked_.add(
+            path,
+            read_up_to(Entry(git, index_name).open_file().get(), max_index_bytes, "").value_or(""));
+    }
 
     for (const auto& name : names(before, after, depth)) {
       if (found_.truncated) break;
@@ -109,8 +119,7 @@ class Walk {
     const bool is_git = before.name == ".git";
     if (sight == Sight::only_tracked ||
         (sight == Sight::not_ignored && (is_git || rules_.ignores(path, is_folder)))) {
-      const bool tracked = how_.before_is_tracked && before.info.st_mode != 0 && !is_git;
-      if (!in_focus && !tracked) return {};
+      if (!in_focus && (is_git || !tracked_.holds(path))) return {};
       sight = in_focus ? Sight::all : Sight::only_tracked;
     }
 
@@ -171,6 +180,7 @@ class Walk {
   const Comparison& how_;
   Changes& found_;
   IgnoreRules rules_;
+  TrackedFiles tracked_;
   Deadline deadline_ = after(time_limit);
   std::int64_t content_bytes_ = 0;
   std::size_t path_bytes_ = 0;

@@ -11,8 +11,7 @@ struct Comparison {
   std::string prefix;  // For each reported path.
   bool with_content = false;
   Names hidden;  // Names at the top that are left out.
-  // A file of the first tree is compared even if it is ignored, as one that git tracks is.
-  bool before_is_tracked = false;
+
   std::size_t max_changes = 5000;
 };
 

@@ -12,12 +12,12 @@ namespace {
 
 constexpr std::size_t max_depth = 256;
 
-Fd open_inside(const Fd& root, const std::string& path, Links links) {
+Fd open_inside(const Fd& root, const std::string& path, Symlinks links) {
   const open_how how{.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
                      .mode = 0,
                      .resolve = static_cast<unsigned>(
-                         RESOLVE_BENEATH |
-                         (links == Links::refused ? RESOLVE_NO_SYMLINKS : RESOLVE_NO_MAGICLINKS))};
+                         links == Symlinks::refused ? RESOLVE_BENEATH | RESOLVE_NO_SYMLINKS
+                                                    : RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS)};
   long fd = -1;
   // The kernel asks for another try if a rename anywhere raced with a ".." in a link.
   for (int tries = 0; fd < 0 && tries < 100 && (tries == 0 || errno == EAGAIN); ++tries) {
@@ -51,7 +51,7 @@ bool enters_git(const Names& names) {
   });
 }
 
-Result<Folder> open_confined(const Fd& root, const Names& names, Links links, bool create) {
+Result<Folder> open_confined(const Fd& root, const Names& names, Symlinks links, bool create) {
   const std::string path = names.empty() ? "." : join(names, "/");
   Fd folder = open_inside(root, path, links);
   if (!folder && errno == ENOENT && create && !names.empty()) {
@@ -62,6 +62,7 @@ Result<Folder> open_confined(const Fd& root, const Names& names, Links links, bo
       return os_error("make the folder", quote(path));
     }
     folder = open_inside(root, path, links);
+    if (!folder && errno == ENOENT) errno = EXDEV;  // A link to something that is not in there.
   }
   if (folder) return std::make_shared<const Fd>(std::move(folder));
   if (errno != ELOOP && errno != EXDEV) return os_error("open the folder", quote(path));

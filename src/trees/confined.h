@@ -12,9 +12,10 @@ Result<Names> plain_names(std::string_view path);
 // Whether git would take one of the names for its own folder, on some file system.
 bool enters_git(const Names& names);
 
-enum class Links : std::uint8_t { refused, followed_inside };
+// If links are followed, the folder counts as the root that they cannot leave.
+enum class Symlinks : std::uint8_t { refused, followed_inside };
 
 // Opens the folder that `names` lead to from `root`. With `create` it makes what is missing.
-Result<Folder> open_confined(const Fd& root, const Names& names, Links links, bool create);
+Result<Folder> open_confined(const Fd& root, const Names& names, Symlinks links, bool create);
 
 }  // namespace paddock

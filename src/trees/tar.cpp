@@ -211,9 +211,10 @@ Result<> TarParser::read_extension() {
   return {};
 }
 
-// Some programs that make images leave out the last padding and the end mark.
-Result<> TarParser::finish() const {
-  if (begun_ && content_left_ == 0 && buffer_.empty() && overrides_.empty()) return {};
+Result<> TarParser::finish(bool needs_end_mark) const {
+  const bool between_entries =
+      begun_ && content_left_ == 0 && buffer_.empty() && overrides_.empty();
+  if (needs_end_mark ? ended_ : between_entries) return {};
   return corrupt("it ends early");
 }
 

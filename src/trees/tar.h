@@ -47,8 +47,8 @@ class TarParser {
 
   // Takes at least one byte off `bytes`, which must not be empty.
   Result<Piece> take(std::string_view& bytes);
-  // Whether the archive may end here.
-  Result<> finish() const;
+  // Whether the archive may end here. Some programs that make images leave out the end mark.
+  Result<> finish(bool needs_end_mark = true) const;
 
  private:
   Result<Piece> read_header();

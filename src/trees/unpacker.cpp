@@ -26,8 +26,8 @@ mode_t type_at(const Fd& folder, const std::string& name) {
 
 }  // namespace
 
-Links Unpacker::links() const {
-  return kind_ == Kind::download ? Links::refused : Links::followed_inside;
+Symlinks Unpacker::links() const {
+  return kind_ == Kind::download ? Symlinks::refused : Symlinks::followed_inside;
 }
 
 mode_t Unpacker::mode_of(const TarEntry& entry) const {

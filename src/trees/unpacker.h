@@ -24,7 +24,7 @@ class Unpacker {
   Unpacker(Fd root, Kind kind) : root_(std::move(root)), kind_(kind) {}
 
   Result<> feed(std::string_view bytes);
-  Result<> finish() const { return parser_.finish(); }
+  Result<> finish() const { return parser_.finish(kind_ != Kind::layer); }
 
   [[nodiscard]] Tally tally() const { return tally_; }
   [[nodiscard]] bool left_git_out() const { return left_git_out_; }
@@ -38,7 +38,7 @@ class Unpacker {
   Result<> white_out(const std::string& name);
   Result<> hide_lower(const Fd& folder, const std::string& path);
   [[nodiscard]] mode_t mode_of(const TarEntry& entry) const;
-  [[nodiscard]] Links links() const;
+  [[nodiscard]] Symlinks links() const;
 
   Fd root_;
   Kind kind_;

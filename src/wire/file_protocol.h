@@ -35,10 +35,12 @@ struct WriteFile {
   using Reply = Empty;
   std::string path;
   Bytes content;
+  std::optional<std::int64_t> mode;
 
   static void describe(Fields<WriteFile>& fields) {
     fields.required("path", &WriteFile::path);
     fields.required("content", &WriteFile::content);
+    fields.optional("mode", &WriteFile::mode);
   }
 };
 
@@ -111,14 +113,12 @@ struct StatFile {
 struct Moved {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
-  std::string path;        // Where they are.
-  bool was_empty = false;  // The folder held nothing before.
+  std::string path;  // Where they are.
 
   static void describe(Fields<Moved>& fields) {
     fields.required("files", &Moved::files);
     fields.required("bytes", &Moved::bytes);
     fields.optional("path", &Moved::path).max_bytes(8 * kib);
-    fields.optional("was_empty", &Moved::was_empty);
   }
 };
 

@@ -5,6 +5,7 @@
 
 #include "base/fields.h"
 #include "base/units.h"
+#include "wire/setup_protocol.h"
 
 namespace paddock::wire {
 
@@ -29,6 +30,7 @@ struct Resume {
   static constexpr std::string_view method = "resume";
   std::string hostname;
   StringMap environment;  // For every job from now on.
+  std::optional<SetupPlan> setup;
 
   struct Reply {
     std::int64_t version = guest_protocol_version;
@@ -38,6 +40,7 @@ struct Resume {
   static void describe(Fields<Resume>& fields) {
     fields.required("hostname", &Resume::hostname);
     fields.required("environment", &Resume::environment);
+    fields.optional("setup", &Resume::setup);
   }
 };
 
@@ -129,6 +132,10 @@ struct RunJob {
   bool follow = false;
   std::int64_t max_bytes = max_excerpt_bytes;
   std::optional<TerminalSize> terminal;  // All its output is then "stdout".
+  std::string user;
+  std::string preferred_cwd;  // In place of `cwd`, if it exists.
+  // The reply comes at once, and the channel is then the job's input and standard output.
+  bool attached = false;
 
   static void describe(Fields<RunJob>& fields) {
     fields.required("id", &RunJob::id);
@@ -142,6 +149,9 @@ struct RunJob {
     fields.optional("follow", &RunJob::follow);
     fields.required("max_bytes", &RunJob::max_bytes);
     fields.optional("terminal", &RunJob::terminal);
+    fields.optional("user", &RunJob::user);
+    fields.optional("preferred_cwd", &RunJob::preferred_cwd);
+    fields.optional("attached", &RunJob::attached);
   }
 };
 
@@ -187,6 +197,20 @@ struct ListJobs {
   static constexpr std::string_view method = "job.list";
   using Reply = std::vector<JobState>;
   static void describe(Fields<ListJobs>& /*fields*/) {}
+};
+
+// After the reply, the channel is a connection to that port on the sandbox's loopback. Fails with
+// `not_found` if nothing listens there within `wait_ms`.
+struct ConnectPort {
+  static constexpr std::string_view method = "port.connect";
+  using Reply = Empty;
+  std::int64_t port = 0;
+  std::int64_t wait_ms = 0;
+
+  static void describe(Fields<ConnectPort>& fields) {
+    fields.required("port", &ConnectPort::port).range(1, 65'535);
+    fields.required("wait_ms", &ConnectPort::wait_ms);
+  }
 };
 
 // The rest go from the guest to the gateway.

@@ -29,6 +29,8 @@ class Channel final : public Stream {
 
   // Whether either side has let go of the channel, or the connection is lost.
   [[nodiscard]] bool closed() const { return closed_; }
+  // Whether it is open both ways, with nothing to read.
+  [[nodiscard]] bool quiet() const { return !closed_ && !peer_finished_ && received_.empty(); }
   // For a task that waits on something else and should give up when the channel closes.
   void on_close(std::function<void()> action) { on_close_ = std::move(action); }
 

@@ -124,6 +124,42 @@ test("conflicts are marked, and nothing local is overwritten", async () => {
   assert.equal(await sh(everything), before);
 });
 
+test("a rename onto a name that is taken here is a conflict", async () => {
+  const { sh, box, apply } = await checkout();
+  await box.sh("mv old/moved helpers");
+  await sh("echo mine >helpers");
+  assert.deepEqual(await apply(), { code: 1, helpers: "conflict", "old/moved": "deleted" });
+  await sh("grep -x mine helpers; grep -x 140 helpers");
+});
+
+test("a tracked file cannot be hidden from the diff, in any version of git's index", async () => {
+  for (const version of [2, 4]) {
+    const { box } = await checkout(`git update-index --index-version ${version}`);
+    await box.sh(
+      "echo src >>.git/info/exclude; git rm -rq --cached src; echo x | tee src/count src/other tracked.log",
+    );
+    assert.deepEqual(
+      (await box.diff()).changes.map((one) => one.path),
+      ["src/count", "tracked.log"],
+    );
+  }
+});
+
+test("apply finds its place from a subfolder, and refuses a stray folder or a moved one", async () => {
+  const { folder, sh, box } = await checkout();
+  await box.sh("echo 22 >>src/count; touch top");
+  assert.equal(await sh(`cd src; paddock apply ${box.name}`), "modified   count");
+  assert.match(
+    (await gateway.cli(["apply", box.name], { cwd: gateway.scratch() })).stderr,
+    /came from/,
+  );
+  await box.sh("mv src lib");
+  assert.match(
+    (await gateway.cli(["apply", box.name, `${folder}/src`])).stderr,
+    /not a folder in the sandbox/,
+  );
+});
+
 test("a rollback to before the upload does not turn into deletions", async (t) => {
   const { folder, sh } = await checkout();
   const { call, close } = await connect(gateway, {
@@ -172,6 +208,7 @@ test("what comes out is written neither through a link nor into .git", async () 
     (await gateway.cli(["cp", `${box.name}:suid`, `${folder}/.git/hooks/pre-commit`])).stderr,
     /into \.git/,
   );
+  assert.match((await gateway.cli(["cp", `${box.name}:old`, folder])).stderr, /symbolic link/);
   assert.deepEqual(fs.readdirSync(outside), []);
   await sh("test ! -e .git/hooks/pre-commit; test ! -e .GIT");
 });

@@ -79,7 +79,10 @@ test("an ordinary user is told how to sign in, and then can work", async () => {
   fs.chmodSync(socket, 0o660);
   const local = { PADDOCK_STATE_DIR: gateway.state };
   assert.equal((await asUser(hello, local)).stdout, "hello\n");
-  assert.match((await asUser(["image", "build", "base"], local)).stderr, /needs the scope admin/);
+  assert.match(
+    (await asUser(["image", "build", "base", "--force"], local)).stderr,
+    /Ask an administrator/,
+  );
 });
 
 test("a mistake in the settings stops the start, with file, line and the nearest name", async (t) => {

@@ -54,8 +54,10 @@ test("an image without bash comes from a registry, with its environment and laye
         file("b/sub/old"),
         file("c/was-folder"),
         file("workspace/seed"),
+        { name: "via", type: "2", to: "/tmp" },
       ],
       [
+        file("via/through"),
         file("a/.wh.gone"),
         file("b/sub/new"),
         file("b/.wh..wh..opq"),
@@ -77,6 +79,7 @@ test("an image without bash comes from a registry, with its environment and laye
     ),
     "/opt/bin:/bin a b=c\na/stays\nb/sub/new\nc\nworkspace/seed\n4750 1000 2\n154",
   );
+  await box.sh("test -e /tmp/through");
   assert.deepEqual((await box.diff()).changes, []);
   const job = await box.background("sleep 1000");
   const fork = await box.fork();

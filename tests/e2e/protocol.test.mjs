@@ -136,7 +136,7 @@ test("REST gives statuses, and its OpenAPI document lists routes that exist", as
     for (const method of Object.keys(methods)) {
       const concrete = route.slice(3).replaceAll(/{\w+}/g, "x");
       await assert.rejects(
-        gateway.rest(method.toUpperCase(), concrete, { zzz: 1 }),
+        gateway.rest(method.toUpperCase(), `${concrete}?zzz=1&_`),
         /unknown parameter "zzz"/,
       );
     }

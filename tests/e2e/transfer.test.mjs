@@ -6,16 +6,13 @@ import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
 import { example } from "./support/guides.mjs";
 import { connect } from "./support/mcp.mjs";
-import { readIfThere, until } from "./support/wait.mjs";
+import { peakMebibytes, readIfThere, until } from "./support/wait.mjs";
 
 let box;
 const gateway = sharedGateway({
   started: async () => (box = await gateway.create()),
   settings: '[profiles.tiny]\ndisk = "32MiB"',
 });
-
-const peakMebibytes = (pid) =>
-  Number(/VmHWM:\s*(\d+)/.exec(readIfThere(`/proc/${pid}/status`))[1]) / 1024;
 
 test("a file of over 2 GiB goes in and out in constant memory", async () => {
   const folder = gateway.scratch();

@@ -16,7 +16,9 @@ json::object sample_arguments(const Operation& operation, const std::string& tex
     if (type == "string") value = field.choices.empty() ? text : field.choices[0];
     if (type == "integer") value = field.bounds ? field.bounds->first : 1;
     if (type == "boolean") value = true;
-    if (type == "object") value.emplace_object()[text] = text;
+    if (type == "array") value.emplace_array();
+    if (type == "object") value.emplace_object();
+    if (type == "object" && !field.schema().contains("properties")) value.as_object()[text] = text;
   }
   return arguments;
 }
@@ -38,7 +40,8 @@ TEST(Catalog, OnlyWhatReadsIsOpenToAReadOnlyKey) {
   for (const auto& operation : catalog()) {
     const bool reads = operation.info.effect == Effect::reads;
     EXPECT_EQ(operation.info.scope == Scope::read_only, reads) << operation.info.name;
-    EXPECT_EQ(operation.method() == "GET", reads) << operation.info.name;
+    EXPECT_EQ(operation.method() == "GET", reads || operation.info.shape == Shape::duplex)
+        << operation.info.name;
   }
 }
 

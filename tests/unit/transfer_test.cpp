@@ -4,6 +4,7 @@
 #include "base/units.h"
 #include "client/recipe.h"
 #include "support.h"
+#include "trees/git_index.h"
 #include "trees/merge.h"
 #include "trees/unpacker.h"
 
@@ -57,7 +58,7 @@ TEST(Tar, CarriesASizePastEightGibibytes) {
 TEST(Tar, NoticesADamagedHeaderAndACut) {
   for_all([] {
     std::string archive = archive_of({{.path = "file", .size = 600}});
-    RC_ASSERT(!entries_in(archive.substr(0, *rc::gen::inRange(0, 1112)), 100));
+    RC_ASSERT(!entries_in(archive.substr(0, *rc::gen::inRange(0, 2048)), 100));
     archive[*rc::gen::inRange(0, 148)] ^= 1;
     RC_ASSERT(!entries_in(archive, 100));
   });
@@ -86,6 +87,20 @@ TEST(Unpacker, NeverWritesOutsideItsFolderNorADownloadIntoGit) {
     RC_ASSERT(list_folder(dir / "").size() + list_folder(dir / "out").size() == 3U);
     RC_ASSERT(read_file(dir / "out/a").value_or("") == "safe");
     RC_ASSERT(kind != Unpacker::Kind::download || list_folder(dir / "in/.git").empty());
+  });
+}
+
+TEST(GitIndex, FindsTheFirstNameWhateverFollowsIt) {
+  for_all([] {
+    using namespace std::string_literals;
+    const bool compressed = *rc::gen::arbitrary<bool>();
+    const std::string start = (compressed ? "DIRC\0\0\0\4"s : "DIRC\0\0\0\2"s) +
+                              "\xff\xff\xff\xff" + std::string(compressed ? 63 : 62, '\0');
+    TrackedFiles tracked;
+    tracked.add("sub/",
+                start + "dist/a\0"s + text_from({"\0"s, "\xff", std::string(30, '\x81'), "name"}));
+    RC_ASSERT(tracked.holds("sub/dist") + tracked.holds("sub/dist/a") + tracked.holds("sub/di") ==
+              2);
   });
 }
 

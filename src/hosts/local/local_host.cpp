@@ -84,10 +84,10 @@ class LocalHost final : public Host {
     while (!stop.stop_requested()) {
       auto piece = co_await slow_.run([&] { return packer.next(); });
       if (!piece) co_return piece.error();
-      if (piece->empty()) break;
+      if (piece->empty()) co_return Result<>();
       co_await sink({"data", {std::move(*piece)}});
     }
-    co_return Result<>();
+    co_return Error{Code::cancelled, "the call was cancelled", {}};
   }
 
   Task<Result<>> make_root(std::string machine) override {

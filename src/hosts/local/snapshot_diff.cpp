@@ -63,9 +63,7 @@ Result<Sides> open_sides(const DiffSpec& spec, bool workspace) {
   auto before = open(spec.before, spec.after);
   auto after = open(spec.after, "");
   if (!before || !after) return (before ? after : before).error();
-  Comparison how{.focus = path,
-                 .with_content = spec.with_content,
-                 .before_is_tracked = spec.before_is_tracked};
+  Comparison how{.focus = path, .with_content = spec.with_content};
   if (is_in_workspace(path)) {
     how.focus.erase(how.focus.begin());
   } else if (workspace) {
@@ -108,6 +106,11 @@ Result<Changes> diff_snapshots(const DiffSpec& spec) {
 Result<TreeItems> changed_files(const DiffSpec& spec) {
   auto sides = open_sides(spec, is_in_workspace(split(spec.path, '/')));
   if (!sides) return sides.error();
+  // Or all its files would count as deleted.
+  if (!open_beneath(*sides->after, "./" + join(sides->how.focus, "/"), O_DIRECTORY)) {
+    return Error{Code::not_found, quote(spec.path) + " is not a folder in the sandbox",
+                 "If it was moved, move it back."};
+  }
   sides->how.prefix.clear();
   sides->how.max_changes = max_exported_changes;
   Changes found;
@@ -123,10 +126,7 @@ Result<TreeItems> changed_files(const DiffSpec& spec) {
       const Change& change = changes[step / 2];
       const bool is_old = step++ % 2 == 0;
       const std::string& path = change.path.data;
-      if (path.size() < top)
-        return Error{Code::invalid_argument, quote(path) + " is not a folder",
-                     "Download it whole."};
-      if (!(is_old ? change.before : change.after)) continue;
+      if (path.size() < top || !(is_old ? change.before : change.after)) continue;
       auto item = item_at(is_old ? *before : *after, path,
                           (is_old ? "before/" : "after/") + path.substr(top));
       if (!item) return item.error();

@@ -22,7 +22,7 @@ Toolset sandbox_toolset() {
           plain_tool("sandbox_list", "List sandboxes"),
           plain_tool("sandbox_create", "Create a sandbox", {"idempotency_key"}),
           plain_tool("sandbox_exec", "Run a command",
-                     {"stream_output", "keep_stdin_open", "terminal"}),
+                     {"stream_output", "keep_stdin_open", "terminal", "start", "default_cwd"}),
           {.name = "sandbox_job",
            .title = "Follow a command",
            .description = "Every command is a job, and runs on if your call is cut off. list shows "
@@ -49,6 +49,9 @@ Toolset sandbox_toolset() {
                        action("restore", "checkpoint_restore"),
                        action("delete", "checkpoint_delete")}},
           plain_tool("sandbox_diff", "See what changed"),
+          plain_tool("sandbox_share", "Share a port"),
+          plain_tool("sandbox_link", "Link a file"),
+          plain_tool("sandbox_logs", "Follow the set-up"),
           plain_tool("sandbox_stop", "Stop a sandbox"),
           plain_tool("sandbox_start", "Start a sandbox"),
           plain_tool("sandbox_hold", "Keep a sandbox awake"),

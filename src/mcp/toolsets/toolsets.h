@@ -5,5 +5,6 @@
 namespace paddock::mcp {
 
 Toolset sandbox_toolset();
+Toolset env_toolset();
 
 }  // namespace paddock::mcp

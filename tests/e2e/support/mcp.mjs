@@ -41,6 +41,12 @@ export async function connect(gateway, { era, transport, tools = "", args = [], 
     client,
     raw,
     close: () => client.close(),
+    // The same, for a tool that answers in prose.
+    async say(name, args = {}) {
+      const { isError, content } = await raw(name, args);
+      if (isError) throw new Error(content[0].text);
+      return content[0].text;
+    },
     // Resolves to the result object, or rejects with the text of an isError result.
     async call(name, args = {}, options) {
       const result = await raw(name, args, options);

@@ -38,6 +38,10 @@ export function hasEnded(pid) {
   return /^$|State:\tZ[^]*Threads:\t1\n/.test(readIfThere(`/proc/${pid}/status`));
 }
 
+export function peakMebibytes(pid) {
+  return Number(/VmHWM:\s*(\d+)/.exec(readIfThere(`/proc/${pid}/status`))[1]) / 1024;
+}
+
 // For a file that may vanish at any moment. Empty if it has.
 export function readIfThere(file) {
   try {

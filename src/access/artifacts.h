@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/process.h"
+#include "sandboxes/sandboxes.h"
+
+namespace paddock {
+
+// A copy of a sandbox's file that outlives the sandbox.
+struct Artifact {
+  std::string id;
+  std::string workspace;
+  std::string sandbox;  // Its id.
+  std::string name;
+  std::int64_t size = 0;
+  std::int64_t expires_unix_ms = 0;
+
+  static void describe(Fields<Artifact>& fields);
+};
+
+// Each is a file in `folder`, and exists once its record does.
+class Artifacts {
+ public:
+  Artifacts(Store& store, std::string folder) : store_(store), folder_(std::move(folder)) {}
+
+  // Also removes the files that a crash left without a record.
+  Task<Result<>> load();
+  // For ever: removes those that have expired.
+  Task<> sweep();
+
+  Task<Result<Artifact>> keep(const Visit& visit, std::string path, std::int64_t expires_unix_ms,
+                              std::stop_token stop);
+  Task<Result<>> remove(std::string id);
+
+  [[nodiscard]] const std::map<std::string, Artifact, std::less<>>& all() const { return by_id_; }
+  [[nodiscard]] std::string file_of(const std::string& id) const { return folder_ + "/" + id; }
+  Workers& disk() { return disk_; }
+
+ private:
+  Task<Result<std::int64_t>> copy(const Visit& visit, std::string path, std::string id,
+                                  std::stop_token stop);
+
+  Store& store_;
+  std::string folder_;
+  std::map<std::string, Artifact, std::less<>> by_id_;
+  std::int64_t bytes_ = 0;  // With those on their way.
+  Workers disk_{2};
+};
+
+}  // namespace paddock

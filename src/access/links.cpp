@@ -1,0 +1,148 @@
+#include "access/links.h"
+
+#include <fcntl.h>
+
+#include <filesystem>
+
+#include "access/file_response.h"
+#include "net/hang_up_watch.h"
+#include "trees/packer.h"
+#include "wire/file_protocol.h"
+
+namespace paddock {
+namespace {
+
+Error ended() {
+  return {Code::not_found, "this link has been revoked, or its sandbox deleted",
+          "Ask for a new one."};
+}
+
+std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
+
+Task<Result<wire::FileEntry>> find_file(const Visit& visit, std::string path) {
+  auto entry = co_await visit.ask(wire::StatFile{path});
+  if (!entry || (entry->type == "file" && entry->size >= 0)) co_return entry;
+  co_return Error{Code::invalid_argument, quote(path) + " is not a file",
+                  "Pack a folder into one, or share a server for it."};
+}
+
+// Gives the part of the file that is to follow.
+Task<FileResponse> begin(http::Exchange& exchange, std::string name, std::int64_t size) {
+  // We give no validator, so a condition on one cannot hold.
+  const auto range =
+      exchange.headers().find("If-Range") ? "" : exchange.headers().find("Range").value_or("");
+  FileResponse response = file_response(name, size, range);
+  co_await exchange.begin(response.headers, response.length, response.status);
+  if (exchange.method() == "HEAD") response.length = 0;
+  co_return response;
+}
+
+Task<> send_piece(http::Exchange& exchange, const std::function<bool()>& still_valid,
+                  wire::Event event) {
+  if (!still_valid()) exchange.abort();
+  const Alarm time_limit(after(http::transfer_limit), [&] { exchange.abort(); });
+  if (event.kind == "data") co_await exchange.send(std::move(event.bytes.data));
+}
+
+}  // namespace
+
+Task<Result<Links::Made>> Links::make(const Visit& visit, std::string path,
+                                      std::int64_t expires_unix_ms, bool keep,
+                                      std::stop_token stop) {
+  path = std::filesystem::path(path).lexically_normal();
+  if (!path.starts_with("/workspace/") && !path.starts_with("/work/")) {
+    co_return Error{Code::invalid_argument, quote(path) + " is not a file in the workspace",
+                    "Copy it to /workspace first."};
+  }
+  if (auto found = co_await find_file(visit, path); !found) co_return found.error();
+  const SandboxRecord& record = visit.sandbox()->record;
+  json::object claims{
+      {"sandbox", record.id}, {"path", path}, {"generation", record.link_generation}};
+  Made made;
+  if (keep) {
+    const auto artifact = co_await artifacts_.keep(visit, path, expires_unix_ms, std::move(stop));
+    if (!artifact) co_return artifact.error();
+    made.artifact = artifact->id;
+    claims = {{"artifact", artifact->id}};
+  }
+  claims["name"] = name_of(path);
+  made.target =
+      Target{{link_segment, signer_.sign("link", claims, expires_unix_ms), name_of(path)}}.text();
+  co_return made;
+}
+
+Task<Result<>> Links::revoke(SandboxPtr sandbox) {
+  auto done = co_await sandboxes_.amend(sandbox, [](SandboxRecord& record) {
+    ++record.link_generation;
+    return Result<>();
+  });
+  Strings kept;
+  for (const auto& [id, artifact] : artifacts_.all()) {
+    if (artifact.sandbox == sandbox->record.id) kept.push_back(id);
+  }
+  for (const auto& id : kept) {
+    if (done) done = co_await artifacts_.remove(id);
+  }
+  co_return done;
+}
+
+Task<> Links::serve(http::Exchange& exchange, std::string token) {
+  const auto claims = signer_.verify("link", token, unix_ms());
+  Result<> sent;
+  if (!claims) {
+    sent = claims.error();
+  } else if (string_of(member(*claims, "name")) != exchange.target().segments.back()) {
+    sent = Error{Code::denied, "this link is for another file", "Check that it was copied whole."};
+  } else if (exchange.method() != "GET" && exchange.method() != "HEAD") {
+    sent = Error{Code::denied, "a link can only be read", {}};
+  } else {
+    const std::string artifact(string_of(member(*claims, "artifact")));
+    sent =
+        co_await (artifact.empty() ? send_live(exchange, *claims) : send_kept(exchange, artifact));
+  }
+  if (sent) co_await exchange.end("");
+  if (!sent && !exchange.streaming()) co_await exchange.respond(http::text_response(sent.error()));
+}
+
+Task<Result<>> Links::send_live(http::Exchange& exchange, json::value claims) {
+  const SandboxPtr sandbox = sandboxes_.registry.with_id(string_of(member(claims, "sandbox")));
+  const std::function<bool()> valid = [&] {
+    return sandbox && member(claims, "generation") == sandbox->record.link_generation;
+  };
+  if (!valid()) co_return ended();
+  const http::HangUpWatch watch(exchange);
+  const auto visit = co_await sandboxes_.enter(sandbox, watch.token());
+  if (!visit) co_return visit.error();
+  const std::string path(string_of(member(claims, "path")));
+  const auto file = co_await find_file(*visit, path);
+  if (!file) co_return file.error();
+
+  const auto part = co_await begin(exchange, name_of(path), file->size);
+  const auto sent = co_await visit->ask(
+      wire::SendFile{path, part.offset, part.length},
+      {.deadline = never,
+       .stop = watch.token(),
+       .on_event = std::bind_front(&send_piece, std::ref(exchange), std::cref(valid)),
+       .max_reply_bytes = mib});
+  co_return sent ? Result<>() : sent.error();
+}
+
+Task<Result<>> Links::send_kept(http::Exchange& exchange, std::string id) {
+  const std::function<bool()> valid = [&] { return artifacts_.all().contains(id); };
+  if (!valid()) co_return ended();
+  const Artifact artifact = artifacts_.all().at(id);
+  const auto file = open_file(artifacts_.file_of(id), O_RDONLY);
+  if (!file) co_return ended();
+  const auto part = co_await begin(exchange, artifact.name, artifact.size);
+  ::lseek(file->get(), part.offset, SEEK_SET);
+  for (std::int64_t left = part.length; left > 0 && !exchange.peer_gone();) {
+    auto piece =
+        co_await artifacts_.disk().run([&] { return read_piece(*file, left, artifact.name); });
+    if (!piece) co_return piece.error();
+    left -= std::ssize(*piece);
+    co_await send_piece(exchange, valid, {"data", {std::move(*piece)}});
+  }
+  co_return Result<>();
+}
+
+}  // namespace paddock

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "access/artifacts.h"
+#include "access/signer.h"
+#include "net/http_server.h"
+
+namespace paddock {
+
+inline constexpr auto link_segment = "links";
+
+// URLs for one file, which need no key.
+class Links {
+ public:
+  Links(Sandboxes& sandboxes, Artifacts& artifacts, const Signer& signer)
+      : sandboxes_(sandboxes), artifacts_(artifacts), signer_(signer) {}
+
+  struct Made {
+    std::string target;  // The URL's path.
+    std::string artifact;
+  };
+
+  // `path` is absolute. Without `keep`, the link shows the file as it is when it is opened.
+  Task<Result<Made>> make(const Visit& visit, std::string path, std::int64_t expires_unix_ms,
+                          bool keep, std::stop_token stop);
+  // All that were made for the sandbox so far, kept ones too.
+  Task<Result<>> revoke(SandboxPtr sandbox);
+
+  Task<> serve(http::Exchange& exchange, std::string token);
+
+ private:
+  Task<Result<>> send_live(http::Exchange& exchange, json::value claims);
+  Task<Result<>> send_kept(http::Exchange& exchange, std::string id);
+
+  Sandboxes& sandboxes_;
+  Artifacts& artifacts_;
+  const Signer& signer_;
+};
+
+}  // namespace paddock

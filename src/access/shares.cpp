@@ -1,0 +1,244 @@
+#include "access/shares.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/ids.h"
+#include "net/hang_up_watch.h"
+#include "sandboxes/setup.h"
+
+namespace paddock {
+namespace {
+
+constexpr std::size_t max_shares = 64;
+constexpr std::size_t label_length = 26;  // 130 bits.
+constexpr std::size_t max_idle_connections = 64;
+// Short, since a server with one thread serves nobody else while it waits on an idle connection.
+constexpr auto idle_limit = 500ms;
+constexpr Milliseconds service_wait = 60s;
+constexpr Milliseconds sign_in_link_lifetime = 1h;
+constexpr Milliseconds session_lifetime = 12h;
+constexpr auto sign_in_path = "/.paddock/sign-in?";
+constexpr auto cookie_name = "paddock_share";
+
+// Removes every header that holds an API key, and gives the last.
+std::string take_key(http::Headers& headers, const Keys& keys) {
+  std::string key;
+  std::erase_if(headers.lines, [&](const auto& line) {
+    const std::string name = lowercase(line.first);
+    const bool is_ours =
+        name == "authorization" && (line.second.find(key_prefix) != std::string::npos ||
+                                    keys.identify(line.second, std::nullopt));
+    if (is_ours) key = line.second;
+    if (name == "paddock-key") key = "Bearer " + line.second;
+    return is_ours || name == "paddock-key";
+  });
+  return key;
+}
+
+void add_forwarded(http::Headers& headers, const Forwarded& forwarded) {
+  std::erase_if(headers.lines, [](const auto& line) {
+    const std::string name = lowercase(line.first);
+    return name == "host" || name == "forwarded" || name == "x-real-ip" ||
+           name.starts_with("x-forwarded-");
+  });
+  const std::string host = forwarded.origin.authority.text();
+  headers.lines.insert(headers.lines.begin(), {{"Host", host},
+                                               {"X-Forwarded-Host", host},
+                                               {"X-Forwarded-Proto", forwarded.origin.scheme},
+                                               {"X-Forwarded-For", forwarded.client}});
+}
+
+bool may_repeat(const http::Exchange& exchange) {
+  return exchange.method() == "GET" || exchange.method() == "HEAD";
+}
+
+}  // namespace
+
+Task<Result<Share>> Shares::open(SandboxPtr sandbox, std::int64_t port,
+                                 std::optional<bool> is_private) {
+  Share share{port, random_text(label_length)};
+  bool narrowed = false;
+  const auto saved =
+      co_await sandboxes_.amend(std::move(sandbox), [&](SandboxRecord& record) -> Result<> {
+        auto found = std::ranges::find(record.shares, port, &Share::port);
+        if (found == record.shares.end()) found = record.shares.insert(found, share);
+        if (record.shares.size() > max_shares)
+          return Error{Code::exhausted, fmt::format("{} has {} shares", record.name, max_shares),
+                       "Close one."};
+        narrowed = !found->is_private && is_private == true;
+        found->is_private = is_private.value_or(found->is_private);
+        share = *found;
+        return {};
+      });
+  if (!saved) co_return saved.error();
+  if (narrowed) cut(share.label);
+  co_return share;
+}
+
+Task<Result<bool>> Shares::close(SandboxPtr sandbox, std::int64_t port) {
+  std::string label;
+  const auto saved = co_await sandboxes_.amend(std::move(sandbox), [&](SandboxRecord& record) {
+    const auto found = std::ranges::find(record.shares, port, &Share::port);
+    if (found != record.shares.end()) label = found->label;
+    std::erase_if(record.shares, [&](const Share& share) { return share.port == port; });
+    return Result<>();
+  });
+  if (!saved) co_return saved.error();
+  cut(label);
+  co_return !label.empty();
+}
+
+void Shares::cut(const std::string& label) {
+  if (const auto entry = traffic_.extract(label)) entry.mapped()->cut.request_stop();
+}
+
+std::shared_ptr<Shares::Traffic> Shares::traffic_of(const std::string& label) {
+  auto& traffic = traffic_[label];
+  if (!traffic) spawn(retire(label, traffic = std::make_shared<Traffic>()));
+  return traffic;
+}
+
+// Closes idle connections, and ends once only we and the map know the traffic.
+Task<> Shares::retire(std::string label, std::shared_ptr<Traffic> traffic) {
+  while (!traffic->cut.stop_requested()) {
+    co_await sleep_for(idle_limit);
+    if (Clock::now() < traffic->last_used + idle_limit) continue;
+    traffic->idle.clear();
+    if (traffic.use_count() == 2 && !traffic->cut.stop_requested()) cut(label);
+  }
+}
+
+std::string Shares::sign_in_url(const Share& share) const {
+  return addresses_.of(share.label).text() + sign_in_path +
+         signer_.sign("share-link:" + share.label, {}, unix_ms() + sign_in_link_lifetime.count());
+}
+
+http::Response Shares::sign_in(const http::Exchange& exchange, const Share& share,
+                               const Origin& origin) const {
+  const std::string& target = exchange.head().target;
+  const auto claims =
+      signer_.verify("share-link:" + share.label, target.substr(target.find('?') + 1), unix_ms());
+  if (!claims) return http::text_response(claims.error());
+  const auto cookie =
+      fmt::format("{}={}; Path=/; HttpOnly; SameSite=Lax{}", cookie_name,
+                  signer_.sign("share:" + share.label, {}, unix_ms() + session_lifetime.count()),
+                  origin.scheme == "https" ? "; Secure" : "");
+  return {303,
+          {{{"Location", "/"},
+            {"Set-Cookie", cookie},
+            {"Cache-Control", "no-store"},
+            {"Referrer-Policy", "no-referrer"}}}};
+}
+
+// Our credentials are taken out of every request, so that the app never sees one.
+bool Shares::admit(http::Headers& headers, const SandboxRecord& record, const Share& share) const {
+  const std::string key = take_key(headers, keys_);
+  bool signed_in = false;
+  for (auto& [name, value] : headers.lines) {
+    if (value.find(cookie_name) == std::string::npos || lowercase(name) != "cookie") continue;
+    for (const auto& token : take_cookie(value, cookie_name)) {
+      signed_in = signed_in || signer_.verify("share:" + share.label, token, unix_ms());
+    }
+  }
+  if (!share.is_private || signed_in) return true;
+  const auto caller = keys_.identify(key, std::nullopt);
+  return caller && caller->workspace == record.workspace && caller->scope >= Scope::sandboxes;
+}
+
+Task<> Shares::serve(http::Exchange& exchange, std::string label, Forwarded forwarded) {
+  const SandboxPtr sandbox = sandboxes_.registry.with_share(label);
+  if (!sandbox)
+    co_return co_await exchange.respond(http::text_response(
+        {Code::not_found, "nothing is shared here", "The share may have been closed."}));
+  const Share share = *std::ranges::find(sandbox->record.shares, label, &Share::label);
+  if (exchange.head().target.starts_with(sign_in_path))
+    co_return co_await exchange.respond(sign_in(exchange, share, forwarded.origin));
+
+  http::Headers headers = exchange.headers();
+  if (!admit(headers, sandbox->record, share)) {
+    co_return co_await exchange.respond(
+        http::text_response({Code::unauthenticated, "this share is private",
+                             "Open the sign-in link that `paddock share` gives, or send an API key "
+                             "in Authorization or Paddock-Key."}));
+  }
+  drop_hop_headers(headers);
+  add_forwarded(headers, forwarded);
+  const auto passed =
+      co_await pass_on(exchange, std::move(headers), sandbox, share, std::move(forwarded.origin));
+  if (!passed)
+    co_await exchange.respond(
+        http::text_response(passed.error(), sandbox->record.status == Status::running ? 502 : 503));
+}
+
+Task<Result<std::unique_ptr<Upstream>>> Shares::connect(const Visit& visit, std::int64_t port,
+                                                        std::stop_token stop) const {
+  const Sandbox& sandbox = *visit.sandbox();
+  const bool declared = std::ranges::count(services_of(sandboxes_.profiles, sandbox.record), port,
+                                           &Service::port) > 0;
+  const Deadline limit = after(service_wait);
+  while (true) {
+    // A service that has just ended gets a moment, since we may not have heard of that yet.
+    const bool expected =
+        sandbox.setup.under_way() || (declared && sandbox.setup.phase != "failed");
+    auto upstream = std::make_unique<Upstream>(visit.open());
+    const auto connected = co_await wire::call(
+        upstream->channel, wire::ConnectPort{port, expected ? 1000 : 0}, {.stop = stop});
+    if (connected) co_return upstream;
+    if (connected.error().code != Code::not_found) co_return connected.error();
+    if (!sandbox.setup.under_way() || Clock::now() > limit) break;
+  }
+  co_return Error{Code::unavailable, fmt::format("nothing listens on port {} in the sandbox", port),
+                  declared ? "Its service is not running: see `paddock logs`."
+                           : "Start a server there, on localhost or 0.0.0.0. As a service it would "
+                             "be started by itself."};
+}
+
+Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, SandboxPtr sandbox,
+                               Share share, Origin origin) {
+  const auto traffic = traffic_of(share.label);
+  const http::HangUpWatch watch(exchange);
+  const std::stop_source stop;
+  const auto end = [&] {
+    exchange.abort();
+    stop.request_stop();
+  };
+  const std::stop_callback on_cut(traffic->cut.get_token(), end);
+  const std::stop_callback on_hang_up(watch.token(), end);
+  const auto visit = co_await sandboxes_.enter(sandbox, stop.get_token());
+  if (!visit) co_return visit.error();
+
+  const auto adjust = [&](http::Headers& answered) {
+    for (auto& [name, value] : answered.lines) {
+      if (name.size() == 8 && lowercase(name) == "location")
+        value = keep_inside(value, origin, share.port, sandbox->record.name);
+    }
+  };
+  // The server may close an idle connection just as we use it, so only what can be repeated takes
+  // one.
+  for (bool reuse = may_repeat(exchange) && !exchange.has_body();; reuse = false) {
+    auto& idle = traffic->idle;
+    while (!idle.empty() && !idle.back()->channel->quiet()) idle.pop_back();
+    reuse = reuse && !idle.empty();
+    auto upstream = reuse ? Result<std::unique_ptr<Upstream>>(std::move(idle.back()))
+                          : co_await connect(*visit, share.port, stop.get_token());
+    if (reuse) idle.pop_back();
+    if (!upstream) co_return upstream.error();
+
+    const std::stop_callback on_stop(stop.get_token(),
+                                     [channel = (*upstream)->channel] { channel->abort(); });
+    const auto relayed = co_await relay(exchange, headers, **upstream, adjust);
+    traffic->last_used = Clock::now();
+    if ((*upstream)->reusable && may_repeat(exchange) && idle.size() < max_idle_connections)
+      idle.push_back(std::move(*upstream));
+    if (relayed) co_return relayed;
+    if (reuse) continue;
+    co_return Error{
+        Code::unavailable,
+        fmt::format("the server on port {} gave no answer: {}", share.port, relayed.error().cause),
+        "Check that it speaks plain HTTP."};
+  }
+}
+
+}  // namespace paddock

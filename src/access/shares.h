@@ -1,0 +1,61 @@
+#pragma once
+
+#include "access/relay.h"
+#include "access/share_address.h"
+#include "access/signer.h"
+#include "accounts/keys.h"
+#include "sandboxes/sandboxes.h"
+
+namespace paddock {
+
+// Who sent a request, and to what, as far as a trusted proxy has told.
+struct Forwarded {
+  Origin origin;
+  std::string client;  // Addresses, for X-Forwarded-For.
+};
+
+// Ports of sandboxes on host names of their own.
+class Shares {
+ public:
+  Shares(Sandboxes& sandboxes, const Keys& keys, const Signer& signer, ShareAddresses addresses)
+      : sandboxes_(sandboxes), keys_(keys), signer_(signer), addresses_(std::move(addresses)) {}
+
+  [[nodiscard]] const ShareAddresses& addresses() const { return addresses_; }
+  // Lets a browser into a private share.
+  [[nodiscard]] std::string sign_in_url(const Share& share) const;
+
+  // A port that is shared already keeps its URL, and its access unless one is given.
+  Task<Result<Share>> open(SandboxPtr sandbox, std::int64_t port, std::optional<bool> is_private);
+  // Gives whether it was shared. Its connections are cut.
+  Task<Result<bool>> close(SandboxPtr sandbox, std::int64_t port);
+
+  Task<> serve(http::Exchange& exchange, std::string label, Forwarded forwarded);
+
+ private:
+  // A share that is in use.
+  struct Traffic {
+    std::stop_source cut;
+    std::vector<std::unique_ptr<Upstream>> idle;
+    Clock::time_point last_used;
+  };
+
+  [[nodiscard]] bool admit(http::Headers& headers, const SandboxRecord& record,
+                           const Share& share) const;
+  [[nodiscard]] http::Response sign_in(const http::Exchange& exchange, const Share& share,
+                                       const Origin& origin) const;
+  Task<Result<>> pass_on(http::Exchange& exchange, http::Headers headers, SandboxPtr sandbox,
+                         Share share, Origin origin);
+  Task<Result<std::unique_ptr<Upstream>>> connect(const Visit& visit, std::int64_t port,
+                                                  std::stop_token stop) const;
+  std::shared_ptr<Traffic> traffic_of(const std::string& label);
+  Task<> retire(std::string label, std::shared_ptr<Traffic> traffic);
+  void cut(const std::string& label);
+
+  Sandboxes& sandboxes_;
+  const Keys& keys_;
+  const Signer& signer_;
+  ShareAddresses addresses_;
+  std::map<std::string, std::shared_ptr<Traffic>> traffic_;
+};
+
+}  // namespace paddock

@@ -1,0 +1,43 @@
+#include "gateway/back_door.h"
+
+#include "operations/catalog.h"
+
+namespace paddock {
+namespace {
+
+Task<> handle(const Services& services, std::string sandbox_id, http::Exchange& exchange) {
+  const SandboxPtr sandbox = services.sandboxes.registry.with_id(sandbox_id);
+  // Only POST, so that a server which fetches URLs for strangers cannot be made to fetch this one.
+  if (!sandbox || !exchange.parse_target() || exchange.method() != "POST" ||
+      exchange.target().segments != Strings{"token"}) {
+    co_return co_await exchange.respond(
+        http::text_response({Code::not_found, "there is nothing here",
+                             R"(Use: curl -X POST "$PADDOCK_IDENTITY_URL?audience=NAME".)"}));
+  }
+  json::object arguments{{"sandbox", sandbox_id}};
+  for (const auto& [name, value] : exchange.target().query) arguments.emplace(name, value);
+  const Caller owner{sandbox->record.workspace, sandbox->record.owner, Scope::sandboxes};
+  const auto minted =
+      co_await invoke(services, owner, operation_named("sandbox_token"), std::move(arguments), {});
+  if (!minted) co_return co_await exchange.respond(http::text_response(minted.error()));
+  co_await exchange.respond({200,
+                             {{{"Content-Type", "application/jwt"}}},
+                             std::string(string_of(member(*minted, "token")))});
+}
+
+}  // namespace
+
+GuestLinks::Amenities back_door(const Services& services) {
+  StringMap environment{{"PADDOCK_IDENTITY_URL", std::string("http://") + gateway_name + "/token"}};
+  // Vite refuses a Host that it was not told of.
+  if (const std::string& domain = services.shares.addresses().base.authority.host;
+      domain != "localhost") {
+    environment["__VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS"] = "." + domain;
+  }
+  return {std::move(environment), [&services](const std::string& sandbox_id, Fd connection) {
+            spawn(http::serve_connection(
+                std::move(connection), std::bind_front(&handle, std::cref(services), sandbox_id)));
+          }};
+}
+
+}  // namespace paddock

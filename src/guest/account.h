@@ -1,0 +1,25 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <string>
+#include <vector>
+
+#include "base/result.h"
+
+namespace paddock::guest {
+
+struct Account {
+  std::string name;
+  uid_t user = 0;
+  gid_t group = 0;
+  std::vector<gid_t> groups;
+  std::string home = "/";
+};
+
+// `wanted` is a name, or a number that need not be listed. The texts are those of /etc/passwd and
+// /etc/group, which a static program must read by itself.
+Result<Account> find_account(std::string_view wanted, std::string_view users,
+                             std::string_view groups);
+
+}  // namespace paddock::guest

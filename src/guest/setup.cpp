@@ -1,0 +1,185 @@
+#include "guest/setup.h"
+
+#include <fmt/core.h>
+
+#include "base/files.h"
+#include "base/ids.h"
+#include "base/undo.h"
+#include "guest/ports.h"
+
+namespace paddock::guest {
+namespace {
+
+constexpr Milliseconds hook_time_limit = 1h;
+constexpr auto listen_time_limit = 2min;
+constexpr Milliseconds first_pause = 250ms;
+constexpr Milliseconds longest_pause = 30s;
+// A service that has run this long has not failed to start.
+constexpr Milliseconds steady_time = 10s;
+constexpr int failures_to_report = 3;
+constexpr std::int64_t all_steps = 1'000'000;
+
+// What the disk remembers.
+struct Progress {
+  static constexpr auto path = "/.paddock/setup.json";
+
+  std::string lineage;
+  std::int64_t boot = -1;
+  std::int64_t created_steps = 0;
+
+  static void describe(Fields<Progress>& fields) {
+    fields.required("lineage", &Progress::lineage);
+    fields.required("boot", &Progress::boot).range(0, wire::boot_numbers);
+    fields.required("created_steps", &Progress::created_steps).range(0, all_steps);
+  }
+
+  void save() const { std::ignore = replace_file(path, to_text(encode(*this)), 0600); }
+};
+
+}  // namespace
+
+std::string Setup::Attempt::ending(const wire::Chore& chore) const {
+  const wire::JobState state = job->state();
+  const Names lines = split(trim(*tail), '\n');
+  std::string text = state.timed_out ? chore.name + " was killed after an hour"
+                                     : fmt::format("{} ended with code {}", chore.name,
+                                                   state.exit_code.value_or(0));
+  if (!lines.empty()) text.append(": ").append(one_line(lines.back(), 300));
+  if (!state.notes.empty()) text.append(" (").append(state.notes[0]).append(")");
+  return one_line(text, 1500);
+}
+
+void Setup::begin(wire::SetupPlan plan) {
+  if (std::exchange(begun_, true)) return;
+  auto progress =
+      decode_text<Progress>(read_file(Progress::path).value_or("")).value_or(Progress{});
+  if (progress.lineage != plan.lineage) progress = {.lineage = plan.lineage};
+  boot_ = progress.boot = (progress.boot + 1) % wire::boot_numbers;
+  progress.save();
+  hooks_.phase = progress.created_steps < std::ssize(plan.on_create) ? "creating" : "starting";
+  spawn(follow(std::move(plan), progress.created_steps));
+}
+
+// If on_create did not come to its end, the next boot goes on with the step that it stopped at.
+Task<> Setup::follow(wire::SetupPlan plan, std::int64_t created_steps) {
+  while (created_steps < std::ssize(plan.on_create)) {
+    if (!co_await run_hook(plan.on_create[created_steps])) co_return;
+    Progress{plan.lineage, boot_, ++created_steps}.save();
+  }
+  Progress{plan.lineage, boot_, all_steps}.save();
+  enter("starting");
+  for (const auto& hook : plan.on_start) {
+    if (!co_await run_hook(hook)) co_return;
+  }
+  for (auto& chore : plan.services) services_.push_back({std::move(chore)});
+  for (auto& service : services_) spawn(keep_running(service));
+  enter("ready");
+}
+
+Task<Result<Setup::Attempt>> Setup::start(wire::Chore chore,
+                                          std::optional<std::int64_t> timeout_ms) {
+  say(chore.name);
+  auto tail = std::make_shared<std::string>();
+  auto job = co_await jobs_.start({.id = new_id("job"),
+                                   .command = chore.command,
+                                   .cwd = wire::workspace_path,
+                                   .timeout_ms = timeout_ms,
+                                   .user = chore.user,
+                                   .preferred_cwd = chore.cwd},
+                                  [this, tail](std::string_view bytes) {
+                                    write(bytes);
+                                    tail->append(bytes);
+                                    tail->erase(
+                                        0, tail->size() - std::min<std::size_t>(tail->size(), kib));
+                                  });
+  if (!job) co_return job.error().during(chore.name + " cannot start");
+  co_return Attempt{std::move(*job), std::move(tail)};
+}
+
+Task<bool> Setup::run_hook(wire::Chore hook) {
+  const auto attempt = co_await start(hook, hook_time_limit.count());
+  if (attempt) co_await attempt->job->ended(never);
+  if (attempt && attempt->job->state().exit_code == 0) co_return true;
+  const std::string problem =
+      attempt ? attempt->ending(hook) : one_line(attempt.error().cause, 1500);
+  say(problem);
+  enter("failed", problem);
+  co_return false;
+}
+
+Task<> Setup::watch_start(Service& service, std::shared_ptr<Job> job) {
+  const std::int64_t port = service.chore.port;
+  const Deadline limit = after(listen_time_limit);
+  // Without a port, all that can be known is that it does not end at once.
+  co_await job->ended(after(port == 0 ? 500ms : 0ms));
+  while (port != 0 && !is_listening(port) && job->running()) {
+    if (Clock::now() > limit && service.problem.empty()) {
+      service.problem = fmt::format("{} does not listen on port {}", service.chore.name, port);
+      changed_.notify();
+    }
+    co_await job->ended(after(Clock::now() > limit ? 2s : 25ms));
+  }
+  if (!job->running()) co_return;
+  service.up = true;
+  service.problem.clear();
+  changed_.notify();
+}
+
+Task<> Setup::keep_running(Service& service) {
+  for (int failures = 0;; ++failures) {
+    const auto attempt = co_await start(service.chore, std::nullopt);
+    if (attempt) {
+      co_await watch_start(service, attempt->job);
+      co_await attempt->job->ended(never);
+      co_await attempt->job->kill();  // What it left behind may hold the port.
+      if (attempt->job->state().duration_ms > steady_time.count()) failures = 0;
+    }
+    const std::string ending =
+        attempt ? attempt->ending(service.chore) : one_line(attempt.error().cause, 1500);
+    const Milliseconds pause = std::min(longest_pause, first_pause * (1 << std::min(failures, 10)));
+    say(fmt::format("{}; it starts again in {}", ending, format_duration(pause.count())));
+    service.up = false;
+    if (failures + 1 >= failures_to_report) service.problem = ending;
+    changed_.notify();
+    co_await sleep_for(pause);
+  }
+}
+
+void Setup::write(std::string_view bytes) {
+  log_.append(bytes);
+  if (!bytes.empty()) at_line_start_ = bytes.ends_with('\n');
+}
+
+void Setup::say(std::string_view line) {
+  write(fmt::format("{}==> {}\n", at_line_start_ ? "" : "\n", line));
+}
+
+void Setup::enter(std::string phase, std::string problem) {
+  hooks_ = {std::move(phase), std::move(problem)};
+  changed_.notify();
+}
+
+wire::SetupState Setup::state() const {
+  wire::SetupState state = hooks_;
+  for (const auto& service : services_) {
+    if (!service.problem.empty()) return {"failed", service.problem};
+    if (!service.up) state.phase = "starting";
+  }
+  return state;
+}
+
+Task<Result<wire::ReadSetup::Reply>> Setup::read(wire::ReadSetup request, wire::Incoming& call) {
+  call.channel->on_close([this] { changed_.notify(); });
+  const Undo forget([&] { call.channel->on_close(nullptr); });
+  co_await changed_.wait_until([&] { return request.unlike != state() || call.channel->closed(); });
+
+  const std::int64_t base = boot_ * wire::cursors_per_boot;
+  const std::int64_t offset =
+      request.since >= base && request.since <= base + log_.total() ? request.since - base : 0;
+  auto piece = log_.read(offset, request.max_bytes);
+  const std::int64_t end = piece.offset + std::ssize(piece.bytes);
+  co_return wire::ReadSetup::Reply{
+      state(), {std::move(piece.bytes)}, base + end, piece.offset - offset, end < log_.total()};
+}
+
+}  // namespace paddock::guest

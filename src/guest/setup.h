@@ -1,0 +1,51 @@
+#pragma once
+
+#include "guest/jobs.h"
+
+namespace paddock::guest {
+
+// Runs the hooks of this boot, keeps its services running, and holds the log of both.
+class Setup {
+ public:
+  explicit Setup(Jobs& jobs) : jobs_(jobs) {}
+
+  // Does nothing the second time.
+  void begin(wire::SetupPlan plan);
+  Task<Result<wire::ReadSetup::Reply>> read(wire::ReadSetup request, wire::Incoming& call);
+
+ private:
+  struct Service {
+    wire::Chore chore;
+    bool up = false;
+    std::string problem;
+  };
+
+  // A chore that runs, with the last of its output.
+  struct Attempt {
+    std::shared_ptr<Job> job;
+    std::shared_ptr<std::string> tail;
+
+    [[nodiscard]] std::string ending(const wire::Chore& chore) const;
+  };
+
+  Task<> follow(wire::SetupPlan plan, std::int64_t created_steps);
+  Task<bool> run_hook(wire::Chore hook);
+  Task<> keep_running(Service& service);
+  Task<> watch_start(Service& service, std::shared_ptr<Job> job);
+  Task<Result<Attempt>> start(wire::Chore chore, std::optional<std::int64_t> timeout_ms);
+  void write(std::string_view bytes);
+  void say(std::string_view line);
+  void enter(std::string phase, std::string problem = {});
+  [[nodiscard]] wire::SetupState state() const;
+
+  Jobs& jobs_;
+  bool begun_ = false;
+  std::int64_t boot_ = 0;
+  wire::SetupState hooks_;
+  std::vector<Service> services_;
+  Spool log_{std::string(wire::guest_spool_path) + "/setup.log"};
+  bool at_line_start_ = true;
+  Signal changed_;
+};
+
+}  // namespace paddock::guest

@@ -1,0 +1,182 @@
+#include "net/tls.h"
+
+#include <openssl/err.h>
+#include <openssl/ssl.h>
+#include <openssl/x509v3.h>
+
+#include <array>
+
+#include "base/loop.h"
+#include "net/address.h"
+
+namespace paddock {
+namespace {
+
+std::string last_reason() {
+  const char* reason = ::ERR_reason_error_string(::ERR_get_error());
+  ::ERR_clear_error();
+  return reason != nullptr ? reason : "it cannot be read";
+}
+
+// OpenSSL works on two buffers, and this moves their bytes.
+class TlsStream final : public Stream, public std::enable_shared_from_this<TlsStream> {
+ public:
+  TlsStream(SSL_CTX* context, std::shared_ptr<Stream> plain)
+      : plain_(std::move(plain)), ssl_(::SSL_new(context), &::SSL_free) {
+    ::SSL_set_bio(ssl(), ::BIO_new(::BIO_s_mem()), ::BIO_new(::BIO_s_mem()));
+  }
+
+  [[nodiscard]] SSL* ssl() const { return ssl_.get(); }
+
+  Task<Result<>> shake_hands() {
+    while (true) {
+      ::ERR_clear_error();
+      const int status = ::SSL_get_error(ssl(), ::SSL_do_handshake(ssl()));
+      const auto outcome =
+          status == SSL_ERROR_NONE || status == SSL_ERROR_WANT_READ ? Result<>() : failure();
+      const auto flushed = co_await flush();
+      if (!outcome || !flushed || status == SSL_ERROR_NONE) co_return outcome ? flushed : outcome;
+      const auto count = co_await take_in();
+      if (!count) co_return count.error();
+      if (*count == 0)
+        co_return Error{Code::unavailable, "the connection closed in the TLS handshake",
+                        "Check that the server speaks HTTPS."};
+    }
+  }
+
+  Task<Result<std::size_t>> read(std::string& into, std::size_t limit) override {
+    while (true) {
+      const std::size_t had = into.size();
+      const int status = decrypt(into, limit);
+      if (into.size() > had || status == SSL_ERROR_ZERO_RETURN) co_return into.size() - had;
+      if (status != SSL_ERROR_WANT_READ) co_return failure();
+      // A peer could provoke replies that it never reads.
+      if (::BIO_ctrl_pending(::SSL_get_wbio(ssl())) > 4 * chunk_bytes) co_return failure();
+      // Many peers close without a word. Our protocols notice a cut by themselves.
+      if (auto count = co_await take_in(); !count || *count == 0) co_return count;
+    }
+  }
+
+  Task<Result<>> write(std::string_view bytes) override {
+    while (!bytes.empty()) {
+      const auto part = bytes.substr(0, chunk_bytes);
+      bytes.remove_prefix(part.size());
+      ::ERR_clear_error();
+      if (::SSL_write(ssl(), part.data(), static_cast<int>(part.size())) <= 0) co_return failure();
+      if (auto flushed = co_await flush(); !flushed) co_return flushed;
+    }
+    co_return Result<>();
+  }
+
+  void finish() override { spawn(say_goodbye(shared_from_this())); }
+  void abort() override { plain_->abort(); }
+
+ private:
+  static Task<> say_goodbye(std::shared_ptr<TlsStream> self) {
+    ::SSL_shutdown(self->ssl());
+    if (co_await self->flush()) self->plain_->finish();
+  }
+
+  int decrypt(std::string& into, std::size_t limit) const {
+    std::array<char, 16'384> record;  // NOLINT(*-member-init): only what is read gets touched.
+    ::ERR_clear_error();
+    while (limit > 0) {
+      const int count =
+          ::SSL_read(ssl(), record.data(), static_cast<int>(std::min(limit, record.size())));
+      if (count <= 0) return ::SSL_get_error(ssl(), count);
+      into.append(record.data(), count);
+      limit -= count;
+    }
+    return SSL_ERROR_NONE;
+  }
+
+  Task<Result<std::size_t>> take_in() {
+    std::string bytes;
+    const auto count = co_await plain_->read(bytes, chunk_bytes);
+    ::BIO_write(::SSL_get_rbio(ssl()), bytes.data(), static_cast<int>(bytes.size()));
+    co_return count;
+  }
+
+  Task<Result<>> flush() {
+    const auto turn = co_await writing_.acquire();
+    std::string bytes(::BIO_ctrl_pending(::SSL_get_wbio(ssl())), '\0');
+    ::BIO_read(::SSL_get_wbio(ssl()), bytes.data(), static_cast<int>(bytes.size()));
+    co_return co_await plain_->write(bytes);
+  }
+
+  [[nodiscard]] Error failure() const {
+    const long verdict = ::SSL_get_verify_result(ssl());
+    if (verdict == X509_V_OK)
+      return {Code::unavailable, "TLS failed: " + last_reason(),
+              "Check that both sides speak HTTPS."};
+    return {Code::denied,
+            std::string("the server's certificate is not trusted: ") +
+                ::X509_verify_cert_error_string(verdict),
+            "For a private authority, name its certificate in SSL_CERT_FILE."};
+  }
+
+  std::shared_ptr<Stream> plain_;
+  std::unique_ptr<SSL, void (*)(SSL*)> ssl_;
+  Semaphore writing_;
+};
+
+Task<Result<std::shared_ptr<Stream>>> after_handshake(std::shared_ptr<TlsStream> stream) {
+  if (auto shaken = co_await stream->shake_hands(); !shaken) co_return shaken.error();
+  co_return stream;
+}
+
+}  // namespace
+
+TlsContext::TlsContext(bool server)
+    : context_(::SSL_CTX_new(server ? ::TLS_server_method() : ::TLS_client_method()),
+               &::SSL_CTX_free) {
+  SSL_CTX_set_min_proto_version(context_.get(), TLS1_2_VERSION);
+  SSL_CTX_set_mode(context_.get(), SSL_MODE_RELEASE_BUFFERS);
+  ::SSL_CTX_set_options(context_.get(), SSL_OP_NO_RENEGOTIATION);
+}
+
+Result<TlsContext> TlsContext::for_server(const std::string& certificate, const std::string& key) {
+  TlsContext tls(true);
+  SSL_CTX* context = tls.context_.get();
+  constexpr auto remedy =
+      "gateway.tls takes PEM files: a certificate, and its key without a passphrase.";
+  ::SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
+  if (::SSL_CTX_use_certificate_chain_file(context, certificate.c_str()) != 1) {
+    return Error{Code::invalid_argument,
+                 "cannot use the certificate " + certificate + ": " + last_reason(), remedy};
+  }
+  if (::SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) != 1 ||
+      ::SSL_CTX_check_private_key(context) != 1) {
+    return Error{Code::invalid_argument, "cannot use the key " + key + ": " + last_reason(),
+                 remedy};
+  }
+  return tls;
+}
+
+TlsContext TlsContext::for_client() {
+  TlsContext tls(false);
+  ::SSL_CTX_set_default_verify_paths(tls.context_.get());
+  ::SSL_CTX_set_verify(tls.context_.get(), SSL_VERIFY_PEER, nullptr);
+  return tls;
+}
+
+Task<Result<std::shared_ptr<Stream>>> TlsContext::accept(std::shared_ptr<Stream> plain) const {
+  auto stream = std::make_shared<TlsStream>(context_.get(), std::move(plain));
+  ::SSL_set_accept_state(stream->ssl());
+  return after_handshake(std::move(stream));
+}
+
+Task<Result<std::shared_ptr<Stream>>> TlsContext::connect(std::shared_ptr<Stream> plain,
+                                                          std::string host) const {
+  auto stream = std::make_shared<TlsStream>(context_.get(), std::move(plain));
+  SSL* ssl = stream->ssl();
+  ::SSL_set_connect_state(ssl);
+  const bool pinned = IpAddress::parse(host) ? ::X509_VERIFY_PARAM_set1_ip_asc(
+                                                   ::SSL_get0_param(ssl), host.c_str()) == 1
+                                             : ::SSL_set1_host(ssl, host.c_str()) == 1 &&
+                                                   SSL_set_tlsext_host_name(ssl, host.c_str()) == 1;
+  if (!pinned) co_return Error{Code::invalid_argument, "the host's name does not suit TLS", {}};
+  co_return co_await after_handshake(std::move(stream));
+}
+
+}  // namespace paddock

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "base/stream.h"
+
+struct ssl_ctx_st;
+
+namespace paddock {
+
+// TLS 1.2 and later, over any stream.
+class TlsContext {
+ public:
+  // From PEM files: the certificate with its chain, and its key.
+  static Result<TlsContext> for_server(const std::string& certificate, const std::string& key);
+  // Trusts the system's authorities, or those in $SSL_CERT_FILE.
+  static TlsContext for_client();
+
+  Task<Result<std::shared_ptr<Stream>>> accept(std::shared_ptr<Stream> plain) const;
+  // The server's certificate must be for `host`, a name or an address.
+  Task<Result<std::shared_ptr<Stream>>> connect(std::shared_ptr<Stream> plain,
+                                                std::string host) const;
+
+ private:
+  explicit TlsContext(bool server);
+
+  std::shared_ptr<ssl_ctx_st> context_;
+};
+
+}  // namespace paddock

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <optional>
+
+#include "base/stream.h"
+
+// A WebSocket as a stream of bytes, since that is what every reverse proxy lets through. Message
+// boundaries mean nothing, and an empty message says that no more will come.
+namespace paddock::websocket {
+
+enum class Role : std::uint8_t { client, server };
+
+// After the HTTP handshake.
+std::shared_ptr<Stream> over(std::shared_ptr<Stream> connection, Role role);
+
+std::string new_key();
+// What a server answers to the key.
+std::string accept_value(std::string_view key);
+
+struct FrameHead {
+  unsigned opcode = 0;
+  bool last = true;
+  std::uint64_t length = 0;
+  std::string mask;  // Four bytes, or none.
+
+  bool operator==(const FrameHead&) const = default;
+};
+
+std::string head_bytes(const FrameHead& head);
+// Takes it off `bytes`, unless it is incomplete.
+std::optional<FrameHead> take_head(std::string& bytes);
+
+}  // namespace paddock::websocket

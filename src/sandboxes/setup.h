@@ -1,0 +1,29 @@
+#pragma once
+
+#include <stop_token>
+
+#include "sandboxes/sandbox.h"
+#include "wire/guest_protocol.h"
+
+// What a profile, and the choices of a sandbox's creator, mean for one sandbox.
+namespace paddock {
+
+Milliseconds idle_timeout_of(const Profiles& profiles, const SandboxRecord& record);
+std::vector<Service> services_of(const Profiles& profiles, const SandboxRecord& record);
+
+// Gives a job the profile's workdir, user and wrapper.
+void apply_profile(const Profile& profile, wire::RunJob& job, bool has_own_cwd);
+
+// Empty if there is nothing to set up.
+std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const SandboxRecord& record);
+
+// Keeps `sandbox->setup` true for as long as its present link lasts.
+void follow_setup(const SandboxPtr& sandbox, const std::optional<wire::SetupPlan>& plan);
+
+// Until it is ready or has failed, no longer runs, the deadline, or a stop.
+Task<> wait_for_setup(SandboxPtr sandbox, Deadline deadline, std::stop_token stop);
+
+// Also for a sandbox whose guest has never run.
+wire::SetupState setup_state(const Sandbox& sandbox);
+
+}  // namespace paddock

@@ -1,0 +1,90 @@
+#pragma once
+
+#include "base/fields.h"
+#include "base/units.h"
+
+// The part of the guest protocol that is about a sandbox setting itself up.
+namespace paddock::wire {
+
+// A command line that the guest runs by itself.
+struct Chore {
+  std::string name;  // For the log.
+  std::string command;
+  std::string cwd;
+  std::string user;
+  std::int64_t port = 0;  // Of a service: it is up once something listens there.
+
+  static void describe(Fields<Chore>& fields) {
+    fields.required("name", &Chore::name);
+    fields.required("command", &Chore::command);
+    fields.required("cwd", &Chore::cwd);
+    fields.optional("user", &Chore::user);
+    fields.optional("port", &Chore::port);
+  }
+};
+
+// A guest follows the first plan that it gets after its boot, and no later one.
+struct SetupPlan {
+  // The disk remembers how far `on_create` has come under this name. Forks share it.
+  std::string lineage;
+  std::vector<Chore> on_create;
+  std::vector<Chore> on_start;
+  std::vector<Chore> services;
+
+  static void describe(Fields<SetupPlan>& fields) {
+    fields.required("lineage", &SetupPlan::lineage);
+    fields.optional("on_create", &SetupPlan::on_create);
+    fields.optional("on_start", &SetupPlan::on_start);
+    fields.optional("services", &SetupPlan::services);
+  }
+};
+
+struct SetupState {
+  std::string phase = "ready";
+  std::string problem;  // One line, if it has failed.
+
+  bool operator==(const SetupState&) const = default;
+  [[nodiscard]] bool under_way() const { return phase == "creating" || phase == "starting"; }
+
+  static void describe(Fields<SetupState>& fields) {
+    fields.required("phase", &SetupState::phase)
+        .one_of({"creating", "starting", "ready", "failed"});
+    fields.optional("problem", &SetupState::problem).max_bytes(2 * kib);
+  }
+};
+
+// A cursor is the boot's number times this, plus an offset in its log. So one from an earlier boot
+// is told apart, and reads from the start.
+inline constexpr std::int64_t cursors_per_boot = 1'000'000'000'000;
+inline constexpr std::int64_t boot_numbers = 999;
+
+struct ReadSetup {
+  static constexpr std::string_view method = "setup.read";
+  std::int64_t since = 0;
+  std::int64_t max_bytes = 0;
+  std::optional<SetupState> unlike;  // First wait until the state is another than this.
+
+  struct Reply {
+    SetupState state;
+    Bytes output;
+    std::int64_t next = 0;
+    std::int64_t skipped = 0;  // Bytes before `output` that are no longer kept.
+    bool more = false;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("state", &Reply::state);
+      fields.required("output", &Reply::output);
+      fields.required("next", &Reply::next).range(0, boot_numbers * cursors_per_boot);
+      fields.required("skipped", &Reply::skipped);
+      fields.optional("more", &Reply::more);
+    }
+  };
+
+  static void describe(Fields<ReadSetup>& fields) {
+    fields.required("since", &ReadSetup::since);
+    fields.required("max_bytes", &ReadSetup::max_bytes);
+    fields.optional("unlike", &ReadSetup::unlike);
+  }
+};
+
+}  // namespace paddock::wire
