@@ -8,7 +8,7 @@ namespace {
 Task<> copy(std::shared_ptr<Stream> from, std::shared_ptr<Stream> to) {
   while (true) {
     std::string bytes;
-    const auto count = co_await from->read(bytes, chunk_bytes);
+    const auto count = co_await from->read(bytes, 4 * chunk_bytes);
     if (!count) co_return to->abort();
     if (*count == 0) co_return to->finish();
     // What `to` said before it stopped listening is still delivered, by the other direction.
@@ -45,6 +45,7 @@ std::shared_ptr<Stream> with_prefix(std::shared_ptr<Stream> stream, std::string 
 }
 
 Task<Result<>> fill(Stream& stream, std::string& buffer, std::size_t size) {
+  buffer.reserve(std::min(size, 4 * chunk_bytes));
   while (buffer.size() < size) {
     const auto count = co_await stream.read(buffer, size - buffer.size());
     if (!count) co_return count.error();

@@ -31,7 +31,8 @@ void tune_process() {
   files.rlim_cur = files.rlim_max = std::min(files.rlim_max, max_open_files);
   ::setrlimit(RLIMIT_NOFILE, &files);
   // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread so far.
-  ::mallopt(M_MMAP_THRESHOLD, mib);  // Large buffers go back to the kernel when they are freed.
+  ::mallopt(M_MMAP_THRESHOLD, mib);      // Large buffers go back to the kernel when they are freed.
+  ::mallopt(M_TRIM_THRESHOLD, 4 * mib);  // But a stream's buffers do not, with every piece.
   ::mallopt(M_ARENA_MAX, 2);
   // NOLINTEND(concurrency-mt-unsafe)
 }

@@ -45,7 +45,9 @@ int run(bool trial) {
   ::prctl(PR_SET_NAME, "paddock-guest");
   ::umask(022);
   // A fixed threshold makes malloc return large buffers to the kernel when they are freed.
+  // The other keeps it from doing so with every piece of a stream.
   ::mallopt(M_MMAP_THRESHOLD, 512 * kib);  // NOLINT(concurrency-mt-unsafe): one thread.
+  ::mallopt(M_TRIM_THRESHOLD, mib);        // NOLINT(concurrency-mt-unsafe)
 
   auto sockets = open_sockets();
   if (!sockets) return fail(sockets.error().text());

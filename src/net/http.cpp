@@ -172,7 +172,8 @@ Task<Result<>> Reader::advance() {
   if (error == beast::http::error::need_more) {
     // What is left over is an unfinished head, chunk header or trailer.
     if (buffer_.size() > max_head_bytes) co_return over_limit("head", max_head_bytes);
-    const auto count = co_await stream_.read(buffer_, chunk_bytes);
+    const auto count =
+        co_await stream_.read(buffer_, parser_->head_done() ? 4 * chunk_bytes : chunk_bytes);
     if (!count) co_return count.error();
     if (*count > 0) co_return Result<>();
     parser_->put_end(error);

@@ -33,8 +33,12 @@ Task<Result<std::size_t>> Channel::read(std::string& into, std::size_t limit) {
     co_await changed_.wait();
   }
   const std::size_t count = std::min(limit, received_.size());
-  into.append(received_, 0, count);
-  received_.erase(0, count);
+  if (into.empty() && count == received_.size()) {
+    into.swap(received_);
+  } else {
+    into.append(received_, 0, count);
+    received_.erase(0, count);
+  }
   if (received_.empty()) received_.shrink_to_fit();
 
   consumed_ += count;
@@ -53,6 +57,10 @@ Task<Result<>> Channel::write(std::string_view bytes) {
       co_await mux_->drained_.wait();
     } else {
       const auto part = bytes.substr(0, std::min(send_window_, max_frame_data));
+      // Growing frame by frame would copy them all again.
+      if (mux_->outgoing_.empty())
+        mux_->outgoing_.reserve(std::min<std::size_t>(bytes.size(), send_window_) +
+                                (8 * frame_header_bytes));
       mux_->send({.type = FrameType::data, .channel = id_, .data = part});
       send_window_ -= part.size();
       bytes.remove_prefix(part.size());
@@ -86,6 +94,7 @@ Result<> Channel::receive(const Frame& frame) {
       if (received_.size() + consumed_ + frame.data.size() > window_bytes) {
         return violation("sent more than its window");
       }
+      if (frame.data.size() == max_frame_data) received_.reserve(window_bytes);
       received_ += frame.data;
       break;
     case FrameType::credit:
@@ -173,7 +182,7 @@ Result<> Mux::receive(const Frame& frame) {
 Task<> Mux::read_frames(std::shared_ptr<Mux> self) {
   std::string buffer;
   while (!self->closed()) {
-    const auto count = co_await self->stream_->read(buffer, chunk_bytes);
+    const auto count = co_await self->stream_->read(buffer, window_bytes);
     if (!count) co_return self->close(count.error());
     if (*count == 0) co_return self->close(violation("closed the connection"));
 
