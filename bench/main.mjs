@@ -9,6 +9,7 @@ import * as core from "./core.mjs";
 import * as docker from "./docker.mjs";
 import * as forking from "./forking.mjs";
 import * as moving from "./moving.mjs";
+import * as tools from "./tools.mjs";
 import { printHeading, time } from "./measure.mjs";
 
 const groups = {
@@ -18,6 +19,7 @@ const groups = {
   ...forking,
   ...moving,
   ...access,
+  ...tools,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
 for (const name of chosen) assert.ok(name in groups, `the groups are ${Object.keys(groups)}`);

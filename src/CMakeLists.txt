@@ -38,7 +38,8 @@ paddock_library(accounts paddock_store paddock_crypto)
 paddock_library(egress paddock_net)
 paddock_library(sandboxes paddock_accounts paddock_egress paddock_images paddock_wire)
 paddock_library(access paddock_sandboxes paddock_trees)
-paddock_library(operations paddock_access)
+paddock_library(skills paddock_accounts)
+paddock_library(operations paddock_access paddock_skills)
 paddock_library(mcp paddock_operations)
 paddock_library(rest paddock_operations)
 paddock_library(gateway paddock_mcp paddock_rest paddock_hosts_local paddock_hosts_operator
@@ -46,7 +47,11 @@ paddock_library(gateway paddock_mcp paddock_rest paddock_hosts_local paddock_hos
 paddock_library(client paddock_rest)
 paddock_library(cli paddock_gateway paddock_client)
 
-paddock_embed(paddock_images images/base/packages images/base/customize.sh)
+paddock_embed(paddock_guest src/guest/kernel.py)
+paddock_embed(paddock_images images/extend.sh)
+foreach(image base data browser desktop)
+  paddock_embed(paddock_images images/${image}/packages images/${image}/customize.sh)
+endforeach()
 
 add_executable(paddock cli/main.cpp)
 target_link_libraries(paddock PRIVATE paddock_cli CLI11::CLI11)

@@ -37,7 +37,7 @@ class Identity {
 
  private:
   struct Key {
-    std::int64_t created_unix_ms;
+    std::int64_t created_unix_ms = 0;
     KeyPair pair;
 
     [[nodiscard]] std::string id() const { return std::to_string(created_unix_ms); }

@@ -40,8 +40,7 @@ Task<FileResponse> begin(http::Exchange& exchange, std::string name, std::int64_
 Task<> send_piece(http::Exchange& exchange, const std::function<bool()>& still_valid,
                   wire::Event event) {
   if (!still_valid()) exchange.abort();
-  const Alarm time_limit(after(http::transfer_limit), [&] { exchange.abort(); });
-  if (event.kind == "data") co_await exchange.send(std::move(event.bytes.data));
+  if (event.kind == "data") co_await exchange.send_in_time(std::move(event.bytes.data));
 }
 
 }  // namespace

@@ -65,9 +65,10 @@ Task<Result<>> send_response(http::Exchange& exchange, Upstream& upstream,
                           std::exchange(piece, {}));
   while (more && !upstream.reader.message_done()) {
     more = co_await upstream.reader.read_some(piece);
-    co_await exchange.send(std::exchange(piece, {}));
+    co_await exchange.send_in_time(std::exchange(piece, {}));
   }
-  if (more) co_await exchange.end("");
+  if (!more) exchange.abort();
+  co_await exchange.end("");
   upstream.reusable = more && head->keep_alive && !upstream.reader.has_buffered();
   co_return Result<>();
 }

@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t max_shares = 64;
 constexpr std::size_t label_length = 26;  // 130 bits.
+constexpr int max_requests = 1024;  // So that one share cannot take all the gateway's connections.
 constexpr std::size_t max_idle_connections = 64;
 // Short, since a server with one thread serves nobody else while it waits on an idle connection.
 constexpr auto idle_limit = 500ms;
@@ -50,8 +51,16 @@ void add_forwarded(http::Headers& headers, const Forwarded& forwarded) {
                                                {"X-Forwarded-For", forwarded.client}});
 }
 
-bool may_repeat(const http::Exchange& exchange) {
-  return exchange.method() == "GET" || exchange.method() == "HEAD";
+// Only such a request can be repeated, and leaves nothing behind that could pass for the next
+// one's.
+bool is_plain(const http::Exchange& exchange) {
+  return exchange.method() == "GET" && !exchange.has_body();
+}
+
+// All shares are one site to a browser, so it sends the cookie for a sibling's page too.
+bool from_elsewhere(const http::Headers& headers, const Origin& own) {
+  const auto origin = headers.find("Origin");
+  return origin && Origin::parse(*origin).value_or(Origin{}).authority.host != own.authority.host;
 }
 
 }  // namespace
@@ -133,7 +142,8 @@ http::Response Shares::sign_in(const http::Exchange& exchange, const Share& shar
 }
 
 // Our credentials are taken out of every request, so that the app never sees one.
-bool Shares::admit(http::Headers& headers, const SandboxRecord& record, const Share& share) const {
+bool Shares::admit(http::Headers& headers, const SandboxRecord& record, const Share& share,
+                   const Origin& origin) const {
   const std::string key = take_key(headers, keys_);
   bool signed_in = false;
   for (auto& [name, value] : headers.lines) {
@@ -142,7 +152,10 @@ bool Shares::admit(http::Headers& headers, const SandboxRecord& record, const Sh
       signed_in = signed_in || signer_.verify("share:" + share.label, token, unix_ms());
     }
   }
-  if (!share.is_private || signed_in) return true;
+  if (!share.is_private) return true;
+  // A service worker would see later sign-in links, and could keep them from us.
+  if (headers.find("Service-Worker")) return false;
+  if (signed_in && !from_elsewhere(headers, origin)) return true;
   const auto caller = keys_.identify(key, std::nullopt);
   return caller && caller->workspace == record.workspace && caller->scope >= Scope::sandboxes;
 }
@@ -157,11 +170,15 @@ Task<> Shares::serve(http::Exchange& exchange, std::string label, Forwarded forw
     co_return co_await exchange.respond(sign_in(exchange, share, forwarded.origin));
 
   http::Headers headers = exchange.headers();
-  if (!admit(headers, sandbox->record, share)) {
+  if (!admit(headers, sandbox->record, share, forwarded.origin)) {
     co_return co_await exchange.respond(
         http::text_response({Code::unauthenticated, "this share is private",
                              "Open the sign-in link that `paddock share` gives, or send an API key "
                              "in Authorization or Paddock-Key."}));
+  }
+  if (sandbox->visitors >= max_requests) {
+    co_return co_await exchange.respond(http::text_response(
+        {Code::unavailable, "the sandbox has too many open requests", "Try again."}));
   }
   drop_hop_headers(headers);
   add_forwarded(headers, forwarded);
@@ -217,7 +234,8 @@ Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, 
   };
   // The server may close an idle connection just as we use it, so only what can be repeated takes
   // one.
-  for (bool reuse = may_repeat(exchange) && !exchange.has_body();; reuse = false) {
+  const bool poolable = is_plain(exchange);
+  for (bool reuse = poolable;; reuse = false) {
     auto& idle = traffic->idle;
     while (!idle.empty() && !idle.back()->channel->quiet()) idle.pop_back();
     reuse = reuse && !idle.empty();
@@ -230,7 +248,7 @@ Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, 
                                      [channel = (*upstream)->channel] { channel->abort(); });
     const auto relayed = co_await relay(exchange, headers, **upstream, adjust);
     traffic->last_used = Clock::now();
-    if ((*upstream)->reusable && may_repeat(exchange) && idle.size() < max_idle_connections)
+    if ((*upstream)->reusable && poolable && idle.size() < max_idle_connections)
       idle.push_back(std::move(*upstream));
     if (relayed) co_return relayed;
     if (reuse) continue;

@@ -39,8 +39,8 @@ class Shares {
     Clock::time_point last_used;
   };
 
-  [[nodiscard]] bool admit(http::Headers& headers, const SandboxRecord& record,
-                           const Share& share) const;
+  [[nodiscard]] bool admit(http::Headers& headers, const SandboxRecord& record, const Share& share,
+                           const Origin& origin) const;
   [[nodiscard]] http::Response sign_in(const http::Exchange& exchange, const Share& share,
                                        const Origin& origin) const;
   Task<Result<>> pass_on(http::Exchange& exchange, http::Headers headers, SandboxPtr sandbox,

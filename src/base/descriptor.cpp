@@ -19,8 +19,7 @@ namespace {
 Error closed() { return {Code::unavailable, "the connection closed", "Try again."}; }
 
 ssize_t append_from(int fd, std::string& into, std::size_t limit) {
-  std::array<char, 4 * chunk_bytes>
-      chunk;  // NOLINT(*-member-init): only what is read gets touched.
+  std::array<char, 4 * chunk_bytes> chunk;  // NOLINT(*-member-init): it is only written to.
   const ssize_t count = ::read(fd, chunk.data(), std::min(limit, chunk.size()));
   if (count > 0) into.append(chunk.data(), count);
   return count;

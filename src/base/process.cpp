@@ -148,8 +148,10 @@ std::string own_program() {
 Result<Child> Child::start(const Command& command, int output, int errors) {
   const auto program = find_program(command.argv.at(0));
   if (!program) return program.error();
-  const auto nothing = open_file("/dev/null", O_RDONLY);
+  // An empty pipe, not /dev/null: crun gives its standard streams to the sandbox's root.
+  auto nothing = make_pipe();
   if (!nothing) return nothing.error();
+  nothing->write = Fd();
   auto report = make_pipe();
   if (!report) return report.error();
 
@@ -158,7 +160,7 @@ Result<Child> Child::start(const Command& command, int output, int errors) {
                                      .program = *program,
                                      .argv = c_strings(command.argv),
                                      .environment = c_strings(command.environment),
-                                     .input = nothing->get(),
+                                     .input = nothing->read.get(),
                                      .output = output,
                                      .errors = errors < 0 ? output : errors,
                                      .report = report->write.get()});

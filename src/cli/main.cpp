@@ -18,7 +18,8 @@ constexpr int usage_error = 2;
 const std::map<std::string_view, std::string> groups{
     {"checkpoint", "Save a sandbox's state, and roll back to it"},
     {"image", "Manage images"},
-    {"profile", "List and test profiles"}};
+    {"profile", "List and test profiles"},
+    {"skill", "List, run and export skills"}};
 
 std::string key_of(const Option& option) {
   const auto name = option.names.substr(option.names.rfind(',') + 1);
@@ -31,9 +32,9 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", std::string("paddock ") + paddock_version);
     app_.require_subcommand(1);
-    for (const auto& family :
-         {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(), ssh_verbs(),
-          sharing_verbs(), setup_verbs(), image_verbs(), gateway_verbs(), login_verbs()}) {
+    for (const auto& family : {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(),
+                               ssh_verbs(), sharing_verbs(), setup_verbs(), skill_verbs(),
+                               image_verbs(), gateway_verbs(), login_verbs()}) {
       for (const Verb& verb : family) add(verb);
     }
   }

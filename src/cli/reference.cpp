@@ -11,7 +11,8 @@ namespace {
 
 std::string describe_type(const Field& field) {
   const json::value schema = field.schema();
-  std::string text(string_of(member(schema, "type")));
+  std::string text(member(schema, "type").is_string() ? string_of(member(schema, "type"))
+                                                      : "object or array");
   if (const auto* choices = member(schema, "enum").if_array()) {
     Names names;
     for (const auto& choice : *choices) names.push_back(string_of(choice));

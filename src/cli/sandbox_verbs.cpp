@@ -33,6 +33,9 @@ Task<Result<int>> create(Typed typed) {
   const auto client = make_client(typed);
   if (!client) co_return client.error();
   (*arguments)["wait"] = true;
+  for (const char* feature : {"browser", "desktop"}) {
+    if (typed.has(feature)) (*arguments)[feature] = true;
+  }
   const auto sandbox = co_await call(*client, "sandbox_create", *arguments);
   if (!sandbox) co_return sandbox.error();
 
@@ -154,6 +157,8 @@ std::vector<Verb> sandbox_verbs() {
         {"--profile", "The profile to make it from"},
         {"--size", "Its size, such as small or large"},
         {"--image", "Its image"},
+        flag("--browser", "With Chromium"),
+        flag("--desktop", "With a desktop"),
         many("-l,--label", "KEY=VALUE, to find it by"),
         {"--ttl", "Delete it after this long, such as 90s or 2h"}},
        &create},

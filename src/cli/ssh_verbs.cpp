@@ -38,7 +38,9 @@ class Pipes final : public Stream {
   Descriptor output_{Fd(STDOUT_FILENO)};
 };
 
-Task<std::shared_ptr<Stream>> open_pipes() { co_return std::make_shared<Pipes>(); }
+Task<std::shared_ptr<Stream>> open_pipes(Framing /*framing*/) {
+  co_return std::make_shared<Pipes>();
+}
 
 // ssh needs a file only while it signs in, so old ones go.
 Result<> leave_keys(const std::string& host, const json::value& keys) {

@@ -61,6 +61,7 @@ std::vector<Verb> transfer_verbs();
 std::vector<Verb> ssh_verbs();
 std::vector<Verb> sharing_verbs();
 std::vector<Verb> setup_verbs();
+std::vector<Verb> skill_verbs();
 std::vector<Verb> image_verbs();
 std::vector<Verb> gateway_verbs();
 std::vector<Verb> login_verbs();

@@ -62,8 +62,9 @@ class Ignored {
     });
     const auto listed = output_of(git, 256 * mib);
     if (!listed) return false;
-    for (const auto path : split(*listed, '\0')) {
-      if (path == "./") return false;  // It is itself ignored, by a repository around it.
+    const Names paths = split(*listed, '\0');
+    if (paths == Names{"./"}) return false;  // It is itself ignored, by a repository around it.
+    for (const auto path : paths) {
       by_git_.insert(prefix + std::string(path.substr(0, path.find_last_not_of('/') + 1)));
     }
     return true;

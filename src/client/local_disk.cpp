@@ -39,10 +39,9 @@ Task<Result<json::value>> invoke_here(Invoker remote, Strings allowed, const Ope
   if (!local_path) co_return local_path.error();
 
   const Transfer transfer{remote, text("sandbox"), text("path"), *local_path, observer.stop};
-  auto work =
-      uploads ? upload(transfer, FolderUpload::checkout)
-              : (member(*normal, "changes_only") == true ? apply(transfer) : download(transfer));
-  auto view = co_await std::move(work);
+  const bool merges = member(*normal, "changes_only") == true;
+  auto outwards = merges ? apply(transfer) : download(transfer);
+  auto view = co_await (uploads ? upload(transfer, FolderUpload::checkout) : std::move(outwards));
   if (!view) co_return view.error();
   if (auto& changes = view->changes) {
     std::ranges::sort(*changes, {}, [](const AppliedChange& one) {

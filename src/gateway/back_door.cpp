@@ -1,5 +1,6 @@
 #include "gateway/back_door.h"
 
+#include "base/undo.h"
 #include "operations/catalog.h"
 
 namespace paddock {
@@ -25,6 +26,17 @@ Task<> handle(const Services& services, std::string sandbox_id, http::Exchange& 
                              std::string(string_of(member(*minted, "token")))});
 }
 
+// A connection may outlast the channel that the guest opened for it, so they are counted here.
+Task<> serve(const Services& services, std::string sandbox_id, Fd connection) {
+  constexpr int max_connections = 32;
+  const SandboxPtr sandbox = services.sandboxes.registry.with_id(sandbox_id);
+  if (!sandbox || sandbox->inside_connections == max_connections) co_return;
+  ++sandbox->inside_connections;
+  const Undo count_down([&] { --sandbox->inside_connections; });
+  co_await http::serve_connection(std::move(connection),
+                                  std::bind_front(&handle, std::cref(services), sandbox_id));
+}
+
 }  // namespace
 
 GuestLinks::Amenities back_door(const Services& services) {
@@ -35,8 +47,7 @@ GuestLinks::Amenities back_door(const Services& services) {
     environment["__VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS"] = "." + domain;
   }
   return {std::move(environment), [&services](const std::string& sandbox_id, Fd connection) {
-            spawn(http::serve_connection(
-                std::move(connection), std::bind_front(&handle, std::cref(services), sandbox_id)));
+            spawn(serve(services, sandbox_id, std::move(connection)));
           }};
 }
 

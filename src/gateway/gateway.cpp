@@ -10,8 +10,9 @@ namespace paddock {
 namespace {
 
 // Every step is safe against a crash, so there is no other way to stop.
-Task<> stop_on_signal() {
+Task<> stop_on_signal(std::shared_ptr<History*> history) {
   co_await termination_signal();
+  if (*history != nullptr) co_await (*history)->settle();
   log("stopping; sandboxes run on");
   exit_now(0);
 }
@@ -27,7 +28,8 @@ ShareAddresses share_addresses(const Settings& settings) {
 }  // namespace
 
 Task<Error> run_gateway(GatewayStart start) {
-  spawn(stop_on_signal());
+  const auto open_history = std::make_shared<History*>();
+  spawn(stop_on_signal(open_history));
   const auto store = Store::open(start.folder + "/paddock.db");
   if (!store) co_return store.error();
   Keys keys(**store);
@@ -50,7 +52,11 @@ Task<Error> run_gateway(GatewayStart start) {
   Artifacts artifacts(**store, start.folder + "/artifacts");
   Links links(sandboxes, artifacts, *signer);
   Identity identity(**store, url);
-  const Services services{url, sandboxes, *signer, shares, artifacts, links, identity};
+  History history(**store, settings.history_retention);
+  Skills skills(**store, history);
+  const Services services{url,   sandboxes, *signer, shares, artifacts,
+                          links, identity,  history, skills};
+  sandboxes.workspace_defaults = settings.workspaces;
   sandboxes.links.amenities = back_door(services);
 
   auto loaded = co_await artifacts.load();
@@ -60,6 +66,8 @@ Task<Error> run_gateway(GatewayStart start) {
   if (!loaded) co_return loaded.error();
   spawn(sweep_sandboxes(sandboxes));
   spawn(artifacts.sweep());
+  spawn(history.sweep());
+  *open_history = &history;
 
   std::vector<std::string> names{settings.listen.host};
   if (settings.public_url) names.push_back(settings.public_url->authority.host);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "accounts/caller.h"
 #include "base/files.h"
 #include "base/process.h"
 #include "gateway/settings_table.h"
@@ -27,14 +28,15 @@ SettingsTable::TextReader into(Target& target, Parse parse) {
   };
 }
 
-Result<Milliseconds> parse_idle_timeout(std::string_view text) {
-  if (lowercase(text) == "never") return 0ms;
+// `none` is the word for zero.
+Result<Milliseconds> parse_span(std::string_view none, std::string_view text) {
+  if (lowercase(text) == none) return 0ms;
   const auto milliseconds = parse_duration(text);
   if (!milliseconds) return milliseconds.error();
   const Milliseconds timeout(*milliseconds);
   if (timeout >= 1s && timeout <= 366 * 24h) return timeout;
   return Error{Code::invalid_argument, "the value is out of range",
-               R"(Use one from "1s" to "366d", or "never".)"};
+               fmt::format(R"(Use one from "1s" to "366d", or "{}".)", none)};
 }
 
 Result<std::string> parse_domain(std::string_view text) {
@@ -110,9 +112,10 @@ void read_egress(SettingsTable& table, EgressPolicy& policy) {
 }
 
 void read_profile(SettingsTable& table, Profile& profile) {
+  table.text("description", profile.description);
   table.text("image", profile.image);
   table.choice("size", size_names(), profile.size);
-  profile.limits = limits_of_size(profile.size).value_or(profile.limits);
+  if (table.has("size")) profile.limits = limits_of_size(profile.size).value_or(profile.limits);
 
   constexpr Limits low = lowest_limits;
   constexpr Limits high = highest_limits;
@@ -124,7 +127,7 @@ void read_profile(SettingsTable& table, Profile& profile) {
   table.variables("env",
                   [&](const StringMap& values) { return check_environment(profile.env = values); });
   table.table("egress", [&](SettingsTable& egress) { read_egress(egress, profile.egress); });
-  table.text("idle_timeout", into(profile.idle_timeout, &parse_idle_timeout));
+  table.text("idle_timeout", into(profile.idle_timeout, std::bind_front(&parse_span, "never")));
   table.choice("host", {"local"}, profile.host);
   read_setup(table, profile);
 }
@@ -137,6 +140,16 @@ void read_settings(SettingsTable& root, Settings& settings) {
     table.text("region", settings.host.region);
     table.choice("storage", {"auto", "btrfs", "copy"}, settings.host.storage);
     table.size("storage_limit", 256 * mib, highest_limits.disk_bytes, settings.host.storage_limit);
+  });
+  root.table("history", [&](SettingsTable& table) {
+    table.text("retention", into(settings.history_retention, std::bind_front(&parse_span, "none")));
+  });
+  root.each_table("workspaces", [&](const std::string& name, SettingsTable& table) {
+    table.flag("browser", settings.workspaces[name].browser);
+    table.flag("desktop", settings.workspaces[name].desktop);
+    return name == default_workspace
+               ? Result<>()
+               : Error{Code::invalid_argument, "there is no such workspace", "Use default."};
   });
   root.each_table("profiles", [&](const std::string& name, SettingsTable& table) {
     read_profile(table, settings.profiles[name]);
@@ -194,6 +207,7 @@ json::object describe_settings(const Settings& settings) {
           {"share_domain", settings.share_domain},
           {"tls", settings.tls.has_value()},
           {"trusted_proxies", settings.trusted_proxies.size()},
+          {"history_retention_ms", settings.history_retention.count()},
           {"pool_size", settings.pool_size},
           {"region", settings.host.region},
           {"storage", settings.host.storage},

@@ -19,6 +19,8 @@ struct Settings {
   std::vector<IpRange> trusted_proxies;
   LocalHostSettings host;
   std::int64_t pool_size = 2;
+  Milliseconds history_retention = 30 * 24h;
+  std::map<std::string, WorkspaceDefaults> workspaces;
   Profiles profiles = built_in_profiles();
 };
 

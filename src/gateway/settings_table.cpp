@@ -57,6 +57,14 @@ void SettingsTable::text(std::string_view key, std::string& out) {
   });
 }
 
+void SettingsTable::flag(std::string_view key, bool& out) {
+  const auto* node = find(key);
+  if (node == nullptr) return;
+  if (!node->is_boolean())
+    return check(*node, key, expected("true or false", "Write it without quotes."));
+  out = node->value_or(false);
+}
+
 void SettingsTable::choice(std::string_view key, const Names& choices, std::string& out) {
   text(key, [&](const std::string& value) -> Result<> {
     out = lowercase(trim(value));

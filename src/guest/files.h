@@ -13,6 +13,7 @@ Result<std::int64_t> perform(const wire::EditFile& request);
 Result<wire::ListFiles::Reply> perform(const wire::ListFiles& request);
 
 Result<wire::FileEntry> perform(const wire::StatFile& request);
+Result<Empty> perform(const wire::RemoveFile& request);
 
 // Empty if it cannot be read.
 std::string text_of_file(const std::string& path);

@@ -47,6 +47,12 @@ Guest::Guest(Sockets sockets)
   service_.on<ReadFile>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<ListFiles>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<ReadSetup>(std::bind_front(&Setup::read, &setup_));
+  service_.on<RunCell>(std::bind_front(&Guest::run_cell, this));
+  service_.on<InterruptCell>([this](const auto& request, auto&) {
+    python_.interrupt(request.id);
+    return ready<Result<Empty>>(Empty{});
+  });
+  service_.on<RemoveFile>(std::bind_front(&Guest::change_file<RemoveFile>, this));
   service_.on<ConnectPort>(&connect_to_port);
   service_.on<StatFile>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<SendFile>(&send_file);
@@ -91,6 +97,11 @@ Task<Result<wire::JobReport>> Guest::run_job(wire::RunJob request, wire::Incomin
   co_await wait_for_resume(*call.channel);
   if (call.channel->closed()) co_return abandoned();
   co_return co_await jobs_.run(std::move(request), call);
+}
+
+Task<Result<wire::RunCell::Reply>> Guest::run_cell(wire::RunCell request, wire::Incoming& call) {
+  co_await wait_for_resume(*call.channel);
+  co_return co_await python_.run(std::move(request), call);
 }
 
 template <class Request>

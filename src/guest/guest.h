@@ -2,6 +2,7 @@
 
 #include "guest/jobs.h"
 #include "guest/network.h"
+#include "guest/python.h"
 #include "guest/setup.h"
 #include "guest/uplink.h"
 #include "wire/file_protocol.h"
@@ -30,6 +31,7 @@ class Guest {
   Task<Result<wire::JobReport>> run_job(wire::RunJob request, wire::Incoming& call);
   template <class Request>
   Task<Result<typename Request::Reply>> change_file(Request request, wire::Incoming& call);
+  Task<Result<wire::RunCell::Reply>> run_cell(wire::RunCell request, wire::Incoming& call);
   template <class Request>
   Task<Result<wire::Moved>> take_in(Request request, wire::Incoming& call);
   wire::Resume::Reply resume(wire::Resume request);
@@ -39,6 +41,7 @@ class Guest {
   Uplink uplink_;
   Jobs jobs_;
   Setup setup_{jobs_};
+  Python python_{jobs_};
   Network network_;
   wire::Service service_;
   bool quiesced_ = false;

@@ -34,7 +34,7 @@ std::string spool_path(const std::string& id, std::size_t stream) {
 
 }  // namespace
 
-Job::Job(const wire::RunJob& request, Supervised process, Tap tap)
+Job::Job(const wire::RunJob& request, Supervised process, Attachment attachment, Tap tap)
     : state_{.id = request.id,
              .command = one_line(request.command, 200),
              .started_unix_ms = unix_ms()},
@@ -42,10 +42,11 @@ Job::Job(const wire::RunJob& request, Supervised process, Tap tap)
       has_terminal_(request.terminal.has_value()),
       reports_(std::make_unique<Descriptor>(std::move(process.reports))),
       tap_(std::move(tap)),
+      spares_descendants_(request.spare_descendants),
       outputs_{
           {{std::make_unique<Descriptor>(std::move(process.out)), Spool(spool_path(id(), 0))},
            {std::make_unique<Descriptor>(std::move(process.err)), Spool(spool_path(id(), 1))}}} {
-  if (request.attached) {
+  if (attachment != Attachment::none) {
     attachment_ = std::make_shared<Descriptor>(std::move(process.input));
   } else if (request.keep_input_open || !request.input.data.empty()) {
     input_ = std::make_unique<Descriptor>(std::move(process.input));
@@ -113,26 +114,31 @@ Task<> Job::enforce(std::shared_ptr<Job> self, Deadline time_limit) {
     co_return;
   }
   self->state_.timed_out = true;
+  if (self->spares_descendants_) co_return kill_program(self->supervisor_);
   co_await self->kill();
 }
 
 void Job::keep(Output& output, std::string_view bytes) {
   output.spool.append(bytes);
-  if (tap_) tap_(bytes);
+  if (tap_) tap_(&output == &outputs_[1], bytes);
 }
 
-void Job::end(int exit_code) {
-  // All that the shell wrote is in the pipes by now. More may come, from what it left behind.
-  for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
-    Output& output = outputs_.at(stream);
+void Job::drain() {
+  for (Output& output : outputs_) {
     int waiting = 0;
     if (output.pipe && has_terminal_) {
       keep(output, drain_terminal(output.pipe->fd()));
     } else if (output.pipe && ::ioctl(output.pipe->fd(), FIONREAD, &waiting) == 0 && waiting > 0) {
       keep(output, read_up_to(output.pipe->fd(), waiting, "output").value_or(""));
     }
-    final_totals_.at(stream) = output.spool.total();
   }
+}
+
+void Job::end(int exit_code) {
+  // All that the shell wrote is in the pipes by now. More may come, from what it left behind.
+  drain();
+  final_totals_ = {outputs_[0].spool.total(), outputs_[1].spool.total()};
+  if (on_end_) std::exchange(on_end_, nullptr)();
   if (input_) input_->abort();
   state_.exit_code = state_.timed_out ? -1 : exit_code;
   state_.duration_ms = milliseconds_since(started_);

@@ -16,9 +16,9 @@ namespace paddock::guest {
 class Job : public std::enable_shared_from_this<Job> {
  public:
   // Gets all output, besides the job's own spools.
-  using Tap = std::function<void(std::string_view)>;
+  using Tap = std::function<void(bool is_stderr, std::string_view bytes)>;
 
-  Job(const wire::RunJob& request, Supervised process, Tap tap);
+  Job(const wire::RunJob& request, Supervised process, Attachment attachment, Tap tap);
 
   // Waits until the program runs, then looks after it.
   Task<Result<>> begin(wire::RunJob request);
@@ -36,6 +36,9 @@ class Job : public std::enable_shared_from_this<Job> {
   // Of an attached job, once.
   std::shared_ptr<Stream> take_attachment() { return std::move(attachment_); }
 
+  // Takes in all that has been written so far.
+  void drain();
+  void on_end(std::function<void()> action) { on_end_ = std::move(action); }
   Task<> ended(Deadline deadline);
   // Returns early if the channel closes.
   Task<> wait(wire::Channel& channel, Deadline deadline);
@@ -46,6 +49,7 @@ class Job : public std::enable_shared_from_this<Job> {
   // Returns when all its processes are gone, or after a few seconds if one is stuck in the kernel.
   Task<> kill();
   void add_note(const std::string& note);
+  std::vector<std::string> take_notes() { return std::exchange(state_.notes, {}); }
 
  private:
   struct Output {
@@ -70,6 +74,8 @@ class Job : public std::enable_shared_from_this<Job> {
   std::unique_ptr<Descriptor> input_;
   std::shared_ptr<Descriptor> attachment_;
   Tap tap_;
+  std::function<void()> on_end_;
+  bool spares_descendants_ = false;
   Semaphore feeding_;
   std::array<Output, 2> outputs_;
   std::array<std::int64_t, 2> final_totals_{};

@@ -42,8 +42,9 @@ Result<Program> Jobs::plan(const wire::RunJob& request) const {
         "Upload a static one as /bin/sh, or use another image. The file tools work without."};
   }
   program.terminal = request.terminal;
-  program.attached = request.attached;
+
   program.argv = {exists("/bin/bash") ? "/bin/bash" : "/bin/sh", "-lc", "--", request.command};
+  if (!request.argv.empty()) program.argv = request.argv;
 
   StringMap variables = request.environment;
   if (!request.user.empty()) {
@@ -65,17 +66,19 @@ Result<Program> Jobs::plan(const wire::RunJob& request) const {
   return program;
 }
 
-Task<Result<std::shared_ptr<Job>>> Jobs::start(wire::RunJob request, Job::Tap tap) {
+Task<Result<std::shared_ptr<Job>>> Jobs::start(wire::RunJob request, Attachment attachment,
+                                               Job::Tap tap) {
   if (std::ranges::count_if(jobs_, &Job::has_processes) >= max_live_jobs) {
     co_return Error{Code::exhausted, fmt::format("{} jobs still have processes", max_live_jobs),
                     room_remedy};
   }
-  const auto program = plan(request);
+  auto program = plan(request);
   if (!program) co_return program.error();
+  program->attachment = attachment;
   auto process = start_supervised(*program);
   if (!process) co_return explain_start(process.error());
 
-  const auto job = std::make_shared<Job>(request, std::move(*process), std::move(tap));
+  const auto job = std::make_shared<Job>(request, std::move(*process), attachment, std::move(tap));
   forget_old();
   jobs_.push_back(job);
   if (auto begun = co_await job->begin(std::move(request)); !begun) {
@@ -89,13 +92,15 @@ Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& ca
   const bool background = request.background || request.attached;
   const bool follow = request.follow;
   const wire::ReadJob whole{.max_bytes = request.max_bytes};
-  const auto started = co_await start(std::move(request));
+  const bool spares = request.spare_descendants;
+  const auto attachment = request.attached ? Attachment::input_and_output : Attachment::none;
+  const auto started = co_await start(std::move(request), attachment);
   if (!started) co_return started.error();
   const std::shared_ptr<Job>& job = *started;
   call.tunnel = job->take_attachment();
   if (!background) co_await (follow ? job->follow(call) : job->wait(*call.channel, never));
   // A timeout is reported once ports and locks are free again.
-  if (job->state().timed_out) co_await job->kill();
+  if (job->state().timed_out && !spares) co_await job->kill();
   co_return job->report(whole);
 }
 

@@ -12,7 +12,8 @@ class Jobs {
  public:
   void set_environment(StringMap environment) { environment_ = std::move(environment); }
 
-  Task<Result<std::shared_ptr<Job>>> start(wire::RunJob request, Job::Tap tap = {});
+  Task<Result<std::shared_ptr<Job>>> start(wire::RunJob request, Attachment attachment,
+                                           Job::Tap tap = {});
   Task<Result<wire::JobReport>> run(wire::RunJob request, wire::Incoming& call);
   Task<Result<wire::JobReport>> read(wire::ReadJob request, wire::Incoming& call);
   Task<Result<Empty>> feed(wire::FeedJob request);

@@ -80,18 +80,18 @@ Task<Result<Setup::Attempt>> Setup::start(wire::Chore chore,
                                           std::optional<std::int64_t> timeout_ms) {
   say(chore.name);
   auto tail = std::make_shared<std::string>();
-  auto job = co_await jobs_.start({.id = new_id("job"),
-                                   .command = chore.command,
-                                   .cwd = wire::workspace_path,
-                                   .timeout_ms = timeout_ms,
-                                   .user = chore.user,
-                                   .preferred_cwd = chore.cwd},
-                                  [this, tail](std::string_view bytes) {
-                                    write(bytes);
-                                    tail->append(bytes);
-                                    tail->erase(
-                                        0, tail->size() - std::min<std::size_t>(tail->size(), kib));
-                                  });
+  auto job = co_await jobs_.start(
+      {.id = new_id("job"),
+       .command = chore.command,
+       .cwd = wire::workspace_path,
+       .timeout_ms = timeout_ms,
+       .user = chore.user,
+       .preferred_cwd = chore.cwd},
+      Attachment::none, [this, tail](bool /*is_stderr*/, std::string_view bytes) {
+        write(bytes);
+        tail->append(bytes);
+        tail->erase(0, tail->size() - std::min<std::size_t>(tail->size(), kib));
+      });
   if (!job) co_return job.error().during(chore.name + " cannot start");
   co_return Attempt{std::move(*job), std::move(tail)};
 }
@@ -132,7 +132,7 @@ Task<> Setup::keep_running(Service& service) {
       co_await watch_start(service, attempt->job);
       co_await attempt->job->ended(never);
       co_await attempt->job->kill();  // What it left behind may hold the port.
-      if (attempt->job->state().duration_ms > steady_time.count()) failures = 0;
+      if (service.up && attempt->job->state().duration_ms > steady_time.count()) failures = 0;
     }
     const std::string ending =
         attempt ? attempt->ending(service.chore) : one_line(attempt.error().cause, 1500);

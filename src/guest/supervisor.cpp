@@ -131,11 +131,12 @@ Result<Supervised> start_supervised(const Program& program) {
   if (program.terminal) {
     if (auto opened = use_terminal(*program.terminal, input, out); !opened) return opened.error();
   }
-  if (program.attached) {
+  if (program.attachment != Attachment::none) {
     auto ends = make_socket_pair();
     if (!ends) return ends.error();
     input = {std::move(ends->first), std::move(ends->second)};
-    out.write = Fd(::fcntl(input.read.get(), F_DUPFD_CLOEXEC, 0));
+    if (program.attachment == Attachment::input_and_output)
+      out.write = Fd(::fcntl(input.read.get(), F_DUPFD_CLOEXEC, 0));
   }
   Launch launch{c_strings(program.argv), c_strings(program.environment),
                 program.terminal.has_value(), program.account ? &*program.account : nullptr};
@@ -155,6 +156,14 @@ void resize_terminal(int terminal, wire::TerminalSize size) {
   const winsize window{.ws_row = static_cast<std::uint16_t>(size.rows),
                        .ws_col = static_cast<std::uint16_t>(size.columns)};
   ::ioctl(terminal, TIOCSWINSZ, &window);
+}
+
+// Children are listed in the order in which they came, and orphans come later.
+void kill_program(pid_t supervisor) {
+  const std::string id = std::to_string(supervisor);
+  const std::string children = read_file("/proc/" + id + "/task/" + id + "/children").value_or("");
+  const auto first = parse_integer(children.substr(0, children.find(' ')));
+  first ? void(::kill(static_cast<pid_t>(*first), SIGKILL)) : kill_descendants(supervisor);
 }
 
 void kill_descendants(pid_t supervisor) {

@@ -9,12 +9,15 @@
 
 namespace paddock::guest {
 
+// Which of its streams are a socket, whose other end is `Supervised::input`.
+enum class Attachment : std::uint8_t { none, input, input_and_output };
+
 struct Program {
   Strings argv;
   Strings environment;
   Fd cwd;
   std::optional<wire::TerminalSize> terminal;
-  bool attached = false;  // Its input and output are one socket, whose other end is `input`.
+  Attachment attachment = Attachment::none;
   std::optional<Account> account;
 };
 
@@ -34,6 +37,9 @@ struct Supervised {
 Result<Supervised> start_supervised(const Program& program);
 
 void resize_terminal(int terminal, wire::TerminalSize size);
+
+// Kills the program alone, while it runs.
+void kill_program(pid_t supervisor);
 
 // Kills every process below the supervisor, which lives on to report.
 void kill_descendants(pid_t supervisor);

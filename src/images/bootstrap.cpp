@@ -15,6 +15,10 @@
 namespace paddock {
 namespace {
 
+constexpr auto extend_script =
+#include "embedded/images/extend.sh.inc"
+    ;
+
 // Turns the log of mmdebstrap, apt and dpkg into a few lines for people.
 class ProgressFilter {
  public:
@@ -53,7 +57,9 @@ Result<> seal(const std::string& root, const std::string& name, Sha256& digest,
   }
 
   // Changing the owner clears the set-id bits, so the mode is set again.
-  if (::lchown(path.c_str(), first_sandbox_id + info.st_uid, first_sandbox_id + info.st_gid) != 0 ||
+  // What a layer copied from below has been moved already.
+  const auto moved = [](uid_t id) { return first_sandbox_id + (id % sandbox_id_count); };
+  if (::lchown(path.c_str(), moved(info.st_uid), moved(info.st_gid)) != 0 ||
       (!S_ISLNK(info.st_mode) && ::chmod(path.c_str(), info.st_mode & 07777U) != 0)) {
     return os_error("change the owner of", path);
   }
@@ -77,7 +83,8 @@ Result<> seal(const std::string& root, const std::string& name, Sha256& digest,
 
 }  // namespace
 
-Result<> bootstrap(const Recipe& recipe, const std::string& draft, const LineSink& progress) {
+Result<> bootstrap(const Recipe& recipe, const std::string& below, const std::string& draft,
+                   const LineSink& progress) {
   if (auto made = make_folder(draft); !made) return made;
   const std::string script = draft + "/customize.sh";
   if (auto saved = replace_file(script, recipe.customize, 0755); !saved) return saved;
@@ -96,6 +103,7 @@ Result<> bootstrap(const Recipe& recipe, const std::string& draft, const LineSin
                 step::Mount{.target = "/", .flags = MS_REC | MS_PRIVATE},
                 step::Mount{.source = "proc", .target = "/proc", .type = "proc"}},
       .own_pid_namespace = true};
+  if (!below.empty()) command.argv = {"sh", "-c", extend_script, "sh", below, draft, packages};
   for (const char* name : {"http_proxy", "https_proxy", "no_proxy"}) {
     const auto value = environment_variable(name);
     if (!value.empty()) command.environment.push_back(fmt::format("{}={}", name, value));
@@ -107,6 +115,7 @@ Result<> bootstrap(const Recipe& recipe, const std::string& draft, const LineSin
                  "`paddock image build " +
                      std::string(recipe.name) + "`."};
   }
+  if (!below.empty()) return remove_tree(draft + "/work");
   // Device nodes are of no use in a user namespace, and the host binds its own over /dev.
   if (auto removed = remove_tree(draft + "/root/dev"); !removed) return removed;
   return make_folder(draft + "/root/dev");
@@ -117,11 +126,6 @@ Result<std::string> seal_tree(const std::string& root) {
   std::map<ino_t, std::string> seen;
   if (auto sealed = seal(root, "", digest, seen); !sealed) return sealed.error();
   return digest.hex();
-}
-
-StringMap built_in_environment() {
-  return {
-      {"PATH", default_search_path}, {"LANG", "C.UTF-8"}, {"DEBIAN_FRONTEND", "noninteractive"}};
 }
 
 }  // namespace paddock

@@ -6,12 +6,12 @@
 
 namespace paddock {
 
-// Installs Debian and the recipe's packages in `draft`/root.
-Result<> bootstrap(const Recipe& recipe, const std::string& draft, const LineSink& progress);
+// Installs the recipe in `draft`/root: as a layer on the layers `below`, or else with Debian
+// itself.
+Result<> bootstrap(const Recipe& recipe, const std::string& below, const std::string& draft,
+                   const LineSink& progress);
 
 // Moves a tree of our own making to the sandboxes' id range, and gives a digest of its content.
 Result<std::string> seal_tree(const std::string& root);
-
-StringMap built_in_environment();
 
 }  // namespace paddock

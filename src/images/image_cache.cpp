@@ -28,6 +28,14 @@ std::string cache_folder() {
   return std::filesystem::absolute(environment_variable("PADDOCK_CACHE", "/var/cache/paddock"));
 }
 
+std::string layers_of(const std::string& images, std::string id) {
+  std::string layers;
+  for (; !id.empty(); id = read_file(fmt::format("{}/{}/below", images, id)).value_or("")) {
+    layers += fmt::format("{}{}/{}/root", layers.empty() ? "" : ":", images, id);
+  }
+  return layers;
+}
+
 Result<ImageCache> ImageCache::open(const std::string& cache) {
   // Private, because an image's set-user-id programs would make any user a sandbox's root.
   if (auto made = make_folder(cache + "/images", 0700); !made) return made.error();
@@ -35,8 +43,10 @@ Result<ImageCache> ImageCache::open(const std::string& cache) {
 }
 
 std::string ImageCache::pointer_path(const Recipe& recipe) const {
-  const auto digest = Sha256().add(recipe.packages).add(recipe.customize).hex();
-  return fmt::format("{}/{}-{}", folder_, recipe.name, digest.substr(0, 16));
+  Sha256 digest;
+  for (const Recipe* layer = recipes().data(); layer <= &recipe; ++layer)
+    digest.add(layer->packages).add(layer->customize);
+  return fmt::format("{}/{}-{}", folder_, recipe.name, digest.hex().substr(0, 16));
 }
 
 std::optional<Image> ImageCache::load(const std::string& id) const {
@@ -64,22 +74,35 @@ Result<Image> ImageCache::build(const std::string& name, bool again,
     progress("waiting for another build to finish");
     if (TEMP_FAILURE_RETRY(::flock(lock->get(), LOCK_EX)) != 0) return os_error("lock", folder_);
   }
-  if (const auto built = find(name).value_or(std::nullopt); built && !again) return *built;
+  return build_locked(**recipe, again, progress);
+}
 
+Result<Image> ImageCache::build_locked(const Recipe& recipe, bool again,
+                                       const LineSink& progress) const {
+  const std::string name(recipe.name);
+  if (const auto built = find(name).value_or(std::nullopt); built && !again) return *built;
+  const auto below =
+      &recipe == recipes().data() ? Image{} : build_locked(*std::prev(&recipe), false, progress);
+  if (!below) return below;
+
+  progress("beginning the layer " + name);
   const std::string draft = folder_ + "/draft";
   if (auto cleared = remove_tree(draft); !cleared) return cleared.error();
   const Undo remove_draft([&] { std::ignore = remove_tree(draft); });
-  if (auto made = bootstrap(**recipe, draft, progress); !made) {
+  if (auto made = bootstrap(recipe, layers_of(folder_, below->id), draft, progress); !made) {
     return made.error().during("building the image " + name);
   }
   progress("sealing the image");
-  return publish(draft, **recipe);
+  return publish(draft, recipe, below->id);
 }
 
-Result<Image> ImageCache::publish(const std::string& draft, const Recipe& recipe) const {
+Result<Image> ImageCache::publish(const std::string& draft, const Recipe& recipe,
+                                  const std::string& below) const {
   const auto digest = seal_tree(draft + "/root");
   if (!digest) return digest.error();
-  const Image image{.id = "img_" + digest->substr(0, 16), .environment = built_in_environment()};
+  const Image image{.id = "img_" + sha256(*digest + below).substr(0, 16),
+                    .environment = built_in_environment(recipe.name)};
+  if (auto saved = replace_file(draft + "/below", below, 0644); !saved) return saved.error();
   if (auto saved = replace_file(draft + "/image.json", to_text(encode(image)), 0644); !saved) {
     return saved.error();
   }

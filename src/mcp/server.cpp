@@ -125,7 +125,7 @@ Task<Answer> call_tool(const Context& context, Request request) {
         fmt::format("There is no tool {}. {}", quote(name), suggest(name, names)));
   }
   auto call = plan_call(*tool, std::move(request.params.get_object()["arguments"]));
-  if (!call) co_return result_answer(request, word_result(*tool, call.error(), false));
+  if (!call) co_return result_answer(request, word_result(*tool, {}, call.error(), false));
 
   const std::stop_source cancel;
   const auto entry = context.session->in_flight.emplace(to_text(request.id), cancel);
@@ -135,8 +135,8 @@ Task<Answer> call_tool(const Context& context, Request request) {
       *call->operation, std::move(call->arguments),
       {cancel.get_token(), std::bind_front(&Progress::on_event, &progress)});
   if (cancel.stop_requested()) co_return Answer{};
-  co_return result_answer(
-      request, word_result(*tool, outcome, version_of(context, request) >= "2025-06-18"));
+  co_return result_answer(request, word_result(*tool, call->asked, outcome,
+                                               version_of(context, request) >= "2025-06-18"));
 }
 
 Task<Answer> answer_one(const Context& context, json::value message, bool in_batch) {

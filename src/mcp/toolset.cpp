@@ -22,13 +22,15 @@ Field action_field(const Tool& tool) {
 
 const std::map<std::string_view, Toolset>& known_toolsets() {
   static const std::map<std::string_view, Toolset> known{{"sandbox", sandbox_toolset()},
-                                                         {"env", env_toolset()}};
+                                                         {"env", env_toolset()},
+                                                         {"shipyard", shipyard_toolset()},
+                                                         {"skills", skills_toolset()}};
   return known;
 }
 
 // From the tool's names to its operation's.
 Result<json::object> translate(const Tool& tool, const std::vector<Parameter>& offered,
-                               json::object given) {
+                               json::object& given) {
   for (const auto& parameter : offered) {
     if (parameter.alias.empty() || !given.contains(parameter.alias)) continue;
     const json::value other = given[parameter.alias];
@@ -41,19 +43,39 @@ Result<json::object> translate(const Tool& tool, const std::vector<Parameter>& o
     }
     given.erase(parameter.alias);
   }
-  const std::vector<Field> fields = tool.parameters();
-  if (auto known = refuse_unknown(fields, given); !known) return known.error();
+  // Only names and limits are checked here, under the tool's names. The operation reads the values.
+  std::vector<Field> fields = tool.parameters();
+  for (Field& field : fields)
+    field.decode = [](auto*, const auto&, const auto&) { return Result<>(); };
+  if (auto checked = decode_fields(fields, nullptr, given, {.refuse_unknown = true}); !checked)
+    return checked.error();
   json::object arguments = tool.fixed;
-  for (std::size_t i = 0; i < offered.size(); ++i) {
-    json::value& value = given[offered[i].name];
-    if (!value.is_null()) {
-      arguments[offered[i].original()] = std::move(value);
-    } else if (fields[i].required) {
-      return Error{Code::invalid_argument, "missing parameter " + quote(offered[i].name),
-                   std::string(fields[i].help)};
-    }
+  for (const auto& parameter : offered) {
+    const json::value& value = given[parameter.name];
+    if (value.is_null() ||
+        find_field(tool.actions[0].operation->parameters, parameter.original()) == nullptr)
+      continue;
+    auto converted = parameter.convert != nullptr ? parameter.convert(value) : value;
+    if (!converted) return converted.error();
+    arguments[parameter.original()] = std::move(*converted);
   }
   return arguments;
+}
+
+// As image blocks: a file that is a picture, and those that a result lists.
+json::array take_pictures(json::object& result) {
+  json::array blocks;
+  const auto add = [&](const json::value& type, const json::value& data) {
+    blocks.emplace_back(json::object{{"type", "image"}, {"data", data}, {"mimeType", type}});
+  };
+  if (const auto* type = result.if_contains("mime_type"))
+    add(*type, std::exchange(result.at("stdout"), ""));
+  if (const auto* pictures = result.if_contains("images")) {
+    for (const auto& picture : pictures->as_array())
+      add(member(picture, "mime_type"), member(picture, "data"));
+    result.erase("images");
+  }
+  return blocks;
 }
 
 json::object text_block(std::string_view text) { return {{"type", "text"}, {"text", text}}; }
@@ -64,10 +86,13 @@ std::vector<Field> Tool::parameters() const {
   std::vector<Field> all;
   if (offered) {
     for (const auto& parameter : *offered) {
-      Field& field =
-          all.emplace_back(*find_field(actions[0].operation->parameters, parameter.original()));
+      const Field* original = find_field(actions[0].operation->parameters, parameter.original());
+      Field& field = all.emplace_back(original != nullptr ? *original : Field{});
       field.name = parameter.name;
-      field.required = field.required || parameter.required;
+      field.required =
+          (field.required && !fixed.contains(parameter.original())) || parameter.required;
+      if (parameter.own_type != nullptr) field.type = parameter.own_type;
+      if (parameter.most > 0) field.range(1, parameter.most);
       if (!parameter.help.empty()) field.help = parameter.help;
     }
     return all;
@@ -116,7 +141,7 @@ Tool worded_tool(std::string_view name, std::string_view title, std::string_view
           {},
           std::move(offered),
           std::move(fixed),
-          wording};
+          std::move(wording)};
 }
 
 Names toolset_names() { return keys_of(known_toolsets()); }
@@ -128,7 +153,7 @@ const Tool* Toolset::find(std::string_view name) const {
 
 Result<Toolset> choose_toolsets(std::string_view names) {
   const auto& known = known_toolsets();
-  Names chosen;
+
   Toolset combined;
   for (auto name : split(split(names, ',').empty() ? "sandbox" : names, ',')) {
     name = trim(name);
@@ -137,12 +162,15 @@ Result<Toolset> choose_toolsets(std::string_view names) {
       return Error{Code::invalid_argument, "there is no toolset " + quote(name),
                    suggest(name, keys_of(known))};
     }
-    if (std::ranges::count(chosen, name) > 0) continue;
-    chosen.push_back(name);
-    combined.instructions.append(combined.instructions.empty() ? "" : "\n\n")
-        .append(found->second.instructions);
-    combined.tools.insert(combined.tools.end(), found->second.tools.begin(),
-                          found->second.tools.end());
+
+    const std::string& instructions = found->second.instructions;
+    if (combined.instructions.find(instructions) == std::string::npos)
+      combined.instructions.append(combined.instructions.empty() ? "" : "\n\n")
+          .append(instructions);
+    // One name is one tool in every set that has it.
+    for (const Tool& tool : found->second.tools) {
+      if (combined.find(tool.name) == nullptr) combined.tools.push_back(tool);
+    }
   }
   return combined;
 }
@@ -157,9 +185,9 @@ Result<Invocation> plan_call(const Tool& tool, json::value arguments) {
     arguments = std::move(storage);
   }
   if (tool.offered) {
-    auto translated = translate(tool, *tool.offered, std::move(arguments.get_object()));
+    auto translated = translate(tool, *tool.offered, arguments.get_object());
     if (!translated) return translated.error();
-    return Invocation{tool.actions[0].operation, std::move(*translated)};
+    return Invocation{tool.actions[0].operation, std::move(*translated), std::move(arguments)};
   }
   if (auto known = refuse_unknown(tool.parameters(), arguments.get_object()); !known) {
     return known.error();
@@ -184,31 +212,23 @@ Result<Invocation> plan_call(const Tool& tool, json::value arguments) {
   return Invocation{action->operation, std::move(relevant)};
 }
 
-json::object word_result(const Tool& tool, const Result<json::value>& outcome, bool structured) {
+json::object word_result(const Tool& tool, const json::value& asked,
+                         const Result<json::value>& outcome, bool structured) {
   json::object result;
-  json::array& content = result["content"].emplace_array();
   if (!outcome) {
-    content.emplace_back(text_block(one_line(outcome.error().text(), 8000)));
+    const Error& error = outcome.error();
+    result["content"].emplace_array().emplace_back(text_block(
+        one_line(tool.error_wording != nullptr ? tool.error_wording(error) : error.text(), 8000)));
     result["isError"] = true;
     return result;
   }
-
-  if (tool.wording != nullptr) {
-    content.emplace_back(text_block(tool.wording(*outcome)));
-    return result;
-  }
-  const auto picture_type = string_of(member(*outcome, "mime_type"));
-  if (picture_type.empty()) {
-    content.emplace_back(text_block(to_text(*outcome)));
-    if (structured) result["structuredContent"] = *outcome;
-    return result;
-  }
+  json::value rest = *outcome;
+  json::array content = take_pictures(rest.get_object());
   // Some clients drop an image that comes beside structured content.
-  json::object rest = outcome->get_object();
-  const json::value picture = std::exchange(rest["stdout"], "");
-  content.emplace_back(text_block(to_text(rest)));
-  content.emplace_back(
-      json::object{{"type", "image"}, {"data", picture}, {"mimeType", picture_type}});
+  if (structured && content.empty() && !tool.wording) result["structuredContent"] = rest;
+  content.insert(content.begin(),
+                 text_block(tool.wording ? tool.wording(rest, asked) : to_text(rest)));
+  result["content"] = std::move(content);
   return result;
 }
 

@@ -18,11 +18,16 @@ struct Parameter {
   std::string_view alias;  // Is taken too.
   std::string_view help;   // In place of the operation's.
   bool required = false;   // Even if the operation does not require it.
+  std::int64_t most = 0;   // A lower limit than the operation's.
+  // In place of the operation's. One that the operation does not have is only for the wording.
+  json::object (*own_type)() = nullptr;
+  Result<json::value> (*convert)(const json::value&) = nullptr;
 
   [[nodiscard]] std::string_view original() const { return of.empty() ? name : of; }
 };
 
-using Wording = std::string (*)(const json::value& result);
+// Takes the operation's result, and the tool's arguments.
+using Wording = std::function<std::string(const json::value& result, const json::value& asked)>;
 
 struct Tool {
   std::string_view name;
@@ -31,11 +36,12 @@ struct Tool {
   // With more than one, the parameter `action` chooses.
   std::vector<Action> actions;
   Names hidden;  // Parameters that only REST can use.
-  // For a tool that speaks another product's names: all that it takes, what it always passes, and
+  // For a tool that speaks another product's names: all that it takes, its own defaults, and
   // its answer in prose.
   std::optional<std::vector<Parameter>> offered;
   json::object fixed;
-  Wording wording = nullptr;
+  Wording wording;
+  std::string (*error_wording)(const Error&) = nullptr;
 
   // The parameters of all its actions. One is required if every action requires it.
   [[nodiscard]] std::vector<Field> parameters() const;
@@ -64,11 +70,13 @@ Result<Toolset> choose_toolsets(std::string_view names);
 struct Invocation {
   const Operation* operation;
   json::value arguments;
+  json::value asked;  // For a tool with a wording: its own arguments.
 };
 
 Result<Invocation> plan_call(const Tool& tool, json::value arguments);
 
 // The result of tools/call.
-json::object word_result(const Tool& tool, const Result<json::value>& outcome, bool structured);
+json::object word_result(const Tool& tool, const json::value& asked,
+                         const Result<json::value>& outcome, bool structured);
 
 }  // namespace paddock::mcp

@@ -201,7 +201,8 @@ Task<Result<bool>> Reader::read_some(std::string& into) {
   while (!parser_->done()) {
     if (auto advanced = co_await advance(); !advanced) co_return advanced.error();
     if (std::string piece = parser_->take_body(); !piece.empty()) {
-      into = into.empty() ? std::move(piece) : std::move(into) + piece;
+      if (into.empty()) into.swap(piece);
+      into += piece;
       co_return true;
     }
   }

@@ -4,9 +4,11 @@
 #include <sys/socket.h>
 
 #include <boost/beast/http/status.hpp>
+#include <list>
 
 #include "base/fields.h"
 #include "base/loop.h"
+#include "base/undo.h"
 #include "net/sockets.h"
 
 namespace paddock::http {
@@ -15,6 +17,13 @@ namespace {
 constexpr int max_connections = 4096;
 constexpr auto first_head_limit = 30s;
 constexpr auto idle_limit = 10min;
+constexpr auto transfer_limit = 10min;
+
+// Connections that wait for their next request, the longest waiting first.
+std::list<Stream*>& waiting_connections() {
+  static std::list<Stream*> waiting;
+  return waiting;
+}
 
 // Closing with unread input resets the connection, and the client may never see our answer.
 Task<> drain(Stream& socket) {
@@ -26,6 +35,9 @@ Task<> drain(Stream& socket) {
 
 Task<Result<Head>> read_head(Stream& socket, Reader& reader, Clock::duration limit) {
   const Alarm time_limit(after(limit), [&] { socket.abort(); });
+  auto& waiting = waiting_connections();
+  const auto place = waiting.insert(waiting.end(), &socket);
+  const Undo leave([&] { waiting.erase(place); });
   co_return co_await reader.read_head();
 }
 
@@ -84,7 +96,9 @@ std::optional<uid_t> Exchange::peer_user() const { return paddock::peer_user(*pe
 
 bool Exchange::peer_gone() const { return peer_has_closed(*peer_.socket.raw); }
 
-bool Exchange::reusable() const { return answered_ && head_.keep_alive && reader_.message_done(); }
+bool Exchange::reusable() const {
+  return answered_ && head_.keep_alive && reader_.message_done() && peer_.socket.raw->fd() >= 0;
+}
 
 Task<> Exchange::invite_body() {
   if (!std::exchange(invited_, true) &&
@@ -164,6 +178,11 @@ std::string Exchange::as_chunk(std::string bytes) {
 
 Task<> Exchange::send(std::string bytes) { return write(as_chunk(std::move(bytes))); }
 
+Task<> Exchange::send_in_time(std::string bytes) {
+  const Alarm time_limit(after(transfer_limit), [&] { abort(); });
+  co_await send(std::move(bytes));
+}
+
 Task<> Exchange::end(std::string last_bytes) {
   std::string bytes = as_chunk(std::move(last_bytes));
   answered_ = bodiless_ || promised_bytes_.value_or(0) == 0;
@@ -200,6 +219,11 @@ Task<> serve(Fd listener, Handler handler, std::optional<TlsContext> tls) {
   Descriptor socket(std::move(listener));
   Semaphore slots(max_connections);
   while (true) {
+    // Idle connections must not keep everyone else out.
+    while (slots.busy()) {
+      if (!waiting_connections().empty()) waiting_connections().front()->abort();
+      co_await sleep_for(1ms);
+    }
     auto slot = co_await slots.acquire();
     Fd connection = co_await socket.accept();
     spawn(holding(serve_connection(std::move(connection), handler, tls), std::move(slot)));

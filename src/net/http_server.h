@@ -17,9 +17,6 @@ namespace paddock::http {
 // Room for a 16 MiB file, however it is encoded in JSON.
 inline constexpr std::size_t max_body_bytes = 67'108'864;
 
-// How long a client may take over a body, or over one piece of a large one.
-inline constexpr auto transfer_limit = 10min;
-
 struct Response {
   int status = 200;
   Headers headers;
@@ -66,6 +63,8 @@ class Exchange {
   Task<> begin(Headers headers, std::optional<std::uint64_t> length = {}, int status = 200,
                std::string first_bytes = {});
   Task<> send(std::string bytes);
+  // Gives up on a client that has stopped reading for ten minutes.
+  Task<> send_in_time(std::string bytes);
   Task<> end(std::string last_bytes);
   // ...or the status 101, after which the connection is the caller's.
   Task<std::shared_ptr<Stream>> take_over(Headers headers);

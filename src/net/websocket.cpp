@@ -109,7 +109,12 @@ std::shared_ptr<Stream> over(std::shared_ptr<Stream> connection, Role role) {
   return std::make_shared<WebSocket>(std::move(connection), role);
 }
 
-std::string new_key() { return to_base64(random_text(16)); }
+std::vector<std::pair<std::string, std::string>> request_headers() {
+  return {{"Connection", "Upgrade"},
+          {"Upgrade", "websocket"},
+          {"Sec-WebSocket-Version", "13"},
+          {"Sec-WebSocket-Key", to_base64(random_text(16))}};
+}
 
 std::string accept_value(std::string_view key) {
   const std::string text = std::string(key) + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";

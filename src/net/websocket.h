@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <vector>
 
 #include "base/stream.h"
 
@@ -13,7 +14,8 @@ enum class Role : std::uint8_t { client, server };
 // After the HTTP handshake.
 std::shared_ptr<Stream> over(std::shared_ptr<Stream> connection, Role role);
 
-std::string new_key();
+// Those that ask for the upgrade.
+std::vector<std::pair<std::string, std::string>> request_headers();
 // What a server answers to the key.
 std::string accept_value(std::string_view key);
 

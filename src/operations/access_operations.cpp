@@ -233,14 +233,11 @@ struct ConnectSsh : InSandbox {
   using Reply = Empty;
 
   static Task<Result<Reply>> run(Call& call, ConnectSsh args) {
-    if (!call.accept)
-      co_return Error{Code::invalid_argument, "this route takes a WebSocket",
-                      "Let a reverse proxy pass the Upgrade header on."};
     const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
     const auto sshd = co_await connect_to_sshd(call.sandboxes, *visit);
     if (!sshd) co_return sshd.error();
-    const auto client = co_await call.accept();
+    const auto client = co_await call.accept(Framing::removed);
     const std::stop_callback on_stop(call.stop, [&] { (*sshd)->abort(); });
     co_await splice(client, *sshd);
     co_return Empty{};

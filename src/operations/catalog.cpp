@@ -13,9 +13,11 @@ std::span<const Operation> catalog() {
   static const std::vector<Operation> all = [] {
     std::vector<Operation> operations;
     for (const auto& family :
-         {sandbox_operations(), job_operations(), file_operations(), transfer_url_operations(),
-          transfer_operations(), state_operations(), checkpoint_operations(), access_operations(),
-          identity_operations(), log_operations(), image_operations(), host_operations()}) {
+         {sandbox_operations(), job_operations(), python_operations(), browser_operations(),
+          desktop_operations(), file_operations(), transfer_url_operations(), transfer_operations(),
+          state_operations(), checkpoint_operations(), access_operations(), identity_operations(),
+          log_operations(), history_operations(), skill_operations(), image_operations(),
+          host_operations()}) {
       operations.insert(operations.end(), family.begin(), family.end());
     }
     return operations;

@@ -27,6 +27,11 @@ std::vector<Operation> image_operations();
 std::vector<Operation> access_operations();
 std::vector<Operation> identity_operations();
 std::vector<Operation> log_operations();
+std::vector<Operation> python_operations();
+std::vector<Operation> browser_operations();
+std::vector<Operation> desktop_operations();
+std::vector<Operation> history_operations();
+std::vector<Operation> skill_operations();
 std::vector<Operation> host_operations();
 
 }  // namespace paddock

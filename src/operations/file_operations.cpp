@@ -5,15 +5,13 @@
 #include "operations/catalog.h"
 #include "operations/file_content.h"
 #include "operations/guest_files.h"
+#include "operations/pictures.h"
 #include "sandboxes/sandboxes.h"
 #include "wire/file_protocol.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
 namespace {
-
-// Its base64 stays under the 5 MB that models take.
-constexpr std::int64_t max_picture_bytes = 3'750'000;
 
 struct ReadFile : OnFile {
   static constexpr OperationInfo info{
@@ -175,6 +173,19 @@ struct EditFile : OnFile {
   }
 };
 
+struct DeleteFile : OnFile {
+  static constexpr OperationInfo info{
+      .name = "file_delete",
+      .summary = "Delete a file, or a folder with all that is in it.",
+      .route = "DELETE /v1/sandboxes/{sandbox}/file",
+      .effect = Effect::replaces};
+  using Reply = Empty;
+
+  static Task<Result<Reply>> run(Call& call, DeleteFile args) {
+    co_return co_await ask(call, args, wire::RemoveFile{});
+  }
+};
+
 struct EntryView {
   std::string name;
   std::string type;
@@ -234,7 +245,8 @@ struct ListFiles : OnFile {
 }  // namespace
 
 std::vector<Operation> file_operations() {
-  return {declare<ReadFile>(), declare<WriteFile>(), declare<EditFile>(), declare<ListFiles>()};
+  return {declare<ReadFile>(), declare<WriteFile>(), declare<EditFile>(), declare<DeleteFile>(),
+          declare<ListFiles>()};
 }
 
 }  // namespace paddock

@@ -2,6 +2,7 @@
 #include "operations/arguments.h"
 #include "operations/catalog.h"
 #include "operations/job_view.h"
+#include "operations/recording.h"
 #include "sandboxes/execution.h"
 #include "sandboxes/setup.h"
 
@@ -18,7 +19,7 @@ void add_output_limit(Fields<Arguments>& fields, std::int64_t Owner::* member) {
       .range(16, wire::max_excerpt_bytes);
 }
 
-struct Exec : InSandbox {
+struct Exec : InSandbox, Described {
   static constexpr OperationInfo info{
       .name = "sandbox_exec",
       .summary =
@@ -62,6 +63,7 @@ struct Exec : InSandbox {
     fields.optional("background", &Exec::background,
                     "Return at once, with a job to read or wait for.");
     add_output_limit(fields, &Exec::max_output_bytes);
+    Described::describe(fields);
     fields.optional("host", &Exec::host,
                     "Run it as root, without the profile's workdir, user and wrapper. It is still "
                     "inside the sandbox.");
@@ -102,6 +104,11 @@ struct Exec : InSandbox {
   }
 
   static Task<Result<Reply>> run(Call& call, Exec args) {
+    Execution execution{{.type = "shell",
+                         .code = args.command,
+                         .cwd = args.cwd,
+                         .background = args.background,
+                         .host = args.host}};
     auto job = plan(args);
     if (!job) co_return job.error();
     auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop, args.start);
@@ -118,8 +125,17 @@ struct Exec : InSandbox {
     const std::stop_callback on_hang_up(job->terminal ? call.gone : std::stop_token(), end_now);
     const auto report =
         co_await execute(call.sandboxes, *visit, std::move(*job), end.get_token(), call.on_event);
+    Reply view;
+    if (report)
+      view = background ? reading_view(*report, whole) : whole_view(*report, whole.max_bytes);
+    execution.success = report && view.exit_code.value_or(0) == 0;
+    execution.duration_ms = view.duration_ms;
+    execution.output = view.out;
+    execution.error = report ? stacked({view.err, view.note}) : report.error().cause;
+    view.execution_id =
+        co_await record_execution(call, visit->sandbox()->record, args, std::move(execution));
     if (!report) co_return report.error();
-    co_return background ? reading_view(*report, whole) : whole_view(*report, whole.max_bytes);
+    co_return view;
   }
 };
 

@@ -60,6 +60,7 @@ void JobView::describe(Fields<JobView>& fields) {
                   "There is more output: read the job by offset.");
   fields.optional("note", &JobView::note,
                   "A limit that was hit, or a connection that was blocked.");
+  fields.optional("execution_id", &JobView::execution_id, "From exec: its entry in the history.");
 }
 
 JobView whole_view(const wire::JobReport& report, std::int64_t max_bytes) {

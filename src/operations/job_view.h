@@ -16,6 +16,7 @@ struct JobView {
   bool timed_out = false;
   bool truncated = false;
   std::string note;
+  std::string execution_id;
 
   static void describe(Fields<JobView>& fields);
 };

@@ -40,6 +40,9 @@ struct OperationInfo {
   Shape shape = Shape::plain;
 };
 
+// Whether the stream of a WebSocket has only its messages' bytes, or its frames as they are.
+enum class Framing : std::uint8_t { removed, untouched };
+
 // What a way in offers to a running operation.
 struct Observer {
   std::stop_token stop;
@@ -48,7 +51,7 @@ struct Observer {
   wire::EventSink on_event;
   Source body;
   // For a duplex operation, once it is ready: gives the caller's end.
-  std::function<Task<std::shared_ptr<Stream>>()> accept;
+  std::function<Task<std::shared_ptr<Stream>>(Framing)> accept;
   // The caller has hung up. That alone cancels nothing.
   std::stop_token gone;
 };
@@ -89,6 +92,10 @@ template <class Arguments>
 Task<Result<json::value>> run(Call& call, json::value arguments) {
   auto typed = decode<Arguments>(std::exchange(arguments, nullptr), {.refuse_unknown = true});
   if (!typed) co_return typed.error();
+  if (Arguments::info.shape == Shape::duplex && !call.accept) {
+    co_return Error{Code::invalid_argument, "this route takes a WebSocket",
+                    "Let a reverse proxy pass the Upgrade header on."};
+  }
   const Result<typename Arguments::Reply> reply = co_await Arguments::run(call, std::move(*typed));
   if (!reply) co_return reply.error();
   co_return encode(*reply);

@@ -1,3 +1,4 @@
+#include "images/recipes.h"
 #include "operations/catalog.h"
 #include "operations/sandbox_view.h"
 #include "operations/service_list.h"
@@ -12,14 +13,28 @@ struct ProfileView {
   std::string image;
   std::string size;
   std::string resources;
+  std::string description;
+  std::vector<std::string> capabilities;
+  std::int64_t idle_timeout_seconds = 0;
 
   static void describe(Fields<ProfileView>& fields) {
     fields.required("name", &ProfileView::name);
     fields.required("image", &ProfileView::image);
     fields.required("size", &ProfileView::size);
     fields.required("resources", &ProfileView::resources);
+    fields.optional("description", &ProfileView::description);
+    fields.required("capabilities", &ProfileView::capabilities);
+    fields.required("idle_timeout_seconds", &ProfileView::idle_timeout_seconds);
   }
 };
+
+std::vector<std::string> capabilities_of(const Call& call, const std::string& image) {
+  const StringMap variables = image_variables(call.sandboxes, call.caller, image);
+  std::vector<std::string> capabilities{"filesystem", "shell", "python"};
+  if (variables.contains(browser_variable)) capabilities.emplace_back("browser");
+  if (variables.contains(desktop_variable)) capabilities.emplace_back("desktop");
+  return capabilities;
+}
 
 bool has_label(const StringMap& labels, std::string_view wanted) {
   const auto equals = wanted.find('=');
@@ -45,7 +60,9 @@ struct ListSandboxes {
 
     static void describe(Fields<Reply>& fields) {
       fields.required("sandboxes", &Reply::sandboxes, "Oldest first.");
-      fields.required("profiles", &Reply::profiles, "Each with name, image, size and resources.");
+      fields.required("profiles", &Reply::profiles,
+                      "Each with name, image, size, resources, description, capabilities and "
+                      "idle_timeout_seconds.");
       fields.optional("next_cursor", &Reply::next_cursor, "There are more: pass this as cursor.");
     }
   };
@@ -80,8 +97,9 @@ struct ListSandboxes {
           sandbox->visitors > 0 ? 0 : (unix_ms() - sandbox->used_unix_ms) / 1000;
     }
     for (const auto& [name, profile] : call.sandboxes.profiles) {
-      reply.profiles.push_back(
-          {name, profile.image, profile.size, describe_limits(profile.limits, traits)});
+      reply.profiles.push_back({name, profile.image, profile.size,
+                                describe_limits(profile.limits, traits), profile.description,
+                                capabilities_of(call, profile.image), profile.idle_timeout / 1s});
     }
     co_return reply;
   }
@@ -112,6 +130,9 @@ struct CreateSandbox : NewSandbox, Repeatable {
     fields.optional("image", &Self::image, "An image's name or img_ id. Default: the profile's.")
         .max_bytes(200);
     fields.optional("profile", &Self::profile, "One of the profiles that the list gives.");
+    fields.optional("browser", &Self::browser,
+                    "Have Chromium and data libraries. Default: the workspace's.");
+    fields.optional("desktop", &Self::desktop, "Have a desktop too. Default: the workspace's.");
     fields.optional("disk_gb", &Self::disk_gb, "Its disk limit. Default: the profile's.")
         .range(1, highest_limits.disk_bytes / gb);
     fields
@@ -154,6 +175,7 @@ struct CreateSandbox : NewSandbox, Repeatable {
       if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
     }
     Reply view = view_of(*sandbox, call);
+    view.capabilities = capabilities_of(call, view.image);
     add_commands(view);
     co_return view;
   }

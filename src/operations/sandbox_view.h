@@ -52,6 +52,7 @@ struct SandboxView {
   std::vector<Service> services;
   std::vector<ShareView> shares;
   std::optional<std::int64_t> idle_seconds;
+  std::vector<std::string> capabilities;
   std::string ssh_command;
   std::string mount_command;
 
@@ -86,6 +87,8 @@ struct SandboxView {
                     "Each with port, url and access. A read-only key sees none.");
     fields.optional("idle_seconds", &SandboxView::idle_seconds,
                     "In a list: how long it has not been used.");
+    fields.optional("capabilities", &SandboxView::capabilities,
+                    "From a create: filesystem, shell, python, and maybe browser and desktop.");
     fields.optional(
         "ssh_command", &SandboxView::ssh_command,
         "Not in a list. It runs wherever `paddock` is signed in, and a command may be appended.");
@@ -102,8 +105,10 @@ template <class Arguments>
 void describe_naming(Fields<Arguments>& fields) {
   fields.optional("labels", &Naming::labels, "Your own keys and values, to find it by.")
       .max_bytes(8 * kib);
-  fields.optional("ttl_seconds", &Naming::ttl_seconds, "Delete it after this long. Default: never.")
-      .range(1, 366 * 86'400);
+  fields
+      .optional("ttl_seconds", &Naming::ttl_seconds,
+                "Delete it after this long. Default, and 0: never.")
+      .range(0, 366 * 86'400);
   fields
       .optional("idempotency_key", &Repeatable::idempotency_key,
                 "A repeat with the same key gives what the first call made. Also the header "

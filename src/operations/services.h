@@ -3,6 +3,7 @@
 #include "access/identity.h"
 #include "access/links.h"
 #include "access/shares.h"
+#include "skills/skills.h"
 
 namespace paddock {
 
@@ -15,6 +16,8 @@ struct Services {
   Artifacts& artifacts;
   Links& links;
   Identity& identity;
+  History& history;
+  Skills& skills;
 };
 
 }  // namespace paddock

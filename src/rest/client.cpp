@@ -125,16 +125,13 @@ Task<Result<json::value>> Client::exchange(http::Request request, Observer obser
   headers.emplace_back("Accept", fmt::format("application/json, {}", event_stream_type));
   if (!options_.key.empty()) headers.emplace_back("Authorization", "Bearer " + options_.key);
   if (observer.accept) {
-    headers.insert(headers.end(), {{"Connection", "Upgrade"},
-                                   {"Upgrade", "websocket"},
-                                   {"Sec-WebSocket-Version", "13"},
-                                   {"Sec-WebSocket-Key", websocket::new_key()}});
+    for (auto& line : websocket::request_headers()) headers.push_back(std::move(line));
   }
   const std::stop_callback on_stop(observer.stop, [&] { connection->abort(); });
   const auto head = co_await connection->send(std::move(request));
   if (!head) co_return lost(head.error());
   if (head->status == 101 && observer.accept) {
-    const auto ours = co_await observer.accept();
+    const auto ours = co_await observer.accept(Framing::removed);
     co_await splice(ours, websocket::over(connection->take_over(), websocket::Role::client));
     co_return json::object();
   }

@@ -54,15 +54,15 @@ Task<> send_bytes(http::Exchange& exchange, wire::Event event) {
                               {"X-Content-Type-Options", "nosniff"}}},
                             size >= 0 ? std::optional<std::uint64_t>(size) : std::nullopt);
   }
-  const Alarm time_limit(after(http::transfer_limit), [&] { exchange.abort(); });
-  if (event.kind == "data") co_await exchange.send(std::move(event.bytes.data));
+  if (event.kind == "data") co_await exchange.send_in_time(std::move(event.bytes.data));
 }
 
-Task<std::shared_ptr<Stream>> accept_websocket(http::Exchange& exchange) {
+Task<std::shared_ptr<Stream>> accept_websocket(http::Exchange& exchange, Framing framing) {
   const auto accept =
       websocket::accept_value(exchange.headers().find("Sec-WebSocket-Key").value_or(""));
   auto connection =
       co_await exchange.take_over({{{"Upgrade", "websocket"}, {"Sec-WebSocket-Accept", accept}}});
+  if (framing == Framing::untouched) co_return connection;
   co_return websocket::over(std::move(connection), websocket::Role::server);
 }
 
@@ -80,6 +80,7 @@ Task<> send_outcome(http::Exchange& exchange, Shape shape, Result<json::value> o
     co_await exchange.end("");
   } else {
     log("a download was cut off: {}", outcome.error().cause);
+    exchange.abort();
   }
 }
 

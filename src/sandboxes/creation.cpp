@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/ids.h"
+#include "images/recipes.h"
 
 namespace paddock {
 namespace {
@@ -55,6 +56,31 @@ Result<> use_image(SandboxRecord& record, const ImageRecord& image, const std::s
                  "Leave size out."};
   }
   return resize(record, image.size);
+}
+
+// A built-in image gives way to the one that adds what is wanted. A default never overrides a
+// choice.
+Result<> add_features(const Sandboxes& sandboxes, const Caller& caller, const NewSandbox& request,
+                      SandboxRecord& record) {
+  const auto found = sandboxes.workspace_defaults.find(caller.workspace);
+  const bool is_built_in = !built_in_environment(record.image_name).empty();
+  const bool by_default =
+      found != sandboxes.workspace_defaults.end() && is_built_in && request.image.empty();
+  for (const auto& [image, variable, wanted] :
+       {std::tuple("desktop", desktop_variable,
+                   request.desktop.value_or(by_default && found->second.desktop)),
+        std::tuple("browser", browser_variable,
+                   request.browser.value_or(by_default && found->second.browser))}) {
+    if (!wanted || image_variables(sandboxes, caller, record.image_name).contains(variable))
+      continue;
+    if (!is_built_in) {
+      return Error{Code::invalid_argument,
+                   fmt::format("the image {} has no {}", quote(record.image_name), image),
+                   fmt::format("Build yours on the image {}.", image)};
+    }
+    record.image_name = image;
+  }
+  return {};
 }
 
 Task<Result<Link>> first_link(Sandboxes& sandboxes, SandboxRecord record, bool warm) {
@@ -118,14 +144,22 @@ Result<SandboxRecord> new_identity(const Caller& caller, Naming naming) {
                        .labels = std::move(naming.labels),
                        .created_unix_ms = unix_ms(),
                        .receipt = std::move(naming.receipt)};
-  if (naming.ttl_seconds)
-    record.expires_unix_ms = record.created_unix_ms + (1000 * *naming.ttl_seconds);
+  if (const auto seconds = naming.ttl_seconds.value_or(0); seconds > 0)
+    record.expires_unix_ms = record.created_unix_ms + (1000 * seconds);
   return record;
+}
+
+StringMap image_variables(const Sandboxes& sandboxes, const Caller& caller,
+                          const std::string& image) {
+  const ImageRecord* own = sandboxes.images.find(caller, image);
+  return own != nullptr ? own->image.environment : built_in_environment(image);
 }
 
 Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, NewSandbox request) {
   auto record = plan(sandboxes.profiles, caller, request);
   if (!record) co_return record.error();
+  if (auto added = add_features(sandboxes, caller, request, *record); !added)
+    co_return added.error();
   std::optional<Image> image;
   if (const ImageRecord* own = sandboxes.images.find(caller, record->image_name)) {
     if (auto used = use_image(*record, *own, request.size); !used) co_return used.error();

@@ -20,7 +20,13 @@ struct NewSandbox : Naming {
   std::optional<std::int64_t> idle_timeout_seconds;
   std::vector<Service> services;  // Besides the profile's, or in place of those of the same name.
   bool without_setup = false;
+  std::optional<bool> browser;
+  std::optional<bool> desktop;
 };
+
+// Those of the workspace's own image of that name, or else of the built-in one.
+StringMap image_variables(const Sandboxes& sandboxes, const Caller& caller,
+                          const std::string& image);
 
 // The fields that are a sandbox's own, and never inherited.
 Result<SandboxRecord> new_identity(const Caller& caller, Naming naming);

@@ -21,7 +21,7 @@ class Pins {
     co_return snapshot;
   }
 
-  const std::string& hold(const std::string& snapshot) {
+  std::string hold(const std::string& snapshot) {
     if (!snapshot.empty()) inventory_.pin(held_.emplace_back(snapshot));
     return snapshot;
   }

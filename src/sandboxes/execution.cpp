@@ -13,6 +13,8 @@ bool beyond_suspicion(const wire::JobState& job) {
   return job.exit_code.value_or(0) == 0 && job.duration_ms < 50;
 }
 
+}  // namespace
+
 Task<wire::JobReport> annotate(Sandboxes& sandboxes, SandboxPtr sandbox, wire::JobReport report) {
   auto& notes = report.state.notes;
   if (auto notice = co_await sandboxes.lifecycle.take_notice(sandbox); !notice.empty()) {
@@ -28,8 +30,6 @@ Task<wire::JobReport> annotate(Sandboxes& sandboxes, SandboxPtr sandbox, wire::J
   }
   co_return report;
 }
-
-}  // namespace
 
 std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& limits,
                                      const Statistics& before, const Statistics& now) {

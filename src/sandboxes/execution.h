@@ -16,6 +16,9 @@ Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const Visit& visit,
 Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, Visit visit, wire::ReadJob request,
                                        std::stop_token stop);
 
+// Adds what the gateway knows: that processes were lost, or that a limit was met.
+Task<wire::JobReport> annotate(Sandboxes& sandboxes, SandboxPtr sandbox, wire::JobReport report);
+
 // Which limits a job has met, from the host's counters before and now.
 std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& limits,
                                      const Statistics& before, const Statistics& now);

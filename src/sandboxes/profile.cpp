@@ -44,7 +44,23 @@ Result<Limits> limits_of_size(std::string_view name) {
                suggest(name, size_names())};
 }
 
-Profiles built_in_profiles() { return {{default_profile, Profile{}}}; }
+Profiles built_in_profiles() {
+  Profile least{.description = "Python with the usual libraries for data and documents.",
+                .image = "data",
+                .idle_timeout = 30min};
+  least.limits.cpu_millis = 1000;
+  least.limits.memory_bytes = gb;
+  return {{default_profile, {.description = "Git, a C compiler, Python and Node."}},
+          {"python-default", least},
+          {"python-data",
+           {.description = "The same as python-default, with room for more data.",
+            .image = "data",
+            .idle_timeout = 30min}},
+          {"browser-python",
+           {.description = "The same as python-data, with Chromium.",
+            .image = "browser",
+            .idle_timeout = 30min}}};
+}
 
 const Profile& profile_of(const Profiles& profiles, const std::string& name) {
   static const Profile removed{.egress = {.public_by_default = false},

@@ -27,6 +27,7 @@ Result<> check_services(const std::vector<Service>& services);
 
 // A kind of sandbox, as an administrator defined it.
 struct Profile {
+  std::string description;
   std::string image = "base";
   std::string size = "small";
   Limits limits = *limits_of_size("small");
@@ -48,6 +49,12 @@ struct Profile {
 using Profiles = std::map<std::string, Profile, std::less<>>;
 
 Profiles built_in_profiles();
+
+// What a new sandbox of a workspace has, unless its creator says.
+struct WorkspaceDefaults {
+  bool browser = false;
+  bool desktop = false;
+};
 
 // For a sandbox that exists. Its profile is read afresh, so a stricter one reaches it, and one that
 // was removed closes its network.

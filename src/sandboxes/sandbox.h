@@ -21,6 +21,9 @@ struct Sandbox {
   std::string build_log;
   // As its guest last said.
   wire::SetupState setup;
+  Deadline setup_grace;        // Until then its first set-up keeps it awake.
+  Deadline services_due;       // Until then, after a boot, callers wait for its services.
+  int inside_connections = 0;  // From its programs to the gateway itself.
   std::int64_t used_unix_ms = unix_ms();
   // The host's counters when we last looked, to tell what is new.
   Statistics seen;

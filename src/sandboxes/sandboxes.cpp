@@ -50,11 +50,12 @@ Task<Result<Visit>> Sandboxes::enter(SandboxPtr sandbox, std::stop_token stop,
   if (auto awake = co_await lifecycle.wake(sandbox, even_if_stopped); !awake)
     co_return awake.error();
   visit.link_ = sandbox->link;
+  // Whoever wakes it expects its services back.
+  if (!was_linked && !sandbox->record.memory && !services_of(profiles, sandbox->record).empty())
+    sandbox->services_due = after(30s);
   turn.reset();
-  // Whoever woke it expects its services back.
-  if (!was_linked && !sandbox->record.memory && !services_of(profiles, sandbox->record).empty()) {
-    co_await wait_for_setup(sandbox, after(30s), std::move(stop));
-  }
+  if (Clock::now() < sandbox->services_due)
+    co_await wait_for_setup(sandbox, sandbox->services_due, std::move(stop));
   co_return visit;
 }
 

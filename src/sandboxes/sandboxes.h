@@ -51,6 +51,7 @@ struct Sandboxes {
   Host& host;
   const Traits traits;
   const Profiles profiles;
+  std::map<std::string, WorkspaceDefaults> workspace_defaults;
   GuestLinks links;
   Registry registry;
   Inventory inventory;

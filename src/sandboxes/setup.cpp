@@ -4,10 +4,13 @@
 
 #include <algorithm>
 
+#include "images/recipes.h"
 #include "wire/rpc.h"
 
 namespace paddock {
 namespace {
+
+constexpr auto longest_grace = 4h;
 
 std::string wrapped(const Profile& profile, const std::string& command) {
   // The inner shell is no login shell, which would undo what the wrapper has set.
@@ -42,6 +45,7 @@ Task<> follow(SandboxPtr sandbox, std::shared_ptr<wire::Mux> link) {
                                            {.deadline = never, .max_reply_bytes = 16 * kib});
     if (sandbox->link != link || link->closed()) break;
     known = sandbox->setup = reply ? reply->state : wire::SetupState{"failed", reply.error().cause};
+    if (!sandbox->setup.under_way()) sandbox->setup_grace = sandbox->services_due = {};
     sandbox->changed.notify();
     if (!reply) break;
   }
@@ -78,6 +82,11 @@ std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const Sandbo
     plan.services.push_back({"service " + service.name, wrapped(profile, service.command),
                              profile.workdir, profile.user, service.port.value_or(0)});
   }
+  if (const auto desktop = record.image.environment.find(desktop_variable);
+      desktop != record.image.environment.end()) {
+    plan.services.push_back(
+        {.name = "the desktop", .command = desktop->second, .port = desktop_port});
+  }
   if (record.lineage.empty() ||
       (plan.on_create.empty() && plan.on_start.empty() && plan.services.empty()))
     return std::nullopt;
@@ -86,6 +95,7 @@ std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const Sandbo
 
 void follow_setup(const SandboxPtr& sandbox, const std::optional<wire::SetupPlan>& plan) {
   sandbox->setup = {};
+  sandbox->setup_grace = plan ? after(longest_grace) : Deadline();
   if (!plan) return;
   // The guest corrects this guess in a moment.
   const bool is_new = sandbox->record.status == Status::starting && sandbox->record.parent.empty();

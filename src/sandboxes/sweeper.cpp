@@ -14,7 +14,7 @@ bool has_expired(const Sandbox& sandbox) {
 
 bool may_be_idle(const Sandboxes& sandboxes, Sandbox& sandbox) {
   if (sandbox.record.status != Status::running) return false;
-  if (sandbox.visitors > 0 || is_held(sandbox.record) || sandbox.setup.under_way())
+  if (sandbox.visitors > 0 || is_held(sandbox.record) || Clock::now() < sandbox.setup_grace)
     sandbox.idleness = {};
   const auto timeout = idle_timeout_of(sandboxes.profiles, sandbox.record);
   return timeout > 0s && sandbox.visitors == 0 && sandbox.idleness.due(Clock::now(), timeout);

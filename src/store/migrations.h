@@ -37,6 +37,36 @@ inline constexpr std::array migrations{
     record TEXT NOT NULL
   ) STRICT;
 
+  -- The columns before `record` repeat what is in it, for filters and lists.
+  CREATE TABLE executions (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE,
+    workspace TEXT NOT NULL,
+    sandbox_id TEXT NOT NULL,
+    sandbox TEXT NOT NULL,
+    type TEXT NOT NULL,
+    success INTEGER NOT NULL,
+    tags TEXT NOT NULL,
+    has_description INTEGER NOT NULL,
+    has_notes INTEGER NOT NULL,
+    created_unix_ms INTEGER NOT NULL,
+    brief TEXT NOT NULL,
+    record TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX executions_by_workspace ON executions (workspace);
+  CREATE INDEX executions_by_sandbox ON executions (workspace, sandbox_id);
+
+  CREATE TABLE skills (
+    number INTEGER PRIMARY KEY,
+    workspace TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    id TEXT NOT NULL,
+    skill_key TEXT NOT NULL,
+    record TEXT NOT NULL,
+    UNIQUE (workspace, kind, id)
+  ) STRICT;
+  CREATE INDEX skills_by_key ON skills (workspace, kind, skill_key);
+
   -- The gateway's own keys, such as the one that signs URLs.
   CREATE TABLE keyring (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
     )",

@@ -118,6 +118,20 @@ TarEntry entry_in(std::string_view header) {
   return entry;
 }
 
+// With what the extensions before it have said.
+void complete(TarEntry& entry, const std::map<std::string, std::string>& overrides) {
+  for (const auto& [key, value] : overrides) {
+    if (key == "path") entry.path = value;
+    if (key == "linkpath") entry.target = value;
+    if (key == "size") entry.size = parse_integer(value).value_or(-1);
+    if (key == "uid") entry.user = parse_integer(value).value_or(-1);
+    if (key == "gid") entry.group = parse_integer(value).value_or(-1);
+  }
+  if (entry.type == TarEntry::Type::file && entry.path.ends_with('/'))
+    entry.type = TarEntry::Type::folder;
+  if (entry.type != TarEntry::Type::file && entry.type != TarEntry::Type::other) entry.size = 0;
+}
+
 }  // namespace
 
 void append_tar_header(std::string& out, const TarEntry& entry) {
@@ -167,18 +181,7 @@ Result<TarParser::Piece> TarParser::read_header() {
   const char flag = header[type_offset];
   if (flag == 'S') return corrupt("it holds a sparse file");
   const bool extends = "LKxg"sv.find(flag) != std::string_view::npos;
-  if (!extends) {
-    for (auto& [key, value] : std::exchange(overrides_, {})) {
-      if (key == "path") entry.path = value;
-      if (key == "linkpath") entry.target = value;
-      if (key == "size") entry.size = parse_integer(value).value_or(-1);
-      if (key == "uid") entry.user = parse_integer(value).value_or(-1);
-      if (key == "gid") entry.group = parse_integer(value).value_or(-1);
-    }
-    if (entry.type == TarEntry::Type::file && entry.path.ends_with('/'))
-      entry.type = TarEntry::Type::folder;
-    if (entry.type != TarEntry::Type::file && entry.type != TarEntry::Type::other) entry.size = 0;
-  }
+  if (!extends) complete(entry, std::exchange(overrides_, {}));
   if (std::min({entry.size, entry.mode, entry.user, entry.group}) < 0 ||
       (extends && entry.size > max_extension_bytes)) {
     return corrupt("a number in a header is out of range");

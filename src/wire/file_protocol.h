@@ -101,6 +101,15 @@ struct ListFiles {
   }
 };
 
+// A file, a link, or a folder with all that is in it.
+struct RemoveFile {
+  static constexpr std::string_view method = "file.remove";
+  using Reply = Empty;
+  std::string path;
+
+  static void describe(Fields<RemoveFile>& fields) { fields.required("path", &RemoveFile::path); }
+};
+
 // Follows links.
 struct StatFile {
   static constexpr std::string_view method = "file.stat";

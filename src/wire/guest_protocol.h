@@ -136,6 +136,8 @@ struct RunJob {
   std::string preferred_cwd;  // In place of `cwd`, if it exists.
   // The reply comes at once, and the channel is then the job's input and standard output.
   bool attached = false;
+  std::vector<std::string> argv;   // A program to run with no shell. `command` then only names it.
+  bool spare_descendants = false;  // Its timeout kills the program alone.
 
   static void describe(Fields<RunJob>& fields) {
     fields.required("id", &RunJob::id);
@@ -152,6 +154,8 @@ struct RunJob {
     fields.optional("user", &RunJob::user);
     fields.optional("preferred_cwd", &RunJob::preferred_cwd);
     fields.optional("attached", &RunJob::attached);
+    fields.optional("argv", &RunJob::argv);
+    fields.optional("spare_descendants", &RunJob::spare_descendants);
   }
 };
 

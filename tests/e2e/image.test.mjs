@@ -27,8 +27,20 @@ test("while its image is being built a sandbox is starting, and then it runs", a
   assert.equal(box.status, "starting");
   await until(async () => /waiting for another build/.test((await box.get()).note), "progress");
   await unwanted.delete();
+  const log = await box.rest("GET", "/logs");
+  assert.deepEqual(
+    [log.workspace, /waiting for another build/.test(log.output)],
+    ["creating", true],
+  );
+  assert.equal((await box.rest("GET", "/logs", { since: log.next_since })).output, "");
 
-  await run("cp", ["-a", "--reflink=auto", "-T", real, images]);
+  for (const name of fs.readdirSync(real).filter((name) => name.startsWith("base-"))) {
+    await run(
+      "cp",
+      ["-a", "--reflink=auto", name, fs.readFileSync(`${real}/${name}`, "utf8"), images],
+      { cwd: real },
+    );
+  }
   const early = box.sh("echo ready");
   finish();
   assert.equal(await early, "ready");

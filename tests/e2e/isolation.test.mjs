@@ -107,3 +107,9 @@ int main(void) {
   assert.equal(await box.sh("cc probe.c && ./a.out | sort -u"), "ENOSYS");
   await box.sh("cp --reflink=always a.out copy");
 });
+
+test("the machine's own devices stay the machine's", async () => {
+  const fork = await (await gateway.create()).fork();
+  const owners = await fork.sh("cd /dev; stat -c %u null zero full random urandom tty");
+  assert.deepEqual([...new Set(owners.split("\n"))], ["65534"]);
+});

@@ -133,6 +133,18 @@ test("a URL survives sleep, a restart and a boot; a fork has none, and deleting 
   assert.equal((await get(url)).status, 404);
 });
 
+test("a body that the app leaves unread never becomes part of another client's request", async () => {
+  const command = "echo a >a; echo b >b; python3 -m http.server --protocol HTTP/1.1";
+  const box = await gateway.create({
+    services: [{ name: "files", command, port: 8000 }],
+    wait: true,
+  });
+  const url = await gateway.paddock("share", box.name, "8000");
+  const body = "GET /a HTTP/1.1\r\nRest: ";
+  await get(`${url}/a`, { body, headers: { "Content-Length": body.length } });
+  assert.equal((await get(`${url}/b`)).body, "b\n");
+});
+
 test("nothing listening gives a helpful 502", async () => {
   const { status, body } = await get(
     await gateway.paddock("share", (await gateway.create()).name, "8080"),
@@ -159,6 +171,14 @@ test("a private share takes a key or a sign-in, and the app sees neither", async
     assert.deepEqual([status, body.includes(gateway.token)], [200, false]);
   }
   assert.equal((await get(sign_in_url.replace(url, other.url))).status, 403);
+  const Cookie = (await get(sign_in_url)).headers["set-cookie"][0].split(";")[0];
+  for (const [more, status] of [
+    [{ Origin: url }, 200],
+    [{ Origin: other.url }, 401],
+    [{ "Service-Worker": "script" }, 401],
+  ]) {
+    assert.equal((await get(url, { headers: { Cookie, ...more } })).status, status);
+  }
 
   const page = await newPage(t);
   await page.goto(sign_in_url);

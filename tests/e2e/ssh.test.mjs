@@ -42,10 +42,11 @@ test("the returned command runs as pasted, wakes the sandbox, and opens no port"
   );
 });
 
-test("variables are the same through exec, a terminal and ssh", async () => {
+test("variables are the same through exec, Python, a terminal and ssh", async () => {
   const box = await gateway.create({ profile: "odd" });
   await box.write("show", 'echo "$PATH $HOME $ODD $PADDOCK_SANDBOX" | md5sum');
   const wanted = await box.sh("sh show");
+  assert.equal((await box.python("!sh show")).stdout.trim(), wanted);
   assert.equal(await gateway.paddock("exec", "-t", box.name, "sh show"), wanted);
   assert.equal(await gateway.paddock("ssh", box.name, "sh /work/show"), wanted);
   assert.equal(await gateway.paddock("ssh", box.name, "bash -l /work/show"), wanted);

@@ -16,7 +16,8 @@ json::object sample_arguments(const Operation& operation, const std::string& tex
     if (type == "string") value = field.choices.empty() ? text : field.choices[0];
     if (type == "integer") value = field.bounds ? field.bounds->first : 1;
     if (type == "boolean") value = true;
-    if (type == "array") value.emplace_array();
+    if (type == "number") value = 0.5;
+    if (type == "array" || type.empty()) value.emplace_array();
     if (type == "object") value.emplace_object();
     if (type == "object" && !field.schema().contains("properties")) value.as_object()[text] = text;
   }

@@ -123,7 +123,7 @@ class Sandbox:
         try:
             with draft.open("xb") as target:
                 self._get(path, target)
-            draft.replace(file)
+            os.replace(draft, file)
         finally:
             draft.unlink(missing_ok=True)
 

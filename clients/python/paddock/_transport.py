@@ -51,7 +51,7 @@ class _UnixConnection(http.client.HTTPConnection):
 
 def _saved_login() -> Json:
     file = Path.home() / ".config/paddock/login.json"
-    return json.loads(file.read_text()) if file.exists() else {}
+    return dict(json.loads(file.read_text())) if file.exists() else {}
 
 
 def _failure(error: Json) -> PaddockError:

@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/ids.h"
 #include "hosts/local/pool.h"
+#include "images/image_cache.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
@@ -27,6 +28,10 @@ Result<> make_sandbox_folder(const std::string& path, mode_t mode) {
 
 std::string image_root(const std::string& image) {
   return is_id(image, "m") ? roots_path + "/" + image : images_path + "/" + image + "/root";
+}
+
+std::string image_layers(const std::string& image) {
+  return is_id(image, "m") ? image_root(image) : layers_of(images_path, image);
 }
 
 Fd open_image_workspace(const std::string& image) {
@@ -98,7 +103,7 @@ std::vector<Step> MachineFiles::mount_root(const MachineRecord& record) const {
   const auto options = fmt::format(
       "lowerdir={0},upperdir={1}/upper,workdir={1}/work,"
       "index=on,nfs_export=on,redirect_dir=on",
-      image_root(record.image), disk_);
+      image_layers(record.image), disk_);
   return {step::NewSession{}, step::Unshare{CLONE_NEWNS},
           step::Mount{.target = "/", .flags = MS_REC | MS_PRIVATE},
           step::Mount{"overlay", launch_root_path, "overlay", 0, options}};

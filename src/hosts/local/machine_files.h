@@ -25,8 +25,10 @@ inline constexpr auto guest_path_inside = "/.paddock/guest";
 // The one on which CRIU is tried.
 inline constexpr auto trial_machine = "m_0000000000000000";
 
-// The folder with an image's files.
+// The folder with an image's files, or with its uppermost layer.
 std::string image_root(const std::string& image);
+// All its layers, as overlayfs takes them.
+std::string image_layers(const std::string& image);
 
 // What an image has in /workspace. Empty if it has no such folder.
 Fd open_image_workspace(const std::string& image);

@@ -28,10 +28,10 @@ Result<Fd> open_workspace(const std::string& snapshot, const std::string& fallba
 Result<Fd> open_root(const std::string& snapshot, const std::string& fallback) {
   const auto record = MachineFiles(snapshot.empty() ? fallback : snapshot).load();
   if (!record) return record.error();
-  const std::string image = image_root(record->image);
-  if (snapshot.empty()) return open_file(image, O_DIRECTORY);
-
-  const auto layers = fmt::format("{}/upper:{}", MachineFiles(snapshot).disk(), image);
+  // An overlay takes two layers at the least.
+  const std::string top =
+      snapshot.empty() ? image_root(empty_image) : MachineFiles(snapshot).disk() + "/upper";
+  const std::string layers = top + ":" + image_layers(record->image);
   const Fd context(::fsopen("overlay", FSOPEN_CLOEXEC));
   const bool made =
       ::fsconfig(context.get(), FSCONFIG_SET_STRING, "lowerdir", layers.c_str(), 0) == 0 &&

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "base/utf8.h"
+#include "mcp/toolsets/prose.h"
 #include "mcp/toolsets/toolsets.h"
 
 namespace paddock::mcp {
@@ -10,32 +10,19 @@ namespace {
 
 constexpr std::size_t kept_characters = 8000;
 
-std::string text(const json::value& object, std::string_view key) {
-  const json::value& value = member(object, key);
-  return value.is_string() || value.is_null() ? std::string(string_of(value)) : to_text(value);
-}
-
-json::array items(const json::value& object, std::string_view key) {
-  return member(object, key).is_array() ? member(object, key).get_array() : json::array();
-}
-
-// A line of its own, or nothing without a value.
-std::string line(std::string_view before, const std::string& value) {
-  return value.empty() ? "" : fmt::format("{}{}\n", before, value);
-}
-
 std::string workspace_line(const json::value& view) {
   const std::string problem = text(view, "problem");
   return fmt::format("workspace: {}{}{}\n", text(view, "workspace"), problem.empty() ? "" : ": ",
                      problem);
 }
 
-std::string created(const json::value& view) {
+std::string created(const json::value& view, const json::value& /*asked*/) {
   const std::string name = text(view, "name");
   return fmt::format(
-      "Created {} ({}), size {}: {}.\n{}\n{}{}{}ssh: {}\nmount: {}", name, text(view, "id"),
-      text(view, "size"), text(view, "resources"), text(view, "persistence"),
-      line("", text(view, "note")), workspace_line(view),
+      "Created {} ({}), size {}: {}.\n{}\n{}{}{}These run where the paddock command is signed in "
+      "to this gateway.\nssh: {}\nmount: {}",
+      name, text(view, "id"), text(view, "size"), text(view, "resources"),
+      text(view, "persistence"), line("", text(view, "note")), workspace_line(view),
       text(view, "workspace") == "ready"
           ? ""
           : "It is still setting itself up. Call env_logs for " + name + " until that has ended.\n",
@@ -62,7 +49,7 @@ std::string row(const json::value& view) {
       line("  ", text(view, "note")));
 }
 
-std::string listed(const json::value& list) {
+std::string listed(const json::value& list, const json::value& /*asked*/) {
   std::string rows;
   for (const auto& view : items(list, "sandboxes")) rows += row(view);
   if (!member(list, "next_cursor").is_null()) rows += "These are only the oldest 1,000.\n";
@@ -72,7 +59,7 @@ std::string listed(const json::value& list) {
   return (rows.empty() ? "There are no environments.\n" : rows) + "Profiles: " + profiles;
 }
 
-std::string logged(const json::value& log) {
+std::string logged(const json::value& log, const json::value& /*asked*/) {
   std::string output = text(log, "output");
   if (!output.empty() && !output.ends_with('\n')) output += '\n';
   return fmt::format(
@@ -85,7 +72,7 @@ std::string logged(const json::value& log) {
 }
 
 std::string stream_end(const json::value& result, const char* name) {
-  const std::string all = repair_utf8(text(result, name));
+  const std::string all = text(result, name);
   std::size_t start = all.size();
   for (std::size_t count = 0; start > 0 && count < kept_characters;)
     count += (static_cast<unsigned char>(all[--start]) & 0xc0U) == 0x80 ? 0 : 1;
@@ -95,14 +82,14 @@ std::string stream_end(const json::value& result, const char* name) {
                      all.ends_with('\n') ? "" : "\n");
 }
 
-std::string executed(const json::value& result) {
+std::string executed(const json::value& result, const json::value& /*asked*/) {
   return fmt::format("exit code: {}{}\n{}{}{}", text(result, "exit_code"),
                      member(result, "timed_out") == true ? " (it timed out, and was killed)" : "",
                      stream_end(result, "stdout"), stream_end(result, "stderr"),
                      line("note: ", text(result, "note")));
 }
 
-std::string slept(const json::value& view) {
+std::string slept(const json::value& view, const json::value& /*asked*/) {
   return fmt::format(
       "{} is {}. {} The next env_exec wakes it{}.", text(view, "name"), text(view, "status"),
       member(view, "memory") == true ? "Its whole disk, its processes and their memory were kept."
@@ -110,24 +97,24 @@ std::string slept(const json::value& view) {
       text(view, "status") == "sleeping" ? ", and so does ssh, a share or a link" : "");
 }
 
-std::string destroyed(const json::value& view) {
+std::string destroyed(const json::value& view, const json::value& /*asked*/) {
   return fmt::format("Destroyed {} with its storage, keys, shares and links.", text(view, "name"));
 }
 
-std::string held(const json::value& hold) {
+std::string held(const json::value& hold, const json::value& /*asked*/) {
   if (member(hold, "held") != true)
     return text(hold, "sandbox") + " is released, and sleeps again when it is idle.";
   return fmt::format("{} is held awake until {}, for: {}", text(hold, "sandbox"),
                      text(hold, "expires_at"), text(hold, "reason"));
 }
 
-std::string minted(const json::value& token) {
+std::string minted(const json::value& token, const json::value& /*asked*/) {
   return fmt::format("{}\n\nAn ID token for the subject {}, from the issuer {}. It expires at {}.",
                      text(token, "token"), text(token, "subject"), text(token, "issuer"),
                      text(token, "expires_at"));
 }
 
-std::string shared(const json::value& share) {
+std::string shared(const json::value& share, const json::value& /*asked*/) {
   if (member(share, "closed").is_null())
     return fmt::format(
         "Port {} is public at {}\nAnyone with that URL can open it, until env_unshare.",
@@ -138,7 +125,7 @@ std::string shared(const json::value& share) {
                      text(share, "port"));
 }
 
-std::string linked(const json::value& link) {
+std::string linked(const json::value& link, const json::value& /*asked*/) {
   if (member(link, "revoked") == true)
     return "Every link made so far is revoked. New ones work, and shared ports are untouched.";
   return fmt::format("{}\nAnyone who holds this link can read the file until {}.",

@@ -22,7 +22,12 @@ Toolset sandbox_toolset() {
           plain_tool("sandbox_list", "List sandboxes"),
           plain_tool("sandbox_create", "Create a sandbox", {"idempotency_key"}),
           plain_tool("sandbox_exec", "Run a command",
-                     {"stream_output", "keep_stdin_open", "terminal", "start", "default_cwd"}),
+                     {"stream_output", "keep_stdin_open", "terminal", "start", "default_cwd",
+                      "description", "tags"}),
+          plain_tool("sandbox_python", "Run Python", {"description", "tags"}),
+          plain_tool("sandbox_browser", "Drive the browser",
+                     {"description", "tags", "batch", "learn", "include_trace"}),
+          plain_tool("sandbox_desktop", "Use the desktop"),
           {.name = "sandbox_job",
            .title = "Follow a command",
            .description = "Every command is a job, and runs on if your call is cut off. list shows "

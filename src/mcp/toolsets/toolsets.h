@@ -6,5 +6,12 @@ namespace paddock::mcp {
 
 Toolset sandbox_toolset();
 Toolset env_toolset();
+Toolset shipyard_toolset();
+Toolset skills_toolset();
+
+// A `worded_tool` whose errors begin as Shipyard's do.
+Tool shipyard_tool(std::string_view name, std::string_view title, std::string_view description,
+                   std::string_view operation, std::vector<Parameter> offered, Wording wording,
+                   json::object fixed = {});
 
 }  // namespace paddock::mcp

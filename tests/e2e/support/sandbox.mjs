@@ -26,6 +26,10 @@ export class Sandbox {
     return result.stdout.trim();
   }
 
+  python(code, args) {
+    return this.rest("POST", "/python", { code, ...args });
+  }
+
   // Waits until the command succeeds.
   until(condition) {
     return this.sh(`until ${condition}; do sleep 0.02; done`, { timeout_seconds: 120 });

@@ -1,0 +1,330 @@
+"""Runs cells of Python for paddock-guest, which starts it with a socket as its standard input.
+
+Each request and each reply is one line of JSON on that socket. Output goes straight to the
+standard streams, so that subprocesses and C code are heard too. It runs on Python 3.8 and later.
+"""
+
+from __future__ import annotations
+
+import sys
+
+# A file in the workspace must not take the place of a module that we need.
+sys.path[:] = [folder for folder in sys.path if folder]
+
+import ast
+import base64
+import builtins
+import contextlib
+import importlib
+import importlib.util
+import io
+import json
+import linecache
+import os
+import random
+import signal
+import traceback
+import types
+from typing import Any, Callable
+
+MAX_TEXT = 250_000
+MAX_PICTURES = 10
+MAX_PICTURE_BYTES = 3_750_000
+MAX_ALL_PICTURE_BYTES = 12_000_000
+
+
+def bounded(text: str) -> str:
+    if len(text) <= MAX_TEXT:
+        return text
+    half = MAX_TEXT // 2
+    return f"{text[:half]}\n[{len(text) - MAX_TEXT} characters omitted]\n{text[-half:]}"
+
+
+class Reply:
+    """What the cell that runs has given, besides its output."""
+
+    def __init__(self) -> None:
+        self.result = ""
+        self.error = ""
+        self.images: list[dict[str, str]] = []
+        self.picture_bytes = 0
+        self.left_out = 0
+
+    def show(self, kind: str, picture: bytes | str) -> None:
+        data = base64.b64decode(picture) if isinstance(picture, str) else picture
+        room = min(MAX_PICTURE_BYTES, MAX_ALL_PICTURE_BYTES - self.picture_bytes)
+        if len(self.images) == MAX_PICTURES or len(data) > room:
+            self.left_out += 1
+            return
+        self.picture_bytes += len(data)
+        self.images.append({"mime_type": kind, "data": base64.b64encode(data).decode()})
+
+    def take(self, forms: dict[str, Any]) -> str:
+        """Shows a value if it has the form of a picture, and gives its text."""
+        for kind in ("image/png", "image/jpeg"):
+            if kind in forms:
+                self.show(kind, forms[kind])
+                break
+        return str(forms.get("text/plain", ""))
+
+    def line(self) -> bytes:
+        fields = {
+            "result": bounded(self.result),
+            "error": bounded(self.error),
+            "images": self.images,
+            "left_out": self.left_out,
+        }
+        return json.dumps(fields, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+reply = Reply()
+
+
+def as_png(figure: Any) -> bytes:
+    picture = io.BytesIO()
+    figure.savefig(picture, format="png", bbox_inches="tight")
+    return picture.getvalue()
+
+
+def show_figures(*_: Any, **__: Any) -> None:
+    pyplot = sys.modules.get("matplotlib.pyplot")
+    if pyplot is None:
+        return
+    for figure in map(pyplot.figure, pyplot.get_fignums()):
+        try:
+            if figure.get_axes() or figure.texts or figure.images:
+                reply.show("image/png", as_png(figure))
+        finally:
+            pyplot.close(figure)
+
+
+def prepare_pyplot(pyplot: Any) -> None:
+    pyplot.switch_backend("agg")
+    pyplot.show = show_figures
+
+
+def prepare_pandas(pandas: Any) -> None:
+    pandas.options.display.width = 200
+    pandas.options.display.max_columns = 50
+
+
+class AfterImport:
+    """Adjusts a module once the user has imported it, since we must not import it ourselves."""
+
+    def __init__(self) -> None:
+        self.waiting: dict[str, Callable[[Any], None]] = {
+            "matplotlib.pyplot": prepare_pyplot,
+            "pandas": prepare_pandas,
+        }
+        self.searching = False
+
+    def find_spec(self, name: str, *_: Any) -> Any:
+        if name not in self.waiting or self.searching:
+            return None
+        self.searching = True
+        try:
+            spec: Any = importlib.util.find_spec(name)
+        finally:
+            self.searching = False
+        if spec is not None and spec.loader is not None:
+            execute = spec.loader.exec_module
+
+            def execute_and_prepare(module: types.ModuleType) -> None:
+                execute(module)
+                self.waiting[name](module)
+
+            spec.loader.exec_module = execute_and_prepare
+        return spec
+
+
+class Randomness:
+    """Lets a fork draw numbers of its own, from each generator that the user has not seeded."""
+
+    def __init__(self) -> None:
+        self.seeded = False
+        self.seed = random.seed
+        set_state = random.setstate
+
+        def seed(a: Any = None, version: int = 2) -> None:
+            self.seeded = a is not None
+            self.seed(a, version)
+
+        def setstate(state: Any) -> None:
+            self.seeded = True
+            set_state(state)
+
+        random.seed, random.setstate = seed, setstate
+
+    def diverge(self, variables: dict[str, Any]) -> None:
+        if not self.seeded:
+            self.seed()
+        numpy = sys.modules.get("numpy.random")
+        if numpy is None:
+            return
+        own = [
+            v.bit_generator for v in variables.values() if type(v) is numpy.Generator
+        ]
+        for bits in [numpy.mtrand._rand._bit_generator, *own]:
+            # Only the system gives a seed this large. A seed in the old manner leaves none.
+            entropy = getattr(bits._seed_seq, "entropy", None)
+            if isinstance(entropy, int) and entropy.bit_length() > 96:
+                bits.state = type(bits)().state
+
+
+class Awaiter:
+    """Runs top-level `await` on one loop, which lasts from cell to cell."""
+
+    def __init__(self) -> None:
+        self.loop: Any = None
+
+    def __call__(self, coroutine: Any) -> Any:
+        import asyncio
+
+        self.loop = self.loop or asyncio.new_event_loop()
+        task = self.loop.create_task(coroutine)
+        try:
+            return self.loop.run_until_complete(task)
+        except KeyboardInterrupt:
+            task.cancel()
+            with contextlib.suppress(BaseException):
+                self.loop.run_until_complete(task)
+            raise
+
+
+class PlainPython:
+    def __init__(self) -> None:
+        sys.modules["__main__"] = self.module = types.ModuleType("__main__")
+        self.variables = self.module.__dict__
+        self.awaiter = Awaiter()
+        self.count = 0
+
+    def evaluate(self, node: Any, name: str, mode: str) -> Any:
+        code = compile(
+            node, name, mode, ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True
+        )
+        value = eval(code, self.variables)
+        is_coroutine = code.co_flags & 0x80
+        return self.awaiter(value) if is_coroutine else value
+
+    def run(self, code: str) -> None:
+        self.count += 1
+        name = f"<cell {self.count}>"
+        linecache.cache[name] = (len(code), None, code.splitlines(True), name)
+        tree = ast.parse(code, name)
+        last = tree.body[-1] if tree.body else None
+        if isinstance(last, ast.Expr):
+            tree.body.pop()
+        self.evaluate(tree, name, "exec")
+        if isinstance(last, ast.Expr):
+            value = self.evaluate(ast.Expression(last.value), name, "eval")
+            reply.result = "" if value is None else repr(value)
+
+
+class Interactive:
+    def __init__(self) -> None:
+        shells = importlib.import_module("IPython.core.interactiveshell")
+        config = importlib.import_module("traitlets.config").Config()
+        # Its database would be one file for all forks, with a thread that writes to it.
+        config.HistoryManager.enabled = False
+        config.InteractiveShell.update(
+            colors="NoColor", xmode="Plain", display_page=True
+        )
+        self.shell = shell = shells.InteractiveShell.instance(config=config)
+        self.variables = shell.user_ns
+
+        def keep_error(_kind: Any, _value: Any, lines: list[str]) -> None:
+            reply.error = shell.InteractiveTB.stb2text(lines).strip()
+
+        def keep_result(forms: dict[str, Any], _metadata: Any = None) -> None:
+            reply.result = reply.take(forms)
+
+        shell._showtraceback = keep_error
+        shell.displayhook.write_output_prompt = lambda: None
+        shell.displayhook.write_format_data = keep_result
+        shell.display_pub.publish = lambda data, *_, **__: print(reply.take(data))
+        shell.display_formatter.active_types = ["text/plain", "image/png", "image/jpeg"]
+        shell.display_formatter.formatters["image/png"].for_type_by_name(
+            "matplotlib.figure", "Figure", self.picture_of
+        )
+        shell.enable_matplotlib = lambda *_: (None, "agg")
+        shell.push({"exit": sys.exit, "quit": sys.exit}, interactive=False)
+        shell.system = shell.system_raw
+        shell.loop_runner = Awaiter()
+
+    @staticmethod
+    def picture_of(figure: Any) -> bytes:
+        pyplot = sys.modules.get("matplotlib.pyplot")
+        if pyplot is not None:
+            pyplot.close(figure)  # Or the end of the cell would show it again.
+        return as_png(figure)
+
+    def run(self, code: str) -> None:
+        outcome = self.shell.run_cell(code, store_history=True)
+        failure = outcome.error_before_exec or outcome.error_in_exec
+        if failure is not None and not reply.error:
+            reply.error = f"{type(failure).__name__}: {failure}"
+
+
+def refuse_input(*_: Any) -> str:
+    raise EOFError("nobody can type here: put the value in the code")
+
+
+def flush_streams() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        with contextlib.suppress(Exception):
+            stream.flush()
+    with contextlib.suppress(Exception):
+        importlib.import_module("ctypes").pythonapi.fflush(None)
+
+
+def run_cell(python: PlainPython | Interactive, code: str) -> None:
+    try:
+        try:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            python.run(code)
+            show_figures()
+        finally:
+            signal.signal(signal.SIGINT, signal.SIG_IGN)
+    except BaseException as error:
+        frames = error.__traceback__
+        while frames and frames.tb_frame.f_code.co_filename == "<string>":
+            frames = frames.tb_next
+        reply.error = "".join(
+            traceback.format_exception(type(error), error, frames)
+        ).strip()
+
+
+def serve() -> None:
+    global reply
+    del os.environ["PADDOCK_KERNEL"]
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    requests, replies = open(os.dup(0), "rb"), open(os.dup(0), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    builtins.input = refuse_input
+    sys.meta_path.insert(0, AfterImport())
+    randomness = Randomness()
+    python: PlainPython | Interactive
+    python = Interactive() if importlib.util.find_spec("IPython") else PlainPython()
+    sys.path.insert(0, "")
+
+    own_id = os.getpid()
+    replies.write(b"%d\n" % os.getpgrp())
+    replies.flush()
+    sandbox = os.environ.get("PADDOCK_SANDBOX_ID")
+    for line in requests:
+        request = json.loads(line)
+        if request["sandbox_id"] != sandbox:
+            sandbox = os.environ["PADDOCK_SANDBOX_ID"] = request["sandbox_id"]
+            os.environ["PADDOCK_SANDBOX"] = request["sandbox_name"]
+            with contextlib.suppress(Exception):
+                randomness.diverge(python.variables)
+        reply = Reply()
+        run_cell(python, request["code"])
+        flush_streams()
+        if os.getpid() != own_id:
+            os._exit(0)  # The cell forked, and this is the child.
+        replies.write(reply.line())
+        replies.flush()
+
+
+serve()

@@ -1,0 +1,87 @@
+#include "operations/catalog.h"
+#include "operations/job_view.h"
+#include "operations/recording.h"
+#include "sandboxes/python.h"
+
+namespace paddock {
+namespace {
+
+struct RunPython : InSandbox, Cell, Described {
+  static constexpr OperationInfo info{.name = "sandbox_python",
+                                      .summary =
+                                          "Run Python as a notebook cell. Variables persist from "
+                                          "call to call, and through sleep, fork and checkpoint. "
+                                          "The last value is returned, and plots are shown to you. "
+                                          "Magics, !commands and top-level await work.",
+                                      .route = "POST /v1/sandboxes/{sandbox}/python",
+                                      .effect = Effect::runs};
+
+  struct Reply {
+    std::string out;
+    std::string err;
+    std::string result;
+    std::string error;
+    std::int64_t duration_ms = 0;
+    bool timed_out = false;
+    bool truncated = false;
+    std::string note;
+    std::vector<Picture> images;
+    std::string execution_id;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("stdout", &Reply::out, "Also of subprocesses and C code.");
+      fields.required("stderr", &Reply::err, "Likewise.");
+      fields.optional("result", &Reply::result, "The last value, as text.");
+      fields.optional("error", &Reply::error, "The traceback, if it raised.");
+      fields.required("duration_ms", &Reply::duration_ms, "How long it ran.");
+      fields.optional("timed_out", &Reply::timed_out, "It was interrupted at its time limit.");
+      fields.optional("truncated", &Reply::truncated,
+                      "Only the head and tail of a stream are given.");
+      fields.optional(
+          "note", &Reply::note,
+          "That the kernel was restarted, a limit was hit, or a connection was blocked.");
+      fields.optional("images", &Reply::images,
+                      "Each with mime_type, and data in base64. Over MCP they are image blocks.");
+      fields.optional("execution_id", &Reply::execution_id, "Its entry in the history.");
+    }
+  };
+
+  static void describe(Fields<RunPython>& fields) {
+    InSandbox::describe(fields);
+    fields.required("code", &Cell::code, "The cell.").max_bytes(mib);
+    fields
+        .optional("timeout_seconds", &Cell::timeout_seconds,
+                  "Then it is interrupted, and its variables stay. Default 600.")
+        .range(1, 3600);
+    fields.optional("reset", &Cell::reset, "Begin with a new kernel, without the variables.");
+    Described::describe(fields);
+  }
+
+  static Task<Result<Reply>> run(Call& call, RunPython args) {
+    const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
+    if (!visit) co_return visit.error();
+    auto cell = co_await run_cell(call.sandboxes, *visit, args, call.stop);
+    Execution execution{{"python", args.code}};
+    Reply reply;
+    if (cell) {
+      JobView view = whole_view(cell->report, wire::max_excerpt_bytes);
+      reply = {std::move(view.out),    std::move(view.err),  std::move(cell->result),
+               std::move(cell->error), view.duration_ms,     view.timed_out,
+               view.truncated,         std::move(view.note), std::move(cell->images)};
+    }
+    execution.success = cell && reply.error.empty() && !reply.timed_out;
+    execution.duration_ms = reply.duration_ms;
+    execution.output = stacked({reply.out, reply.result});
+    execution.error = cell ? stacked({reply.err, reply.error, reply.note}) : cell.error().cause;
+    reply.execution_id =
+        co_await record_execution(call, visit->sandbox()->record, args, std::move(execution));
+    if (!cell) co_return cell.error();
+    co_return reply;
+  }
+};
+
+}  // namespace
+
+std::vector<Operation> python_operations() { return {declare<RunPython>()}; }
+
+}  // namespace paddock

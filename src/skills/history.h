@@ -1,0 +1,108 @@
+#pragma once
+
+#include "accounts/caller.h"
+#include "base/fields.h"
+#include "base/loop.h"
+#include "store/store.h"
+
+namespace paddock {
+
+// What it takes to do an execution again.
+struct SkillStep {
+  std::string type;  // shell, python, browser or browser_batch.
+  std::string code;
+  std::vector<std::string> commands;  // Of the browser.
+  std::string cwd;
+  bool background = false;
+  bool host = false;
+
+  template <class Record>
+  static void describe(Fields<Record>& fields) {
+    fields.required("exec_type", &SkillStep::type, "shell, python, browser or browser_batch.");
+    fields.required("code", &SkillStep::code, "What was run.");
+    fields.optional("commands", &SkillStep::commands, "Of the browser, one by one.");
+    fields.optional("cwd", &SkillStep::cwd, "Where a command was told to run.");
+    fields.optional("background", &SkillStep::background,
+                    "It ran on, and only its start is recorded.");
+    fields.optional("host", &SkillStep::host,
+                    "It ran without the profile's workdir, user and wrapper.");
+  }
+};
+
+struct Execution : SkillStep {
+  std::string id;
+  std::string sandbox_id;
+  std::string sandbox;
+  std::string profile;
+  std::string image;
+  std::string person;
+  bool success = false;
+  std::int64_t duration_ms = 0;
+  std::string output;
+  std::string error;
+  std::string payload_ref;
+  std::string description;
+  std::string tags;
+  std::string notes;
+  std::string created_at;
+
+  static void describe(Fields<Execution>& fields);
+};
+
+// Trimmed, without repeats, sorted, and with commas between them.
+std::string normal_tags(std::string_view tags);
+
+struct HistoryFilter {
+  std::string sandbox;  // An id or a name.
+  std::string type;
+  std::string tags;  // Any of them, as a part of the execution's, in any letter case.
+  bool success_only = false;
+  bool has_notes = false;
+  bool has_description = false;
+  std::int64_t limit = 50;
+  std::string cursor;
+};
+
+struct HistoryPage {
+  std::vector<Execution> executions;
+  std::int64_t total = 0;
+  std::string next_cursor;
+};
+
+struct Annotation {
+  std::optional<std::string> description;
+  std::optional<std::string> tags;
+  std::optional<std::string> notes;
+};
+
+// Every execution, whatever became of its sandbox. Records are written in batches, off the path of
+// their commands, so a crash loses those of its last moment.
+class History {
+ public:
+  // With a `retention` of zero nothing is recorded.
+  History(Store& store, Milliseconds retention) : store_(store), retention_(retention) {}
+
+  // Gives its id. Waits only if the database is far behind.
+  Task<std::string> record(std::string workspace, Execution execution);
+  // Returns when all that was recorded is in the database.
+  Task<> settle();
+  // For ever: removes what is past the retention.
+  Task<> sweep();
+
+  // Newest first, with the beginning of each text.
+  Task<Result<HistoryPage>> list(Caller caller, HistoryFilter filter);
+  Task<Result<Execution>> find(Caller caller, std::string id);
+  Task<Result<Execution>> annotate(Caller caller, std::string id, Annotation annotation);
+
+ private:
+  Task<> flush();
+  Task<> flush_soon();
+
+  Store& store_;
+  Milliseconds retention_;
+  std::vector<Store::Statement> waiting_;
+  std::size_t waiting_bytes_ = 0;
+  Semaphore annotating_;
+};
+
+}  // namespace paddock
