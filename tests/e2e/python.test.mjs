@@ -94,7 +94,8 @@ test("a crashed kernel is restarted, and the answer says so", async () => {
   assert.match(crash.note, /crashed with exit code 139, and was restarted/);
   assert.match((await box.python("b'x' * 400_000_000")).note, /restarted.*out of memory/);
   await box.sh(`kill -9 ${await value(box, "import os; os.getpid()")}`);
-  const next = await box.python("1 + 1");
+  await box.wait((await box.rest("GET", "/jobs")).jobs.findLast(({ command }) => command.includes("python3")).job);
+const next = await box.python("1 + 1");
   assert.deepEqual([next.result, /had ended.*restarted/.test(next.note)], ["2", true]);
 
   await box.sh("rm /usr/bin/python3");
