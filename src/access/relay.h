@@ -3,24 +3,31 @@
 #include "net/http_server.h"
 #include "wire/mux.h"
 
-// One HTTP request, passed to a server in a sandbox and answered from there, streamed both ways.
+// One HTTP request, passed to another server and answered from there, streamed both ways.
 namespace paddock {
 
 // A connection to that server.
 struct Upstream {
-  explicit Upstream(std::shared_ptr<wire::Channel> opened) : channel(std::move(opened)) {}
+  explicit Upstream(std::shared_ptr<Stream> opened) : stream(std::move(opened)) {}
 
-  std::shared_ptr<wire::Channel> channel;
-  http::Reader reader{*channel, http::Reader::Kind::responses};
+  std::shared_ptr<Stream> stream;
+  http::Reader reader{*stream, http::Reader::Kind::responses};
   bool reusable = false;
 };
 
 // Removes the headers that are about one connection, and not about the message.
 void drop_hop_headers(http::Headers& headers);
 
-// `headers` are those to send, without any about the connection. `adjust` sees the response's. It
-// fails only while nothing has been answered.
+// What is done to the response.
+struct Alterations {
+  std::function<void(http::Headers&)> adjust;
+  // With any of these, what could hide one is refused: compression, and a WebSocket.
+  std::vector<std::string> masked;
+};
+
+// `headers` are those to send, without any about the connection. It fails only while nothing has
+// been answered.
 Task<Result<>> relay(http::Exchange& exchange, http::Headers headers, Upstream& upstream,
-                     std::function<void(http::Headers&)> adjust);
+                     Alterations alterations);
 
 }  // namespace paddock

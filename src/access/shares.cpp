@@ -199,10 +199,10 @@ Task<Result<std::unique_ptr<Upstream>>> Shares::connect(const Visit& visit, std:
     // A service that has just ended gets a moment, since we may not have heard of that yet.
     const bool expected =
         sandbox.setup.under_way() || (declared && sandbox.setup.phase != "failed");
-    auto upstream = std::make_unique<Upstream>(visit.open());
-    const auto connected = co_await wire::call(
-        upstream->channel, wire::ConnectPort{port, expected ? 1000 : 0}, {.stop = stop});
-    if (connected) co_return upstream;
+    const auto channel = visit.open();
+    const auto connected =
+        co_await wire::call(channel, wire::ConnectPort{port, expected ? 1000 : 0}, {.stop = stop});
+    if (connected) co_return std::make_unique<Upstream>(channel);
     if (connected.error().code != Code::not_found) co_return connected.error();
     if (!sandbox.setup.under_way() || Clock::now() > limit) break;
   }
@@ -237,7 +237,8 @@ Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, 
   const bool poolable = is_plain(exchange);
   for (bool reuse = poolable;; reuse = false) {
     auto& idle = traffic->idle;
-    while (!idle.empty() && !idle.back()->channel->quiet()) idle.pop_back();
+    while (!idle.empty() && !dynamic_cast<wire::Channel&>(*idle.back()->stream).quiet())
+      idle.pop_back();
     reuse = reuse && !idle.empty();
     auto upstream = reuse ? Result<std::unique_ptr<Upstream>>(std::move(idle.back()))
                           : co_await connect(*visit, share.port, stop.get_token());
@@ -245,8 +246,8 @@ Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, 
     if (!upstream) co_return upstream.error();
 
     const std::stop_callback on_stop(stop.get_token(),
-                                     [channel = (*upstream)->channel] { channel->abort(); });
-    const auto relayed = co_await relay(exchange, headers, **upstream, adjust);
+                                     [channel = (*upstream)->stream] { channel->abort(); });
+    const auto relayed = co_await relay(exchange, headers, **upstream, {adjust});
     traffic->last_used = Clock::now();
     if ((*upstream)->reusable && poolable && idle.size() < max_idle_connections)
       idle.push_back(std::move(*upstream));

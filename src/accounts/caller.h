@@ -23,6 +23,7 @@ struct Caller {
   std::string workspace;
   std::string person;
   Scope scope = Scope::read_only;
+  std::string key;  // Its id, if one was used.
 
   bool operator==(const Caller&) const = default;
 };

@@ -16,12 +16,13 @@ Task<Result<>> Keys::load(std::string first_key) {
       {default_workspace, "admin", "admin", sha256(first_key)}};
   if (auto saved = co_await store_.change({replace}); !saved) co_return saved;
 
-  const auto rows = co_await store_.query({"SELECT digest, workspace, person, scope FROM keys"});
+  const auto rows =
+      co_await store_.query({"SELECT digest, workspace, person, scope, id FROM keys"});
   if (!rows) co_return rows.error();
   for (const auto& row : *rows) {
     const auto* scope = std::ranges::find(scope_names, row[3]);
     if (scope == scope_names.end()) continue;
-    by_digest_[row[0]] = {row[1], row[2], static_cast<Scope>(scope - scope_names.begin())};
+    by_digest_[row[0]] = {row[1], row[2], static_cast<Scope>(scope - scope_names.begin()), row[4]};
   }
   co_return Result<>();
 }

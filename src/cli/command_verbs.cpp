@@ -49,6 +49,7 @@ std::vector<Option> with_command_options(std::vector<Option> options) {
       {flag("-t,--tty", "Give it a terminal. Without a command, that is a shell"),
        flag("-i,--interactive", "Pass on what you type. A pipe is always passed on"),
        flag("--host", "As root, without the profile's workdir, user and wrapper"),
+       many("-s,--secret", "NAME or NAME:MODE, from the vault"),
        many("-e,--env", "NAME=VALUE, or NAME to pass on yours"),
        {"-w,--cwd", "Where it runs (default: the profile's workdir, or /workspace)"},
        {"--timeout", "When it is killed, such as 90s (default: 1h; none on a terminal)"}});

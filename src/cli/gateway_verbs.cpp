@@ -51,7 +51,7 @@ Task<Result<>> serve_mcp(Typed typed) {
   if (!client) co_return client.error();
   auto invoke = client::with_local_disk(invoker_of(*client), typed.all("allow-dir"));
   if (!invoke) co_return invoke.error();
-  co_await mcp::serve_stdio(std::move(*toolset), std::move(*invoke));
+  co_await mcp::serve_stdio(std::move(*toolset), std::move(*invoke), typed.text("sandbox"));
   co_return Result<>();
 }
 
@@ -73,6 +73,7 @@ std::vector<Verb> gateway_verbs() {
        "Serve MCP on standard input and output",
        "claude mcp add paddock -- paddock mcp",
        {{"--tools", "Toolsets, with commas (default: sandbox)"},
+        {"--sandbox", "Where the agent toolset works (default: a new one)"},
         many("--allow-dir", "A folder that uploads and downloads may use (default: this one)")},
        &mcp_command},
       {"serve",

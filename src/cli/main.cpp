@@ -9,6 +9,7 @@
 #include "base/version.h"
 #include "cli/remote_command.h"
 #include "cli/verb.h"
+#include "web/readable.h"
 
 namespace paddock::cli {
 namespace {
@@ -19,7 +20,9 @@ const std::map<std::string_view, std::string> groups{
     {"checkpoint", "Save a sandbox's state, and roll back to it"},
     {"image", "Manage images"},
     {"profile", "List and test profiles"},
-    {"skill", "List, run and export skills"}};
+    {"skill", "List, run and export skills"},
+    {"secret", "Manage secrets"},
+    {"fetch", "Confirm the pages that agents want to fetch"}};
 
 std::string key_of(const Option& option) {
   const auto name = option.names.substr(option.names.rfind(',') + 1);
@@ -32,9 +35,10 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", std::string("paddock ") + paddock_version);
     app_.require_subcommand(1);
-    for (const auto& family : {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(),
-                               ssh_verbs(), sharing_verbs(), setup_verbs(), skill_verbs(),
-                               image_verbs(), gateway_verbs(), login_verbs()}) {
+    for (const auto& family :
+         {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(), ssh_verbs(),
+          sharing_verbs(), setup_verbs(), skill_verbs(), secret_verbs(), web_verbs(), image_verbs(),
+          gateway_verbs(), login_verbs()}) {
       for (const Verb& verb : family) add(verb);
     }
   }
@@ -165,6 +169,7 @@ class CommandLine {
 int main(int argc, char** argv) try {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   std::ignore = std::signal(SIGCHLD, SIG_DFL);  // If our parent ignored it, no wait would work.
+  if (argc == 2 && argv[1] == paddock::page_reader_argument) return paddock::run_page_reader();
   return paddock::cli::CommandLine().run(argc, argv);
 } catch (const std::exception& exception) {
   paddock::cli::remark(exception.what());

@@ -95,6 +95,7 @@ Result<json::object> exec_arguments(const Typed& typed) {
   }
   arguments["command"] = command;
   arguments["host"] = typed.has("host");
+  arguments["secrets"] = encode(typed.all("secret"));
   arguments["env"] = encode(variables_in(typed));
   return arguments;
 }

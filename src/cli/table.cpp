@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cctype>
 #include <ctime>
 #include <map>
 
@@ -38,6 +39,11 @@ void print_table(const std::vector<Strings>& rows) {
 std::string cell(const json::value& object, std::string_view key) {
   const json::value& value = member(object, key);
   if (value.is_string() || value.is_null()) return std::string(string_of(value));
+  if (const auto* list = value.if_array()) {
+    Names words;
+    for (const auto& word : *list) words.push_back(string_of(word));
+    return join(words, ",");
+  }
   if (!value.is_object()) return to_text(value);
   std::string pairs;
   for (const auto& entry : value.get_object()) {
@@ -66,6 +72,19 @@ std::string time_cell(const json::value& object, std::string_view key) {
 json::array items_of(const json::value& object, std::string_view key) {
   const auto* items = member(object, key).if_array();
   return items != nullptr ? *items : json::array();
+}
+
+std::vector<Strings> table_of(const json::value& object, std::string_view key,
+                              std::string_view columns) {
+  std::vector<Strings> rows(1);
+  for (const auto column : split(columns, ' ')) {
+    for (char& c : rows[0].emplace_back(column)) c = static_cast<char>(std::toupper(c));
+  }
+  for (const auto& item : items_of(object, key)) {
+    Strings& row = rows.emplace_back();
+    for (const auto column : split(columns, ' ')) row.push_back(cell(item, column));
+  }
+  return rows;
 }
 
 }  // namespace paddock::cli

@@ -17,4 +17,8 @@ std::string time_cell(const json::value& object, std::string_view key);
 // Empty unless the member is an array.
 json::array items_of(const json::value& object, std::string_view key);
 
+// A heading, and a row for each item of the member `key`. `columns` are members, with spaces.
+std::vector<Strings> table_of(const json::value& object, std::string_view key,
+                              std::string_view columns);
+
 }  // namespace paddock::cli

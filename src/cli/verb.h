@@ -62,6 +62,8 @@ std::vector<Verb> ssh_verbs();
 std::vector<Verb> sharing_verbs();
 std::vector<Verb> setup_verbs();
 std::vector<Verb> skill_verbs();
+std::vector<Verb> secret_verbs();
+std::vector<Verb> web_verbs();
 std::vector<Verb> image_verbs();
 std::vector<Verb> gateway_verbs();
 std::vector<Verb> login_verbs();

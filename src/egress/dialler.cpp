@@ -2,10 +2,51 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "base/text.h"
+#include "crypto/base64.h"
 #include "net/sockets.h"
 
 namespace paddock {
+
+Result<UpstreamProxy> UpstreamProxy::parse(std::string_view url) {
+  constexpr std::string_view scheme = "http://";
+  const auto rest = url.starts_with(scheme)
+                        ? url.substr(scheme.size(), url.find_last_not_of('/') + 1 - scheme.size())
+                        : "";
+  const auto at = rest.rfind('@');
+  const auto place = HostPort::parse(rest.substr(at + 1));
+  const auto credentials =
+      Target::parse("/" + std::string(rest.substr(0, at == std::string_view::npos ? 0 : at)));
+  if (place && place->port && credentials)
+    return UpstreamProxy{*place, credentials->segments.empty() ? "" : credentials->segments[0]};
+  return Error{
+      Code::invalid_argument, "that is not a proxy's URL",
+      "Write it like http://proxy.example.com:3128, with USER:PASSWORD@ if it needs that."};
+}
+
+Task<Result<std::shared_ptr<Descriptor>>> Dialler::through(UpstreamProxy via, EgressClient& client,
+                                                           HostPort to) {
+  const auto addresses = co_await look_up(client, via.place.host);
+  if (!addresses) co_return addresses.error();
+  auto socket = co_await connect_tcp(*addresses, via.place.port.value_or(0));
+  if (!socket) co_return socket;
+  const Alarm time_limit(after(30s), [&] { (*socket)->abort(); });
+  const auto signs_in = via.credentials.empty()
+                            ? ""
+                            : "Proxy-Authorization: Basic " + to_base64(via.credentials) + "\r\n";
+  auto done = co_await (*socket)->write(
+      fmt::format("CONNECT {0} HTTP/1.1\r\nHost: {0}\r\n{1}\r\n", to.text(), signs_in));
+  // Byte by byte, since what follows the head is the server's.
+  std::string head;
+  while (done && !head.ends_with("\r\n\r\n") && head.size() < 16'384)
+    done = co_await fill(**socket, head, head.size() + 1);
+  if (done && head.ends_with("\r\n\r\n") && head.find(" 2") == 8) co_return socket;
+  co_return Error{Code::unavailable,
+                  "the upstream proxy answered " + quote(head.substr(0, head.find('\r'))),
+                  "Check gateway.upstream_proxy."};
+}
 
 Task<Result<std::vector<IpAddress>>> Dialler::look_up(EgressClient& client, std::string name) {
   const auto turn = co_await client.lookups.acquire();
@@ -15,7 +56,8 @@ Task<Result<std::vector<IpAddress>>> Dialler::look_up(EgressClient& client, std:
 Task<Result<bool>> Dialler::name_exists(EgressClient& client, std::string name) {
   const auto normal = normal_host_name(name);
   if (!normal) co_return false;
-  if (*normal == gateway_machine_name || !client.policy.judge_name(*normal, std::nullopt)) {
+  if (proxy || *normal == gateway_machine_name ||
+      !client.policy.judge_name(*normal, std::nullopt)) {
     co_return true;
   }
   const auto addresses = co_await look_up(client, *normal);
@@ -35,6 +77,7 @@ Task<Result<std::vector<IpAddress>>> Dialler::permitted(EgressClient& client, st
     if (name.empty()) co_return Error{Code::invalid_argument, "that is not a host name", {}};
     if (auto judged = client.policy.judge_name(name, port); !judged) co_return judged.error();
     addresses = co_await look_up(client, name);
+    if (!addresses && proxy) co_return std::vector<IpAddress>();
     if (!addresses) co_return addresses;
   }
 
@@ -58,7 +101,13 @@ Task<Result<std::shared_ptr<Descriptor>>> Dialler::dial(EgressClient& client, st
     const char* outcome = addresses.error().code == Code::denied ? "was blocked" : "failed";
     co_return addresses.error().during(fmt::format("A connection to {} {}", where, outcome));
   }
-  auto socket = co_await connect_tcp(*addresses, port);
+  const auto is_public = [](const IpAddress& address) {
+    return special_kind(address, own_addresses().value_or(std::vector<IpAddress>())).empty();
+  };
+  auto connecting = proxy && std::ranges::all_of(*addresses, is_public)
+                        ? through(*proxy, client, {host, port})
+                        : connect_tcp(*addresses, port);
+  auto socket = co_await std::move(connecting);
   if (!socket) co_return socket.error().during(fmt::format("A connection to {} failed", where));
   co_return socket;
 }

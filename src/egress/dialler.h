@@ -4,6 +4,7 @@
 #include "base/loop.h"
 #include "base/workers.h"
 #include "egress/policy.h"
+#include "net/url.h"
 
 namespace paddock {
 
@@ -13,9 +14,21 @@ struct EgressClient {
   Semaphore lookups{4};
 };
 
+// A company's HTTP proxy.
+struct UpstreamProxy {
+  HostPort place;
+  std::string credentials;  // USER:PASSWORD, or empty.
+
+  static Result<UpstreamProxy> parse(std::string_view url);
+};
+
 // The one way out. It connects to the very address that it judged, so a name cannot change between.
 class Dialler {
  public:
+  // Public destinations are then reached through it, by name, and a name that does not resolve here
+  // is left to it.
+  std::optional<UpstreamProxy> proxy;
+
   // A name that the policy refuses counts as existing, unasked: the connection that follows is
   // then refused with its port in the explanation.
   Task<Result<bool>> name_exists(EgressClient& client, std::string name);
@@ -28,6 +41,9 @@ class Dialler {
   Task<Result<std::vector<IpAddress>>> look_up(EgressClient& client, std::string name);
   Task<Result<std::vector<IpAddress>>> permitted(EgressClient& client, std::string host,
                                                  std::uint16_t port);
+
+  Task<Result<std::shared_ptr<Descriptor>>> through(UpstreamProxy via, EgressClient& client,
+                                                    HostPort to);
 
   Workers resolvers_{16};
 };

@@ -33,11 +33,6 @@ bool lists(const EgressRule& rule, const IpAddress& address) {
   return rule.range && rule.range->contains(address);
 }
 
-bool matches(const EgressRule& rule, const Destination& to) {
-  return on_port(rule, to.port) &&
-         (names(rule, to.name) || lists(rule, to.address) || lists(rule, unwrapped(to.address)));
-}
-
 // A range of all addresses is a way to write "anywhere", and does not mean this machine.
 bool opens_special(const EgressRule& rule, const Destination& to) {
   if (!rule.range || rule.range->prefix == (rule.range->base.is_v4() ? 96 : 0)) return false;
@@ -136,6 +131,18 @@ Result<> EgressPolicy::judge(const Destination& to, std::span<const IpAddress> o
   }
   if (public_by_default || allowed(&matches)) return {};
   return not_allowed(not_listed, {to.name.empty() ? address : to.name, to.port});
+}
+
+bool matches(const EgressRule& rule, const Destination& to) {
+  return on_port(rule, to.port) &&
+         (names(rule, to.name) || lists(rule, to.address) || lists(rule, unwrapped(to.address)));
+}
+
+EgressPolicy unrestricted_egress() {
+  EgressPolicy policy;
+  for (const char* half : {"0.0.0.0/1", "128.0.0.0/1", "::/1", "8000::/1"})
+    policy.allow.push_back(EgressRule::parse(half).value());
+  return policy;
 }
 
 }  // namespace paddock

@@ -35,6 +35,8 @@ struct Destination {
   std::uint16_t port = 0;
 };
 
+bool matches(const EgressRule& rule, const Destination& to);
+
 struct EgressPolicy {
   std::vector<EgressRule> allow;
   std::vector<EgressRule> deny;
@@ -49,5 +51,8 @@ struct EgressPolicy {
   // whoever owns a name decides what it resolves to.
   [[nodiscard]] Result<> judge(const Destination& to, std::span<const IpAddress> own) const;
 };
+
+// Allows every address, private ones too. Only for a URL that stands in the settings file.
+EgressPolicy unrestricted_egress();
 
 }  // namespace paddock

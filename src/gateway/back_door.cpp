@@ -1,7 +1,10 @@
 #include "gateway/back_door.h"
 
+#include <algorithm>
+
 #include "base/undo.h"
 #include "operations/catalog.h"
+#include "secrets/leased_jobs.h"
 
 namespace paddock {
 namespace {
@@ -26,6 +29,21 @@ Task<> handle(const Services& services, std::string sandbox_id, http::Exchange& 
                              std::string(string_of(member(*minted, "token")))});
 }
 
+Task<> note_created(Sandboxes& sandboxes, SandboxPtr sandbox) {
+  std::ignore = co_await sandboxes.amend(std::move(sandbox), [](SandboxRecord& record) {
+    record.created = true;
+    return Result<>();
+  });
+}
+
+void on_setup(const Services& services, const SandboxPtr& sandbox) {
+  const wire::SetupState& state = sandbox->setup;
+  if (!sandbox->record.created && (state.phase == "starting" || state.phase == "ready"))
+    spawn(note_created(services.sandboxes, sandbox));
+  if (!state.awaits.empty())
+    spawn(run_leased_hook(services.sandboxes, services.leases, sandbox, state.awaits));
+}
+
 // A connection may outlast the channel that the guest opened for it, so they are counted here.
 Task<> serve(const Services& services, std::string sandbox_id, Fd connection) {
   constexpr int max_connections = 32;
@@ -39,16 +57,20 @@ Task<> serve(const Services& services, std::string sandbox_id, Fd connection) {
 
 }  // namespace
 
-GuestLinks::Amenities back_door(const Services& services) {
+GuestLinks::Amenities back_door(const Services& services, SecretProxy& proxy) {
   StringMap environment{{"PADDOCK_IDENTITY_URL", std::string("http://") + gateway_name + "/token"}};
   // Vite refuses a Host that it was not told of.
   if (const std::string& domain = services.shares.addresses().base.authority.host;
       domain != "localhost") {
     environment["__VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS"] = "." + domain;
   }
-  return {std::move(environment), [&services](const std::string& sandbox_id, Fd connection) {
+  return {std::move(environment),
+          [&services](const std::string& sandbox_id, Fd connection) {
             spawn(serve(services, sandbox_id, std::move(connection)));
-          }};
+          },
+          std::bind_front(&SecretProxy::intercept, &proxy),
+          std::bind_front(&on_setup, std::cref(services)),
+          std::bind_front(&Vault::check_standing, &services.vault)};
 }
 
 }  // namespace paddock

@@ -54,13 +54,25 @@ Task<Error> run_gateway(GatewayStart start) {
   Identity identity(**store, url);
   History history(**store, settings.history_retention);
   Skills skills(**store, history);
-  const Services services{url,   sandboxes, *signer, shares, artifacts,
-                          links, identity,  history, skills};
+  Audit audit(**store);
+  Vault vault(**store, start.vault_key);
+  Leases leases(sandboxes.profiles, vault, audit, settings.resolvers);
+  SecretProxy proxy(**store, leases, start.outward);
+  leases.authority = std::bind_front(&SecretProxy::certificate, &proxy);
+  WebClient trusted(sandboxes.links.dialler, start.outward, unrestricted_egress());
+  WebClient pages(sandboxes.links.dialler, start.outward, settings.fetch.egress);
+  WebSearch search(**store, leases, trusted, settings.search);
+  WebFetch fetch(pages, settings.fetch);
+  const Services services{url,     sandboxes, *signer, shares, artifacts, links,  identity,
+                          history, skills,    audit,   vault,  leases,    search, fetch};
+  sandboxes.links.dialler.proxy = settings.upstream_proxy;
   sandboxes.workspace_defaults = settings.workspaces;
-  sandboxes.links.amenities = back_door(services);
+  sandboxes.links.amenities = back_door(services, proxy);
 
   auto loaded = co_await artifacts.load();
   if (loaded) loaded = co_await identity.load();
+  if (loaded) loaded = co_await vault.load();
+  if (loaded) loaded = co_await search.load();
   if (loaded) loaded = co_await sandboxes.images.load();
   if (loaded) loaded = co_await sandboxes.lifecycle.recover();
   if (!loaded) co_return loaded.error();

@@ -13,6 +13,9 @@ struct GatewayStart {
   std::optional<TlsContext> tls;
   std::string url;  // Where it is reached from this machine.
   std::string first_key;
+  std::string vault_key;
+  // Made while the files of trusted authorities can still be read.
+  TlsContext outward = TlsContext::for_client();
   std::vector<Fd> listeners;
   OperatorLink link;
   std::function<void()> on_ready;

@@ -37,11 +37,13 @@ void tune_process() {
   // NOLINTEND(concurrency-mt-unsafe)
 }
 
-Result<std::string> first_key(const StateFolder& state) {
-  std::string key(trim(read_file(state.token()).value_or("")));
+Result<std::string> key_in(const std::string& file) {
+  std::string key(trim(read_file(file).value_or("")));
   if (!key.empty()) return key;
   key = new_key();
-  if (auto saved = replace_file(state.token(), key + "\n", 0600); !saved) return saved.error();
+  auto saved = replace_file(file, key + "\n", 0600);
+  if (saved) saved = sync_path(file);
+  if (!saved) return saved.error();
   return key;
 }
 
@@ -138,9 +140,12 @@ Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
   auto link = start_operator(state, start);
   if (!link) return link.error();
   start.link = std::move(*link);
-  auto key = first_key(state);
-  if (!key) return key.error();
-  start.first_key = std::move(*key);
+  for (const auto& [file, kept] : {std::pair(state.token(), &start.first_key),
+                                   std::pair(state.vault_key(), &start.vault_key)}) {
+    auto key = key_in(file);
+    if (!key) return key.error();
+    *kept = std::move(*key);
+  }
 
   const auto folder = give_up_root(state);
   if (!folder) return folder.error();

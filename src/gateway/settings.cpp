@@ -7,6 +7,7 @@
 #include "base/process.h"
 #include "gateway/settings_table.h"
 #include "operations/arguments.h"
+#include "secrets/leases.h"
 
 namespace paddock {
 namespace {
@@ -67,13 +68,68 @@ SettingsTable::TextReader each_into(Strings& list) {
   };
 }
 
+void read_wishes(SettingsTable& table, Strings& secrets) {
+  if (table.has("secrets")) secrets.clear();
+  table.each_text("secrets", [&](const std::string& text) {
+    secrets.push_back(text);
+    const auto wishes = wishes_in(secrets);
+    return wishes ? Result<>() : wishes.error();
+  });
+}
+
+void read_command(SettingsTable& table, std::string& command) {
+  table.text("command", into(command, &parse_command));
+  table.finish();
+  if (command.empty()) table.check(Error{Code::invalid_argument, "it has no command", "Give one."});
+}
+
+void read_hooks(SettingsTable& table, std::string_view key, std::vector<Hook>& hooks) {
+  table.each_entry(
+      key,
+      [&](const std::string& text) {
+        return into(hooks.emplace_back().command, &parse_command)(text);
+      },
+      [&](SettingsTable& entry) {
+        read_wishes(entry, hooks.emplace_back().secrets);
+        read_command(entry, hooks.back().command);
+      });
+  if (hooks.size() > 50)
+    table.check(Error{Code::invalid_argument, "there are over 50 hooks of one kind", "Join some."});
+}
+
+void read_enforcement(SettingsTable& table, Profile& profile) {
+  table.table("secret_policy", [&](SettingsTable& rows) {
+    for (const auto phase : phase_names()) {
+      Strings modes;
+      rows.each_text(phase, [&](const std::string& text) -> Result<> {
+        if (std::ranges::count(mode_names(), modes.emplace_back(lowercase(trim(text)))) > 0)
+          return {};
+        return Error{Code::invalid_argument, "there is no mode " + quote(text),
+                     suggest(modes.back(), mode_names())};
+      });
+      if (rows.has(phase)) profile.secret_policy[std::string(phase)] = std::move(modes);
+    }
+  });
+  table.choice("commands", {"advisory", "redirect-known", "strict-command"}, profile.commands);
+  table.flag("shell", profile.shell);
+  if (!profile.shell && profile.commands != "strict-command") {
+    table.check(Error{Code::invalid_argument, "only a strict profile can drop the shell",
+                      R"(Add commands = "strict-command".)"});
+  }
+  table.each_table("managed", [&](const std::string& name, SettingsTable& entry) {
+    read_wishes(entry, profile.managed[name].secrets);
+    entry.choice("phase", {phase::agent_turn, phase::package_install}, profile.managed[name].phase);
+    return Result<>();
+  });
+}
+
 void read_setup(SettingsTable& table, Profile& profile) {
   table.text("workdir",
              into(profile.workdir, [](auto text) { return sandbox_path(std::string(text)); }));
   table.text("user", profile.user);
   table.text("wrapper", profile.wrapper);
-  table.each_text("on_create", each_into(profile.on_create));
-  table.each_text("on_start", each_into(profile.on_start));
+  read_hooks(table, "on_create", profile.on_create);
+  read_hooks(table, "on_start", profile.on_start);
   table.each_table("services", [&](const std::string& name, SettingsTable& entry) {
     Service& service = profile.services.emplace_back(Service{name});
     entry.text("command", into(service.command, &parse_command));
@@ -92,6 +148,7 @@ void read_gateway(SettingsTable& table, Settings& settings) {
   table.text("listen", into(settings.listen, &parse_listen));
   table.text("public_url", into(settings.public_url, &Origin::parse));
   table.text("share_domain", into(settings.share_domain, &parse_domain));
+  table.text("upstream_proxy", into(settings.upstream_proxy, &UpstreamProxy::parse));
   table.each_text("trusted_proxies", into(settings.trusted_proxies, &parse_range));
   table.table("tls", [&](SettingsTable& tls) {
     TlsFiles& files = settings.tls.emplace();
@@ -130,6 +187,30 @@ void read_profile(SettingsTable& table, Profile& profile) {
   table.text("idle_timeout", into(profile.idle_timeout, std::bind_front(&parse_span, "never")));
   table.choice("host", {"local"}, profile.host);
   read_setup(table, profile);
+  read_enforcement(table, profile);
+}
+
+void read_search(SettingsTable& table, SearchSettings& search) {
+  table.choice("provider", {"searxng", "brave"}, search.provider);
+  if (search.provider == "brave") search.url = Url::parse("https://api.search.brave.com").value();
+  table.text("url", into(search.url, &Url::parse));
+  table.text("secret", search.secret);
+  table.number("per_turn", 1, 0, 1'000'000, search.per_turn);
+  table.number("per_5_hours", 1, 0, 1'000'000, search.per_5_hours);
+  table.number("per_week", 1, 0, 1'000'000, search.per_week);
+  table.finish();
+  if (search.provider.empty() || !search.url ||
+      (search.provider == "brave") == search.secret.empty()) {
+    table.check(Error{
+        Code::invalid_argument, "the search is not described",
+        R"(Give provider = "searxng" and its url, or provider = "brave" and the name of a secret.)"});
+  }
+}
+
+void read_fetch(SettingsTable& table, FetchSettings& fetch) {
+  if (table.has("egress")) fetch.egress = {};
+  table.table("egress", [&](SettingsTable& egress) { read_egress(egress, fetch.egress); });
+  table.each_text("confirm", into(fetch.confirm, &EgressRule::parse));
 }
 
 void read_settings(SettingsTable& root, Settings& settings) {
@@ -151,9 +232,18 @@ void read_settings(SettingsTable& root, Settings& settings) {
                ? Result<>()
                : Error{Code::invalid_argument, "there is no such workspace", "Use default."};
   });
+  root.each_table("secrets", [&](const std::string& name, SettingsTable& table) {
+    read_command(table, settings.resolvers[name]);
+    return check_environment({{name, ""}});
+  });
   root.each_table("profiles", [&](const std::string& name, SettingsTable& table) {
     read_profile(table, settings.profiles[name]);
     return check_name(name);
+  });
+  settings.fetch.egress = settings.profiles[default_profile].egress;
+  root.table("web", [&](SettingsTable& web) {
+    web.table("search", [&](SettingsTable& table) { read_search(table, settings.search); });
+    web.table("fetch", [&](SettingsTable& table) { read_fetch(table, settings.fetch); });
   });
 }
 
@@ -190,6 +280,9 @@ json::object describe_settings(const Settings& settings) {
                       {"idle_timeout_ms", profile.idle_timeout.count()},
                       {"limits", encode(profile.limits)},
                       {"workdir", profile.workdir},
+                      {"commands", profile.commands},
+                      {"shell", profile.shell},
+                      {"secret_policy", json::value_from(profile.secret_policy)},
                       {"user", profile.user},
                       {"wrapper", profile.wrapper},
                       {"on_create", encode(profile.on_create)},
@@ -209,6 +302,9 @@ json::object describe_settings(const Settings& settings) {
           {"trusted_proxies", settings.trusted_proxies.size()},
           {"history_retention_ms", settings.history_retention.count()},
           {"pool_size", settings.pool_size},
+          {"upstream_proxy", settings.upstream_proxy ? settings.upstream_proxy->place.text() : ""},
+          {"search", settings.search.provider},
+          {"confirm", texts(settings.fetch.confirm)},
           {"region", settings.host.region},
           {"storage", settings.host.storage},
           {"profiles", std::move(profiles)}};

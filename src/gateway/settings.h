@@ -1,8 +1,11 @@
 #pragma once
 
+#include "egress/dialler.h"
 #include "hosts/local/host_folder.h"
 #include "net/url.h"
 #include "sandboxes/profile.h"
+#include "web/fetch.h"
+#include "web/search.h"
 
 namespace paddock {
 
@@ -17,6 +20,10 @@ struct Settings {
   std::string share_domain;
   std::optional<TlsFiles> tls;
   std::vector<IpRange> trusted_proxies;
+  std::optional<UpstreamProxy> upstream_proxy;
+  StringMap resolvers;  // Commands, by the names of the secrets that they give.
+  SearchSettings search;
+  FetchSettings fetch;
   LocalHostSettings host;
   std::int64_t pool_size = 2;
   Milliseconds history_retention = 30 * 24h;

@@ -80,6 +80,19 @@ void SettingsTable::each_text(std::string_view key, const TextReader& read) {
   for (const auto& item : *node->as_array()) read_text(item, key, read);
 }
 
+void SettingsTable::each_entry(std::string_view key, const TextReader& read_string,
+                               const TableReader& read_table) {
+  const auto read = [&](const toml::node& entry) {
+    if (!entry.is_table()) return read_text(entry, key, read_string);
+    SettingsTable inner(*entry.as_table(), path_ + std::string(key) + ".", mistake_);
+    read_table(inner);
+  };
+  const auto* node = find(key);
+  if (node == nullptr) return;
+  if (!node->is_array()) return read(*node);
+  for (const auto& item : *node->as_array()) read(item);
+}
+
 void SettingsTable::number(std::string_view key, std::int64_t scale, std::int64_t low,
                            std::int64_t high, std::int64_t& out) {
   const auto* node = find(key);

@@ -23,6 +23,9 @@ class SettingsTable {
   void flag(std::string_view key, bool& out);
   // In any letter case.
   void choice(std::string_view key, const Names& choices, std::string& out);
+  // A list of strings and tables, or one of either.
+  void each_entry(std::string_view key, const TextReader& read_string,
+                  const TableReader& read_table);
   // A list of strings, or one string.
   void each_text(std::string_view key, const TextReader& read);
   // Stores the number times `scale`, which must come out whole.

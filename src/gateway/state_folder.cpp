@@ -62,7 +62,7 @@ Result<> StateFolder::erase() const {
   if (!held) return held.error();
 
   if (auto erased = erase_host_folder(host()); !erased) return erased;
-  for (const auto& entry : {gateway(), socket(), token(), url(), log(), lock_file()}) {
+  for (const auto& entry : {gateway(), socket(), token(), vault_key(), url(), log(), lock_file()}) {
     if (auto removed = remove_tree(entry); !removed) return removed;
   }
   ::rmdir(path_.c_str());

@@ -12,6 +12,7 @@ namespace paddock {
 //   paddock.lock   held while it runs, and the mark of a state folder
 //   paddock.sock   its Unix socket
 //   admin.token    the first API key
+//   vault.key      what the secrets in the database are encrypted with
 //   url            where it last listened
 //   gateway.log    its log, when another command started it
 //   gateway/       the database; owned by the unprivileged gateway
@@ -24,6 +25,7 @@ class StateFolder {
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::string socket() const { return path_ + "/paddock.sock"; }
   [[nodiscard]] std::string token() const { return path_ + "/admin.token"; }
+  [[nodiscard]] std::string vault_key() const { return path_ + "/vault.key"; }
   [[nodiscard]] std::string url() const { return path_ + "/url"; }
   [[nodiscard]] std::string log() const { return path_ + "/gateway.log"; }
   [[nodiscard]] std::string gateway() const { return path_ + "/gateway"; }

@@ -47,6 +47,7 @@ Guest::Guest(Sockets sockets)
   service_.on<ReadFile>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<ListFiles>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<ReadSetup>(std::bind_front(&Setup::read, &setup_));
+  service_.on<RunHook>(std::bind_front(&Guest::run_hook, this));
   service_.on<RunCell>(std::bind_front(&Guest::run_cell, this));
   service_.on<InterruptCell>([this](const auto& request, auto&) {
     python_.interrupt(request.id);
@@ -67,11 +68,25 @@ Task<> Guest::serve() {
   spawn(network_.serve_dns());
   spawn(network_.serve_tcp());
   while (Fd connection = co_await listener_.accept()) {
-    uplink_.replace(wire::Mux::start(std::make_shared<Descriptor>(std::move(connection)),
-                                     {.side = wire::Mux::Side::accepted,
-                                      .max_incoming = 4096,
-                                      .serve = std::bind_front(&wire::Service::serve, &service_)}));
+    const auto link =
+        wire::Mux::start(std::make_shared<Descriptor>(std::move(connection)),
+                         {.side = wire::Mux::Side::accepted,
+                          .max_incoming = 4096,
+                          .serve = std::bind_front(&wire::Service::serve, &service_)});
+    uplink_.replace(link);
+    spawn(end_leases_with(link));
   }
+}
+
+Task<> Guest::end_leases_with(std::shared_ptr<wire::Mux> link) {
+  co_await link->ended();
+  jobs_.kill_leased();
+}
+
+Task<Result<Empty>> Guest::run_hook(wire::RunHook request, wire::Incoming& call) {
+  co_await wait_for_resume(*call.channel);
+  if (call.channel->closed()) co_return abandoned();
+  co_return co_await setup_.take_hook(std::move(request));
 }
 
 wire::Resume::Reply Guest::resume(wire::Resume request) {

@@ -27,6 +27,8 @@ class Guest {
   Task<> serve();
 
  private:
+  Task<> end_leases_with(std::shared_ptr<wire::Mux> link);
+  Task<Result<Empty>> run_hook(wire::RunHook request, wire::Incoming& call);
   Task<> wait_for_resume(const wire::Channel& channel);
   Task<Result<wire::JobReport>> run_job(wire::RunJob request, wire::Incoming& call);
   template <class Request>

@@ -118,7 +118,16 @@ Task<> Job::enforce(std::shared_ptr<Job> self, Deadline time_limit) {
   co_await self->kill();
 }
 
+void Job::hold(std::unique_ptr<LeaseFolder> folder, const std::vector<std::string>& masked) {
+  lease_ = std::move(folder);
+  for (Output& output : outputs_) output.masker.emplace(masked);
+}
+
 void Job::keep(Output& output, std::string_view bytes) {
+  // What a leased job has left behind is being killed, and is not heard any more.
+  if (output.masker && !running()) return;
+  const std::string masked = output.masker ? output.masker->pass(bytes) : "";
+  if (output.masker) bytes = masked;
   output.spool.append(bytes);
   if (tap_) tap_(&output == &outputs_[1], bytes);
 }
@@ -137,6 +146,14 @@ void Job::drain() {
 void Job::end(int exit_code) {
   // All that the shell wrote is in the pipes by now. More may come, from what it left behind.
   drain();
+  if (lease_ && has_processes()) kill_descendants(supervisor_);
+  lease_.reset();
+  for (Output& output : outputs_) {
+    if (auto masker = std::exchange(output.masker, std::nullopt)) {
+      keep(output, masker->finish());
+      output.masker.emplace();
+    }
+  }
   final_totals_ = {outputs_[0].spool.total(), outputs_[1].spool.total()};
   if (on_end_) std::exchange(on_end_, nullptr)();
   if (input_) input_->abort();

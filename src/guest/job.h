@@ -5,8 +5,10 @@
 
 #include "base/descriptor.h"
 #include "base/loop.h"
+#include "guest/lease.h"
 #include "guest/spool.h"
 #include "guest/supervisor.h"
+#include "wire/masker.h"
 #include "wire/rpc.h"
 
 namespace paddock::guest {
@@ -19,6 +21,9 @@ class Job : public std::enable_shared_from_this<Job> {
   using Tap = std::function<void(bool is_stderr, std::string_view bytes)>;
 
   Job(const wire::RunJob& request, Supervised process, Attachment attachment, Tap tap);
+
+  void hold(std::unique_ptr<LeaseFolder> folder, const std::vector<std::string>& masked);
+  [[nodiscard]] bool leased() const { return lease_ != nullptr; }
 
   // Waits until the program runs, then looks after it.
   Task<Result<>> begin(wire::RunJob request);
@@ -56,6 +61,7 @@ class Job : public std::enable_shared_from_this<Job> {
     std::unique_ptr<Descriptor> pipe;
     Spool spool;
     std::optional<std::int64_t> followed;  // How far a follower has read.
+    std::optional<wire::Masker> masker;
   };
 
   static Task<> collect(std::shared_ptr<Job> self, Output& output);
@@ -74,6 +80,7 @@ class Job : public std::enable_shared_from_this<Job> {
   std::unique_ptr<Descriptor> input_;
   std::shared_ptr<Descriptor> attachment_;
   Tap tap_;
+  std::unique_ptr<LeaseFolder> lease_;
   std::function<void()> on_end_;
   bool spares_descendants_ = false;
   Semaphore feeding_;

@@ -17,6 +17,8 @@ constexpr std::size_t max_finished_jobs = 200;
 constexpr std::int64_t max_finished_bytes = 256 * mib;
 constexpr auto room_remedy = "Kill a job to make room, or use a profile with higher limits.";
 
+Task<> kill(std::shared_ptr<Job> job) { co_await job->kill(); }
+
 Error explain_start(Error error) {
   if (error.code == Code::exhausted) {
     error.cause = "the sandbox is at its process or memory limit: " + error.cause;
@@ -75,10 +77,14 @@ Task<Result<std::shared_ptr<Job>>> Jobs::start(wire::RunJob request, Attachment 
   auto program = plan(request);
   if (!program) co_return program.error();
   program->attachment = attachment;
+  auto folder =
+      request.lease ? LeaseFolder::make(request.id, *request.lease, program->account) : nullptr;
+  if (!folder) co_return folder.error();
   auto process = start_supervised(*program);
   if (!process) co_return explain_start(process.error());
 
   const auto job = std::make_shared<Job>(request, std::move(*process), attachment, std::move(tap));
+  if (request.lease) job->hold(std::move(*folder), request.lease->masked);
   forget_old();
   jobs_.push_back(job);
   if (auto begun = co_await job->begin(std::move(request)); !begun) {
@@ -93,6 +99,7 @@ Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& ca
   const bool follow = request.follow;
   const wire::ReadJob whole{.max_bytes = request.max_bytes};
   const bool spares = request.spare_descendants;
+  const bool leased = request.lease.has_value();
   const auto attachment = request.attached ? Attachment::input_and_output : Attachment::none;
   const auto started = co_await start(std::move(request), attachment);
   if (!started) co_return started.error();
@@ -100,7 +107,7 @@ Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& ca
   call.tunnel = job->take_attachment();
   if (!background) co_await (follow ? job->follow(call) : job->wait(*call.channel, never));
   // A timeout is reported once ports and locks are free again.
-  if (job->state().timed_out && !spares) co_await job->kill();
+  if ((job->state().timed_out && !spares) || (leased && !job->running())) co_await job->kill();
   co_return job->report(whole);
 }
 
@@ -131,6 +138,14 @@ std::vector<wire::JobState> Jobs::list() const {
     states.back().notes.clear();
   }
   return states;
+}
+
+void Jobs::kill_leased() {
+  for (const auto& job : jobs_) {
+    if (!job->leased()) continue;
+    job->add_note("Its lease on secrets ended with the connection to the gateway.");
+    spawn(kill(job));
+  }
 }
 
 void Jobs::add_note(const std::string& note) {

@@ -19,6 +19,8 @@ class Jobs {
   Task<Result<Empty>> feed(wire::FeedJob request);
   [[nodiscard]] std::vector<wire::JobState> list() const;
 
+  void kill_leased();
+
   // Tells every running job of something that happened in the sandbox.
   void add_note(const std::string& note);
 

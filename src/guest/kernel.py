@@ -248,8 +248,15 @@ class Interactive:
         )
         shell.enable_matplotlib = lambda *_: (None, "agg")
         shell.push({"exit": sys.exit, "quit": sys.exit}, interactive=False)
-        shell.system = shell.system_raw
+        shell.system = self.system
         shell.loop_runner = Awaiter()
+
+    def system(self, command: str) -> None:
+        """Runs a !command. IPython's own way would swallow an interrupt."""
+        line = self.shell.var_expand(command, depth=1)
+        shell = os.environ.get("SHELL")
+        call = importlib.import_module("subprocess").call
+        self.variables["_exit_code"] = call(line, shell=True, executable=shell)
 
     @staticmethod
     def picture_of(figure: Any) -> bytes:

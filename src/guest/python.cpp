@@ -4,10 +4,13 @@
 
 #include <csignal>
 
+#include "base/undo.h"
+
 namespace paddock::guest {
 namespace {
 
 constexpr auto kernel_source =
+
 #include "embedded/src/guest/kernel.py.inc"
     ;
 
@@ -96,6 +99,14 @@ Task<> Python::see_through(wire::JobState& state, Deadline deadline) {
 }
 
 Task<Result<wire::RunCell::Reply>> Python::run(wire::RunCell request, wire::Incoming& call) {
+  // The cell ahead may be one whose caller has gone, or that a fork brought along.
+  if (request.reset) interrupt(running_);
+  const Deadline patience = after(Milliseconds(request.timeout_ms) + (request.reset ? 10s : 0s));
+  if (!co_await changed_.wait_until([&] { return !busy_.busy(); }, patience)) {
+    co_return Error{Code::conflict, "another cell is still running, so this one has not run",
+                    "Try again later, or set reset to end that one."};
+  }
+  const Undo wake_the_next([&] { changed_.notify(); });
   const auto turn = co_await busy_.acquire();
   if (call.channel->closed()) co_return Error{Code::cancelled, "the caller has gone", {}};
   running_ = request.id;

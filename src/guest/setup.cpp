@@ -36,6 +36,15 @@ struct Progress {
   void save() const { std::ignore = replace_file(path, to_text(encode(*this)), 0600); }
 };
 
+wire::RunJob plain_job(const wire::Chore& chore, std::optional<std::int64_t> timeout_ms) {
+  return {.id = new_id("job"),
+          .command = chore.command,
+          .cwd = wire::workspace_path,
+          .timeout_ms = timeout_ms,
+          .user = chore.user,
+          .preferred_cwd = chore.cwd};
+}
+
 }  // namespace
 
 std::string Setup::Attempt::ending(const wire::Chore& chore) const {
@@ -76,29 +85,47 @@ Task<> Setup::follow(wire::SetupPlan plan, std::int64_t created_steps) {
   enter("ready");
 }
 
-Task<Result<Setup::Attempt>> Setup::start(wire::Chore chore,
-                                          std::optional<std::int64_t> timeout_ms) {
+Task<Result<Empty>> Setup::take_hook(wire::RunHook request) {
+  if (hooks_.awaits.empty() || request.key != hooks_.awaits)
+    co_return Error{Code::conflict, "the set-up does not await that hook", {}};
+  const std::string key = std::exchange(hooks_.awaits, {});
+  brought_ = std::move(request);
+  changed_.notify();
+  co_await changed_.wait_until([&] { return !brought_ || brought_->key != key; });
+  co_return Empty{};
+}
+
+Task<Result<wire::RunJob>> Setup::job_for(wire::Chore hook) {
+  if (hook.key.empty()) co_return plain_job(hook, hook_time_limit.count());
+  hooks_.awaits = hook.key;
+  changed_.notify();
+  while (!brought_) co_await changed_.wait();
+  if (!brought_->refusal.empty()) co_return Error{Code::denied, brought_->refusal, {}};
+  co_return std::move(brought_->job);
+}
+
+Task<Result<Setup::Attempt>> Setup::start(wire::Chore chore, Result<wire::RunJob> wanted) {
   say(chore.name);
+  if (!wanted) co_return wanted.error().during(chore.name + " cannot start");
   auto tail = std::make_shared<std::string>();
-  auto job = co_await jobs_.start(
-      {.id = new_id("job"),
-       .command = chore.command,
-       .cwd = wire::workspace_path,
-       .timeout_ms = timeout_ms,
-       .user = chore.user,
-       .preferred_cwd = chore.cwd},
-      Attachment::none, [this, tail](bool /*is_stderr*/, std::string_view bytes) {
-        write(bytes);
-        tail->append(bytes);
-        tail->erase(0, tail->size() - std::min<std::size_t>(tail->size(), kib));
-      });
+  auto job = co_await jobs_.start(std::move(*wanted), Attachment::none,
+                                  [this, tail](bool /*is_stderr*/, std::string_view bytes) {
+                                    write(bytes);
+                                    tail->append(bytes);
+                                    tail->erase(
+                                        0, tail->size() - std::min<std::size_t>(tail->size(), kib));
+                                  });
   if (!job) co_return job.error().during(chore.name + " cannot start");
   co_return Attempt{std::move(*job), std::move(tail)};
 }
 
 Task<bool> Setup::run_hook(wire::Chore hook) {
-  const auto attempt = co_await start(hook, hook_time_limit.count());
+  auto wanted = co_await job_for(hook);
+  const auto attempt = co_await start(hook, std::move(wanted));
   if (attempt) co_await attempt->job->ended(never);
+  if (attempt && brought_) co_await attempt->job->kill();
+  brought_.reset();
+  changed_.notify();
   if (attempt && attempt->job->state().exit_code == 0) co_return true;
   const std::string problem =
       attempt ? attempt->ending(hook) : one_line(attempt.error().cause, 1500);
@@ -127,7 +154,7 @@ Task<> Setup::watch_start(Service& service, std::shared_ptr<Job> job) {
 
 Task<> Setup::keep_running(Service& service) {
   for (int failures = 0;; ++failures) {
-    const auto attempt = co_await start(service.chore, std::nullopt);
+    const auto attempt = co_await start(service.chore, plain_job(service.chore, std::nullopt));
     if (attempt) {
       co_await watch_start(service, attempt->job);
       co_await attempt->job->ended(never);

@@ -11,6 +11,7 @@ class Setup {
 
   // Does nothing the second time.
   void begin(wire::SetupPlan plan);
+  Task<Result<Empty>> take_hook(wire::RunHook request);
   Task<Result<wire::ReadSetup::Reply>> read(wire::ReadSetup request, wire::Incoming& call);
 
  private:
@@ -32,7 +33,8 @@ class Setup {
   Task<bool> run_hook(wire::Chore hook);
   Task<> keep_running(Service& service);
   Task<> watch_start(Service& service, std::shared_ptr<Job> job);
-  Task<Result<Attempt>> start(wire::Chore chore, std::optional<std::int64_t> timeout_ms);
+  Task<Result<wire::RunJob>> job_for(wire::Chore hook);
+  Task<Result<Attempt>> start(wire::Chore chore, Result<wire::RunJob> wanted);
   void write(std::string_view bytes);
   void say(std::string_view line);
   void enter(std::string phase, std::string problem = {});
@@ -42,6 +44,7 @@ class Setup {
   bool begun_ = false;
   std::int64_t boot_ = 0;
   wire::SetupState hooks_;
+  std::optional<wire::RunHook> brought_;  // While the gateway's hook runs.
   std::vector<Service> services_;
   Spool log_{std::string(wire::guest_spool_path) + "/setup.log"};
   bool at_line_start_ = true;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/ids.h"
+#include "crypto/sha256.h"
 
 namespace paddock::mcp {
 namespace {
@@ -95,13 +96,15 @@ Task<> HttpTransport::post(http::Exchange& exchange, Caller caller, Invoker invo
       id && !modern && !opens ? find_session(*id, caller) : std::make_shared<Session>();
   if (!session) co_return co_await refuse(exchange, 404, no_such_session);
 
+  std::string sandbox = exchange.target().parameter("sandbox");
+  if (sandbox.empty()) sandbox = "agent-" + sha256(caller.person + " " + caller.key).substr(0, 10);
   const auto outbox = std::make_shared<Outbox>();
   const auto notify = [outbox](const json::value& notification) {
     if (outbox->events.size() < chunk_bytes) outbox->events += as_event(notification);
     outbox->changed.notify();
   };
   spawn(work({std::make_shared<Toolset>(std::move(*toolset)), session, std::move(invoke), notify,
-              &headers},
+              &headers, std::move(sandbox)},
              std::move(*message), outbox));
   // Only in the modern era does hanging up mean cancelling.
   const Answer answer =

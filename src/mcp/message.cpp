@@ -8,9 +8,6 @@
 namespace paddock::mcp {
 namespace {
 
-constexpr std::string_view version_key = "io.modelcontextprotocol/protocolVersion";
-constexpr std::string_view capabilities_key = "io.modelcontextprotocol/clientCapabilities";
-
 bool header_says(const http::Headers& headers, std::string_view name, std::string_view expected) {
   constexpr std::string_view prefix = "=?base64?";
   const auto found = headers.find(name);
@@ -83,7 +80,7 @@ tl::expected<Request, Answer> read_request(json::value message, const http::Head
   };
   if (string_of(member(message, "jsonrpc")) != "2.0") return invalid("Not a JSON-RPC 2.0 message.");
   json::object& object = message.get_object();
-  // We ask nothing of clients, so their responses are dropped.
+  // A response is not answered.
   if (!object.contains("method") && (object.contains("result") || object.contains("error"))) {
     return tl::unexpected(Answer{});
   }

@@ -4,6 +4,9 @@
 
 #include "base/undo.h"
 #include "base/version.h"
+#include "mcp/elicitation.h"
+#include "operations/catalog.h"
+#include "web/search.h"
 
 namespace paddock::mcp {
 namespace {
@@ -22,7 +25,7 @@ std::string_view version_of(const Context& context, const Request& request) {
 
 Answer result_answer(const Request& request, json::object result) {
   if (request.modern) {
-    result["resultType"] = "complete";
+    result.emplace("resultType", "complete");
     result["_meta"].emplace_object()["io.modelcontextprotocol/serverInfo"] = server_info();
   }
   json::object message{{"jsonrpc", "2.0"}, {"id", request.id}};
@@ -45,6 +48,7 @@ json::object introduction(const Context& context) {
 json::object initialize(const Context& context, const Request& request) {
   const auto wanted = string_of(member(request.params, "protocolVersion"));
   context.session->version = is_legacy_version(wanted) ? wanted : legacy_versions[0];
+  context.session->elicits = takes_forms(member(request.params, "capabilities"));
   json::object result = introduction(context);
   result["protocolVersion"] = context.session->version;
   result["serverInfo"] = server_info();
@@ -114,6 +118,21 @@ class Progress {
   std::optional<Alarm> heartbeat_;
 };
 
+Task<Result<json::value>> perform(const Context& context, const Tool& tool, Invocation call,
+                                  Observer observer) {
+  if (tool.implicit_sandbox) {
+    const json::object wanted{{"sandbox", context.sandbox},
+                              {"idle_timeout_seconds", turn_gap / 1s}};
+    if (auto there =
+            co_await context.invoke(operation_named("sandbox_ensure"), wanted, {observer.stop});
+        !there)
+      co_return there;
+    call.arguments.as_object()["sandbox"] = context.sandbox;
+  }
+  co_return co_await context.invoke(*call.operation, std::move(call.arguments),
+                                    std::move(observer));
+}
+
 Task<Answer> call_tool(const Context& context, Request request) {
   const auto name = string_of(member(request.params, "name"));
   const Tool* tool = context.toolset->find(name);
@@ -131,15 +150,25 @@ Task<Answer> call_tool(const Context& context, Request request) {
   const auto entry = context.session->in_flight.emplace(to_text(request.id), cancel);
   const Undo finish([&] { context.session->in_flight.erase(entry); });
   Progress progress(context, request);
-  const auto outcome = co_await context.invoke(
-      *call->operation, std::move(call->arguments),
-      {cancel.get_token(), std::bind_front(&Progress::on_event, &progress)});
+  const Observer observer{cancel.get_token(), std::bind_front(&Progress::on_event, &progress)};
+  const bool may_ask =
+      std::ranges::count(call->operation->results, "confirmation", &Field::name) > 0;
+  const Invocation again = may_ask ? *call : Invocation{.asked = call->asked};
+  auto outcome = co_await perform(context, *tool, std::move(*call), observer);
+  while (may_ask && outcome && member(*outcome, "confirmation").is_object()) {
+    if (auto question = question_for(request, *outcome))
+      co_return result_answer(request, std::move(*question));
+    const auto settled = co_await confirm(context, request, *outcome, observer.stop);
+    outcome = settled ? co_await perform(context, *tool, again, observer)
+                      : Result<json::value>(settled.error());
+  }
   if (cancel.stop_requested()) co_return Answer{};
-  co_return result_answer(request, word_result(*tool, call->asked, outcome,
+  co_return result_answer(request, word_result(*tool, again.asked, outcome,
                                                version_of(context, request) >= "2025-06-18"));
 }
 
 Task<Answer> answer_one(const Context& context, json::value message, bool in_batch) {
+  take_response(*context.session, message);
   auto request = read_request(std::move(message), context.headers);
   if (!request) co_return request.error();
   if (in_batch && request->modern) {

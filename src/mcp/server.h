@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "base/loop.h"
 #include "mcp/message.h"
 #include "mcp/toolset.h"
 
@@ -13,6 +14,10 @@ namespace paddock::mcp {
 struct Session {
   std::string version = "2025-03-26";
   std::multimap<std::string, std::stop_source> in_flight;
+  bool elicits = false;
+  // Our own requests, by their ids, with the client's results once they have come.
+  std::map<std::string, std::optional<json::value>, std::less<>> asked;
+  Signal answered;
 };
 
 // One message's surroundings.
@@ -23,6 +28,7 @@ struct Context {
   // Sends a notification ahead of the answer.
   std::function<void(const json::value&)> notify;
   const http::Headers* headers = nullptr;
+  std::string sandbox;  // For the tools that take none.
 };
 
 // Answers one message, or a batch of them.

@@ -1,6 +1,7 @@
 #include "mcp/stdio_transport.h"
 
 #include "base/files.h"
+#include "base/ids.h"
 #include "base/standard_input.h"
 #include "base/units.h"
 #include "mcp/server.h"
@@ -32,11 +33,12 @@ Task<> handle(Context context, std::string line, std::shared_ptr<Workload> workl
 
 }  // namespace
 
-Task<> serve_stdio(Toolset toolset, Invoker invoke) {
+Task<> serve_stdio(Toolset toolset, Invoker invoke, std::string sandbox) {
   const Context context{.toolset = std::make_shared<Toolset>(std::move(toolset)),
                         .session = std::make_shared<Session>(),
                         .invoke = std::move(invoke),
-                        .notify = &send};
+                        .notify = &send,
+                        .sandbox = sandbox.empty() ? "agent-" + random_text(10) : sandbox};
   const auto workload = std::make_shared<Workload>();
   StandardInput input;
   std::string line;

@@ -1,5 +1,7 @@
 #include "mcp/toolset.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "mcp/toolsets/toolsets.h"
@@ -21,10 +23,9 @@ Field action_field(const Tool& tool) {
 }
 
 const std::map<std::string_view, Toolset>& known_toolsets() {
-  static const std::map<std::string_view, Toolset> known{{"sandbox", sandbox_toolset()},
-                                                         {"env", env_toolset()},
-                                                         {"shipyard", shipyard_toolset()},
-                                                         {"skills", skills_toolset()}};
+  static const std::map<std::string_view, Toolset> known{
+      {"sandbox", sandbox_toolset()}, {"env", env_toolset()},     {"shipyard", shipyard_toolset()},
+      {"skills", skills_toolset()},   {"agent", agent_toolset()}, {"web", web_toolset()}};
   return known;
 }
 
@@ -108,7 +109,7 @@ std::vector<Field> Tool::parameters() const {
       all.push_back(std::move(field));
     }
   }
-  if (actions.size() > 1) all.insert(all.begin() + 1, action_field(*this));
+  if (actions.size() > 1) all.insert(all.begin() + (implicit_sandbox ? 0 : 1), action_field(*this));
   return all;
 }
 
@@ -123,7 +124,7 @@ json::object Tool::annotations() const {
           {"readOnlyHint", !destructive && !any({Effect::adds, Effect::adjusts})},
           {"destructiveHint", destructive},
           {"idempotentHint", !any({Effect::adds, Effect::changes, Effect::runs})},
-          {"openWorldHint", any({Effect::runs})}};
+          {"openWorldHint", any({Effect::runs, Effect::fetches})}};
 }
 
 Tool plain_tool(std::string_view operation, std::string_view title, Names hidden) {
@@ -167,9 +168,16 @@ Result<Toolset> choose_toolsets(std::string_view names) {
     if (combined.instructions.find(instructions) == std::string::npos)
       combined.instructions.append(combined.instructions.empty() ? "" : "\n\n")
           .append(instructions);
-    // One name is one tool in every set that has it.
     for (const Tool& tool : found->second.tools) {
-      if (combined.find(tool.name) == nullptr) combined.tools.push_back(tool);
+      const Tool* twin = combined.find(tool.name);
+      if (twin == nullptr) {
+        combined.tools.push_back(tool);
+      } else if (twin->description != tool.description) {
+        return Error{Code::invalid_argument,
+                     fmt::format("{} means one thing in {} and another in an earlier toolset",
+                                 tool.name, name),
+                     "Leave one of them out."};
+      }
     }
   }
   return combined;
@@ -204,6 +212,9 @@ Result<Invocation> plan_call(const Tool& tool, json::value arguments) {
   }
   // Models fill in parameters that belong to another action.
   json::object relevant;
+  for (const auto& entry : tool.fixed) {
+    if (find_field(action->operation->parameters, entry.key()) != nullptr) relevant.insert(entry);
+  }
   for (auto& entry : arguments.get_object()) {
     if (find_field(action->operation->parameters, entry.key()) != nullptr) {
       relevant[entry.key()] = std::move(entry.value());

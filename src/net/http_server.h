@@ -70,6 +70,8 @@ class Exchange {
   Task<std::shared_ptr<Stream>> take_over(Headers headers);
   void abort() const { peer_.socket.raw->abort(); }
 
+  void close_afterwards() { head_.keep_alive = false; }
+
   [[nodiscard]] bool streaming() const { return streaming_; }
 
   // Whether the connection can carry another request.

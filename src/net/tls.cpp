@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/loop.h"
+#include "base/text.h"
 #include "net/address.h"
 
 namespace paddock {
@@ -126,6 +127,12 @@ Task<Result<std::shared_ptr<Stream>>> after_handshake(std::shared_ptr<TlsStream>
 }
 
 }  // namespace
+
+std::string server_name_of(const Stream& stream) {
+  const char* name =
+      ::SSL_get_servername(dynamic_cast<const TlsStream&>(stream).ssl(), TLSEXT_NAMETYPE_host_name);
+  return name == nullptr ? "" : lowercase(name);
+}
 
 TlsContext::TlsContext(bool server)
     : context_(::SSL_CTX_new(server ? ::TLS_server_method() : ::TLS_client_method()),

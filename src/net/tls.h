@@ -20,9 +20,13 @@ class TlsContext {
                                                 std::string host) const;
 
  private:
+  friend class Authority;
   explicit TlsContext(bool server);
 
   std::shared_ptr<ssl_ctx_st> context_;
 };
+
+// The name that the client of an accepted stream asked for, in lowercase. Empty if it gave none.
+std::string server_name_of(const Stream& stream);
 
 }  // namespace paddock

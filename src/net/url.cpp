@@ -1,9 +1,13 @@
 #include "net/url.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/url/encode.hpp>
 #include <boost/url/parse.hpp>
 #include <boost/url/rfc/unreserved_chars.hpp>
+#include <boost/url/url.hpp>
+#include <cctype>
 
 #include "base/text.h"
 #include "base/utf8.h"
@@ -19,6 +23,25 @@ std::string unescape_query(urls::pct_string_view text) {
   urls::encoding_opts options;
   options.space_as_plus = true;
   return text.decode(options);
+}
+
+std::string with_strays_encoded(std::string_view text) {
+  text = trim(text.substr(0, text.find('#')));
+  const auto path_start =
+      text.find("//") == std::string_view::npos ? 0 : text.find_first_of("/?", text.find("//") + 2);
+  const auto is_hex = [&](std::size_t at) {
+    return at < text.size() && std::isxdigit(static_cast<unsigned char>(text[at])) != 0;
+  };
+  std::string out;
+  for (std::size_t at = 0; at < text.size(); ++at) {
+    const auto c = static_cast<unsigned char>(text[at]);
+    const bool stray =
+        c <= ' ' || c > '~' ||
+        std::string_view(R"("<>\^`{|}[])").find(text[at]) != std::string_view::npos ||
+        (c == '%' && !(is_hex(at + 1) && is_hex(at + 2)));
+    out += stray && at >= path_start ? fmt::format("%{:02X}", c) : std::string(1, text[at]);
+  }
+  return out;
 }
 
 }  // namespace
@@ -44,12 +67,40 @@ Result<Target> Target::parse(std::string_view text) {
 std::string Target::text() const {
   std::string out = segments.empty() ? "/" : "";
   for (const auto& segment : segments) out.append("/").append(escape(segment));
-  const char* separator = "?";
-  for (const auto& [key, value] : query) {
-    out.append(separator).append(escape(key)).append("=").append(escape(value));
-    separator = "&";
-  }
+  return query.empty() ? out : out + "?" + form_text(query);
+}
+
+std::string form_text(const Form& form) {
+  std::string out;
+  for (const auto& [key, value] : form)
+    out.append(out.empty() ? "" : "&").append(escape(key)).append("=").append(escape(value));
   return out;
+}
+
+Result<Url> Url::parse(std::string_view text) {
+  const std::string encoded = with_strays_encoded(text);
+  auto origin = Origin::parse(encoded);
+  if (!origin) return origin.error();
+  const auto parsed = urls::parse_uri(encoded);
+  const std::string path(parsed->encoded_path());
+  return Url{std::move(*origin),
+             (path.empty() ? "/" : path) +
+                 (parsed->has_query() ? "?" + std::string(parsed->encoded_query()) : "")};
+}
+
+Result<Url> Url::resolve(std::string_view reference) const {
+  const std::string own = text();
+  const std::string encoded = with_strays_encoded(reference);
+  const auto base = urls::parse_uri(own);
+  const auto relative = urls::parse_uri_reference(encoded);
+  urls::url whole;
+  return parse(base && relative && urls::resolve(*base, *relative, whole)
+                   ? std::string(whole.buffer())
+                   : encoded);
+}
+
+Url Url::with(const Form& query) const {
+  return {origin, target + (target.find('?') == std::string::npos ? "?" : "&") + form_text(query)};
 }
 
 std::string Target::parameter(std::string_view name) const {

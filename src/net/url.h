@@ -8,10 +8,14 @@
 
 namespace paddock {
 
+using Form = std::vector<std::pair<std::string, std::string>>;
+// As a query, or the body of a form.
+std::string form_text(const Form& form);
+
 // The path and query of a request, decoded.
 struct Target {
   std::vector<std::string> segments;
-  std::vector<std::pair<std::string, std::string>> query;
+  Form query;
 
   bool operator==(const Target&) const = default;
 
@@ -31,6 +35,18 @@ struct Origin {
     return authority.port.value_or(scheme == "https" ? 443 : 80);
   }
   [[nodiscard]] std::string text() const { return scheme + "://" + authority.text(); }
+};
+
+struct Url {
+  Origin origin;
+  std::string target;  // The path and the query, encoded.
+
+  // Encodes spaces and the like, as a browser does, and drops the fragment.
+  static Result<Url> parse(std::string_view text);
+  [[nodiscard]] Result<Url> resolve(std::string_view reference) const;
+  [[nodiscard]] std::string text() const { return origin.text() + target; }
+  [[nodiscard]] std::string path() const { return target.substr(0, target.find('?')); }
+  [[nodiscard]] Url with(const Form& query) const;
 };
 
 }  // namespace paddock

@@ -10,12 +10,14 @@
 #include "operations/recording.h"
 #include "operations/services.h"
 #include "sandboxes/browser.h"
+#include "wire/masker.h"
 
 namespace paddock {
 namespace {
 
 constexpr std::size_t max_commands = 100;
 constexpr std::size_t max_screenshots = 4;
+constexpr std::int64_t output_budget = mib;  // After it, each step gets a little.
 
 struct BrowserStep {
   std::string command;
@@ -125,6 +127,7 @@ struct DriveBrowser : InSandbox, Described {
   Task<Result<>> perform(Call& call, const Visit& visit, std::vector<Strings> planned,
                          Reply& reply) const {
     const auto start = Clock::now();
+    std::int64_t room = output_budget;
     reply.success = true;
     for (std::size_t index = 0;
          index < planned.size() && !reply.timed_out && (reply.success || stop_on_error == false);
@@ -134,7 +137,8 @@ struct DriveBrowser : InSandbox, Described {
       const auto report =
           co_await run_browser(call.sandboxes, visit, planned[index], left, call.stop);
       if (!report) co_return report.error();
-      const JobView view = whole_view(*report, wire::max_excerpt_bytes);
+      const JobView view = whole_view(*report, std::clamp(room, 4 * kib, wire::max_excerpt_bytes));
+      room -= std::ssize(view.out) + std::ssize(view.err);
       reply.steps.push_back(
           {commands[index], view.exit_code.value_or(-1), view.out, view.err, view.duration_ms});
       reply.success = reply.success && view.exit_code == 0;
@@ -179,6 +183,10 @@ struct DriveBrowser : InSandbox, Described {
     Reply reply;
     const auto done = co_await args.perform(call, *visit, std::move(*planned), reply);
 
+    for (BrowserStep& step : reply.steps) {
+      for (std::string* text : {&step.command, &step.out, &step.err})
+        wire::mask(*text, call.services.vault.values(call.caller.workspace));
+    }
     const bool is_batch = args.batch || args.commands.size() > 1;
     Execution execution{{is_batch ? "browser_batch" : "browser",
                          join(Names(args.commands.begin(), args.commands.end()), "\n"),

@@ -19,6 +19,9 @@ Task<Result<json::value>> invoke(const Services& services, Caller caller,
 std::vector<Operation> sandbox_operations();
 std::vector<Operation> state_operations();
 std::vector<Operation> checkpoint_operations();
+std::vector<Operation> exec_operations();
+std::vector<Operation> secret_operations();
+std::vector<Operation> web_operations();
 std::vector<Operation> job_operations();
 std::vector<Operation> file_operations();
 std::vector<Operation> transfer_operations();

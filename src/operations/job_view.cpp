@@ -28,15 +28,21 @@ std::string_view settled(std::string_view bytes, bool more) {
   return more ? without_partial_end(bytes) : bytes;
 }
 
+bool is_whole(const wire::Excerpt& excerpt, std::int64_t max_bytes) {
+  return excerpt.skipped == 0 &&
+         std::ssize(excerpt.head.data) + std::ssize(excerpt.tail.data) <= max_bytes;
+}
+
 std::string join_ends(const wire::Excerpt& excerpt, std::int64_t max_bytes, bool running) {
-  if (excerpt.skipped == 0)
-    return std::string(settled(excerpt.head.data + excerpt.tail.data, running));
+  const std::string both = excerpt.head.data + excerpt.tail.data;
+  if (is_whole(excerpt, max_bytes)) return std::string(settled(both, running));
 
   // The mark counts toward the limit.
   const auto mark = [](std::int64_t bytes) { return fmt::format("\n[{} bytes omitted]\n", bytes); };
   const auto half = std::max<std::int64_t>(0, max_bytes - std::ssize(mark(excerpt.total))) / 2;
-  const auto head = without_partial_end(std::string_view(excerpt.head.data).substr(0, half));
-  std::string_view tail = excerpt.tail.data;
+  const auto head = without_partial_end(
+      std::string_view(excerpt.skipped == 0 ? both : excerpt.head.data).substr(0, half));
+  std::string_view tail = excerpt.skipped == 0 ? both : excerpt.tail.data;
   tail = without_partial_start(tail.substr(tail.size() - std::min(std::ssize(tail), half)));
   return fmt::format("{}{}{}", head, mark(excerpt.total - std::ssize(head) - std::ssize(tail)),
                      settled(tail, running));
@@ -68,7 +74,7 @@ JobView whole_view(const wire::JobReport& report, std::int64_t max_bytes) {
   const bool running = !report.state.exit_code;
   view.out = join_ends(report.out, max_bytes, running);
   view.err = join_ends(report.err, max_bytes, running);
-  view.truncated = report.out.skipped > 0 || report.err.skipped > 0;
+  view.truncated = !is_whole(report.out, max_bytes) || !is_whole(report.err, max_bytes);
   return view;
 }
 

@@ -4,6 +4,14 @@
 
 namespace paddock {
 
+inline constexpr std::int64_t max_timeout_seconds = 3600;
+
+template <class Arguments, class Owner>
+void add_output_limit(Fields<Arguments>& fields, std::int64_t Owner::* member) {
+  fields.optional("max_output_bytes", member, "The most to return of each stream. Default 256 KiB.")
+      .range(16, wire::max_excerpt_bytes);
+}
+
 // A job and its output as callers see them.
 struct JobView {
   std::optional<std::int64_t> exit_code;

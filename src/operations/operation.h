@@ -16,6 +16,7 @@ struct Services;
 
 enum class Effect : std::uint8_t {
   reads,     // Changes nothing.
+  fetches,   // Changes nothing, but reaches the network.
   adds,      // Makes something new, and harms nothing.
   adjusts,   // Harms nothing, and a repeat changes nothing more.
   replaces,  // May destroy; a repeat changes nothing more.
@@ -38,6 +39,8 @@ struct OperationInfo {
   Effect effect = Effect::reads;
   Scope scope = Scope::sandboxes;
   Shape shape = Shape::plain;
+  // It is a way to run any code in its sandbox, which a profile can take away.
+  bool any_code = effect == Effect::runs;
 };
 
 // Whether the stream of a WebSocket has only its messages' bytes, or its frames as they are.

@@ -61,7 +61,10 @@ struct RunPython : InSandbox, Cell, Described {
     const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
     auto cell = co_await run_cell(call.sandboxes, *visit, args, call.stop);
-    Execution execution{{"python", args.code}};
+    Execution execution{{.type = "python",
+                         .code = args.code,
+                         .timeout_seconds = unusual_limit(args.timeout_seconds),
+                         .reset = args.reset}};
     Reply reply;
     if (cell) {
       JobView view = whole_view(cell->report, wire::max_excerpt_bytes);

@@ -1,6 +1,7 @@
 #include "operations/recording.h"
 
 #include "operations/services.h"
+#include "wire/masker.h"
 
 namespace paddock {
 
@@ -13,6 +14,13 @@ Task<std::string> record_execution(const Call& call, const SandboxRecord& sandbo
   execution.person = call.caller.person;
   execution.description = std::move(described.description);
   execution.tags = std::move(described.tags);
+  const Strings secrets = call.services.vault.values(sandbox.workspace);
+  for (std::string* text :
+       {&execution.code, &execution.output, &execution.error, &execution.description})
+    wire::mask(*text, secrets);
+  for (Strings* words : {&execution.commands, &execution.managed}) {
+    for (auto& word : *words) wire::mask(word, secrets);
+  }
   return call.services.history.record(sandbox.workspace, std::move(execution));
 }
 

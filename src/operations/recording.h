@@ -24,6 +24,11 @@ struct Described {
 Task<std::string> record_execution(const Call& call, const SandboxRecord& sandbox,
                                    Described described, Execution execution);
 
+// A replay allows the default time, and needs to know only of a longer one.
+inline std::optional<std::int64_t> unusual_limit(std::int64_t seconds) {
+  return seconds > 600 ? std::optional(seconds) : std::nullopt;
+}
+
 // The parts that are not empty, each on lines of its own.
 std::string stacked(const Names& parts);
 

@@ -2,6 +2,7 @@
 #include "operations/catalog.h"
 #include "operations/sandbox_view.h"
 #include "operations/service_list.h"
+#include "operations/services.h"
 #include "sandboxes/sandboxes.h"
 #include "sandboxes/setup.h"
 
@@ -57,12 +58,14 @@ struct ListSandboxes {
     std::vector<SandboxView> sandboxes;
     std::vector<ProfileView> profiles;
     std::string next_cursor;
+    Strings secrets;
 
     static void describe(Fields<Reply>& fields) {
       fields.required("sandboxes", &Reply::sandboxes, "Oldest first.");
       fields.required("profiles", &Reply::profiles,
                       "Each with name, image, size, resources, description, capabilities and "
                       "idle_timeout_seconds.");
+      fields.optional("secrets", &Reply::secrets, "The names that a command can ask for.");
       fields.optional("next_cursor", &Reply::next_cursor, "There are more: pass this as cursor.");
     }
   };
@@ -96,6 +99,8 @@ struct ListSandboxes {
       reply.sandboxes.back().idle_seconds =
           sandbox->visitors > 0 ? 0 : (unix_ms() - sandbox->used_unix_ms) / 1000;
     }
+    for (const auto& secret : call.services.vault.list(call.caller))
+      reply.secrets.push_back(secret.name);
     for (const auto& [name, profile] : call.sandboxes.profiles) {
       reply.profiles.push_back({name, profile.image, profile.size,
                                 describe_limits(profile.limits, traits), profile.description,
@@ -181,6 +186,39 @@ struct CreateSandbox : NewSandbox, Repeatable {
   }
 };
 
+struct EnsureSandbox : InSandbox {
+  static constexpr OperationInfo info{
+      .name = "sandbox_ensure",
+      .summary = "Describe a sandbox, creating it from the default profile if there is none.",
+      .route = "PUT /v1/sandboxes/{sandbox}",
+      .effect = Effect::adjusts};
+  using Reply = SandboxView;
+  std::optional<std::int64_t> idle_timeout_seconds;
+
+  static void describe(Fields<EnsureSandbox>& fields) {
+    InSandbox::describe(fields);
+    fields
+        .optional("idle_timeout_seconds", &EnsureSandbox::idle_timeout_seconds,
+                  "For a new one: when it sleeps.")
+        .range(0, 366 * 86'400);
+  }
+
+  static Task<Result<Reply>> run(Call& call, EnsureSandbox args) {
+    auto sandbox = call.sandboxes.registry.find(call.caller, args.sandbox);
+    if (!sandbox && !args.sandbox.empty() && check_name(args.sandbox)) {
+      NewSandbox wanted;
+      wanted.name = args.sandbox;
+      wanted.idle_timeout_seconds = args.idle_timeout_seconds;
+      sandbox = co_await create_sandbox(call.sandboxes, call.caller, wanted);
+      // Another call may have been first.
+      if (!sandbox && sandbox.error().code == Code::conflict)
+        sandbox = call.sandboxes.registry.find(call.caller, args.sandbox);
+    }
+    if (!sandbox) co_return sandbox.error();
+    co_return view_of(**sandbox, call);
+  }
+};
+
 struct GetSandbox : InSandbox {
   static constexpr OperationInfo info{.name = "sandbox_get",
                                       .summary = "Describe one sandbox.",
@@ -263,8 +301,8 @@ struct DeleteByLabel {
 }  // namespace
 
 std::vector<Operation> sandbox_operations() {
-  return {declare<ListSandboxes>(), declare<CreateSandbox>(), declare<GetSandbox>(),
-          declare<DeleteSandbox>(), declare<DeleteByLabel>()};
+  return {declare<ListSandboxes>(), declare<CreateSandbox>(), declare<EnsureSandbox>(),
+          declare<GetSandbox>(),    declare<DeleteSandbox>(), declare<DeleteByLabel>()};
 }
 
 }  // namespace paddock

@@ -3,7 +3,10 @@
 #include "access/identity.h"
 #include "access/links.h"
 #include "access/shares.h"
+#include "secrets/leases.h"
 #include "skills/skills.h"
+#include "web/fetch.h"
+#include "web/search.h"
 
 namespace paddock {
 
@@ -18,6 +21,11 @@ struct Services {
   Identity& identity;
   History& history;
   Skills& skills;
+  Audit& audit;
+  Vault& vault;
+  Leases& leases;
+  WebSearch& search;
+  WebFetch& fetch;
 };
 
 }  // namespace paddock

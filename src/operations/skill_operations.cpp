@@ -244,7 +244,8 @@ struct RunSkill : InSandbox {
       .name = "skill_run",
       .summary = "Run a release's steps in a sandbox, until one fails.",
       .route = "POST /v1/skills/{skill}/run",
-      .effect = Effect::runs};
+      .effect = Effect::runs,
+      .any_code = false};
   std::string skill;
 
   struct Reply {

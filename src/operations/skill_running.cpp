@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/ids.h"
+#include "base/loop.h"
 #include "operations/catalog.h"
 #include "operations/recording.h"
 
@@ -20,15 +21,23 @@ Task<Result<json::value>> ask(Call& call, std::string_view operation, json::obje
 }
 
 Task<Result<json::value>> perform(Call& call, const SkillStep& step, json::object arguments) {
+  if (step.timeout_seconds) arguments["timeout_seconds"] = *step.timeout_seconds;
   if (step.type == "python") {
+    arguments["reset"] = step.reset;
     arguments["code"] = step.code;
     return ask(call, "sandbox_python", std::move(arguments));
+  }
+  if (!step.managed.empty()) {
+    arguments.insert(
+        {{"argv", encode(step.managed)}, {"cwd", step.cwd}, {"background", step.background}});
+    return ask(call, "sandbox_command", std::move(arguments));
   }
   if (step.type == "shell") {
     arguments.insert({{"command", step.code},
                       {"cwd", step.cwd},
                       {"background", step.background},
-                      {"host", step.host}});
+                      {"host", step.host},
+                      {"secrets", encode(step.secrets)}});
     return ask(call, "sandbox_exec", std::move(arguments));
   }
   arguments.insert({{"commands", encode(step.commands)},
@@ -51,6 +60,8 @@ Execution outcome_of(const SkillStep& step, const json::value& reply) {
       execution.error = stacked({execution.error, text(one, "stderr")});
     }
   }
+  execution.output = both_ends(execution.output);
+  execution.error = both_ends(execution.error);
   const json::value& code = member(reply, "exit_code");
   execution.success = (code.is_null() || code == 0) && member(reply, "success") != false &&
                       text(reply, "error").empty() && member(reply, "timed_out") != true;
@@ -74,6 +85,8 @@ Task<Result<std::vector<Execution>>> run_steps(Call& call, std::string sandbox,
     const auto reply = co_await perform(call, step, {{"sandbox", sandbox}, {"tags", tags}});
     if (!reply) co_return reply.error().during(fmt::format("step {}", done.size() + 1));
     if (!done.emplace_back(outcome_of(step, *reply)).success) break;
+    // Its author took at least as long, so a server that it started was listening by then.
+    if (step.background && done.size() < steps.size()) co_await sleep_for(2s);
   }
   co_return done;
 }

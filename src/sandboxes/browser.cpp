@@ -5,6 +5,7 @@
 #include "base/ids.h"
 #include "images/recipes.h"
 #include "sandboxes/execution.h"
+#include "sandboxes/shell_words.h"
 
 namespace paddock {
 namespace {
@@ -15,6 +16,13 @@ constexpr std::string_view restart_mark = "paddock: restarted\n";
 // ended too, or it would answer for pages that are no more.
 constexpr auto launcher = R"(
 own=$AGENT_BROWSER_SOCKET_DIR
+case " $* " in *" --session"[\ =]*) # Only the default session is watched.
+  id=$(cat "$own/chromium.id" 2>/dev/null)
+  agent-browser "$@"
+  code=$?
+  if [ -n "$id" ]; then echo "$id" >"$own/chromium.id"; else rm -f "$own/chromium.id"; fi
+  exit $code ;;
+esac
 if [ -e "$own/chromium.id" ] && read -r id <"$own/chromium.id" && [ ! -e "/proc/$id/exe" ]; then
   echo "paddock: restarted" >&2
   agent-browser close >/dev/null 2>&1
@@ -22,32 +30,6 @@ if [ -e "$own/chromium.id" ] && read -r id <"$own/chromium.id" && [ ! -e "/proc/
 fi
 case $1 in close | quit | exit) rm -f "$own/chromium.id" ;; esac
 exec agent-browser "$@")";
-
-Result<Strings> split_words(std::string_view line) {
-  Strings words;
-  bool in_word = false;
-  char open_quote = 0;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    char c = line[at];
-    const bool is_blank =
-        open_quote == 0 && std::string_view(" \t\r\n").find(c) != std::string_view::npos;
-    if (!std::exchange(in_word, !is_blank) && !is_blank) words.emplace_back();
-    if (is_blank) continue;
-    if (c == open_quote || (open_quote == 0 && (c == '"' || c == '\''))) {
-      open_quote = open_quote == 0 ? c : '\0';
-      continue;
-    }
-    if (c == '\\' && open_quote != '\'' && at + 1 < line.size() &&
-        (open_quote == 0 ||
-         std::string_view("\"\\$`").find(line[at + 1]) != std::string_view::npos)) {
-      c = line[++at];
-    }
-    words.back() += c;
-  }
-  if (open_quote == 0) return words;
-  return Error{Code::invalid_argument, "a quote is not closed in " + quote(line),
-               "Close it, or put a backslash before it."};
-}
 
 }  // namespace
 

@@ -34,6 +34,10 @@ Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
   if (request.disk_gb) record->limits.disk_bytes = *request.disk_gb * gb;
   if (request.idle_timeout_seconds) record->idle_timeout_ms = 1000 * *request.idle_timeout_seconds;
   if (auto valid = check_services(request.services); !valid) return valid.error();
+  if (!profile.shell && (!request.services.empty() || request.without_setup)) {
+    return Error{Code::denied, "the profile " + found->first + " runs only managed commands",
+                 "Leave services out, or use another profile."};
+  }
   record->services = request.services;
   if (!request.without_setup) record->lineage = record->id;
   record->image_name = request.image.empty() ? profile.image : request.image;
@@ -175,9 +179,10 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   std::optional<std::string> warm;
   if (image) {
     record->image = *image;
-    warm = sandboxes.warm_pool.take(*record);
-    record->machine = warm.value_or(record->machine);
   }
+  if (auto clean = sandboxes.links.check_launch(*record); !clean) co_return clean.error();
+  if (image) warm = sandboxes.warm_pool.take(*record);
+  record->machine = warm.value_or(record->machine);
   const auto added = co_await sandboxes.registry.add({std::move(*record)});
   if (warm) co_await sandboxes.inventory.unpin(*warm);
   if (!added) co_return added.error();

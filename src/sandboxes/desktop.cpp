@@ -43,6 +43,7 @@ Result<Strings> press_keys(const DesktopAction& wanted) {
       const auto known = usual.find(lowercase(name));
       word.append(word.empty() ? "" : "+").append(known == usual.end() ? name : known->second);
     }
+    if (chord == "+" || chord.ends_with("++")) word += word.empty() ? "plus" : "+plus";
     // xdotool would take one of its commands for the start of another action. This is no key's
     // name.
     if (word.size() > 1 && word.find('+') == std::string::npos) word += '+';

@@ -36,6 +36,7 @@ Result<std::vector<SandboxRecord>> plan(const Caller& caller, const SandboxRecor
     record->idle_timeout_ms = parent.idle_timeout_ms;
     record->services = parent.services;
     record->lineage = parent.lineage;
+    record->created = parent.created;
     records.push_back(std::move(*record));
   }
   return records;
@@ -98,6 +99,7 @@ Task<Result<std::vector<SandboxPtr>>> fork_sandbox(Sandboxes& sandboxes, Caller 
                                                    std::stop_token stop) {
   auto turn = co_await parent->transition.acquire();
   if (auto settled = expect_settled(*parent); !settled) co_return settled.error();
+  if (auto clean = sandboxes.links.check_launch(parent->record); !clean) co_return clean.error();
   auto records = plan(caller, parent->record, request);
   if (!records) co_return records.error();
   const auto saved =

@@ -28,10 +28,12 @@ StringMap GuestLinks::environment_of(const SandboxRecord& record) const {
 // The gateway's side of a guest's network.
 class GuestLinks::NetworkService {
  public:
-  NetworkService(Dialler& dialler, EgressPolicy policy, std::function<void(Fd)> serve_inside)
+  NetworkService(Dialler& dialler, EgressPolicy policy, const Amenities& offered,
+                 std::string sandbox_id)
       : dialler_(dialler),
         client_{.policy = std::move(policy)},
-        serve_inside_(std::move(serve_inside)) {
+        offered_(offered),
+        sandbox_id_(std::move(sandbox_id)) {
     service_.on<wire::LookUp>([this](const auto& request, auto&) {
       return request.name == gateway_name ? wire::ready(Result<bool>(true))
                                           : dialler_.name_exists(client_, request.name);
@@ -52,20 +54,25 @@ class GuestLinks::NetworkService {
     if (request.host == gateway_name) {
       auto ends = make_socket_pair();
       if (!ends) co_return ends.error();
-      serve_inside_(std::move(ends->first));
+      offered_.serve(sandbox_id_, std::move(ends->first));
       call.tunnel = std::make_shared<Descriptor>(std::move(ends->second));
       co_return Empty{};
     }
     auto socket =
         co_await dialler_.dial(client_, request.host, static_cast<std::uint16_t>(request.port));
     if (!socket) co_return socket.error();
-    call.tunnel = std::move(*socket);
+    const HostPort to{normal_host_name(request.host).value_or(request.host),
+                      static_cast<std::uint16_t>(request.port)};
+    auto tunnel = offered_.intercept(sandbox_id_, to, std::move(*socket));
+    if (!tunnel) co_return tunnel.error();
+    call.tunnel = std::move(*tunnel);
     co_return Empty{};
   }
 
   Dialler& dialler_;
   EgressClient client_;
-  std::function<void(Fd)> serve_inside_;
+  const Amenities& offered_;
+  std::string sandbox_id_;
   wire::Service service_{4 * kib};
   std::size_t serving_ = 0;
 };
@@ -74,9 +81,8 @@ std::shared_ptr<GuestLinks::NetworkService> GuestLinks::network_of(const Sandbox
   std::erase_if(networks_, [](const auto& entry) { return entry.second.expired(); });
   auto network = networks_[record.id].lock();
   if (!network)
-    network =
-        std::make_shared<NetworkService>(dialler_, profile_of(profiles_, record.profile).egress,
-                                         std::bind_front(amenities.serve, record.id));
+    network = std::make_shared<NetworkService>(
+        dialler, profile_of(profiles_, record.profile).egress, amenities, record.id);
   networks_[record.id] = network;
   return network;
 }

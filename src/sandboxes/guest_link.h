@@ -3,6 +3,7 @@
 #include "egress/dialler.h"
 #include "sandboxes/profile.h"
 #include "sandboxes/record.h"
+#include "sandboxes/sandbox.h"
 #include "wire/mux.h"
 
 namespace paddock {
@@ -22,8 +23,20 @@ class GuestLinks {
     StringMap environment;
     // Serves a connection that the sandbox with that id has made to `gateway_name`.
     std::function<void(const std::string&, Fd)> serve;
+    // Gives the sandbox's end of a connection that it has made to the outside.
+    std::function<Result<std::shared_ptr<Stream>>(const std::string&, HostPort,
+                                                  std::shared_ptr<Descriptor>)>
+        intercept;
+    std::function<void(const SandboxPtr&)> on_setup;
+    // Whether a sandbox of the workspace may be launched with these variables.
+    std::function<Result<>(const std::string&, const StringMap&)> check_standing;
   };
   Amenities amenities;
+  Dialler dialler;
+
+  [[nodiscard]] Result<> check_launch(const SandboxRecord& record) const {
+    return amenities.check_standing(record.workspace, environment_of(record));
+  }
 
   // What every command of the sandbox starts with.
   [[nodiscard]] StringMap environment_of(const SandboxRecord& record) const;
@@ -41,7 +54,7 @@ class GuestLinks {
 
   Host& host_;
   const Profiles& profiles_;
-  Dialler dialler_;
+
   // By sandbox, not by link, so that a guest gains nothing by dropping its stream.
   std::map<std::string, std::weak_ptr<NetworkService>> networks_;
 };

@@ -20,6 +20,14 @@ SandboxRecord after_loss(SandboxRecord record) {
   return record;
 }
 
+// Neither its memory nor its disk may be kept while a secret's value is there.
+Result<> expect_no_exposure(const Sandbox& sandbox) {
+  if (sandbox.exposing_jobs.empty()) return {};
+  return Error{Code::conflict,
+               fmt::format("the job {} holds a secret", *sandbox.exposing_jobs.begin()),
+               "Wait for it to end, or kill it."};
+}
+
 void unlink_guest(Sandbox& sandbox, std::string_view why) {
   if (const auto link = std::exchange(sandbox.link, nullptr)) {
     link->close({Code::conflict, fmt::format("{} {}", sandbox.record.name, why), {}});
@@ -104,7 +112,7 @@ void Lifecycle::adopt(const SandboxPtr& sandbox, Link link, std::string_view why
   sandbox->link = link;
   sandbox->seen = {};
   sandbox->idleness = {};
-  follow_setup(sandbox, setup_plan(profiles_, sandbox->record));
+  follow_setup(sandbox, setup_plan(profiles_, sandbox->record), links_.amenities.on_setup);
   spawn(watch(sandbox, std::move(link)));
 }
 
@@ -189,6 +197,7 @@ Task<Result<>> Lifecycle::save_memory_and_stop(SandboxPtr sandbox) {
 
 Task<Result<>> Lifecycle::hibernate(SandboxPtr sandbox, Status status, bool memory) {
   if (auto settled = expect_settled(*sandbox); !settled) co_return settled;
+  if (auto clear = expect_no_exposure(*sandbox); !clear) co_return clear;
   if (auto linked = memory ? co_await check_link(sandbox) : Result<>(); !linked) co_return linked;
 
   SandboxRecord record = sandbox->record;
@@ -213,6 +222,7 @@ Task<Result<>> Lifecycle::hibernate(SandboxPtr sandbox, Status status, bool memo
 Task<Result<bool>> Lifecycle::snapshot(SandboxPtr sandbox, std::string snapshot, bool memory) {
   if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
   if (auto linked = co_await check_link(sandbox); !linked) co_return linked.error();
+  if (auto clear = expect_no_exposure(*sandbox); !clear) co_return clear.error();
   const CopySpec copy{sandbox->record.machine, std::move(snapshot), memory};
   if (sandbox->record.status != Status::running) co_return co_await host_.copy(copy);
 

@@ -64,7 +64,12 @@ Profiles built_in_profiles() {
 
 const Profile& profile_of(const Profiles& profiles, const std::string& name) {
   static const Profile removed{.egress = {.public_by_default = false},
-                               .identities = std::vector<std::string>()};
+                               .identities = std::vector<std::string>(),
+                               .secret_policy = {{"template-seed", {}},
+                                                 {"package-install", {}},
+                                                 {"mcp-cold-start", {}},
+                                                 {"agent-turn", {}},
+                                                 {"sidecar-internal", {}}}};
   const auto found = profiles.find(name);
   return found != profiles.end() ? found->second : removed;
 }

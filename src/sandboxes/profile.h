@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "base/process.h"
 #include "egress/policy.h"
 #include "hosts/host.h"
 
@@ -22,6 +23,22 @@ struct Service {
   static void describe(Fields<Service>& fields);
 };
 
+struct Hook {
+  std::string command;
+  Strings secrets;  // NAME or NAME:MODE.
+
+  static void describe(Fields<Hook>& fields) {
+    fields.required("command", &Hook::command);
+    fields.optional("secrets", &Hook::secrets);
+  }
+};
+
+// A program that gets secrets without being asked, if the workspace has them.
+struct ManagedCommand {
+  Strings secrets;
+  std::string phase = "agent-turn";
+};
+
 // Checks the names and the number.
 Result<> check_services(const std::vector<Service>& services);
 
@@ -39,11 +56,18 @@ struct Profile {
   std::string workdir;
   std::string user;
   std::string wrapper;
-  std::vector<std::string> on_create;
-  std::vector<std::string> on_start;
+  std::vector<Hook> on_create;
+  std::vector<Hook> on_start;
   std::vector<Service> services;
   // The audiences of its ID tokens. Absent for any.
   std::optional<std::vector<std::string>> identities;
+  std::map<std::string, Strings, std::less<>> secret_policy;
+  std::string commands = "advisory";
+  bool shell = true;
+  std::map<std::string, ManagedCommand, std::less<>> managed{
+      {"git", {{"GIT_TOKEN:git-askpass", "GITHUB_TOKEN:git-askpass", "GITLAB_TOKEN:git-askpass"}}},
+      {"npm", {{"NPM_TOKEN:package-config"}, "package-install"}},
+      {"pip", {{"PIP_TOKEN:package-config"}, "package-install"}}};
 };
 
 using Profiles = std::map<std::string, Profile, std::less<>>;

@@ -76,6 +76,7 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("idle_timeout_ms", &SandboxRecord::idle_timeout_ms);
   fields.optional("services", &SandboxRecord::services);
   fields.optional("lineage", &SandboxRecord::lineage);
+  fields.optional("created", &SandboxRecord::created);
   fields.optional("shares", &SandboxRecord::shares);
   fields.optional("ssh", &SandboxRecord::ssh);
   fields.optional("link_generation", &SandboxRecord::link_generation);

@@ -105,6 +105,7 @@ struct SandboxRecord {
   // Shared with its forks, since on_create has run for them too. Empty if it ignores all that its
   // profile says about setting up.
   std::string lineage;
+  bool created = false;  // on_create is over, so its secrets are not given again.
 
   // Its ways in, which forks never inherit.
   std::vector<Share> shares;

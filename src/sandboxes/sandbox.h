@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <set>
 
 #include "base/loop.h"
 #include "sandboxes/idleness.h"
@@ -27,6 +28,9 @@ struct Sandbox {
   std::int64_t used_unix_ms = unix_ms();
   // The host's counters when we last looked, to tell what is new.
   Statistics seen;
+  std::set<std::string> leased_hooks;   // Those that have had their secrets over this link.
+  std::set<std::string> exposing_jobs;  // Those that hold a secret's value.
+
   int visitors = 0;  // Calls in flight.
   Idleness idleness;
   // Why it could not be put to sleep the last time.

@@ -20,6 +20,13 @@ class Visit {
 
   [[nodiscard]] const SandboxPtr& sandbox() const { return sandbox_; }
 
+  // Another use, over the same link.
+  [[nodiscard]] Visit again() const {
+    Visit twin(sandbox_);
+    twin.link_ = link_;
+    return twin;
+  }
+
   // Only after `Sandboxes::enter`.
   [[nodiscard]] std::shared_ptr<wire::Channel> open() const { return link_->open(); }
   template <class Request>

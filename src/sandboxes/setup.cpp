@@ -19,11 +19,15 @@ std::string wrapped(const Profile& profile, const std::string& command) {
              : fmt::format(R"({} "$0" -c -- {})", profile.wrapper, shell_word(command));
 }
 
-std::vector<wire::Chore> hooks(std::string_view kind, const std::vector<std::string>& commands) {
+std::vector<wire::Chore> hooks(std::string_view kind, const std::vector<Hook>& all) {
   std::vector<wire::Chore> chores;
-  chores.reserve(commands.size());
-  for (const auto& command : commands)
-    chores.push_back({fmt::format("{} {}", kind, quote(command)), command});
+  chores.reserve(all.size());
+  for (const auto& hook : all) {
+    chores.push_back(
+        {.name = fmt::format("{} {}", kind, quote(hook.command)),
+         .command = hook.command,
+         .key = hook.secrets.empty() ? "" : fmt::format("{} {}", kind, chores.size())});
+  }
   return chores;
 }
 
@@ -39,7 +43,8 @@ std::optional<wire::Chore> hand_over_workdir(const Profile& profile) {
   return wire::Chore{"preparing " + folder, command};
 }
 
-Task<> follow(SandboxPtr sandbox, std::shared_ptr<wire::Mux> link) {
+Task<> follow(SandboxPtr sandbox, std::shared_ptr<wire::Mux> link,
+              std::function<void(const SandboxPtr&)> on_change) {
   for (std::optional<wire::SetupState> known;; co_await sleep_for(10ms)) {
     const auto reply = co_await wire::call(link->open(), wire::ReadSetup{.unlike = known},
                                            {.deadline = never, .max_reply_bytes = 16 * kib});
@@ -47,6 +52,7 @@ Task<> follow(SandboxPtr sandbox, std::shared_ptr<wire::Mux> link) {
     known = sandbox->setup = reply ? reply->state : wire::SetupState{"failed", reply.error().cause};
     if (!sandbox->setup.under_way()) sandbox->setup_grace = sandbox->services_due = {};
     sandbox->changed.notify();
+    on_change(sandbox);
     if (!reply) break;
   }
 }
@@ -93,14 +99,16 @@ std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const Sandbo
   return plan;
 }
 
-void follow_setup(const SandboxPtr& sandbox, const std::optional<wire::SetupPlan>& plan) {
+void follow_setup(const SandboxPtr& sandbox, const std::optional<wire::SetupPlan>& plan,
+                  std::function<void(const SandboxPtr&)> on_change) {
+  sandbox->leased_hooks.clear();
   sandbox->setup = {};
   sandbox->setup_grace = plan ? after(longest_grace) : Deadline();
   if (!plan) return;
   // The guest corrects this guess in a moment.
   const bool is_new = sandbox->record.status == Status::starting && sandbox->record.parent.empty();
   sandbox->setup.phase = is_new && !plan->on_create.empty() ? "creating" : "starting";
-  spawn(follow(sandbox, sandbox->link));
+  spawn(follow(sandbox, sandbox->link, std::move(on_change)));
 }
 
 Task<> wait_for_setup(SandboxPtr sandbox, Deadline deadline, std::stop_token stop) {

@@ -18,7 +18,9 @@ void apply_profile(const Profile& profile, wire::RunJob& job, bool has_own_cwd);
 std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const SandboxRecord& record);
 
 // Keeps `sandbox->setup` true for as long as its present link lasts.
-void follow_setup(const SandboxPtr& sandbox, const std::optional<wire::SetupPlan>& plan);
+// `on_change` is told of each new state.
+void follow_setup(const SandboxPtr& sandbox, const std::optional<wire::SetupPlan>& plan,
+                  std::function<void(const SandboxPtr&)> on_change);
 
 // Until it is ready or has failed, no longer runs, the deadline, or a stop.
 Task<> wait_for_setup(SandboxPtr sandbox, Deadline deadline, std::stop_token stop);

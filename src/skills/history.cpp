@@ -18,14 +18,6 @@ constexpr std::size_t max_waiting_bytes = 8 * mib;
 constexpr std::int64_t max_records = 1'000'000;
 constexpr auto batch_time = 100ms;
 
-std::string both_ends(std::string_view text) {
-  if (text.size() <= max_output_bytes) return std::string(text);
-  constexpr std::size_t half = max_output_bytes / 2;
-  return fmt::format("{}\n[{} bytes omitted]\n{}", without_partial_end(text.substr(0, half)),
-                     text.size() - max_output_bytes,
-                     without_partial_start(text.substr(text.size() - half)));
-}
-
 // What a list shows is a column of its own, so that a page never reads whole outputs.
 std::vector<Store::Value> columns_of(const Execution& execution) {
   Execution brief = execution;
@@ -80,6 +72,14 @@ void Execution::describe(Fields<Execution>& fields) {
   fields.required("created_at", &Execution::created_at, "When it ended, in RFC 3339.");
 }
 
+std::string both_ends(std::string_view text) {
+  if (text.size() <= max_output_bytes) return std::string(text);
+  constexpr std::size_t half = max_output_bytes / 2;
+  return fmt::format("{}\n[{} bytes omitted]\n{}", without_partial_end(text.substr(0, half)),
+                     text.size() - max_output_bytes,
+                     without_partial_start(text.substr(text.size() - half)));
+}
+
 std::string normal_tags(std::string_view tags) {
   std::set<std::string_view> all;
   for (const auto tag : split(tags, ',')) all.insert(trim(tag));
@@ -105,7 +105,7 @@ Task<std::string> History::record(std::string workspace, Execution execution) {
   if (waiting_.empty()) spawn(flush_soon());
   waiting_.push_back(std::move(insert));
   waiting_bytes_ += kib + execution.code.size() + execution.output.size() + execution.error.size();
-  if (waiting_bytes_ > max_waiting_bytes) co_await flush();
+  if (waiting_bytes_ + writing_bytes_ > max_waiting_bytes) co_await flush();
   co_return execution.id;
 }
 
@@ -117,9 +117,11 @@ Task<> History::flush_soon() {
 // The store keeps the order, so a query that follows sees a batch that is still on its way.
 Task<> History::flush() {
   if (waiting_.empty()) co_return;
-  waiting_bytes_ = 0;
+  const std::size_t bytes = std::exchange(waiting_bytes_, 0);
+  writing_bytes_ += bytes;
   if (auto saved = co_await store_.change(std::exchange(waiting_, {})); !saved)
     log("some history was lost: {}", saved.error().cause);
+  writing_bytes_ -= bytes;
 }
 
 Task<> History::settle() {

@@ -15,12 +15,21 @@ struct SkillStep {
   std::string cwd;
   bool background = false;
   bool host = false;
+  std::vector<std::string> secrets;
+  std::vector<std::string> managed;
+  std::optional<std::int64_t> timeout_seconds;
+  bool reset = false;
 
   template <class Record>
   static void describe(Fields<Record>& fields) {
     fields.required("exec_type", &SkillStep::type, "shell, python, browser or browser_batch.");
     fields.required("code", &SkillStep::code, "What was run.");
     fields.optional("commands", &SkillStep::commands, "Of the browser, one by one.");
+    fields.optional("secrets", &SkillStep::secrets, "Those that a command asked for.");
+    fields.optional("argv", &SkillStep::managed, "Of a managed command.");
+    fields.optional("timeout_seconds", &SkillStep::timeout_seconds,
+                    "Its time limit, if that was over the default.");
+    fields.optional("reset", &SkillStep::reset, "It began with a new Python kernel.");
     fields.optional("cwd", &SkillStep::cwd, "Where a command was told to run.");
     fields.optional("background", &SkillStep::background,
                     "It ran on, and only its start is recorded.");
@@ -48,6 +57,9 @@ struct Execution : SkillStep {
 
   static void describe(Fields<Execution>& fields);
 };
+
+// As much of an output as the history keeps.
+std::string both_ends(std::string_view text);
 
 // Trimmed, without repeats, sorted, and with commas between them.
 std::string normal_tags(std::string_view tags);
@@ -102,6 +114,7 @@ class History {
   Milliseconds retention_;
   std::vector<Store::Statement> waiting_;
   std::size_t waiting_bytes_ = 0;
+  std::size_t writing_bytes_ = 0;
   Semaphore annotating_;
 };
 

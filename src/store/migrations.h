@@ -67,7 +67,23 @@ inline constexpr std::array migrations{
   ) STRICT;
   CREATE INDEX skills_by_key ON skills (workspace, kind, skill_key);
 
-  -- The gateway's own keys, such as the one that signs URLs.
+  -- `person` is empty for a secret of the whole workspace.
+  CREATE TABLE secrets (
+    workspace TEXT NOT NULL,
+    name TEXT NOT NULL,
+    person TEXT NOT NULL,
+    rules TEXT NOT NULL,
+    sealed TEXT NOT NULL,
+    PRIMARY KEY (workspace, name, person)
+  ) STRICT;
+
+  CREATE TABLE audit (number INTEGER PRIMARY KEY, workspace TEXT NOT NULL, record TEXT NOT NULL) STRICT;
+  CREATE INDEX audit_by_workspace ON audit (workspace);
+
+  -- `turn` is when the turn began.
+CREATE TABLE searches (workspace TEXT NOT NULL, person TEXT NOT NULL, at INTEGER NOT NULL, turn INTEGER NOT NULL) STRICT;
+
+-- The gateway's own keys, such as the one that signs URLs.
   CREATE TABLE keyring (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
     )",
 };

@@ -114,6 +114,24 @@ struct TerminalSize {
   }
 };
 
+inline constexpr auto trusted_authorities_path = "/etc/ssl/certs/ca-certificates.crt";
+
+inline std::string lease_folder(const std::string& job) { return "/dev/shm/.lease-" + job; }
+
+// A job with a lease takes all its processes and its files along when it ends, and ends when the
+// connection to the gateway does.
+struct Lease {
+  StringMap files;                  // For its `lease_folder`.
+  std::vector<std::string> masked;  // Never kept of its output.
+  std::string authority;            // A certificate for the sandbox to trust.
+
+  static void describe(Fields<Lease>& fields) {
+    fields.optional("files", &Lease::files);
+    fields.optional("masked", &Lease::masked);
+    fields.optional("authority", &Lease::authority);
+  }
+};
+
 // Starts a job and, unless it is in the background, waits for its end. The job does not depend on
 // the call: it runs on if the channel closes.
 struct RunJob {
@@ -138,6 +156,7 @@ struct RunJob {
   bool attached = false;
   std::vector<std::string> argv;   // A program to run with no shell. `command` then only names it.
   bool spare_descendants = false;  // Its timeout kills the program alone.
+  std::optional<Lease> lease;
 
   static void describe(Fields<RunJob>& fields) {
     fields.required("id", &RunJob::id);
@@ -155,7 +174,23 @@ struct RunJob {
     fields.optional("preferred_cwd", &RunJob::preferred_cwd);
     fields.optional("attached", &RunJob::attached);
     fields.optional("argv", &RunJob::argv);
+    fields.optional("lease", &RunJob::lease);
     fields.optional("spare_descendants", &RunJob::spare_descendants);
+  }
+};
+
+// Runs the hook that the set-up awaits, as this job, and replies when it has ended.
+struct RunHook {
+  static constexpr std::string_view method = "setup.hook";
+  using Reply = Empty;
+  std::string key;
+  RunJob job;
+  std::string refusal;  // Instead: why it fails.
+
+  static void describe(Fields<RunHook>& fields) {
+    fields.required("key", &RunHook::key);
+    fields.required("job", &RunHook::job);
+    fields.optional("refusal", &RunHook::refusal);
   }
 };
 

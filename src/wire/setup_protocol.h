@@ -13,6 +13,7 @@ struct Chore {
   std::string cwd;
   std::string user;
   std::int64_t port = 0;  // Of a service: it is up once something listens there.
+  std::string key;        // Of a hook with secrets, which the gateway must bring.
 
   static void describe(Fields<Chore>& fields) {
     fields.required("name", &Chore::name);
@@ -20,6 +21,7 @@ struct Chore {
     fields.required("cwd", &Chore::cwd);
     fields.optional("user", &Chore::user);
     fields.optional("port", &Chore::port);
+    fields.optional("key", &Chore::key);
   }
 };
 
@@ -42,6 +44,7 @@ struct SetupPlan {
 struct SetupState {
   std::string phase = "ready";
   std::string problem;  // One line, if it has failed.
+  std::string awaits;   // The key of a hook.
 
   bool operator==(const SetupState&) const = default;
   [[nodiscard]] bool under_way() const { return phase == "creating" || phase == "starting"; }
@@ -50,6 +53,7 @@ struct SetupState {
     fields.required("phase", &SetupState::phase)
         .one_of({"creating", "starting", "ready", "failed"});
     fields.optional("problem", &SetupState::problem).max_bytes(2 * kib);
+    fields.optional("awaits", &SetupState::awaits).max_bytes(64);
   }
 };
 

@@ -103,6 +103,18 @@ test("a crashed browser is restarted, and the answer says so", async () => {
   await box.delete();
 });
 
+test("the end of another session is not taken for a crash", async () => {
+  const box = await withForm();
+  const commands = [
+    "open http://localhost:8000",
+    "--session b open about:blank",
+    "--session b close",
+    "get title",
+  ];
+  assert.equal((await drive(box, commands)).steps[3].stdout, "Form\n");
+  await box.delete();
+});
+
 test("the browser obeys the egress policy", async () => {
   let requests = 0;
   const port = await listen(http.createServer((_, response) => response.end(String(++requests))));

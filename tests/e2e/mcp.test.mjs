@@ -116,7 +116,10 @@ for (const kind of everyClient) {
       await assert.rejects(call("sandbox_create", { name: sandbox }), /already exists/);
       await assert.rejects(call("sandbox_create", { size: "lage" }), /Did you mean "large"/);
       await assert.rejects(call("sandbox_create", { image: "bse" }), /Did you mean "base"/);
-      await assert.rejects(call("sandbox_create", { profile: "zzzzzz" }), /one of: default/);
+      await assert.rejects(
+        call("sandbox_create", { profile: "zzzzzz" }),
+        /one of: browser-python, default/,
+      );
       await assert.rejects(raw("sandbox_exe", {}), { code: -32602 });
     });
   });

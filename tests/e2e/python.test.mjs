@@ -74,6 +74,17 @@ broken()`);
   });
 }
 
+test("a timeout ends a loop of shell escapes, and a reset ends a cell that is in the way", async () => {
+  const box = await gateway.create();
+  await box.python("x = 1\nfor _ in range(9):\n  !sleep 600", { timeout_seconds: 1 });
+  assert.equal(await value(box, "x"), "1");
+  const endless = box.python("open('up', 'w')\nwhile True: pass");
+  await box.until("[ -e up ]");
+  await assert.rejects(box.python("1", { timeout_seconds: 1 }), /another cell is still running/);
+  assert.equal((await box.python("2", { reset: true })).result, "2");
+  await endless;
+});
+
 test("magics and shell escapes work", async () => {
   const box = await gateway.create();
   assert.match(
@@ -94,8 +105,11 @@ test("a crashed kernel is restarted, and the answer says so", async () => {
   assert.match(crash.note, /crashed with exit code 139, and was restarted/);
   assert.match((await box.python("b'x' * 400_000_000")).note, /restarted.*out of memory/);
   await box.sh(`kill -9 ${await value(box, "import os; os.getpid()")}`);
-  await box.wait((await box.rest("GET", "/jobs")).jobs.findLast(({ command }) => command.includes("python3")).job);
-const next = await box.python("1 + 1");
+  await box.wait(
+    (await box.rest("GET", "/jobs")).jobs.findLast(({ command }) => command.includes("python3"))
+      .job,
+  );
+  const next = await box.python("1 + 1");
   assert.deepEqual([next.result, /had ended.*restarted/.test(next.note)], ["2", true]);
 
   await box.sh("rm /usr/bin/python3");

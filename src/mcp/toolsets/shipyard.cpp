@@ -99,6 +99,7 @@ std::string batch(const json::value& result, const json::value& asked) {
                       .value_or(std::vector<std::string>())
                       .size(),
                   text(result, "duration_ms"), closing(result));
+  if (member(result, "timed_out") == true) all += "\nCommand timed out\n";
   for (std::size_t index = 0; index < steps.size(); ++index) {
     const json::value& step = steps[index];
     all += fmt::format("\nStep {}: `{}` (exit={}, {}ms)\n", index,

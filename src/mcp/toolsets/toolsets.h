@@ -8,6 +8,8 @@ Toolset sandbox_toolset();
 Toolset env_toolset();
 Toolset shipyard_toolset();
 Toolset skills_toolset();
+Toolset agent_toolset();
+Toolset web_toolset();
 
 // A `worded_tool` whose errors begin as Shipyard's do.
 Tool shipyard_tool(std::string_view name, std::string_view title, std::string_view description,

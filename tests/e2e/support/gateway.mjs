@@ -243,6 +243,7 @@ function killIfAlive(pid) {
 export function sharedGateway(options, prepare = () => {}) {
   const gateway = new Gateway(options);
   before(async () => {
+    await null; // Lets the caller store the gateway first.
     await prepare(gateway);
     await gateway.start();
     await options?.started?.();

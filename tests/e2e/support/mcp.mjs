@@ -6,11 +6,16 @@ import * as v1 from "@modelcontextprotocol/sdk/client/index.js";
 import * as v1Stdio from "@modelcontextprotocol/sdk/client/stdio.js";
 import * as v1Http from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 
+import { ElicitRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+
 export const everyClient = ["legacy", "modern"].flatMap((era) =>
   ["stdio", "http"].map((transport) => ({ era, transport })),
 );
 
-export async function connect(gateway, { era, transport, tools = "", args = [], cwd }) {
+export async function connect(
+  gateway,
+  { era, transport, tools = "", args = [], cwd, query = "", onElicit },
+) {
   const modern = era === "modern";
   const link =
     transport === "stdio"
@@ -21,16 +26,19 @@ export async function connect(gateway, { era, transport, tools = "", args = [], 
           env: gateway.env,
         })
       : new (modern ? v2 : v1Http).StreamableHTTPClientTransport(
-          new URL(`${gateway.url}/mcp?tools=${tools}`),
+          new URL(`${gateway.url}/mcp?tools=${tools}${query}`),
           {
             requestInit: { headers: { Authorization: `Bearer ${gateway.token}` } },
           },
         );
   const info = { name: "paddock-tests", version: "0" };
   // Pinned, because a fall-back would hide a broken modern path.
+  const capabilities = onElicit ? { elicitation: { form: {} } } : {};
   const client = modern
-    ? new v2.Client(info, { versionNegotiation: { mode: { pin: "2026-07-28" } } })
-    : new v1.Client(info);
+    ? new v2.Client(info, { capabilities, versionNegotiation: { mode: { pin: "2026-07-28" } } })
+    : new v1.Client(info, { capabilities });
+  if (onElicit)
+    client.setRequestHandler(modern ? "elicitation/create" : ElicitRequestSchema, onElicit);
   await client.connect(link);
 
   const raw = (name, args, options) =>

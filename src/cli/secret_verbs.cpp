@@ -1,0 +1,114 @@
+#include <algorithm>
+
+#include "base/files.h"
+#include "cli/connect.h"
+#include "cli/options.h"
+#include "cli/table.h"
+#include "secrets/vault.h"
+
+namespace paddock::cli {
+namespace {
+
+Strings words_of(const json::value& object, std::string_view key) {
+  return decode<Strings>(member(object, key)).value_or(Strings());
+}
+
+// Given several times, or with commas.
+json::value all_of_option(const Typed& typed, std::string_view name) {
+  json::array words;
+  for (const auto& text : typed.all(name)) {
+    for (const auto word : split(text, ',')) words.emplace_back(trim(word));
+  }
+  return words;
+}
+
+Task<Result<int>> set(Typed typed) {
+  // Never from an argument, which other users can read, nor typed, where it would show.
+  if (::isatty(STDIN_FILENO) != 0)
+    co_return Error{Code::invalid_argument, "the value comes from standard input",
+                    "Pipe it in, or add < FILE."};
+  auto value = read_up_to(STDIN_FILENO, max_secret_bytes + 3, "the value");
+  if (!value) co_return value.error();
+  for (const char ending : {'\n', '\r'}) {
+    if (value->ends_with(ending)) value->pop_back();
+  }
+  const json::object arguments{{"name", typed.text("name")},
+                               {"value", *value},
+                               {"hosts", all_of_option(typed, "host")},
+                               {"modes", all_of_option(typed, "mode")},
+                               {"personal", typed.has("personal")}};
+  const auto reply = co_await call_once(typed, "secret_set", arguments);
+  if (!reply) co_return reply.error();
+  co_return show(typed, *reply, cell(*reply, "name"));
+}
+
+Task<Result<int>> list(Typed typed) {
+  const auto reply = co_await call_once(typed, "secret_list", {});
+  if (!reply) co_return reply.error();
+  std::vector<Strings> rows{{"NAME", "FOR", "MODES", "HOSTS"}};
+  for (const auto& one : items_of(*reply, "secrets")) {
+    rows.push_back({cell(one, "name"), member(one, "personal") == true ? "you" : "the workspace",
+                    cell(one, "modes"), cell(one, "hosts")});
+  }
+  co_return show(typed, *reply, rows);
+}
+
+Task<Result<int>> remove(Typed typed) {
+  return for_each(typed, "name", "secret_delete", {{"personal", typed.has("personal")}});
+}
+
+Task<Result<int>> policy(Typed typed) {
+  const auto reply = co_await call_once(typed, "secret_policy", given(typed, {"profile"}));
+  if (!reply) co_return reply.error();
+  const Names modes = mode_names();
+  std::vector<Strings> rows{Strings(modes.begin(), modes.end())};
+  rows[0].insert(rows[0].begin(), "PHASE");
+  for (const auto& one : items_of(*reply, "phases")) {
+    rows.push_back({cell(one, "phase")});
+    for (const auto mode : modes)
+      rows.back().emplace_back(std::ranges::count(words_of(one, "allowed"), mode) > 0 ? "yes"
+                                                                                      : "-");
+  }
+  co_return show(typed, *reply, rows);
+}
+
+Task<Result<int>> audit(Typed typed) {
+  const auto reply = co_await call_once(typed, "audit_list", given(typed, {"limit"}));
+  if (!reply) co_return reply.error();
+  co_return show(typed, *reply,
+                 table_of(*reply, "entries", "at person action subject detail result"));
+}
+
+}  // namespace
+
+std::vector<Verb> secret_verbs() {
+  const Option personal = flag("--personal", "Yours alone, in place of the workspace's");
+  return {
+      {"secret set",
+       "Store a secret, read from standard input",
+       "gh auth token | paddock secret set GITHUB_TOKEN --host github.com",
+       {{"name", "As a variable is named"},
+        many("--host", "Where it may be sent: NAME or *.NAME, with :PORT unless that is 443"),
+        many("--mode", "How it may be delivered (default: proxy)"),
+        personal},
+       &set},
+      {"secret ls,list", "List secrets, without their values", "paddock secret ls", {}, &list},
+      {"secret rm,delete",
+       "Remove secrets",
+       "paddock secret rm GITHUB_TOKEN",
+       {many("name", "Their names"), personal},
+       &remove},
+      {"secret policy",
+       "Show how secrets may travel in each phase",
+       "paddock secret policy web",
+       {{"[profile]", "Its name (default: default)"}},
+       &policy},
+      {"audit",
+       "List changes to secrets, and their leases",
+       "paddock audit",
+       {{"-n,--limit", "How many (default: 50)"}},
+       &audit},
+  };
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,164 @@
+#include "operations/catalog.h"
+#include "operations/services.h"
+
+namespace paddock {
+namespace {
+
+Task<Result<SecretRules>> audited(Call& call, std::string action,
+                                  Task<Result<SecretRules>> change) {
+  auto rules = co_await std::move(change);
+  if (rules)
+    std::ignore = co_await call.services.audit.record(
+        call.caller, {std::move(action), rules->name, to_text(encode(*rules)), "done"});
+  co_return rules;
+}
+
+struct SetSecret : Secret {
+  static constexpr OperationInfo info{.name = "secret_set",
+                                      .summary = "Store a secret. Nothing gives its value back.",
+                                      .route = "PUT /v1/secrets/{name}",
+                                      .effect = Effect::replaces,
+                                      .scope = Scope::full};
+  using Reply = SecretRules;
+
+  static void describe(Fields<SetSecret>& fields) {
+    SecretRules::describe(fields);
+    fields.required("value", &Secret::value, "6 bytes to 16 KiB.");
+  }
+
+  static Task<Result<Reply>> run(Call& call, const SetSecret& args) {
+    return audited(call, "secret_set", call.services.vault.set(call.caller, args));
+  }
+};
+
+struct DeleteSecret : SecretRules {
+  static constexpr OperationInfo info{
+      .name = "secret_delete",
+      .summary = "Remove a secret. A command that has it keeps it until it ends.",
+      .route = "DELETE /v1/secrets/{name}",
+      .effect = Effect::replaces,
+      .scope = Scope::full};
+  using Reply = SecretRules;
+
+  static void describe(Fields<DeleteSecret>& fields) {
+    fields.required("name", &SecretRules::name, "The secret.").max_bytes(100);
+    fields.optional("personal", &SecretRules::personal, "Your own, not the workspace's.");
+  }
+
+  static Task<Result<Reply>> run(Call& call, const DeleteSecret& args) {
+    return audited(call, "secret_delete",
+                   call.services.vault.remove(call.caller, args.name, args.personal));
+  }
+};
+
+struct ListSecrets {
+  static constexpr OperationInfo info{
+      .name = "secret_list",
+      .summary = "List the secrets that you can ask for, without their values.",
+      .route = "GET /v1/secrets",
+      .scope = Scope::read_only};
+
+  struct Reply {
+    std::vector<SecretRules> secrets;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("secrets", &Reply::secrets, "Each with name, hosts, modes and personal.");
+    }
+  };
+
+  static void describe(Fields<ListSecrets>& /*fields*/) {}
+
+  static Task<Result<Reply>> run(Call& call, ListSecrets /*args*/) {
+    Reply reply{call.services.vault.list(call.caller)};
+    for (const auto& entry : call.services.leases.resolvers())
+      reply.secrets.push_back({.name = entry.first, .modes = {"host-exec"}});
+    co_return reply;
+  }
+};
+
+struct PolicyRow {
+  std::string phase;
+  Strings allowed;
+
+  static void describe(Fields<PolicyRow>& fields) {
+    fields.required("phase", &PolicyRow::phase);
+    fields.required("allowed", &PolicyRow::allowed);
+  }
+};
+
+struct GetPolicy {
+  static constexpr OperationInfo info{
+      .name = "secret_policy",
+      .summary = "Show by which modes a profile lets secrets travel in each phase.",
+      .route = "GET /v1/secret-policy",
+      .scope = Scope::read_only};
+  std::string profile = default_profile;
+
+  struct Reply {
+    std::vector<PolicyRow> phases;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("phases", &Reply::phases, "Each with phase, and the modes that are allowed.");
+    }
+  };
+
+  static void describe(Fields<GetPolicy>& fields) {
+    fields.optional("profile", &GetPolicy::profile, "Default: default.").max_bytes(200);
+  }
+
+  static Task<Result<Reply>> run(Call& call, GetPolicy args) {
+    const Profiles& profiles = call.sandboxes.profiles;
+    if (!profiles.contains(args.profile))
+      co_return Error{Code::not_found, "there is no profile " + quote(args.profile),
+                      suggest(args.profile, keys_of(profiles))};
+    Reply reply;
+    for (const auto phase : phase_names()) {
+      PolicyRow& row = reply.phases.emplace_back(PolicyRow{std::string(phase)});
+      for (const auto mode : mode_names()) {
+        if (judge_delivery(profiles.at(args.profile).secret_policy, phase, mode))
+          row.allowed.emplace_back(mode);
+      }
+    }
+    co_return reply;
+  }
+};
+
+struct ListAudit {
+  static constexpr OperationInfo info{
+      .name = "audit_list",
+      .summary =
+          "List changes to secrets, and the leases that were granted or denied, the newest first.",
+      .route = "GET /v1/audit",
+      .scope = Scope::read_only};
+  std::int64_t limit = 50;
+  std::int64_t cursor = INT64_MAX;
+
+  struct Reply : AuditPage {
+    static void describe(Fields<Reply>& fields) {
+      fields.required("entries", &Reply::entries,
+                      "Each with at, person, action, subject, detail and result.");
+      fields.optional("next_cursor", &Reply::next_cursor,
+                      "There may be more: pass this as cursor.");
+    }
+  };
+
+  static void describe(Fields<ListAudit>& fields) {
+    fields.optional("limit", &ListAudit::limit, "The most to return. Default 50.").range(1, 1000);
+    fields.optional("cursor", &ListAudit::cursor, "The next_cursor of the page before.");
+  }
+
+  static Task<Result<Reply>> run(Call& call, ListAudit args) {
+    auto page = co_await call.services.audit.list(call.caller, args.limit, args.cursor);
+    if (!page) co_return page.error();
+    co_return Reply{std::move(*page)};
+  }
+};
+
+}  // namespace
+
+std::vector<Operation> secret_operations() {
+  return {declare<SetSecret>(), declare<ListSecrets>(), declare<DeleteSecret>(),
+          declare<GetPolicy>(), declare<ListAudit>()};
+}
+
+}  // namespace paddock

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "secrets/vault.h"
+#include "wire/guest_protocol.h"
+
+namespace paddock {
+
+// Changes a job so that it gets `secret.value` by `mode`. For the proxy, that value is a
+// placeholder. The job must have a lease. Pure.
+Result<> deliver(wire::RunJob& job, const Secret& secret, std::string_view mode);
+
+}  // namespace paddock

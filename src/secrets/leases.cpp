@@ -1,0 +1,164 @@
+#include "secrets/leases.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/ids.h"
+#include "base/utf8.h"
+#include "secrets/delivery.h"
+
+namespace paddock {
+namespace {
+
+constexpr std::size_t max_wishes = 32;
+
+bool allows(const Secret& secret, std::string_view mode) {
+  return std::ranges::count(secret.modes, mode) > 0 &&
+         std::ranges::count(secret.modes, "forbidden") == 0;
+}
+
+Result<Secret> resolve_on_host(const std::string& name, const std::string& command) {
+  const std::string value(trim(
+      output_of({.argv = {"timeout", "--signal=KILL", "30", "sh", "-c", command}}, max_secret_bytes)
+          .value_or("")));
+  if (value.size() >= min_secret_bytes && valid_utf8_prefix(value) == value.size() &&
+      value.find('\0') == std::string::npos) {
+    return Secret{{.name = name, .modes = {"host-exec"}}, value};
+  }
+  return Error{
+      Code::unavailable,
+      "the command for " + name + " failed, or gave no text of 6 bytes to 16 KiB within 30 seconds",
+      "An administrator can check it in the settings."};
+}
+
+}  // namespace
+
+Result<std::vector<SecretWish>> wishes_in(const Strings& texts, bool by_default) {
+  if (texts.size() > max_wishes)
+    return Error{Code::invalid_argument, "a command takes at most 32 secrets", "Ask for fewer."};
+  std::vector<SecretWish> wishes;
+  for (const std::string_view text : texts) {
+    const auto colon = text.find(':');
+    const std::string mode =
+        colon == std::string_view::npos ? "proxy" : lowercase(trim(text.substr(colon + 1)));
+    if (std::ranges::count(mode_names(), mode) == 0)
+      return Error{Code::invalid_argument, "there is no mode " + quote(mode),
+                   suggest(mode, mode_names())};
+    wishes.push_back({std::string(trim(text.substr(0, colon))), mode, by_default});
+  }
+  return wishes;
+}
+
+Task<Result<Secret>> Leases::fetch(Caller caller, const SecretPolicy& policy, std::string phase,
+                                   SecretWish wish) {
+  if (auto allowed = judge_delivery(policy, phase, wish.mode); !allowed)
+    co_return allowed.error().during(wish.name);
+  const auto resolver = resolvers_.find(wish.name);
+  if (wish.mode == "host-exec" && resolver != resolvers_.end()) {
+    auto resolved =
+        co_await resolving_.run([&] { return resolve_on_host(wish.name, resolver->second); });
+    if (resolved) vault_.keep_masked(caller.workspace, resolved->value);
+    co_return resolved;
+  }
+  const auto secret = resolver != resolvers_.end() ? std::optional(Secret{{.modes = {"host-exec"}}})
+                                                   : vault_.find(caller, wish.name);
+  if (!secret) {
+    const auto known = vault_.list(caller);
+    Names names = keys_of(resolvers_);
+    for (const auto& rules : known) names.emplace_back(rules.name);
+    co_return Error{
+        Code::not_found, "there is no secret " + quote(wish.name),
+        names.empty() ? "Store it with `paddock secret set`." : suggest(wish.name, names)};
+  }
+  if (allows(*secret, wish.mode)) co_return *secret;
+  co_return Error{Code::denied,
+                  fmt::format("the secret {} may not be delivered by {}", wish.name, wish.mode),
+                  fmt::format("Its modes are {}. Ask for one as NAME:MODE.",
+                              join(Names(secret->modes.begin(), secret->modes.end()), ", "))};
+}
+
+Task<Result<Secret>> Leases::release(Caller caller, std::string subject, const SecretPolicy& policy,
+                                     std::string phase, SecretWish wish) {
+  auto secret = co_await fetch(caller, policy, phase, wish);
+  const auto detail = fmt::format("{} by {} in {}", one_line(wish.name, 100), wish.mode, phase);
+  const auto noted =
+      co_await audit_.record(caller, {"secret_lease", std::move(subject), detail,
+                                      secret ? "granted" : "denied: " + secret.error().cause});
+  co_return noted ? secret : noted.error();
+}
+
+Task<Result<>> Leases::trust_proxy(wire::RunJob& job) const {
+  const auto certificate = co_await authority();
+  if (!certificate) co_return certificate.error();
+  job.lease.value().authority = *certificate;
+  // For programs that bring a list of their own.
+  for (const char* name : {"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"})
+    job.environment.emplace(name, wire::trusted_authorities_path);
+  co_return Result<>();
+}
+
+Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr sandbox,
+                                                   std::string phase,
+                                                   std::vector<SecretWish> wishes,
+                                                   wire::RunJob& job) {
+  std::erase_if(wishes, [&](const SecretWish& wish) {
+    return wish.by_default && !vault_.find(caller, wish.name) && !resolvers_.contains(wish.name);
+  });
+  if (wishes.empty()) co_return nullptr;
+  const SecretPolicy& policy = profile_of(profiles_, sandbox->record.profile).secret_policy;
+  auto lease = std::make_shared<Lease>(sandbox, job.id);
+  Strings& masked = job.lease.emplace().masked;
+  for (SecretWish& wish : wishes) {
+    const std::string form = wish.mode;
+    const bool takes_placeholder =
+        wish.by_default && (form == "git-askpass" || form == "package-config");
+    if (takes_placeholder && allows(vault_.find(caller, wish.name).value_or(Secret{}), "proxy"))
+      wish.mode = "proxy";
+    auto secret = co_await release(caller, sandbox->record.id, policy, phase, wish);
+    if (!secret) co_return secret.error();
+    if (wish.mode == "proxy") {
+      const std::string placeholder = std::string(placeholder_prefix) +
+                                      random_text(placeholder_bytes - placeholder_prefix.size());
+      lease->by_placeholder[placeholder] = *secret;
+      secret->value = placeholder;
+    } else {
+      masked.push_back(secret->value);
+    }
+    if (auto delivered = deliver(job, *secret, form); !delivered) co_return delivered.error();
+  }
+  if (auto trusted = lease->by_placeholder.empty() ? Result<>() : co_await trust_proxy(job);
+      !trusted)
+    co_return trusted.error();
+
+  // In its turn, or a dump that has begun could take the request along.
+  const auto turn = co_await sandbox->transition.acquire();
+  if (!masked.empty()) sandbox->exposing_jobs.insert(job.id);
+  std::erase_if(live_, [](const auto& entry) { return entry.second.expired(); });
+  live_.emplace(sandbox->record.id, lease);
+  co_return lease;
+}
+
+Task<Result<std::string>> Leases::for_gateway(Caller caller, std::string name, HostPort host) {
+  const SecretWish wish{name, resolvers_.contains(name) ? "host-exec" : "proxy"};
+  const auto secret =
+      co_await release(caller, host.text(), profile_of(profiles_, default_profile).secret_policy,
+                       phase::sidecar_internal, wish);
+  if (!secret) co_return secret.error();
+  if (wish.mode == "host-exec" || is_secret_host(secret->hosts, host.host, host.port.value_or(443)))
+    co_return secret->value;
+  co_return Error{Code::denied, fmt::format("the secret {} is not for {}", name, host.text()),
+                  "Add that to its hosts."};
+}
+
+std::map<std::string, Secret> Leases::proxied(const std::string& sandbox_id) const {
+  std::map<std::string, Secret> all;
+  const auto [first, last] = live_.equal_range(sandbox_id);
+  for (auto entry = first; entry != last; ++entry) {
+    if (const auto lease = entry->second.lock())
+      all.insert(lease->by_placeholder.begin(), lease->by_placeholder.end());
+  }
+  return all;
+}
+
+}  // namespace paddock

@@ -1,0 +1,78 @@
+#pragma once
+
+#include <list>
+
+#include "accounts/audit.h"
+#include "sandboxes/sandboxes.h"
+#include "secrets/vault.h"
+#include "wire/guest_protocol.h"
+
+namespace paddock {
+
+// A secret that a command of the gateway's machine gives at each use. Only the settings define one.
+using Resolvers = StringMap;
+
+struct SecretWish {
+  std::string name;
+  std::string mode;
+  // For a managed command: the secret need not exist, and a placeholder stands in where it can.
+  bool by_default = false;
+};
+
+// From NAME, which asks for the proxy, or NAME:MODE.
+Result<std::vector<SecretWish>> wishes_in(const Strings& texts, bool by_default = false);
+
+// Secrets that one job has, for as long as this lasts.
+class Lease {
+ public:
+  Lease(SandboxPtr sandbox, std::string job) : visit_(std::move(sandbox)), job_(std::move(job)) {}
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease() { visit_.sandbox()->exposing_jobs.erase(job_); }
+
+  std::map<std::string, Secret> by_placeholder;
+
+ private:
+  Visit visit_;
+  std::string job_;
+};
+
+// The one way by which a secret leaves the vault.
+class Leases {
+ public:
+  Leases(const Profiles& profiles, Vault& vault, Audit& audit, Resolvers resolvers)
+      : profiles_(profiles), vault_(vault), audit_(audit), resolvers_(std::move(resolvers)) {}
+
+  // Judges and audits each wish, and changes the job so that it gets them. Null if it gets none.
+  Task<Result<std::shared_ptr<Lease>>> grant(Caller caller, SandboxPtr sandbox, std::string phase,
+                                             std::vector<SecretWish> wishes, wire::RunJob& job);
+
+  // For the gateway's own request to `host`. No sandbox is involved, so the default profile judges.
+  Task<Result<std::string>> for_gateway(Caller caller, std::string name, HostPort host);
+
+  // The secrets that the sandbox's live leases send by proxy, by their placeholders.
+  [[nodiscard]] std::map<std::string, Secret> proxied(const std::string& sandbox_id) const;
+
+  [[nodiscard]] const Resolvers& resolvers() const { return resolvers_; }
+  // Gives the certificate of the proxy's authority. Set it before the first grant.
+  std::function<Task<Result<std::string>>()> authority;
+
+ private:
+  Task<Result<Secret>> fetch(Caller caller, const SecretPolicy& policy, std::string phase,
+                             SecretWish wish);
+  Task<Result<Secret>> release(Caller caller, std::string subject, const SecretPolicy& policy,
+                               std::string phase, SecretWish wish);
+  Task<Result<>> trust_proxy(wire::RunJob& job) const;
+
+  const Profiles& profiles_;
+  Vault& vault_;
+  Audit& audit_;
+  Resolvers resolvers_;
+  std::multimap<std::string, std::weak_ptr<Lease>> live_;
+  Workers resolving_{4};
+};
+
+inline constexpr std::string_view placeholder_prefix = "paddock-placeholder-";
+inline constexpr std::size_t placeholder_bytes = placeholder_prefix.size() + 26;
+
+}  // namespace paddock

@@ -1,0 +1,13 @@
+#pragma once
+
+#include "net/http.h"
+#include "secrets/leases.h"
+
+namespace paddock {
+
+// Puts values in place of placeholders, also inside Basic credentials, if they are for `to`. Gives
+// every form in which a value now stands there, for masking. Pure.
+Result<Strings> swap_placeholders(http::Headers& headers,
+                                  const std::map<std::string, Secret>& secrets, const HostPort& to);
+
+}  // namespace paddock

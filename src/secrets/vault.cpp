@@ -1,0 +1,163 @@
+#include "secrets/vault.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "crypto/base64.h"
+#include "crypto/seal.h"
+
+namespace paddock {
+namespace {
+
+constexpr std::size_t max_secrets = 500;
+constexpr std::size_t max_strays = 64;
+
+// The rules are sealed in too, so that the database cannot send a value to another host.
+std::string label_of(const std::string& workspace, const std::string& person,
+                     const std::string& rules) {
+  return to_text(json::array{workspace, person, rules});
+}
+
+Result<> normalize(Secret& secret) {
+  const auto in_name = [](unsigned char c) { return c == '_' || std::isalnum(c) != 0; };
+  if (secret.name.empty() || !std::ranges::all_of(secret.name, in_name) || secret.name[0] <= '9') {
+    return Error{Code::invalid_argument, "that is not a secret's name",
+                 "Use letters, digits and underscores, as in GITHUB_TOKEN."};
+  }
+  if (secret.value.size() < min_secret_bytes || secret.value.size() > max_secret_bytes ||
+      secret.value.find('\0') != std::string::npos) {
+    return Error{Code::invalid_argument, "a secret is text of 6 bytes to 16 KiB",
+                 "A shorter one could not be masked."};
+  }
+  if (secret.modes.empty()) secret.modes = {"proxy"};
+  for (const auto& mode : secret.modes) {
+    if (std::ranges::count(mode_names(), mode) == 0)
+      return Error{Code::invalid_argument, "there is no mode " + quote(mode),
+                   suggest(mode, mode_names())};
+    if (mode == "host-exec")
+      return Error{Code::denied, "a secret of the mode host-exec has a command in place of a value",
+                   "Define it in the settings file."};
+    if (secret.hosts.empty() &&
+        (mode == "proxy" || mode == "git-askpass" || mode == "package-config")) {
+      return Error{Code::invalid_argument,
+                   "the mode " + mode + " needs the hosts that the secret is for",
+                   "Name one, as with --host api.example.com."};
+    }
+  }
+  for (auto& host : secret.hosts) {
+    auto normal = normal_secret_host(host);
+    if (!normal) return normal.error();
+    host = std::move(*normal);
+  }
+  return {};
+}
+
+}  // namespace
+
+Task<Result<>> Vault::load() {
+  const auto rows = co_await store_.query({"SELECT workspace, person, rules, sealed FROM secrets"});
+  if (!rows) co_return rows.error();
+  for (const auto& row : *rows) {
+    const auto rules = decode_text<SecretRules>(row[2]);
+    const auto value =
+        unseal(key_, label_of(row[0], row[1], row[2]), from_base64(row[3]).value_or(""));
+    if (!rules || !value)
+      co_return Error{Code::conflict, "the vault does not open with vault.key",
+                      "Restore that file of the state folder from a backup."};
+    shelves_[row[0]].secrets[{rules->name, row[1]}] = {*rules, *value};
+  }
+  co_return Result<>();
+}
+
+const Vault::Shelf& Vault::shelf_of(const std::string& workspace) const {
+  static const Shelf empty;
+  const auto found = shelves_.find(workspace);
+  return found == shelves_.end() ? empty : found->second;
+}
+
+Task<Result<SecretRules>> Vault::set(Caller caller, Secret secret) {
+  if (auto valid = normalize(secret); !valid) co_return valid.error();
+  const auto turn = co_await changing_.acquire();
+  auto& secrets = shelves_[caller.workspace].secrets;
+  const Key key{secret.name, secret.personal ? caller.person : ""};
+  if (secrets.size() >= max_secrets && !secrets.contains(key))
+    co_return Error{Code::exhausted, "a workspace has at most 500 secrets", "Remove some."};
+  const std::string rules = to_text(encode<SecretRules>(secret));
+  const Store::Statement replace{
+      "REPLACE INTO secrets (workspace, name, person, rules, sealed) VALUES (?, ?, ?, ?, ?)",
+      {caller.workspace, key.first, key.second, rules,
+       to_base64(seal(key_, label_of(caller.workspace, key.second, rules), secret.value))}};
+  if (auto saved = co_await store_.change({replace}); !saved) co_return saved.error();
+  if (secrets.contains(key)) keep_masked(caller.workspace, secrets[key].value);
+  co_return static_cast<const SecretRules&>(secrets[key] = std::move(secret));
+}
+
+Task<Result<SecretRules>> Vault::remove(Caller caller, std::string name, bool personal) {
+  const auto turn = co_await changing_.acquire();
+  auto& secrets = shelves_[caller.workspace].secrets;
+  const Key key{name, personal ? caller.person : ""};
+  if (!secrets.contains(key))
+    co_return Error{
+        Code::not_found,
+        fmt::format("there is no {} secret {}", personal ? "personal" : "shared", quote(name)),
+        "List them."};
+  const Store::Statement remove{
+      "DELETE FROM secrets WHERE workspace = ? AND name = ? AND person = ?",
+      {caller.workspace, key.first, key.second}};
+  if (auto removed = co_await store_.change({remove}); !removed) co_return removed.error();
+  const auto entry = secrets.extract(key);
+  keep_masked(caller.workspace, entry.mapped().value);
+  co_return static_cast<const SecretRules&>(entry.mapped());
+}
+
+std::vector<SecretRules> Vault::list(const Caller& caller) const {
+  std::vector<SecretRules> all;
+  for (const auto& [key, secret] : shelf_of(caller.workspace).secrets) {
+    if (key.second.empty() || key.second == caller.person) all.push_back(secret);
+  }
+  return all;
+}
+
+std::optional<Secret> Vault::find(const Caller& caller, const std::string& name) const {
+  const auto& secrets = shelf_of(caller.workspace).secrets;
+  for (const Key& key : {Key(name, caller.person), Key(name, "")}) {
+    if (const auto found = secrets.find(key); found != secrets.end()) return found->second;
+  }
+  return std::nullopt;
+}
+
+Strings Vault::values(const std::string& workspace) const {
+  const Shelf& shelf = shelf_of(workspace);
+  Strings all(shelf.strays.begin(), shelf.strays.end());
+  for (const auto& entry : shelf.secrets) all.push_back(entry.second.value);
+  return all;
+}
+
+void Vault::keep_masked(const std::string& workspace, const std::string& value) {
+  auto& strays = shelves_[workspace].strays;
+  std::erase(strays, value);
+  strays.push_back(value);
+  if (strays.size() > max_strays) strays.pop_front();
+}
+
+Result<> Vault::check_standing(const std::string& workspace, const StringMap& variables) const {
+  for (const auto& variable : variables) {
+    const auto is_it = [&](const auto& entry) {
+      return entry.first.first == variable.first ||
+             variable.second.find(entry.second.value) != std::string::npos;
+    };
+    if (is_well_known_secret(variable.first) ||
+        std::ranges::any_of(shelf_of(workspace).secrets, is_it)) {
+      return Error{
+          Code::denied,
+          "the variable " + quote(variable.first) +
+              " of the profile or the image is a managed secret, which may not rest in a sandbox",
+          "Take it out, store it with `paddock secret set`, and name it in the secrets of the "
+          "command or hook that needs it."};
+    }
+  }
+  return {};
+}
+
+}  // namespace paddock
