@@ -10,6 +10,7 @@ import * as docker from "./docker.mjs";
 import * as forking from "./forking.mjs";
 import * as moving from "./moving.mjs";
 import * as secrets from "./secrets.mjs";
+import * as team from "./team.mjs";
 import * as tools from "./tools.mjs";
 import { printHeading, time } from "./measure.mjs";
 
@@ -21,6 +22,7 @@ const groups = {
   ...moving,
   ...access,
   ...tools,
+  ...team,
   ...secrets,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);

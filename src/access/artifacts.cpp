@@ -48,6 +48,7 @@ void Artifact::describe(Fields<Artifact>& fields) {
   fields.required("name", &Artifact::name);
   fields.required("size", &Artifact::size);
   fields.required("expires_unix_ms", &Artifact::expires_unix_ms);
+  fields.optional("audience", &Artifact::audience);
 }
 
 Task<Result<>> Artifacts::load() {
@@ -104,8 +105,8 @@ Task<Result<Artifact>> Artifacts::keep(const Visit& visit, std::string path,
                     "Delete artifacts."};
   const SandboxRecord& record = visit.sandbox()->record;
   Artifact artifact{
-      new_id("art"),  record.workspace, record.id, path.substr(path.rfind('/') + 1), 0,
-      expires_unix_ms};
+      new_id("art"),   record.workspace, record.id, path.substr(path.rfind('/') + 1), 0,
+      expires_unix_ms, record.audience()};
   const auto size = co_await copy(visit, path, artifact.id, std::move(stop));
   artifact.size = size.value_or(0);
   const Store::Statement insert{"INSERT INTO artifacts (id, workspace, record) VALUES (?, ?, ?)",

@@ -13,6 +13,7 @@ struct Artifact {
   std::string name;
   std::int64_t size = 0;
   std::int64_t expires_unix_ms = 0;
+  std::string audience;
 
   static void describe(Fields<Artifact>& fields);
 };

@@ -24,13 +24,13 @@ constexpr auto sign_in_path = "/.paddock/sign-in?";
 constexpr auto cookie_name = "paddock_share";
 
 // Removes every header that holds an API key, and gives the last.
-std::string take_key(http::Headers& headers, const Keys& keys) {
+std::string take_key(http::Headers& headers, const Accounts& accounts) {
   std::string key;
   std::erase_if(headers.lines, [&](const auto& line) {
     const std::string name = lowercase(line.first);
     const bool is_ours =
         name == "authorization" && (line.second.find(key_prefix) != std::string::npos ||
-                                    keys.identify(line.second, std::nullopt));
+                                    accounts.identify(line.second, std::nullopt));
     if (is_ours) key = line.second;
     if (name == "paddock-key") key = "Bearer " + line.second;
     return is_ours || name == "paddock-key";
@@ -144,7 +144,7 @@ http::Response Shares::sign_in(const http::Exchange& exchange, const Share& shar
 // Our credentials are taken out of every request, so that the app never sees one.
 bool Shares::admit(http::Headers& headers, const SandboxRecord& record, const Share& share,
                    const Origin& origin) const {
-  const std::string key = take_key(headers, keys_);
+  const std::string key = take_key(headers, accounts_);
   bool signed_in = false;
   for (auto& [name, value] : headers.lines) {
     if (value.find(cookie_name) == std::string::npos || lowercase(name) != "cookie") continue;
@@ -156,8 +156,9 @@ bool Shares::admit(http::Headers& headers, const SandboxRecord& record, const Sh
   // A service worker would see later sign-in links, and could keep them from us.
   if (headers.find("Service-Worker")) return false;
   if (signed_in && !from_elsewhere(headers, origin)) return true;
-  const auto caller = keys_.identify(key, std::nullopt);
-  return caller && caller->workspace == record.workspace && caller->scope >= Scope::sandboxes;
+  const auto caller = accounts_.identify(key, std::nullopt);
+  return caller && caller->reaches(record.workspace, record.audience()) &&
+         caller->scope >= Scope::sandboxes;
 }
 
 Task<> Shares::serve(http::Exchange& exchange, std::string label, Forwarded forwarded) {

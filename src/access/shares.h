@@ -3,7 +3,7 @@
 #include "access/relay.h"
 #include "access/share_address.h"
 #include "access/signer.h"
-#include "accounts/keys.h"
+#include "accounts/accounts.h"
 #include "sandboxes/sandboxes.h"
 
 namespace paddock {
@@ -17,8 +17,12 @@ struct Forwarded {
 // Ports of sandboxes on host names of their own.
 class Shares {
  public:
-  Shares(Sandboxes& sandboxes, const Keys& keys, const Signer& signer, ShareAddresses addresses)
-      : sandboxes_(sandboxes), keys_(keys), signer_(signer), addresses_(std::move(addresses)) {}
+  Shares(Sandboxes& sandboxes, const Accounts& accounts, const Signer& signer,
+         ShareAddresses addresses)
+      : sandboxes_(sandboxes),
+        accounts_(accounts),
+        signer_(signer),
+        addresses_(std::move(addresses)) {}
 
   [[nodiscard]] const ShareAddresses& addresses() const { return addresses_; }
   // Lets a browser into a private share.
@@ -52,7 +56,7 @@ class Shares {
   void cut(const std::string& label);
 
   Sandboxes& sandboxes_;
-  const Keys& keys_;
+  const Accounts& accounts_;
   const Signer& signer_;
   ShareAddresses addresses_;
   std::map<std::string, std::shared_ptr<Traffic>> traffic_;

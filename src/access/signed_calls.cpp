@@ -9,6 +9,8 @@ namespace paddock {
 std::string sign_call(const Signer& signer, const SignedCall& call, std::int64_t expires_unix_ms) {
   const json::object claims{{"workspace", call.caller.workspace},
                             {"person", call.caller.person},
+                            {"scope", scope_name(call.caller.scope)},
+                            {"key", call.caller.key},
                             {"operation", call.operation},
                             {"arguments", call.arguments}};
   return fmt::format("/{}/{}", signed_call_segment, signer.sign("call", claims, expires_unix_ms));
@@ -18,7 +20,7 @@ Result<SignedCall> verify_call(const Signer& signer, std::string_view token) {
   const auto claims = signer.verify("call", token, unix_ms());
   if (!claims) return claims.error();
   const auto text = [&](const char* name) { return std::string(string_of(member(*claims, name))); };
-  return SignedCall{{text("workspace"), text("person"), Scope::sandboxes},
+  return SignedCall{{text("workspace"), text("person"), scope_named(text("scope")), text("key")},
                     text("operation"),
                     member(*claims, "arguments").as_object()};
 }

@@ -2,6 +2,7 @@
 
 #include "accounts/caller.h"
 #include "base/fields.h"
+#include "store/batch.h"
 #include "store/store.h"
 
 namespace paddock {
@@ -12,6 +13,7 @@ struct AuditEntry {
   std::string detail;
   std::string result;
   std::string person;
+  std::string key;
   std::string at;
 
   static void describe(Fields<AuditEntry>& fields);
@@ -22,18 +24,22 @@ struct AuditPage {
   std::string next_cursor;
 };
 
-// Who did what, to what, with what result. The last million entries are kept.
+// Who did what, to what, with what result. About a million entries are kept for each workspace.
 class Audit {
  public:
-  explicit Audit(Store& store) : store_(store) {}
+  Audit(Store& store, Batch& batch) : store_(store), batch_(batch) {}
 
-  // Returns once it is on disk.
-  Task<Result<>> record(Caller caller, AuditEntry entry);
-  // Newest first.
-  Task<Result<AuditPage>> list(Caller caller, std::int64_t limit, std::int64_t before);
+  Task<> record(Caller caller, AuditEntry entry);
+  // Returns once all that was recorded is on disk.
+  Task<> settle() { return batch_.settle(); }
+  // Newest first. Only an administrator sees other people's.
+  Task<Result<AuditPage>> list(Caller caller, std::string person, std::int64_t limit,
+                               std::int64_t before);
 
  private:
   Store& store_;
+  Batch& batch_;
+  std::map<std::string, std::size_t> recorded_;
 };
 
 }  // namespace paddock

@@ -81,6 +81,12 @@ std::string shell_word(std::string_view text) {
   return word + "'";
 }
 
+std::string shell_line(const std::vector<std::string>& words) {
+  std::string line;
+  for (const auto& word : words) line.append(line.empty() ? "" : " ").append(shell_word(word));
+  return line;
+}
+
 std::string suggest(std::string_view wrong, const Names& valid) {
   if (valid.empty()) return "There are none.";
   const std::string lower = lowercase(wrong.substr(0, 100));

@@ -34,6 +34,7 @@ std::string quote(std::string_view text);
 // One word of a POSIX shell command line.
 std::string shell_word(std::string_view text);
 
+std::string shell_line(const std::vector<std::string>& words);
 // A remedy for a wrong name: the nearest valid one if any is near, or else the valid ones.
 std::string suggest(std::string_view wrong, const Names& valid);
 

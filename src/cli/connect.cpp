@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/process.h"
+#include "cli/table.h"
 #include "gateway/state_folder.h"
 #include "net/sockets.h"
 #include "net/tls.h"
@@ -149,11 +150,19 @@ Task<Result<int>> for_each(Typed typed, std::string key, std::string_view operat
   for (const auto& name : typed.all(key)) {
     arguments[key] = name;
     const auto reply = co_await call(*client, operation, arguments);
-    status |=
-        reply ? show(typed, *reply, string_of(member(*reply, "name"))) : fail(typed, reply.error());
+    status |= reply ? show(typed, *reply,
+                           member(*reply, "name").is_string() ? cell(*reply, "name") : name)
+                    : fail(typed, reply.error());
     if (reply && member(*reply, "note").is_string()) remark(string_of(member(*reply, "note")));
   }
   co_return status;
+}
+
+Task<Result<int>> print_list(Typed typed, std::string_view operation, json::object arguments,
+                             std::string_view key, std::string_view columns) {
+  const auto reply = co_await call_once(typed, operation, std::move(arguments));
+  if (!reply) co_return reply.error();
+  co_return show(typed, *reply, table_of(*reply, key, columns));
 }
 
 Invoker invoker_of(ClientPtr client) {

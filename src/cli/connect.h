@@ -29,6 +29,9 @@ Task<Result<json::value>> call_once(Common common, std::string_view operation,
 Task<Result<int>> for_each(Typed typed, std::string key, std::string_view operation,
                            json::object arguments = {});
 
+// Prints the member `key` of its result as a table with those `columns`.
+Task<Result<int>> print_list(Typed typed, std::string_view operation, json::object arguments,
+                             std::string_view key, std::string_view columns);
 Invoker invoker_of(ClientPtr client);
 
 }  // namespace paddock::cli

@@ -9,10 +9,12 @@ namespace paddock::cli {
 struct Login {
   std::string url;
   std::string token;
+  std::string key_id;  // If the sign-in made the key, so that signing out ends it.
 
   static void describe(Fields<Login>& fields) {
     fields.required("url", &Login::url);
     fields.required("token", &Login::token);
+    fields.optional("key_id", &Login::key_id);
   }
 };
 

@@ -22,6 +22,11 @@ const std::map<std::string_view, std::string> groups{
     {"profile", "List and test profiles"},
     {"skill", "List, run and export skills"},
     {"secret", "Manage secrets"},
+    {"workspace", "Manage workspaces and their limits"},
+    {"user", "Manage people"},
+    {"key", "Manage API keys"},
+    {"environment", "Manage named sets of variables and secrets"},
+    {"connection", "Connect other MCP servers"},
     {"fetch", "Confirm the pages that agents want to fetch"}};
 
 std::string key_of(const Option& option) {
@@ -37,8 +42,8 @@ class CommandLine {
     app_.require_subcommand(1);
     for (const auto& family :
          {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(), ssh_verbs(),
-          sharing_verbs(), setup_verbs(), skill_verbs(), secret_verbs(), web_verbs(), image_verbs(),
-          gateway_verbs(), login_verbs()}) {
+          sharing_verbs(), setup_verbs(), skill_verbs(), secret_verbs(), web_verbs(),
+          account_verbs(), connection_verbs(), image_verbs(), gateway_verbs(), login_verbs()}) {
       for (const Verb& verb : family) add(verb);
     }
   }
@@ -64,7 +69,7 @@ class CommandLine {
     if (outcome) return *outcome;
     fail(typed_, outcome.error());
     if (outcome.error().code == Code::cancelled) return 128 + SIGINT;
-    return chosen_.rest == Rest::none ? 1 : own_failure;
+    return chosen_.rest < Rest::optional ? 1 : own_failure;
   }
 
   CLI::App& parent_of(const Verb& verb) {
@@ -82,7 +87,7 @@ class CommandLine {
         parent_of(verb).add_subcommand(std::string(names[0]), std::string(verb.summary));
     for (std::size_t i = 1; i < names.size(); ++i) command->alias(std::string(names[i]));
     command->footer("Example:\n  " + join(split(verb.example, '\n'), "\n  "));
-    command->prefix_command(verb.rest != Rest::none);
+    command->prefix_command(verb.rest >= Rest::optional);
     std::map<std::string, const CLI::Option*> options;
     for (const Option& option : verb.options) options[key_of(option)] = add(*command, option);
     command->add_flag("--json", typed_.json, "Print JSON, for programs");

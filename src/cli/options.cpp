@@ -7,9 +7,19 @@ namespace paddock::cli {
 json::object given(const Typed& typed, const Names& names) {
   json::object arguments;
   for (const auto name : names) {
-    if (typed.has(name)) arguments[name] = typed.text(name);
+    std::string key(name);
+    std::ranges::replace(key, '-', '_');
+    if (typed.has(name)) arguments[key] = typed.text(name);
   }
   return arguments;
+}
+
+json::value all_given(const Typed& typed, std::string_view name) {
+  json::array words;
+  for (const auto& text : typed.all(name)) {
+    for (const auto word : split(text, ',')) words.emplace_back(trim(word));
+  }
+  return words;
 }
 
 Result<std::int64_t> seconds_in(const Typed& typed, std::string_view name) {

@@ -11,6 +11,8 @@ inline constexpr Option sandbox_option{"sandbox", "Its name or id"};
 // Those of the named options that were given, under the same names.
 json::object given(const Typed& typed, const Names& names);
 
+// An option that was given several times, or with commas.
+json::value all_given(const Typed& typed, std::string_view name);
 // A duration such as 90s or 2h, or a bare number of seconds.
 Result<std::int64_t> seconds_in(const Typed& typed, std::string_view name);
 

@@ -74,11 +74,7 @@ Task<> Interruption::watch(std::shared_ptr<State> state) {
 }
 
 Result<json::object> exec_arguments(const Typed& typed) {
-  std::string command;
-  for (const auto& word : typed.command) {
-    command.append(command.empty() ? "" : " ")
-        .append(typed.command.size() == 1 ? word : shell_word(word));
-  }
+  std::string command = typed.command.size() == 1 ? typed.command[0] : shell_line(typed.command);
 
   if (command.empty()) command = "[ -x /bin/bash ] && exec bash; exec sh";
   if (valid_utf8_prefix(command) < command.size()) {

@@ -23,7 +23,9 @@ Task<Result<>> bring_in(ClientPtr client, std::string sandbox, std::string folde
 }
 
 Task<Result<int>> create(Typed typed) {
-  auto arguments = with_labels_and_ttl(typed, given(typed, {"name", "profile", "size", "image"}));
+  auto arguments = with_labels_and_ttl(
+      typed, given(typed, {"name", "profile", "size", "image", "disk-gb", "environment", "max-cost",
+                           "git-repo", "git-branch", "pr-number"}));
   if (!arguments) co_return arguments.error();
   const std::string folder = typed.text("from");
   if (std::error_code ignored;
@@ -33,7 +35,7 @@ Task<Result<int>> create(Typed typed) {
   const auto client = make_client(typed);
   if (!client) co_return client.error();
   (*arguments)["wait"] = true;
-  for (const char* feature : {"browser", "desktop"}) {
+  for (const char* feature : {"browser", "desktop", "shared"}) {
     if (typed.has(feature)) (*arguments)[feature] = true;
   }
   const auto sandbox = co_await call(*client, "sandbox_create", *arguments);
@@ -52,6 +54,14 @@ Task<Result<int>> create(Typed typed) {
     }
   }
   co_return show(typed, *sandbox, cell(*sandbox, "name"));
+}
+
+Task<Result<int>> update(Typed typed) {
+  json::object arguments = given(typed, {"sandbox", "max-cost"});
+  if (typed.has("shared") || typed.has("private")) arguments["shared"] = !typed.has("private");
+  const auto reply = co_await call_once(typed, "sandbox_update", arguments);
+  if (!reply) co_return reply.error();
+  co_return show(typed, *reply, cell(*reply, "name"));
 }
 
 Task<Result<json::array>> all_sandboxes(ClientPtr client, json::object arguments) {
@@ -159,6 +169,13 @@ std::vector<Verb> sandbox_verbs() {
         {"--image", "Its image"},
         flag("--browser", "With Chromium"),
         flag("--desktop", "With a desktop"),
+        {"--disk-gb", "Its disk limit"},
+        {"--environment", "A named set of variables and secrets"},
+        {"--max-cost", "Stop it when it has cost this much"},
+        flag("--shared", "For everyone in the workspace"),
+        {"--git-repo", "A label, for the usage"},
+        {"--git-branch", "Likewise"},
+        {"--pr-number", "Likewise"},
         many("-l,--label", "KEY=VALUE, to find it by"),
         {"--ttl", "Delete it after this long, such as 90s or 2h"}},
        &create},
@@ -173,6 +190,14 @@ std::vector<Verb> sandbox_verbs() {
        "paddock rm demo\npaddock rm --label run=7",
        {many("[sandbox]", "Names or ids"), {"-l,--label", "All that have this KEY or KEY=VALUE"}},
        &remove},
+      {"update",
+       "Change who may use a sandbox, or its cost cap",
+       "paddock update demo --shared",
+       {sandbox_option,
+        flag("--shared", "For everyone in the workspace"),
+        flag("--private", "For its owner alone"),
+        {"--max-cost", "0 for no cap"}},
+       &update},
       {"stats",
        "Show what sandboxes use",
        "paddock stats demo",

@@ -13,15 +13,6 @@ Strings words_of(const json::value& object, std::string_view key) {
   return decode<Strings>(member(object, key)).value_or(Strings());
 }
 
-// Given several times, or with commas.
-json::value all_of_option(const Typed& typed, std::string_view name) {
-  json::array words;
-  for (const auto& text : typed.all(name)) {
-    for (const auto word : split(text, ',')) words.emplace_back(trim(word));
-  }
-  return words;
-}
-
 Task<Result<int>> set(Typed typed) {
   // Never from an argument, which other users can read, nor typed, where it would show.
   if (::isatty(STDIN_FILENO) != 0)
@@ -34,8 +25,8 @@ Task<Result<int>> set(Typed typed) {
   }
   const json::object arguments{{"name", typed.text("name")},
                                {"value", *value},
-                               {"hosts", all_of_option(typed, "host")},
-                               {"modes", all_of_option(typed, "mode")},
+                               {"hosts", all_given(typed, "host")},
+                               {"modes", all_given(typed, "mode")},
                                {"personal", typed.has("personal")}};
   const auto reply = co_await call_once(typed, "secret_set", arguments);
   if (!reply) co_return reply.error();
@@ -72,13 +63,6 @@ Task<Result<int>> policy(Typed typed) {
   co_return show(typed, *reply, rows);
 }
 
-Task<Result<int>> audit(Typed typed) {
-  const auto reply = co_await call_once(typed, "audit_list", given(typed, {"limit"}));
-  if (!reply) co_return reply.error();
-  co_return show(typed, *reply,
-                 table_of(*reply, "entries", "at person action subject detail result"));
-}
-
 }  // namespace
 
 std::vector<Verb> secret_verbs() {
@@ -103,11 +87,7 @@ std::vector<Verb> secret_verbs() {
        "paddock secret policy web",
        {{"[profile]", "Its name (default: default)"}},
        &policy},
-      {"audit",
-       "List changes to secrets, and their leases",
-       "paddock audit",
-       {{"-n,--limit", "How many (default: 50)"}},
-       &audit},
+
   };
 }
 

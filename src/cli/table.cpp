@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <ctime>
 #include <map>
 
@@ -39,6 +40,7 @@ void print_table(const std::vector<Strings>& rows) {
 std::string cell(const json::value& object, std::string_view key) {
   const json::value& value = member(object, key);
   if (value.is_string() || value.is_null()) return std::string(string_of(value));
+  if (value.is_double()) return fmt::format("{:.10g}", std::round(value.get_double() * 1e4) / 1e4);
   if (const auto* list = value.if_array()) {
     Names words;
     for (const auto& word : *list) words.push_back(string_of(word));

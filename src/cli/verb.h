@@ -40,8 +40,8 @@ struct Typed : Common {
   }
 };
 
-// Whether a verb takes a command for a sandbox after its own arguments.
-enum class Rest : std::uint8_t { none, optional, unless_terminal };
+// Whether a verb takes a command after its own arguments. The last two run it in a sandbox.
+enum class Rest : std::uint8_t { none, not_run, optional, unless_terminal };
 
 struct Verb {
   std::string_view name;  // Such as "image ls". Other names may follow, after commas.
@@ -64,6 +64,8 @@ std::vector<Verb> setup_verbs();
 std::vector<Verb> skill_verbs();
 std::vector<Verb> secret_verbs();
 std::vector<Verb> web_verbs();
+std::vector<Verb> account_verbs();
+std::vector<Verb> connection_verbs();
 std::vector<Verb> image_verbs();
 std::vector<Verb> gateway_verbs();
 std::vector<Verb> login_verbs();

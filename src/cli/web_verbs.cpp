@@ -6,9 +6,7 @@ namespace paddock::cli {
 namespace {
 
 Task<Result<int>> list(Typed typed) {
-  const auto reply = co_await call_once(typed, "confirmation_list", {});
-  if (!reply) co_return reply.error();
-  co_return show(typed, *reply, table_of(*reply, "confirmations", "id person url"));
+  return print_list(std::move(typed), "confirmation_list", {}, "confirmations", "id person url");
 }
 
 template <bool Allow>

@@ -3,14 +3,39 @@
 #include <algorithm>
 
 #include "base/undo.h"
+#include "mcp/http_transport.h"
+#include "mcp/toolsets/toolsets.h"
 #include "operations/catalog.h"
 #include "secrets/leased_jobs.h"
 
 namespace paddock {
 namespace {
 
+Task<Result<json::value>> invoke_inside(const Services& services, Caller owner,
+                                        std::string sandbox_id, const Operation& operation,
+                                        json::value arguments, Observer observer) {
+  arguments.as_object()["sandbox"] = sandbox_id;
+  return invoke(services, std::move(owner), operation, std::move(arguments), std::move(observer));
+}
+
+Task<> serve_mcp(const Services& services, SandboxPtr sandbox, http::Exchange& exchange) {
+  static mcp::HttpTransport transport(mcp::connections_toolset(true));
+  // It is not trusted, and has many connections.
+  if (exchange.head().length.value_or(exchange.has_body() ? UINT64_MAX : 0) > 5 * mib) {
+    co_return co_await exchange.respond(http::error_response(
+        {Code::too_large, "a message needs a Content-Length of up to 5 MiB", "Send less."}));
+  }
+  const Caller owner{sandbox->record.workspace, sandbox->record.owner, Scope::sandboxes};
+  const Visit visit(sandbox);
+  co_await transport.serve(
+      exchange, owner,
+      std::bind_front(&invoke_inside, std::cref(services), owner, sandbox->record.id));
+}
+
 Task<> handle(const Services& services, std::string sandbox_id, http::Exchange& exchange) {
   const SandboxPtr sandbox = services.sandboxes.registry.with_id(sandbox_id);
+  if (sandbox && exchange.parse_target() && exchange.target().segments == Strings{"mcp"})
+    co_return co_await serve_mcp(services, sandbox, exchange);
   // Only POST, so that a server which fetches URLs for strangers cannot be made to fetch this one.
   if (!sandbox || !exchange.parse_target() || exchange.method() != "POST" ||
       exchange.target().segments != Strings{"token"}) {
@@ -58,7 +83,8 @@ Task<> serve(const Services& services, std::string sandbox_id, Fd connection) {
 }  // namespace
 
 GuestLinks::Amenities back_door(const Services& services, SecretProxy& proxy) {
-  StringMap environment{{"PADDOCK_IDENTITY_URL", std::string("http://") + gateway_name + "/token"}};
+  StringMap environment{{"PADDOCK_IDENTITY_URL", std::string("http://") + gateway_name + "/token"},
+                        {"PADDOCK_MCP_URL", std::string("http://") + gateway_name + "/mcp"}};
   // Vite refuses a Host that it was not told of.
   if (const std::string& domain = services.shares.addresses().base.authority.host;
       domain != "localhost") {

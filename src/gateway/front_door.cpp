@@ -94,6 +94,7 @@ Task<> FrontDoor::serve_own(http::Exchange& exchange) {
   }
   if (first == signed_call_segment && path.size() == 2) return serve_signed(exchange, path[1]);
 
+  if (first == "auth") return sign_in_.serve(exchange);
   if (first == ".well-known" && path.size() == 2) {
     if (path[1] == "openid-configuration")
       return exchange.respond(http::json_response(200, services_.identity.discovery()));
@@ -108,7 +109,7 @@ Task<> FrontDoor::serve_own(http::Exchange& exchange) {
   }
 
   const auto caller =
-      keys_.identify(exchange.headers().find("Authorization"), exchange.peer_user());
+      services_.accounts.identify(exchange.headers().find("Authorization"), exchange.peer_user());
   if (!caller) return exchange.respond(http::error_response(caller.error()));
   Invoker as_caller = std::bind_front(&invoke, std::cref(services_), *caller);
   return is_mcp ? mcp_.serve(exchange, *caller, std::move(as_caller))

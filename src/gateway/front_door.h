@@ -1,6 +1,7 @@
 #pragma once
 
-#include "accounts/keys.h"
+#include "accounts/accounts.h"
+#include "gateway/sign_in.h"
 #include "mcp/http_transport.h"
 #include "operations/services.h"
 #include "rest/server.h"
@@ -18,10 +19,10 @@ Forwarded forwarded_of(const http::Headers& headers, const std::optional<IpAddre
 // Every HTTP request from outside: routed by its host name, checked, identified, and handed on.
 class FrontDoor {
  public:
-  FrontDoor(const Services& services, const Keys& keys, std::vector<std::string> names,
+  FrontDoor(const Services& services, SignIn& sign_in, std::vector<std::string> names,
             std::vector<IpRange> trusted_proxies)
       : services_(services),
-        keys_(keys),
+        sign_in_(sign_in),
         names_(std::move(names)),
         trusted_proxies_(std::move(trusted_proxies)) {}
 
@@ -33,7 +34,7 @@ class FrontDoor {
   Task<> serve_key_set(http::Exchange& exchange);
 
   const Services& services_;
-  const Keys& keys_;
+  SignIn& sign_in_;
   std::vector<std::string> names_;
   std::vector<IpRange> trusted_proxies_;
   mcp::HttpTransport mcp_;

@@ -4,15 +4,19 @@
 #include "gateway/back_door.h"
 #include "gateway/front_door.h"
 #include "hosts/operator/client.h"
+#include "sandboxes/admission.h"
 #include "sandboxes/sweeper.h"
 
 namespace paddock {
 namespace {
 
 // Every step is safe against a crash, so there is no other way to stop.
-Task<> stop_on_signal(std::shared_ptr<History*> history) {
+Task<> stop_on_signal(std::shared_ptr<const Services*> services) {
   co_await termination_signal();
-  if (*history != nullptr) co_await (*history)->settle();
+  if (*services != nullptr) {
+    std::ignore = co_await (*services)->meter.save();
+    co_await (*services)->audit.settle();
+  }
   log("stopping; sandboxes run on");
   exit_now(0);
 }
@@ -28,12 +32,12 @@ ShareAddresses share_addresses(const Settings& settings) {
 }  // namespace
 
 Task<Error> run_gateway(GatewayStart start) {
-  const auto open_history = std::make_shared<History*>();
-  spawn(stop_on_signal(open_history));
+  const auto serving = std::make_shared<const Services*>();
+  spawn(stop_on_signal(serving));
   const auto store = Store::open(start.folder + "/paddock.db");
   if (!store) co_return store.error();
-  Keys keys(**store);
-  if (auto loaded = co_await keys.load(start.first_key); !loaded) co_return loaded.error();
+  Accounts accounts(**store);
+  if (auto loaded = co_await accounts.load(start.first_key); !loaded) co_return loaded.error();
 
   OperatorClient host(std::move(start.link));
   const auto traits = co_await host.traits();
@@ -48,13 +52,14 @@ Task<Error> run_gateway(GatewayStart start) {
   if (!signer) co_return signer.error();
   const Settings& settings = start.settings;
   const std::string url = settings.public_url ? settings.public_url->text() : start.url;
-  Shares shares(sandboxes, keys, *signer, share_addresses(settings));
+  Shares shares(sandboxes, accounts, *signer, share_addresses(settings));
   Artifacts artifacts(**store, start.folder + "/artifacts");
   Links links(sandboxes, artifacts, *signer);
   Identity identity(**store, url);
-  History history(**store, settings.history_retention);
+  Batch batch(**store);
+  History history(**store, batch, settings.history_retention);
   Skills skills(**store, history);
-  Audit audit(**store);
+  Audit audit(**store, batch);
   Vault vault(**store, start.vault_key);
   Leases leases(sandboxes.profiles, vault, audit, settings.resolvers);
   SecretProxy proxy(**store, leases, start.outward);
@@ -63,8 +68,19 @@ Task<Error> run_gateway(GatewayStart start) {
   WebClient pages(sandboxes.links.dialler, start.outward, settings.fetch.egress);
   WebSearch search(**store, leases, trusted, settings.search);
   WebFetch fetch(pages, settings.fetch);
-  const Services services{url,     sandboxes, *signer, shares, artifacts, links,  identity,
-                          history, skills,    audit,   vault,  leases,    search, fetch};
+  WebClient upstreams(sandboxes.links.dialler, start.outward, settings.connections_egress);
+  Broker broker(**store, sandboxes, vault, leases, upstreams);
+  Collection<Environment> environments(**store, "environment");
+  Meter meter(**store, sandboxes, static_cast<double>(settings.rate_millionths) / 1e6);
+  sandboxes.registry.oversight = {
+      [&](std::span<const SandboxRecord> records, bool are_new) {
+        const auto affordable = meter.check_cap(records.front());
+        return affordable ? admit(accounts, sandboxes.registry, records, are_new) : affordable;
+      },
+      std::bind_front(&Broker::outfit, &broker), std::bind_front(&Meter::observe, &meter)};
+  const Services services{url,      sandboxes, *signer,  shares,       artifacts, links,
+                          identity, history,   skills,   audit,        vault,     leases,
+                          search,   fetch,     accounts, environments, meter,     broker};
   sandboxes.links.dialler.proxy = settings.upstream_proxy;
   sandboxes.workspace_defaults = settings.workspaces;
   sandboxes.links.amenities = back_door(services, proxy);
@@ -74,16 +90,22 @@ Task<Error> run_gateway(GatewayStart start) {
   if (loaded) loaded = co_await vault.load();
   if (loaded) loaded = co_await search.load();
   if (loaded) loaded = co_await sandboxes.images.load();
+  if (loaded) loaded = co_await environments.load();
+  if (loaded) loaded = co_await broker.configs.load();
   if (loaded) loaded = co_await sandboxes.lifecycle.recover();
+  if (loaded) loaded = co_await meter.load();
   if (!loaded) co_return loaded.error();
-  spawn(sweep_sandboxes(sandboxes));
+  spawn(sweep_sandboxes(sandboxes, accounts));
+  spawn(meter.run());
+  spawn(broker.sweep());
   spawn(artifacts.sweep());
   spawn(history.sweep());
-  *open_history = &history;
+  *serving = &services;
 
   std::vector<std::string> names{settings.listen.host};
   if (settings.public_url) names.push_back(settings.public_url->authority.host);
-  FrontDoor door(services, keys, std::move(names), settings.trusted_proxies);
+  SignIn sign_in(services, trusted, settings.oidc);
+  FrontDoor door(services, sign_in, std::move(names), settings.trusted_proxies);
   for (Fd& listener : start.listeners) {
     spawn(http::serve(std::move(listener), std::bind_front(&FrontDoor::handle, &door), start.tls));
   }

@@ -8,7 +8,7 @@
 
 #include <csignal>
 
-#include "accounts/keys.h"
+#include "accounts/accounts.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "gateway/gateway.h"

@@ -213,6 +213,26 @@ void read_fetch(SettingsTable& table, FetchSettings& fetch) {
   table.each_text("confirm", into(fetch.confirm, &EgressRule::parse));
 }
 
+void read_oidc(SettingsTable& table, OidcSettings& oidc) {
+  table.text("issuer", [&](const std::string& text) {
+    const auto url = oauth::endpoint(oidc.issuer = trim(text));
+    return url ? Result<>() : url.error();
+  });
+  table.text("client_id", oidc.client_id);
+  table.text("secret", oidc.secret);
+  table.text("claim", oidc.claim);
+  table.text("workspace",
+             [&](const std::string& text) { return check_name(oidc.workspace = text); });
+  table.each_text("domains", each_into(oidc.domains));
+  table.finish();
+  if (oidc.issuer.empty() || oidc.client_id.empty())
+    table.check(Error{Code::invalid_argument, "the provider is not described",
+                      "Give issuer and client_id."});
+  if (oidc.workspace.empty() && !oidc.domains.empty())
+    table.check(Error{Code::invalid_argument, "domains says who is added to a workspace",
+                      "Give workspace too."});
+}
+
 void read_settings(SettingsTable& root, Settings& settings) {
   root.table("gateway", [&](SettingsTable& table) { read_gateway(table, settings); });
   root.table("pool",
@@ -220,7 +240,17 @@ void read_settings(SettingsTable& root, Settings& settings) {
   root.table("host", [&](SettingsTable& table) {
     table.text("region", settings.host.region);
     table.choice("storage", {"auto", "btrfs", "copy"}, settings.host.storage);
+    table.size("memory_reserve", 0, highest_limits.memory_bytes, settings.host.memory_reserve);
+    table.size("disk_reserve", 0, highest_limits.disk_bytes, settings.host.disk_reserve);
     table.size("storage_limit", 256 * mib, highest_limits.disk_bytes, settings.host.storage_limit);
+  });
+  root.table("oidc", [&](SettingsTable& table) { read_oidc(table, settings.oidc); });
+  root.table("metering", [&](SettingsTable& table) {
+    table.number("rate", 1'000'000, 0, 1'000'000'000'000, settings.rate_millionths);
+  });
+  root.table("connections", [&](SettingsTable& table) {
+    table.table("egress",
+                [&](SettingsTable& egress) { read_egress(egress, settings.connections_egress); });
   });
   root.table("history", [&](SettingsTable& table) {
     table.text("retention", into(settings.history_retention, std::bind_front(&parse_span, "none")));
@@ -228,9 +258,7 @@ void read_settings(SettingsTable& root, Settings& settings) {
   root.each_table("workspaces", [&](const std::string& name, SettingsTable& table) {
     table.flag("browser", settings.workspaces[name].browser);
     table.flag("desktop", settings.workspaces[name].desktop);
-    return name == default_workspace
-               ? Result<>()
-               : Error{Code::invalid_argument, "there is no such workspace", "Use default."};
+    return check_name(name);
   });
   root.each_table("secrets", [&](const std::string& name, SettingsTable& table) {
     read_command(table, settings.resolvers[name]);
@@ -302,6 +330,8 @@ json::object describe_settings(const Settings& settings) {
           {"trusted_proxies", settings.trusted_proxies.size()},
           {"history_retention_ms", settings.history_retention.count()},
           {"pool_size", settings.pool_size},
+          {"oidc", settings.oidc.issuer},
+          {"rate_millionths", settings.rate_millionths},
           {"upstream_proxy", settings.upstream_proxy ? settings.upstream_proxy->place.text() : ""},
           {"search", settings.search.provider},
           {"confirm", texts(settings.fetch.confirm)},

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "egress/dialler.h"
+#include "gateway/sign_in.h"
 #include "hosts/local/host_folder.h"
 #include "net/url.h"
 #include "sandboxes/profile.h"
@@ -22,6 +23,9 @@ struct Settings {
   std::vector<IpRange> trusted_proxies;
   std::optional<UpstreamProxy> upstream_proxy;
   StringMap resolvers;  // Commands, by the names of the secrets that they give.
+  OidcSettings oidc;
+  std::int64_t rate_millionths = 0;
+  EgressPolicy connections_egress;
   SearchSettings search;
   FetchSettings fetch;
   LocalHostSettings host;

@@ -85,7 +85,8 @@ Task<> HttpTransport::post(http::Exchange& exchange, Caller caller, Invoker invo
   auto body = co_await exchange.read_body();
   auto message = body ? parse_json(std::exchange(*body, {})) : Result<json::value>(body.error());
   if (!message) co_return co_await exchange.respond(as_response(parse_error(message.error())));
-  auto toolset = choose_toolsets(exchange.target().parameter("tools"));
+  auto toolset =
+      fixed_ ? Result<Toolset>(*fixed_) : choose_toolsets(exchange.target().parameter("tools"));
   if (!toolset) co_return co_await refuse(exchange, 400, toolset.error().text());
 
   const http::Headers& headers = exchange.headers();

@@ -8,6 +8,10 @@ namespace paddock::mcp {
 // Streamable HTTP. The gateway has already checked Host, Origin and the key.
 class HttpTransport {
  public:
+  HttpTransport() = default;
+  // With these tools, whatever a request asks for.
+  explicit HttpTransport(Toolset toolset) : fixed_(std::move(toolset)) {}
+
   Task<> serve(http::Exchange& exchange, Caller caller, Invoker invoke);
 
  private:
@@ -21,6 +25,7 @@ class HttpTransport {
   std::shared_ptr<Session> find_session(std::string_view id, const Caller& caller);
   std::string open_session(const Caller& caller, std::shared_ptr<Session> session);
 
+  std::optional<Toolset> fixed_;
   std::map<std::string, Entry, std::less<>> sessions_;
 };
 

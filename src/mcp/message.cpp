@@ -53,10 +53,6 @@ std::optional<Answer> refuse_modern(const Request& request, const http::Headers*
 
 }  // namespace
 
-bool is_legacy_version(std::string_view version) {
-  return std::ranges::count(legacy_versions, version) > 0;
-}
-
 json::array supported_versions() {
   json::array versions(legacy_versions.begin(), legacy_versions.end());
   versions.emplace(versions.begin(), modern_version);

@@ -8,18 +8,10 @@
 
 #include "base/json.h"
 #include "net/http.h"
+#include "net/mcp_versions.h"
 
 namespace paddock::mcp {
 
-inline constexpr std::string_view modern_version = "2026-07-28";
-inline constexpr std::array<std::string_view, 4> legacy_versions{"2025-11-25", "2025-06-18",
-                                                                 "2025-03-26", "2024-11-05"};
-
-// In the _meta of a modern request.
-inline constexpr std::string_view version_key = "io.modelcontextprotocol/protocolVersion";
-inline constexpr std::string_view capabilities_key = "io.modelcontextprotocol/clientCapabilities";
-
-bool is_legacy_version(std::string_view version);
 json::array supported_versions();
 
 namespace rpc_error {

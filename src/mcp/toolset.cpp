@@ -24,8 +24,13 @@ Field action_field(const Tool& tool) {
 
 const std::map<std::string_view, Toolset>& known_toolsets() {
   static const std::map<std::string_view, Toolset> known{
-      {"sandbox", sandbox_toolset()}, {"env", env_toolset()},     {"shipyard", shipyard_toolset()},
-      {"skills", skills_toolset()},   {"agent", agent_toolset()}, {"web", web_toolset()}};
+      {"sandbox", sandbox_toolset()},
+      {"env", env_toolset()},
+      {"shipyard", shipyard_toolset()},
+      {"skills", skills_toolset()},
+      {"agent", agent_toolset()},
+      {"web", web_toolset()},
+      {"connections", connections_toolset(false)}};
   return known;
 }
 
@@ -231,6 +236,14 @@ json::object word_result(const Tool& tool, const json::value& asked,
     result["content"].emplace_array().emplace_back(text_block(
         one_line(tool.error_wording != nullptr ? tool.error_wording(error) : error.text(), 8000)));
     result["isError"] = true;
+    return result;
+  }
+  if (tool.relays) {
+    result["content"] = member(*outcome, "content");
+    if (member(*outcome, "is_error") == true) result["isError"] = true;
+    if (const auto& object = member(*outcome, "structured_content");
+        structured && object.is_object())
+      result["structuredContent"] = object;
     return result;
   }
   json::value rest = *outcome;

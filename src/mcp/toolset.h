@@ -42,6 +42,7 @@ struct Tool {
   json::object fixed;
   Wording wording;
   std::string (*error_wording)(const Error&) = nullptr;
+  bool relays = false;            // Its result is another server's.
   bool implicit_sandbox = false;  // It works in the one that belongs to the client.
 
   // The parameters of all its actions. One is required if every action requires it.

@@ -166,7 +166,7 @@ struct ListArtifacts {
   static Task<Result<Reply>> run(Call& call, ListArtifacts /*args*/) {
     Reply reply;
     for (const auto& entry : call.services.artifacts.all()) {
-      if (entry.second.workspace == call.caller.workspace)
+      if (call.caller.reaches(entry.second.workspace, entry.second.audience))
         reply.artifacts.push_back(ArtifactView::of(entry.second));
     }
     co_return reply;
@@ -188,7 +188,8 @@ struct DeleteArtifact {
   static Task<Result<Reply>> run(Call& call, DeleteArtifact args) {
     const auto& all = call.services.artifacts.all();
     const auto found = all.find(args.artifact);
-    if (found == all.end() || found->second.workspace != call.caller.workspace) {
+    if (found == all.end() ||
+        !call.caller.reaches(found->second.workspace, found->second.audience)) {
       co_return Error{Code::not_found, "there is no artifact " + quote(args.artifact),
                       "It may have expired."};
     }

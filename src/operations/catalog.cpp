@@ -5,6 +5,7 @@
 #include <stdexcept>
 
 #include "base/log.h"
+#include "operations/auditing.h"
 #include "operations/masking.h"
 #include "operations/services.h"
 #include "secrets/managed_commands.h"
@@ -20,8 +21,10 @@ std::span<const Operation> catalog() {
           file_operations(),     transfer_url_operations(), transfer_operations(),
           state_operations(),    checkpoint_operations(),   access_operations(),
           identity_operations(), log_operations(),          secret_operations(),
-          web_operations(),      history_operations(),      skill_operations(),
-          image_operations(),    host_operations()}) {
+          web_operations(),      relay_operations(),        connection_operations(),
+          account_operations(),  environment_operations(),  usage_operations(),
+          history_operations(),  skill_operations(),        image_operations(),
+          host_operations()}) {
       operations.insert(operations.end(), family.begin(), family.end());
     }
     return operations;
@@ -36,26 +39,26 @@ const Operation& operation_named(std::string_view name) {
   throw std::logic_error(fmt::format("there is no operation {}", name));
 }
 
-Task<Result<json::value>> invoke(const Services& services, Caller caller,
-                                 const Operation& operation, json::value arguments,
-                                 Observer observer) {
-  if (caller.scope < operation.info.scope) {
-    co_return Error{Code::denied,
-                    fmt::format("{} needs the scope {}, and yours is {}", operation.info.name,
-                                scope_name(operation.info.scope), scope_name(caller.scope)),
-                    "Ask an administrator."};
+namespace {
+
+Result<> authorize(const Call& call, const Operation& operation, const json::value& arguments) {
+  if (call.caller.scope < operation.info.scope) {
+    return Error{Code::denied,
+                 fmt::format("{} needs the scope {}, and yours is {}", operation.info.name,
+                             scope_name(operation.info.scope), scope_name(call.caller.scope)),
+                 "Ask an administrator."};
   }
-  if (operation.info.any_code) {
-    const auto sandbox =
-        services.sandboxes.registry.find(caller, string_of(member(arguments, "sandbox")));
-    const auto allowed =
-        sandbox ? expect_shell(profile_of(services.sandboxes.profiles, (*sandbox)->record.profile))
-                : Result<>();
-    if (!allowed) co_return allowed.error();
-  }
-  if (operation.info.effect != Effect::reads) services.search.continue_turn(caller);
-  Strings secrets = services.vault.values(caller.workspace);
-  Call call{std::move(observer), std::move(caller), services.sandboxes, services};
+  if (!operation.info.any_code) return {};
+  const auto sandbox =
+      call.sandboxes.registry.find(call.caller, string_of(member(arguments, "sandbox")));
+  return sandbox ? expect_shell(profile_of(call.sandboxes.profiles, (*sandbox)->record.profile))
+                 : Result<>();
+}
+
+Task<Result<json::value>> perform(Call& call, const Operation& operation, json::value arguments,
+                                  Strings secrets) {
+  if (auto allowed = authorize(call, operation, arguments); !allowed) co_return allowed.error();
+  if (operation.info.effect != Effect::reads) call.services.search.continue_turn(call.caller);
   try {
     if (!secrets.empty())
       co_return co_await run_masked(operation, call, std::move(arguments), std::move(secrets));
@@ -64,6 +67,29 @@ Task<Result<json::value>> invoke(const Services& services, Caller caller,
     log("{} failed: {}", operation.info.name, exception.what());
   }
   co_return Error{Code::internal, "the gateway met an internal error", "See the gateway's log."};
+}
+
+}  // namespace
+
+Task<Result<json::value>> invoke(const Services& services, Caller caller,
+                                 const Operation& operation, json::value arguments,
+                                 Observer observer) {
+  const auto revocation = services.accounts.revocation(caller);
+  if (!revocation) co_return revocation.error();
+  const std::stop_source stop;
+  const auto end = [&] { stop.request_stop(); };
+  const std::stop_callback on_revocation(*revocation, end);
+  const std::stop_callback on_stop(std::exchange(observer.stop, stop.get_token()), end);
+
+  Strings secrets = services.vault.values(caller.workspace);
+  AuditEntry entry = audit_entry(operation, arguments, secrets);
+  Call call{std::move(observer), std::move(caller), services.sandboxes, services};
+  auto outcome = co_await perform(call, operation, std::move(arguments), std::move(secrets));
+  if (operation.info.audited || (!outcome && outcome.error().code == Code::denied)) {
+    add_outcome(entry, outcome);
+    co_await services.audit.record(call.caller, std::move(entry));
+  }
+  co_return outcome;
 }
 
 }  // namespace paddock

@@ -21,12 +21,6 @@ namespace {
 constexpr std::int64_t default_timeout_seconds = 600;
 constexpr std::int64_t max_command_bytes = 128'000;  // The kernel's limit on one argument.
 
-std::string line_of(const Strings& words) {
-  std::string line;
-  for (const auto& word : words) line.append(line.empty() ? "" : " ").append(shell_word(word));
-  return line;
-}
-
 struct CommandCall : InSandbox, Described {
   using Reply = JobView;
   std::string command;
@@ -83,7 +77,9 @@ struct CommandCall : InSandbox, Described {
   Task<Result<std::shared_ptr<Lease>>> lease(Call& call, SandboxPtr where,
                                              const CommandRuling& ruling, wire::RunJob& job) const {
     const bool managed = !ruling.words.empty();
-    auto wishes = wishes_in(secrets);
+    Strings asked = where->record.secrets;
+    asked.insert(asked.end(), secrets.begin(), secrets.end());
+    auto wishes = wishes_in(asked);
     const auto brought = wishes_in(managed ? ruling.managed->secrets : Strings(), true);
     if (!wishes || !brought) co_return (wishes ? brought : wishes).error();
     wishes->insert(wishes->end(), brought->begin(), brought->end());
@@ -247,7 +243,7 @@ struct RunManaged : CommandCall {
     if (!managed.contains(program))
       co_return Error{Code::denied, quote(program) + " is not a managed command",
                       suggest(program, keys_of(managed))};
-    args.command = line_of(args.words);
+    args.command = shell_line(args.words);
     co_return co_await run_as_ruled(call, args, {&managed.at(program), args.words});
   }
 };

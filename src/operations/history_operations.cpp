@@ -31,7 +31,8 @@ struct ListExecutions : HistoryFilter {
     static void describe(Fields<Reply>& fields) {
       fields.required("executions", &Reply::executions,
                       "Each as execution_get gives it, with only the beginning of its texts.");
-      fields.required("total", &Reply::total, "How many match, on all pages.");
+      fields.required("total", &Reply::total,
+                      "How many match, on all pages, counted up to 10,000.");
       fields.optional("next_cursor", &Reply::next_cursor, "There are more: pass this as cursor.");
     }
   };

@@ -67,6 +67,7 @@ struct RotateKey {
   static void describe(Fields<RotateKey>& /*fields*/) {}
 
   static Task<Result<Reply>> run(Call& call, RotateKey /*args*/) {
+    if (auto may = expect_gateway_admin(call.caller); !may) co_return may.error();
     const auto id = co_await call.services.identity.rotate();
     if (!id) co_return id.error();
     co_return Reply{*id};

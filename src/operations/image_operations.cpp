@@ -195,7 +195,7 @@ struct BuildImage : NewImage, Build {
       co_return view_of(call, co_await build_image(call.sandboxes, call.caller, args, args,
                                                    call.stop, call.on_event));
     }
-    if (args.force && call.caller.scope < Scope::admin) {
+    if (args.force && !expect_gateway_admin(call.caller)) {
       co_return Error{Code::denied, "a built-in image serves every workspace",
                       "Ask an administrator to build it again."};
     }
@@ -232,7 +232,10 @@ struct DeleteImage {
     if (const auto users = users_of(call, view.id); !users.empty()) {
       co_return Error{
           Code::conflict,
-          fmt::format("{} is in use by {}{}", view.name, users[0]->record.name,
+          fmt::format("{} is in use by {}{}", view.name,
+                      call.sandboxes.registry.find(call.caller, users[0]->record.id)
+                          ? users[0]->record.name
+                          : "another person's sandbox",
                       users.size() > 1 ? fmt::format(" and {} more", users.size() - 1) : ""),
           "Delete its sandboxes first."};
     }

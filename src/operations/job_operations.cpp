@@ -145,7 +145,8 @@ struct FeedJob : OnJob {
       .name = "job_feed",
       .summary = "Write to the input of a job that was started with keep_stdin_open.",
       .route = "POST /v1/sandboxes/{sandbox}/jobs/{job}/stdin",
-      .effect = Effect::runs};
+      .effect = Effect::runs,
+      .audited = false};
   using Reply = Empty;
   std::string content;
   std::string encoding;

@@ -41,6 +41,8 @@ struct OperationInfo {
   Shape shape = Shape::plain;
   // It is a way to run any code in its sandbox, which a profile can take away.
   bool any_code = effect == Effect::runs;
+  // Even when it succeeds. A refusal always is.
+  bool audited = effect != Effect::reads || shape != Shape::plain;
 };
 
 // Whether the stream of a WebSocket has only its messages' bytes, or its frames as they are.

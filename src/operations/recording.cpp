@@ -21,7 +21,7 @@ Task<std::string> record_execution(const Call& call, const SandboxRecord& sandbo
   for (Strings* words : {&execution.commands, &execution.managed}) {
     for (auto& word : *words) wire::mask(word, secrets);
   }
-  return call.services.history.record(sandbox.workspace, std::move(execution));
+  return call.services.history.record(sandbox.workspace, sandbox.audience(), std::move(execution));
 }
 
 std::string stacked(const Names& parts) {

@@ -110,6 +110,15 @@ struct ListSandboxes {
   }
 };
 
+// Zero stands for no cap.
+Result<std::optional<double>> cost_cap(const Call& call, double wanted) {
+  if (wanted < 0)
+    return Error{Code::invalid_argument, "max_cost is negative", "Give 0 for no cap."};
+  if (wanted == 0) return std::nullopt;
+  if (auto priced = call.services.meter.expect_rate(); !priced) return priced.error();
+  return wanted;
+}
+
 struct CreateSandbox : NewSandbox, Repeatable {
   static constexpr OperationInfo info{
       .name = "sandbox_create",
@@ -123,6 +132,7 @@ struct CreateSandbox : NewSandbox, Repeatable {
   std::string git_branch;
   std::optional<std::int64_t> pr_number;
   ServiceList wanted_services;
+  std::string environment_name;
   bool wait = false;
 
   static void describe(Fields<CreateSandbox>& fields) {
@@ -150,6 +160,13 @@ struct CreateSandbox : NewSandbox, Repeatable {
     fields.optional("git_repo", &Self::git_repo, "A label only: nothing is cloned.").max_bytes(kib);
     fields.optional("git_branch", &Self::git_branch, "A label only.").max_bytes(kib);
     fields.optional("pr_number", &Self::pr_number, "A label only.").range(0, INT64_MAX);
+    fields
+        .optional("environment", &Self::environment_name,
+                  "One of the workspace's named sets of variables and secrets.")
+        .max_bytes(63);
+    fields.optional("max_cost", &Self::max_cost,
+                    "Stop it when it has cost this much. A fork gets a cap of the same size.");
+    fields.optional("shared", &Self::shared, "Let everyone in the workspace use it.");
     describe_naming(fields);
     fields.optional(
         "wait", &Self::wait,
@@ -165,6 +182,15 @@ struct CreateSandbox : NewSandbox, Repeatable {
 
   static Task<Result<Reply>> run(Call& call, CreateSandbox args) {
     args.services = args.wanted_services.items;
+    const auto environment =
+        args.environment_name.empty()
+            ? Environment{}
+            : call.services.environments.get(call.caller.workspace, args.environment_name);
+    if (!environment) co_return environment.error();
+    args.environment = *environment;
+    const auto cap = cost_cap(call, args.max_cost.value_or(0));
+    if (!cap) co_return cap.error();
+    args.max_cost = *cap;
     if (!args.git_repo.empty()) args.labels["git_repo"] = args.git_repo;
     if (!args.git_branch.empty()) args.labels["git_branch"] = args.git_branch;
     if (args.pr_number) args.labels["pr_number"] = std::to_string(*args.pr_number);
@@ -215,6 +241,41 @@ struct EnsureSandbox : InSandbox {
         sandbox = call.sandboxes.registry.find(call.caller, args.sandbox);
     }
     if (!sandbox) co_return sandbox.error();
+    co_return view_of(**sandbox, call);
+  }
+};
+
+struct UpdateSandbox : InSandbox {
+  static constexpr OperationInfo info{
+      .name = "sandbox_update",
+      .summary = "As its owner, change who may use a sandbox, or its cost cap.",
+      .route = "PATCH /v1/sandboxes/{sandbox}",
+      .effect = Effect::adjusts};
+  using Reply = SandboxView;
+  std::optional<bool> shared;
+  std::optional<double> max_cost;
+
+  static void describe(Fields<UpdateSandbox>& fields) {
+    InSandbox::describe(fields);
+    fields.optional("shared", &UpdateSandbox::shared,
+                    "Whether everyone in the workspace may use it.");
+    fields.optional("max_cost", &UpdateSandbox::max_cost, "For its whole life. 0 for no cap.");
+  }
+
+  static Task<Result<Reply>> run(Call& call, UpdateSandbox args) {
+    const auto sandbox = call.sandboxes.registry.find(call.caller, args.sandbox);
+    if (!sandbox) co_return sandbox.error();
+    const SandboxRecord& now = (*sandbox)->record;
+    if (!call.caller.reaches(now.workspace, now.owner))
+      co_return Error{Code::denied, now.name + " belongs to " + now.owner, "Ask them."};
+    const auto cap = args.max_cost ? cost_cap(call, args.max_cost.value_or(0)) : now.max_cost;
+    if (!cap) co_return cap.error();
+    const auto changed = co_await call.sandboxes.amend(*sandbox, [&](SandboxRecord& record) {
+      record.shared = args.shared.value_or(record.shared);
+      record.max_cost = *cap;
+      return Result<>();
+    });
+    if (!changed) co_return changed.error();
     co_return view_of(**sandbox, call);
   }
 };
@@ -302,7 +363,8 @@ struct DeleteByLabel {
 
 std::vector<Operation> sandbox_operations() {
   return {declare<ListSandboxes>(), declare<CreateSandbox>(), declare<EnsureSandbox>(),
-          declare<GetSandbox>(),    declare<DeleteSandbox>(), declare<DeleteByLabel>()};
+          declare<GetSandbox>(),    declare<UpdateSandbox>(), declare<DeleteSandbox>(),
+          declare<DeleteByLabel>()};
 }
 
 }  // namespace paddock

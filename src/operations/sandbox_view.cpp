@@ -70,7 +70,10 @@ SandboxView view_of(const Sandbox& sandbox, const Call& call) {
           .workspace = setup.phase,
           .problem = setup.problem,
           .services = services_of(sandboxes.profiles, record),
-          .shares = std::move(shares)};
+          .shares = std::move(shares),
+          .owner = record.owner,
+          .shared = record.shared,
+          .max_cost = record.max_cost};
 }
 
 void add_commands(SandboxView& view) {

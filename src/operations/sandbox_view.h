@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/codecs.h"
 #include "operations/operation.h"
 #include "sandboxes/creation.h"
 
@@ -51,6 +52,9 @@ struct SandboxView {
   std::string problem;
   std::vector<Service> services;
   std::vector<ShareView> shares;
+  std::string owner;
+  bool shared = false;
+  std::optional<double> max_cost;
   std::optional<std::int64_t> idle_seconds;
   std::vector<std::string> capabilities;
   std::string ssh_command;
@@ -70,6 +74,10 @@ struct SandboxView {
     fields.required("persistence", &SandboxView::persistence,
                     "What survives, and whether it sleeps.");
     fields.required("created_at", &SandboxView::created_at, "In RFC 3339.");
+    fields.required("owner", &SandboxView::owner, "Whose it is.");
+    fields.optional("shared", &SandboxView::shared, "Everyone in the workspace may use it.");
+    fields.optional("max_cost", &SandboxView::max_cost,
+                    "It is stopped when it has cost this much.");
     fields.optional("labels", &SandboxView::labels, "Its labels.");
     fields.optional("memory", &SandboxView::memory,
                     "At rest: whether its processes are saved. After a fork or a start: whether "

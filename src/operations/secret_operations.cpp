@@ -4,15 +4,6 @@
 namespace paddock {
 namespace {
 
-Task<Result<SecretRules>> audited(Call& call, std::string action,
-                                  Task<Result<SecretRules>> change) {
-  auto rules = co_await std::move(change);
-  if (rules)
-    std::ignore = co_await call.services.audit.record(
-        call.caller, {std::move(action), rules->name, to_text(encode(*rules)), "done"});
-  co_return rules;
-}
-
 struct SetSecret : Secret {
   static constexpr OperationInfo info{.name = "secret_set",
                                       .summary = "Store a secret. Nothing gives its value back.",
@@ -27,7 +18,7 @@ struct SetSecret : Secret {
   }
 
   static Task<Result<Reply>> run(Call& call, const SetSecret& args) {
-    return audited(call, "secret_set", call.services.vault.set(call.caller, args));
+    return call.services.vault.set(call.caller, args);
   }
 };
 
@@ -45,9 +36,10 @@ struct DeleteSecret : SecretRules {
     fields.optional("personal", &SecretRules::personal, "Your own, not the workspace's.");
   }
 
-  static Task<Result<Reply>> run(Call& call, const DeleteSecret& args) {
-    return audited(call, "secret_delete",
-                   call.services.vault.remove(call.caller, args.name, args.personal));
+  static Task<Result<Reply>> run(Call& call, DeleteSecret args) {
+    const auto rules = co_await call.services.vault.remove(call.caller, args.name, args.personal);
+    call.services.broker.revalidate();
+    co_return rules;
   }
 };
 
@@ -123,42 +115,11 @@ struct GetPolicy {
   }
 };
 
-struct ListAudit {
-  static constexpr OperationInfo info{
-      .name = "audit_list",
-      .summary =
-          "List changes to secrets, and the leases that were granted or denied, the newest first.",
-      .route = "GET /v1/audit",
-      .scope = Scope::read_only};
-  std::int64_t limit = 50;
-  std::int64_t cursor = INT64_MAX;
-
-  struct Reply : AuditPage {
-    static void describe(Fields<Reply>& fields) {
-      fields.required("entries", &Reply::entries,
-                      "Each with at, person, action, subject, detail and result.");
-      fields.optional("next_cursor", &Reply::next_cursor,
-                      "There may be more: pass this as cursor.");
-    }
-  };
-
-  static void describe(Fields<ListAudit>& fields) {
-    fields.optional("limit", &ListAudit::limit, "The most to return. Default 50.").range(1, 1000);
-    fields.optional("cursor", &ListAudit::cursor, "The next_cursor of the page before.");
-  }
-
-  static Task<Result<Reply>> run(Call& call, ListAudit args) {
-    auto page = co_await call.services.audit.list(call.caller, args.limit, args.cursor);
-    if (!page) co_return page.error();
-    co_return Reply{std::move(*page)};
-  }
-};
-
 }  // namespace
 
 std::vector<Operation> secret_operations() {
   return {declare<SetSecret>(), declare<ListSecrets>(), declare<DeleteSecret>(),
-          declare<GetPolicy>(), declare<ListAudit>()};
+          declare<GetPolicy>()};
 }
 
 }  // namespace paddock

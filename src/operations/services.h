@@ -3,6 +3,9 @@
 #include "access/identity.h"
 #include "access/links.h"
 #include "access/shares.h"
+#include "accounts/accounts.h"
+#include "connections/broker.h"
+#include "sandboxes/meter.h"
 #include "secrets/leases.h"
 #include "skills/skills.h"
 #include "web/fetch.h"
@@ -26,6 +29,10 @@ struct Services {
   Leases& leases;
   WebSearch& search;
   WebFetch& fetch;
+  Accounts& accounts;
+  Collection<Environment>& environments;
+  Meter& meter;
+  Broker& broker;
 };
 
 }  // namespace paddock

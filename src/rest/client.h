@@ -20,8 +20,10 @@ class Client : public std::enable_shared_from_this<Client> {
   Task<Result<json::value>> invoke(const Operation& operation, json::value arguments,
                                    Observer observer = {});
 
+  // For a route that is no operation.
+  Task<Result<json::value>> exchange(http::Request request, Observer observer = {});
+
  private:
-  Task<Result<json::value>> exchange(http::Request request, Observer observer);
   static Task<> cancel(std::shared_ptr<Client> self, std::weak_ptr<const std::string> call);
 
   Options options_;

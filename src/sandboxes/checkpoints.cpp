@@ -45,6 +45,9 @@ Task<Result<>> save(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoint& checkp
 Task<Result<>> switch_to_copy(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoint checkpoint,
                               std::string machine) {
   SandboxRecord record = sandbox->record;
+  if (auto admitted = sandboxes.registry.begin_wake(*sandbox, record); !admitted)
+    co_return admitted;
+  const Undo woken([&] { sandbox->waking = false; });
   const auto before = machines_of(record);
   record.machine = std::move(machine);
   record.uploads = checkpoint.uploads;

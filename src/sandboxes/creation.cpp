@@ -39,6 +39,11 @@ Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
                  "Leave services out, or use another profile."};
   }
   record->services = request.services;
+  record->env = request.environment.env;
+  record->secrets = request.environment.secrets;
+  record->max_cost = request.max_cost;
+  record->shared = request.shared;
+  record->internal = request.internal;
   if (!request.without_setup) record->lineage = record->id;
   record->image_name = request.image.empty() ? profile.image : request.image;
 
@@ -181,6 +186,9 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
     record->image = *image;
   }
   if (auto clean = sandboxes.links.check_launch(*record); !clean) co_return clean.error();
+  // Before a warm machine is spent on it. The registry asks again.
+  if (auto admitted = sandboxes.registry.oversight.admit({&*record, 1}, true); !admitted)
+    co_return admitted.error();
   if (image) warm = sandboxes.warm_pool.take(*record);
   record->machine = warm.value_or(record->machine);
   const auto added = co_await sandboxes.registry.add({std::move(*record)});

@@ -22,6 +22,10 @@ struct NewSandbox : Naming {
   bool without_setup = false;
   std::optional<bool> browser;
   std::optional<bool> desktop;
+  Environment environment;
+  std::optional<double> max_cost;
+  bool shared = false;
+  bool internal = false;
 };
 
 // Those of the workspace's own image of that name, or else of the built-in one.

@@ -37,6 +37,9 @@ Result<std::vector<SandboxRecord>> plan(const Caller& caller, const SandboxRecor
     record->services = parent.services;
     record->lineage = parent.lineage;
     record->created = parent.created;
+    record->env = parent.env;
+    record->secrets = parent.secrets;
+    record->max_cost = parent.max_cost;
     records.push_back(std::move(*record));
   }
   return records;

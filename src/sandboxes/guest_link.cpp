@@ -16,7 +16,9 @@ constexpr std::size_t max_requests = 2 * wire::max_outbound_connections;
 }  // namespace
 
 StringMap GuestLinks::environment_of(const SandboxRecord& record) const {
-  StringMap variables = profile_of(profiles_, record.profile).env;
+  StringMap variables = record.env;
+  const StringMap& by_profile = profile_of(profiles_, record.profile).env;
+  variables.insert(by_profile.begin(), by_profile.end());
   variables.insert(record.image.environment.begin(), record.image.environment.end());
   variables.insert(amenities.environment.begin(), amenities.environment.end());
   variables.insert({{"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}});

@@ -88,7 +88,7 @@ Task<Result<>> Lifecycle::recover() {
 // The gateway may have died between the host's step and its own record of it. The host is right.
 Task<Result<>> Lifecycle::reconcile(SandboxPtr sandbox, std::optional<MachineState> machine) {
   const Status status = sandbox->record.status;
-  if (status == Status::starting) co_return co_await destroy(sandbox);
+  if (status == Status::starting || sandbox->record.internal) co_return co_await destroy(sandbox);
   if (status == Status::failed) co_return Result<>();
 
   // Its record stays as it is, in case the disk comes back.
@@ -156,6 +156,8 @@ Task<Result<Link>> Lifecycle::launch(SandboxRecord record) {
 
 Task<Result<>> Lifecycle::resume_or_boot(SandboxPtr sandbox) {
   SandboxRecord record = sandbox->record;
+  if (auto admitted = registry_.begin_wake(*sandbox, record); !admitted) co_return admitted;
+  const Undo woken([&] { sandbox->waking = false; });
   auto resumed = co_await host_.start(record.machine);
   // A shortage may pass, and is no reason to give up the memory.
   if (!resumed && resumed.error().code == Code::conflict) {

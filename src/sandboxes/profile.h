@@ -9,6 +9,7 @@
 namespace paddock {
 
 inline constexpr auto default_profile = "default";
+inline constexpr auto local_host = "local";
 
 Names size_names();
 // Takes any letter case. The disk and process limits are the same for every size.
@@ -73,6 +74,22 @@ struct Profile {
 using Profiles = std::map<std::string, Profile, std::less<>>;
 
 Profiles built_in_profiles();
+
+// A workspace's named set of variables and secrets.
+struct Environment {
+  std::string name;
+  StringMap env;
+  Strings secrets;
+
+  template <class Record = Environment>
+  static void describe(Fields<Record>& fields) {
+    fields.required("name", &Environment::name, "Lowercase letters, digits and dashes.");
+    fields.optional("env", &Environment::env, "Variables for all that runs in the sandbox.")
+        .max_bytes(64 * kib);
+    fields.optional("secrets", &Environment::secrets, "Leased to each command: NAME or NAME:MODE.")
+        .max_bytes(4 * kib);
+  }
+};
 
 // What a new sandbox of a workspace has, unless its creator says.
 struct WorkspaceDefaults {

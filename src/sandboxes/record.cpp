@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "base/codecs.h"
 #include "base/ids.h"
 
 namespace paddock {
@@ -77,6 +78,13 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("services", &SandboxRecord::services);
   fields.optional("lineage", &SandboxRecord::lineage);
   fields.optional("created", &SandboxRecord::created);
+  fields.optional("env", &SandboxRecord::env);
+  fields.optional("secrets", &SandboxRecord::secrets);
+  fields.optional("max_cost", &SandboxRecord::max_cost);
+  fields.optional("shared", &SandboxRecord::shared);
+  fields.optional("internal", &SandboxRecord::internal);
+  fields.optional("connections", &SandboxRecord::connections);
+  fields.optional("woke_unix_ms", &SandboxRecord::woke_unix_ms);
   fields.optional("shares", &SandboxRecord::shares);
   fields.optional("ssh", &SandboxRecord::ssh);
   fields.optional("link_generation", &SandboxRecord::link_generation);

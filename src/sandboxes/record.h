@@ -107,6 +107,15 @@ struct SandboxRecord {
   std::string lineage;
   bool created = false;  // on_create is over, so its secrets are not given again.
 
+  StringMap env;    // Of its environment.
+  Strings secrets;  // Likewise, for every command.
+  std::optional<double> max_cost;
+
+  bool shared = false;    // Everyone in the workspace may use it.
+  bool internal = false;  // It is the gateway's own: nobody sees it, and it ends with the gateway.
+  Strings connections;    // In JSON, as they were when it started.
+  std::int64_t woke_unix_ms = 0;
+
   // Its ways in, which forks never inherit.
   std::vector<Share> shares;
   std::optional<SshKeys> ssh;
@@ -117,6 +126,7 @@ struct SandboxRecord {
   std::int64_t used_unix_ms = 0;
 
   static void describe(Fields<SandboxRecord>& fields);
+  [[nodiscard]] std::string audience() const { return shared ? "" : owner; }
 };
 
 bool is_held(const SandboxRecord& record);

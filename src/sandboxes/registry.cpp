@@ -11,6 +11,10 @@ namespace {
 
 constexpr std::size_t max_sandboxes = 10'000;
 
+bool may_use(const Caller& caller, const SandboxRecord& record) {
+  return !record.internal && caller.reaches(record.workspace, record.audience());
+}
+
 Store::Statement replacing(const SandboxRecord& record) {
   return {"REPLACE INTO sandboxes (id, workspace, record) VALUES (?, ?, ?)",
           {record.id, record.workspace, to_text(encode(record))}};
@@ -52,9 +56,19 @@ SandboxPtr Registry::remember(SandboxRecord record) {
 void Registry::forget(Sandbox& sandbox) {
   index(sandbox.record, -1);
   sandbox.record.status = Status::deleted;
+  oversight.observe(sandbox.record);
   sandbox.changed.notify();
   by_name_.erase({sandbox.record.workspace, sandbox.record.name});
   by_id_.erase(sandbox.record.id);
+}
+
+Result<> Registry::begin_wake(Sandbox& sandbox, SandboxRecord& record) const {
+  if (record.status == Status::running) return {};
+  if (auto admitted = oversight.admit({&record, 1}, false); !admitted) return admitted;
+  if (record.status == Status::stopped) oversight.outfit(record);
+  record.woke_unix_ms = unix_ms();
+  sandbox.waking = true;
+  return {};
 }
 
 SandboxPtr Registry::with_id(std::string_view id) const {
@@ -84,11 +98,12 @@ Need Registry::need_of(const std::string& machine) const {
 }
 
 Result<SandboxPtr> Registry::find(const Caller& caller, std::string_view reference) const {
-  if (const auto found = by_name_.find(Key(caller.workspace, reference)); found != by_name_.end()) {
+  if (const auto found = by_name_.find(Key(caller.workspace, reference));
+      found != by_name_.end() && may_use(caller, found->second->record)) {
     return found->second;
   }
   if (const auto found = by_id_.find(reference);
-      found != by_id_.end() && found->second->record.workspace == caller.workspace) {
+      found != by_id_.end() && may_use(caller, found->second->record)) {
     return found->second;
   }
   Names names;
@@ -107,7 +122,7 @@ std::vector<SandboxPtr> Registry::all() const {
 std::vector<SandboxPtr> Registry::list(const Caller& caller) const {
   std::map<std::string, SandboxPtr> sorted;
   for (const auto& [key, sandbox] : by_name_) {
-    if (key.first == caller.workspace) sorted[list_position(sandbox->record)] = sandbox;
+    if (may_use(caller, sandbox->record)) sorted[list_position(sandbox->record)] = sandbox;
   }
   std::vector<SandboxPtr> sandboxes;
   sandboxes.reserve(sorted.size());
@@ -126,8 +141,11 @@ Task<Result<std::vector<Registry::Added>>> Registry::add(std::vector<SandboxReco
   };
   if (const auto clash = std::ranges::find_if(records, taken); clash != records.end()) {
     co_return Error{Code::conflict, "a sandbox named " + quote(clash->name) + " already exists",
-                    "Use that one, delete it, or choose another name."};
+                    "Choose another name, or use or delete that one if it is yours."};
   }
+
+  if (auto admitted = oversight.admit(records, true); !admitted) co_return admitted.error();
+  std::ranges::for_each(records, oversight.outfit);
 
   std::vector<Added> added;
   std::vector<Store::Statement> statements;
@@ -161,6 +179,7 @@ Task<Result<>> Registry::update(std::vector<SandboxRecord> records) {
     Sandbox& sandbox = *by_id_.at(record.id);
     index(sandbox.record, -1);
     index(sandbox.record = std::move(record), 1);
+    oversight.observe(sandbox.record);
     sandbox.changed.notify();
   }
   co_return Result<>();

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <map>
+#include <span>
 
 #include "accounts/caller.h"
+#include "base/undo.h"
 #include "sandboxes/sandbox.h"
 #include "store/store.h"
 
@@ -19,9 +21,21 @@ class Registry {
  public:
   explicit Registry(Store& store) : store_(store) {}
 
-  Task<Result<>> load();
+  // What the rest of the gateway has to say of sandboxes. Set it before `load`.
+  struct Oversight {
+    // Whether these new ones may be made, or this one may wake.
+    std::function<Result<>(std::span<const SandboxRecord>, bool are_new)> admit;
+    // Completes the record of one that is new, or starts after a stop.
+    std::function<void(SandboxRecord&)> outfit;
+    std::function<void(const SandboxRecord&)> observe;
+  };
+  Oversight oversight;
 
-  // By name or id, and only in the caller's workspace.
+  Task<Result<>> load();
+  // Counts a sandbox at rest as running, until `waking` is cleared. Prepares `record` for that.
+  [[nodiscard]] Result<> begin_wake(Sandbox& sandbox, SandboxRecord& record) const;
+
+  // By name or id, and only one that the caller may use.
   [[nodiscard]] Result<SandboxPtr> find(const Caller& caller, std::string_view reference) const;
   // For one who holds a token or a label that names it. Null if there is none.
   [[nodiscard]] SandboxPtr with_id(std::string_view id) const;

@@ -31,7 +31,8 @@ struct Sandbox {
   std::set<std::string> leased_hooks;   // Those that have had their secrets over this link.
   std::set<std::string> exposing_jobs;  // Those that hold a secret's value.
 
-  int visitors = 0;  // Calls in flight.
+  bool waking = false;  // It counts as running already.
+  int visitors = 0;     // Calls in flight.
   Idleness idleness;
   // Why it could not be put to sleep the last time.
   std::string sleepless;

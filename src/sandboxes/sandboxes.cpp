@@ -13,9 +13,9 @@ Visit::~Visit() {
   sandbox_->idleness = {};
 }
 
-Sandboxes::Sandboxes(Store& store, Host& local_host, Traits host_traits, Profiles all_profiles,
+Sandboxes::Sandboxes(Store& store, Host& own_host, Traits host_traits, Profiles all_profiles,
                      std::size_t warm_count)
-    : host(local_host),
+    : host(own_host),
       traits(std::move(host_traits)),
       profiles(std::move(all_profiles)),
       links(host, profiles),

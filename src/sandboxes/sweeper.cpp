@@ -1,6 +1,7 @@
 #include "sandboxes/sweeper.h"
 
 #include "base/log.h"
+#include "sandboxes/admission.h"
 #include "sandboxes/setup.h"
 
 namespace paddock {
@@ -8,8 +9,9 @@ namespace {
 
 constexpr auto interval = 250ms;
 
-bool has_expired(const Sandbox& sandbox) {
-  return sandbox.record.expires_unix_ms.value_or(INT64_MAX) <= unix_ms();
+bool has_expired(const Accounts& accounts, const Sandbox& sandbox) {
+  return sandbox.record.expires_unix_ms.value_or(INT64_MAX) <= unix_ms() ||
+         is_abandoned(accounts, sandbox);
 }
 
 bool may_be_idle(const Sandboxes& sandboxes, Sandbox& sandbox) {
@@ -36,16 +38,17 @@ Task<Result<>> sleep_if_idle(Sandboxes& sandboxes, SandboxPtr sandbox) {
   co_return slept;
 }
 
-Task<> look_after(Sandboxes& sandboxes, SandboxPtr sandbox, Semaphore::Turn /*slot*/) {
+Task<> look_after(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr sandbox,
+                  Semaphore::Turn /*slot*/) {
   const auto turn = co_await sandbox->transition.acquire();
-  const auto done = co_await (has_expired(*sandbox) ? sandboxes.lifecycle.destroy(sandbox)
-                                                    : sleep_if_idle(sandboxes, sandbox));
+  const auto done = co_await (has_expired(accounts, *sandbox) ? sandboxes.lifecycle.destroy(sandbox)
+                                                              : sleep_if_idle(sandboxes, sandbox));
   if (!done) log("cannot put {} away: {}", sandbox->record.name, done.error().cause);
 }
 
 }  // namespace
 
-Task<> sweep_sandboxes(Sandboxes& sandboxes) {
+Task<> sweep_sandboxes(Sandboxes& sandboxes, const Accounts& accounts) {
   // Few, since callers who wait come first. Apart, so that a slow dump delays no deletion.
   Semaphore sleeping(2);
   Semaphore deleting(4);
@@ -53,10 +56,10 @@ Task<> sweep_sandboxes(Sandboxes& sandboxes) {
     co_await sleep_for(interval);
     for (const auto& sandbox : sandboxes.registry.all()) {
       if (sandbox->transition.busy()) continue;
-      if (has_expired(*sandbox)) {
-        spawn(look_after(sandboxes, sandbox, co_await deleting.acquire()));
+      if (has_expired(accounts, *sandbox)) {
+        spawn(look_after(sandboxes, accounts, sandbox, co_await deleting.acquire()));
       } else if (may_be_idle(sandboxes, *sandbox) && !sleeping.busy()) {
-        spawn(look_after(sandboxes, sandbox, co_await sleeping.acquire()));
+        spawn(look_after(sandboxes, accounts, sandbox, co_await sleeping.acquire()));
       }
     }
   }

@@ -82,10 +82,9 @@ Task<Result<Secret>> Leases::release(Caller caller, std::string subject, const S
                                      std::string phase, SecretWish wish) {
   auto secret = co_await fetch(caller, policy, phase, wish);
   const auto detail = fmt::format("{} by {} in {}", one_line(wish.name, 100), wish.mode, phase);
-  const auto noted =
-      co_await audit_.record(caller, {"secret_lease", std::move(subject), detail,
-                                      secret ? "granted" : "denied: " + secret.error().cause});
-  co_return noted ? secret : noted.error();
+  co_await audit_.record(caller, {"secret_lease", std::move(subject), detail,
+                                  secret ? "granted" : "denied: " + secret.error().cause});
+  co_return secret;
 }
 
 Task<Result<>> Leases::trust_proxy(wire::RunJob& job) const {
@@ -131,6 +130,7 @@ Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr san
       !trusted)
     co_return trusted.error();
 
+  if (!masked.empty()) co_await audit_.settle();
   // In its turn, or a dump that has begun could take the request along.
   const auto turn = co_await sandbox->transition.acquire();
   if (!masked.empty()) sandbox->exposing_jobs.insert(job.id);

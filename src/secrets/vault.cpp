@@ -13,6 +13,14 @@ namespace {
 constexpr std::size_t max_secrets = 500;
 constexpr std::size_t max_strays = 64;
 
+bool is_ours(const std::string& name) { return name.find(':') != std::string::npos; }
+
+Store::Statement deleting(const std::string& workspace,
+                          const std::pair<std::string, std::string>& key) {
+  return {"DELETE FROM secrets WHERE workspace = ? AND name = ? AND person = ?",
+          {workspace, key.first, key.second}};
+}
+
 // The rules are sealed in too, so that the database cannot send a value to another host.
 std::string label_of(const std::string& workspace, const std::string& person,
                      const std::string& rules) {
@@ -78,11 +86,16 @@ const Vault::Shelf& Vault::shelf_of(const std::string& workspace) const {
 
 Task<Result<SecretRules>> Vault::set(Caller caller, Secret secret) {
   if (auto valid = normalize(secret); !valid) co_return valid.error();
+  if (list(caller).size() >= max_secrets && !find(caller, secret.name))
+    co_return Error{Code::exhausted, "you have 500 secrets, with the workspace's", "Remove some."};
+  co_return co_await keep(std::move(caller), std::move(secret));
+}
+
+Task<Result<SecretRules>> Vault::keep(Caller caller, Secret secret) {
   const auto turn = co_await changing_.acquire();
   auto& secrets = shelves_[caller.workspace].secrets;
   const Key key{secret.name, secret.personal ? caller.person : ""};
-  if (secrets.size() >= max_secrets && !secrets.contains(key))
-    co_return Error{Code::exhausted, "a workspace has at most 500 secrets", "Remove some."};
+
   const std::string rules = to_text(encode<SecretRules>(secret));
   const Store::Statement replace{
       "REPLACE INTO secrets (workspace, name, person, rules, sealed) VALUES (?, ?, ?, ?, ?)",
@@ -97,24 +110,39 @@ Task<Result<SecretRules>> Vault::remove(Caller caller, std::string name, bool pe
   const auto turn = co_await changing_.acquire();
   auto& secrets = shelves_[caller.workspace].secrets;
   const Key key{name, personal ? caller.person : ""};
-  if (!secrets.contains(key))
+  if (!secrets.contains(key) || is_ours(name))
     co_return Error{
         Code::not_found,
         fmt::format("there is no {} secret {}", personal ? "personal" : "shared", quote(name)),
         "List them."};
-  const Store::Statement remove{
-      "DELETE FROM secrets WHERE workspace = ? AND name = ? AND person = ?",
-      {caller.workspace, key.first, key.second}};
-  if (auto removed = co_await store_.change({remove}); !removed) co_return removed.error();
+  if (auto removed = co_await store_.change({deleting(caller.workspace, key)}); !removed)
+    co_return removed.error();
   const auto entry = secrets.extract(key);
   keep_masked(caller.workspace, entry.mapped().value);
   co_return static_cast<const SecretRules&>(entry.mapped());
 }
 
+Task<Result<>> Vault::remove_all(
+    std::string workspace, std::function<bool(const std::string&, const std::string&)> doomed) {
+  const auto turn = co_await changing_.acquire();
+  auto& secrets = shelves_[workspace].secrets;
+  const auto is_doomed = [&](const auto& entry) {
+    return doomed(entry.first.first, entry.first.second);
+  };
+  std::vector<Store::Statement> statements;
+  for (const auto& entry : secrets) {
+    if (is_doomed(entry)) statements.push_back(deleting(workspace, entry.first));
+  }
+  const auto removed = co_await store_.change(std::move(statements));
+  if (removed) std::erase_if(secrets, is_doomed);
+  co_return removed;
+}
+
 std::vector<SecretRules> Vault::list(const Caller& caller) const {
   std::vector<SecretRules> all;
   for (const auto& [key, secret] : shelf_of(caller.workspace).secrets) {
-    if (key.second.empty() || key.second == caller.person) all.push_back(secret);
+    if (!is_ours(key.first) && (key.second.empty() || key.second == caller.person))
+      all.push_back(secret);
   }
   return all;
 }
@@ -152,7 +180,7 @@ Result<> Vault::check_standing(const std::string& workspace, const StringMap& va
       return Error{
           Code::denied,
           "the variable " + quote(variable.first) +
-              " of the profile or the image is a managed secret, which may not rest in a sandbox",
+              " is a managed secret, which may not rest in a sandbox",
           "Take it out, store it with `paddock secret set`, and name it in the secrets of the "
           "command or hook that needs it."};
     }

@@ -48,6 +48,13 @@ class Vault {
   Task<Result<SecretRules>> set(Caller caller, Secret secret);
   Task<Result<SecretRules>> remove(Caller caller, std::string name, bool personal);
 
+  // For the gateway's own, whose names have a colon. They are not listed, and no wish can name one.
+  Task<Result<SecretRules>> keep(Caller caller, Secret secret);
+  // `whose` is empty for a secret of the whole workspace.
+  Task<Result<>> remove_all(
+      std::string workspace,
+      std::function<bool(const std::string& name, const std::string& whose)> doomed);
+
   [[nodiscard]] std::vector<SecretRules> list(const Caller& caller) const;
   // The caller's own, or else the workspace's.
   [[nodiscard]] std::optional<Secret> find(const Caller& caller, const std::string& name) const;

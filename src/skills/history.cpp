@@ -14,9 +14,8 @@ namespace {
 
 constexpr std::size_t max_output_bytes = 32 * kib;
 constexpr std::size_t max_listed_bytes = 300;
-constexpr std::size_t max_waiting_bytes = 8 * mib;
+
 constexpr std::int64_t max_records = 1'000'000;
-constexpr auto batch_time = 100ms;
 
 // What a list shows is a column of its own, so that a page never reads whole outputs.
 std::vector<Store::Value> columns_of(const Execution& execution) {
@@ -40,6 +39,7 @@ Store::Statement conditions_of(const Caller& caller, const HistoryFilter& filter
   };
   add(is_id(filter.sandbox, "sbx") ? " AND sandbox_id = ?" : " AND sandbox = ?", filter.sandbox);
   add(" AND type = ?", filter.type);
+  if (caller.scope < Scope::admin) add(" AND audience IN ('', ?)", caller.person);
   const std::string tags = lowercase(normal_tags(filter.tags));
   where.sql += tags.empty() ? " AND (1" : " AND (0";
   for (const auto tag : split(tags, ',')) add(" OR instr(tags, ?)", std::string(tag));
@@ -87,7 +87,8 @@ std::string normal_tags(std::string_view tags) {
   return join(Names(all.begin(), all.end()), ",");
 }
 
-Task<std::string> History::record(std::string workspace, Execution execution) {
+Task<std::string> History::record(std::string workspace, std::string audience,
+                                  Execution execution) {
   if (retention_ == 0s) co_return "";
   execution.id = new_id("exe");
   execution.created_at = format_time(unix_ms());
@@ -96,37 +97,14 @@ Task<std::string> History::record(std::string workspace, Execution execution) {
   execution.error = both_ends(execution.error);
   Store::Statement insert{
       "INSERT INTO executions (tags, has_description, has_notes, brief, record, id, workspace, "
-      "sandbox_id, sandbox, type, success, created_unix_ms) "
-      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+      "sandbox_id, sandbox, type, success, created_unix_ms, audience) "
+      "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
       columns_of(execution)};
   insert.parameters.insert(insert.parameters.end(),
                            {workspace, execution.sandbox_id, execution.sandbox, execution.type,
-                            execution.success ? 1 : 0, unix_ms()});
-  if (waiting_.empty()) spawn(flush_soon());
-  waiting_.push_back(std::move(insert));
-  waiting_bytes_ += kib + execution.code.size() + execution.output.size() + execution.error.size();
-  if (waiting_bytes_ + writing_bytes_ > max_waiting_bytes) co_await flush();
+                            execution.success ? 1 : 0, unix_ms(), audience});
+  co_await batch_.add(std::move(insert));
   co_return execution.id;
-}
-
-Task<> History::flush_soon() {
-  co_await sleep_for(batch_time);
-  co_await flush();
-}
-
-// The store keeps the order, so a query that follows sees a batch that is still on its way.
-Task<> History::flush() {
-  if (waiting_.empty()) co_return;
-  const std::size_t bytes = std::exchange(waiting_bytes_, 0);
-  writing_bytes_ += bytes;
-  if (auto saved = co_await store_.change(std::exchange(waiting_, {})); !saved)
-    log("some history was lost: {}", saved.error().cause);
-  writing_bytes_ -= bytes;
-}
-
-Task<> History::settle() {
-  co_await flush();
-  std::ignore = co_await store_.query({"SELECT 1"});
 }
 
 Task<> History::sweep() {
@@ -148,9 +126,10 @@ Task<Result<HistoryPage>> History::list(Caller caller, HistoryFilter filter) {
   if (!before)
     co_return Error{Code::invalid_argument, quote(filter.cursor) + " is not a cursor",
                     "Pass next_cursor as it was given."};
-  co_await flush();
+  co_await batch_.flush();
   Store::Statement where = conditions_of(caller, filter);
-  const auto count = co_await store_.query({"SELECT count(*)" + where.sql, where.parameters});
+  const auto count = co_await store_.query(
+      {"SELECT count(*) FROM (SELECT 1" + where.sql + " LIMIT 10000)", where.parameters});
   where.parameters.insert(where.parameters.end(), {*before, filter.limit + 1});
   auto rows = co_await store_.query(
       {"SELECT number, brief" + where.sql + " AND number < ? ORDER BY number DESC LIMIT ?",
@@ -171,9 +150,11 @@ Task<Result<HistoryPage>> History::list(Caller caller, HistoryFilter filter) {
 }
 
 Task<Result<Execution>> History::find(Caller caller, std::string id) {
-  co_await flush();
+  co_await batch_.flush();
   const auto rows = co_await store_.query(
-      {"SELECT record FROM executions WHERE id = ? AND workspace = ?", {id, caller.workspace}});
+      {"SELECT record FROM executions WHERE id = ? AND workspace = ? AND (? OR audience IN ('', "
+       "?))",
+       {id, caller.workspace, caller.scope == Scope::admin ? 1 : 0, caller.person}});
   if (!rows) co_return rows.error();
   if (rows->empty())
     co_return Error{Code::not_found, "there is no execution " + quote(id),

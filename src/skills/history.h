@@ -3,6 +3,7 @@
 #include "accounts/caller.h"
 #include "base/fields.h"
 #include "base/loop.h"
+#include "store/batch.h"
 #include "store/store.h"
 
 namespace paddock {
@@ -92,12 +93,11 @@ struct Annotation {
 class History {
  public:
   // With a `retention` of zero nothing is recorded.
-  History(Store& store, Milliseconds retention) : store_(store), retention_(retention) {}
+  History(Store& store, Batch& batch, Milliseconds retention)
+      : store_(store), batch_(batch), retention_(retention) {}
 
-  // Gives its id. Waits only if the database is far behind.
-  Task<std::string> record(std::string workspace, Execution execution);
-  // Returns when all that was recorded is in the database.
-  Task<> settle();
+  // Gives its id. `audience` is as for `Caller::reaches`.
+  Task<std::string> record(std::string workspace, std::string audience, Execution execution);
   // For ever: removes what is past the retention.
   Task<> sweep();
 
@@ -107,14 +107,9 @@ class History {
   Task<Result<Execution>> annotate(Caller caller, std::string id, Annotation annotation);
 
  private:
-  Task<> flush();
-  Task<> flush_soon();
-
   Store& store_;
+  Batch& batch_;
   Milliseconds retention_;
-  std::vector<Store::Statement> waiting_;
-  std::size_t waiting_bytes_ = 0;
-  std::size_t writing_bytes_ = 0;
   Semaphore annotating_;
 };
 

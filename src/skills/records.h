@@ -1,6 +1,6 @@
 #pragma once
 
-#include "skills/codecs.h"
+#include "base/codecs.h"
 #include "skills/history.h"
 
 // What is kept of skills. Callers see these as they are.

@@ -7,13 +7,31 @@ namespace paddock {
 // A database of version N has had the first N steps. A released step never changes.
 inline constexpr std::array migrations{
     R"(
-      CREATE TABLE keys (
-        id TEXT PRIMARY KEY,
-        workspace TEXT NOT NULL,
-        person TEXT NOT NULL,
-        scope TEXT NOT NULL,
-        digest TEXT NOT NULL UNIQUE
-      ) STRICT;
+      -- Workspaces, people, keys, environments and connections.
+CREATE TABLE records (
+  kind TEXT NOT NULL,
+  workspace TEXT NOT NULL,
+  name TEXT NOT NULL,
+  record TEXT NOT NULL,
+  PRIMARY KEY (kind, workspace, name)
+) STRICT;
+
+-- `cost` is in billionths, and `until` is the moment up to which the sandbox is counted.
+CREATE TABLE usage (
+  sandbox_id TEXT NOT NULL,
+  day TEXT NOT NULL,
+  workspace TEXT NOT NULL,
+  sandbox TEXT NOT NULL,
+  person TEXT NOT NULL,
+  repo TEXT NOT NULL,
+  branch TEXT NOT NULL,
+  pr TEXT NOT NULL,
+  cpu_ms INTEGER NOT NULL,
+  cost INTEGER NOT NULL,
+  until INTEGER NOT NULL,
+  PRIMARY KEY (sandbox_id, day)
+) STRICT;
+CREATE INDEX usage_by_day ON usage (workspace, day);
 
       -- `record` is JSON, so that a new optional field needs no migration.
       CREATE TABLE sandboxes (
@@ -44,7 +62,8 @@ inline constexpr std::array migrations{
     workspace TEXT NOT NULL,
     sandbox_id TEXT NOT NULL,
     sandbox TEXT NOT NULL,
-    type TEXT NOT NULL,
+  audience TEXT NOT NULL,
+  type TEXT NOT NULL,
     success INTEGER NOT NULL,
     tags TEXT NOT NULL,
     has_description INTEGER NOT NULL,
@@ -77,7 +96,13 @@ inline constexpr std::array migrations{
     PRIMARY KEY (workspace, name, person)
   ) STRICT;
 
-  CREATE TABLE audit (number INTEGER PRIMARY KEY, workspace TEXT NOT NULL, record TEXT NOT NULL) STRICT;
+  CREATE TABLE audit (
+  number INTEGER PRIMARY KEY,
+  workspace TEXT NOT NULL,
+  person TEXT NOT NULL,
+  record TEXT NOT NULL
+) STRICT;
+CREATE INDEX audit_by_person ON audit (workspace, person);
   CREATE INDEX audit_by_workspace ON audit (workspace);
 
   -- `turn` is when the turn began.

@@ -12,8 +12,7 @@ constexpr int max_redirects = 10;
 constexpr std::int64_t max_waiting = 100;
 
 bool may_answer(const Caller& caller, const Confirmation& one) {
-  return one.workspace == caller.workspace &&
-         (one.person == caller.person || caller.scope == Scope::admin);
+  return caller.reaches(one.workspace, one.person);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Each of the forty cells, in a profile that allows only it, and in one that allows all but it.
+// Each cell, in a profile that allows only it, and in one that allows all but it. The eight of
+// mcp-cold-start are in connections.test.mjs.
 import assert from "node:assert/strict";
 import { createHash } from "node:crypto";
 import { test } from "node:test";

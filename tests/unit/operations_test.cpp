@@ -85,6 +85,7 @@ TEST(Mcp, AnyMessageGetsAWellFormedAnswerOrNone) {
 Task<> use_two_workspaces(std::string database) {
   const auto store = Store::open(database);
   Registry registry(**store);
+  registry.oversight = {[](auto, bool) { return Result<>(); }, [](auto&) {}, [](auto&) {}};
   const SandboxRecord record{
       .id = "sbx_a", .workspace = "a", .name = "same", .limits = lowest_limits};
   SandboxRecord twin = record;

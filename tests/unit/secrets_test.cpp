@@ -31,7 +31,8 @@ TEST(Seal, OpensOnlyWhatIsUntouched) {
     const std::string plain = text_from({"a", "\n", "é"});
     std::string sealed = seal("key", "label", plain);
     RC_ASSERT(unseal("key", "label", sealed).value_or("?") == plain);
-    RC_ASSERT(!unseal("other", "label", sealed) && !unseal("key", "other", sealed));
+    RC_ASSERT(!unseal("other", "label", sealed));
+    RC_ASSERT(!unseal("key", "other", sealed));
     ++sealed[*rc::gen::inRange<std::size_t>(0, sealed.size())];
     RC_ASSERT(!unseal("key", "label", sealed));
   });

@@ -21,6 +21,8 @@ struct LocalHostSettings {
   std::string region = "local";
   std::string storage = "auto";  // Or "btrfs" or "copy". It counts at the first start.
   std::int64_t storage_limit = INT64_MAX;
+  std::int64_t memory_reserve = 256 * mib;
+  std::int64_t disk_reserve = 512 * mib;
 };
 
 struct HostLayout {

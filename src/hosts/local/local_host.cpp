@@ -10,6 +10,7 @@
 #include "base/workers.h"
 #include "hosts/local/criu_trial.h"
 #include "hosts/local/machines.h"
+#include "hosts/local/room.h"
 #include "hosts/local/runtime.h"
 #include "hosts/local/snapshot_diff.h"
 #include "images/image_cache.h"
@@ -27,11 +28,13 @@ std::string beside_us(const char* name) {
 // Moves the blocking work of `Machines` and `ImageCache` off the event loop.
 class LocalHost final : public Host {
  public:
-  LocalHost(Fd lock, Traits traits, ImageCache images, std::unique_ptr<Machines> machines)
+  LocalHost(Fd lock, Traits traits, ImageCache images, std::unique_ptr<Machines> machines,
+            Room room)
       : lock_(std::move(lock)),
         traits_(std::move(traits)),
         images_(std::move(images)),
-        machines_(std::move(machines)) {
+        machines_(std::move(machines)),
+        room_(room) {
     spawn(keep_room());
   }
 
@@ -50,11 +53,17 @@ class LocalHost final : public Host {
   }
 
   Task<Result<>> create(MachineSpec spec) override {
-    co_return co_await slow_.run([&] { return machines_->create(spec); });
+    co_return co_await slow_.run([&] {
+      const auto room = room_.for_a_disk();
+      return room ? machines_->create(spec) : room;
+    });
   }
 
   Task<Result<bool>> start(std::string machine) override {
-    co_return co_await slow_.run([&] { return machines_->start(machine); });
+    co_return co_await slow_.run([&]() -> Result<bool> {
+      const auto room = room_.for_a_start(machine);
+      return room ? machines_->start(machine) : room.error();
+    });
   }
 
   Task<Result<std::shared_ptr<Stream>>> connect(std::string machine,
@@ -119,6 +128,7 @@ class LocalHost final : public Host {
   Traits traits_;
   ImageCache images_;
   std::unique_ptr<Machines> machines_;
+  Room room_;
   // Apart, so that a queue of starts or a build never holds up a running sandbox's command.
   Workers quick_{3};
   Workers slow_{std::clamp(2 * std::thread::hardware_concurrency(), 8U, 32U)};
@@ -165,7 +175,7 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   if (auto trusted = try_criu(*machines, criu, folder + "/criu-passed"); !trusted)
     traits.no_memory = trusted.error().cause;
   return std::make_unique<LocalHost>(std::move(*lock), std::move(traits), std::move(*images),
-                                     std::move(machines));
+                                     std::move(machines), Room(settings));
 }
 
 }  // namespace paddock

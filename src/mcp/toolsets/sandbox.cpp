@@ -20,7 +20,8 @@ Toolset sandbox_toolset() {
           "Delete a sandbox when you are done with it.",
       .tools = {
           plain_tool("sandbox_list", "List sandboxes"),
-          plain_tool("sandbox_create", "Create a sandbox", {"idempotency_key"}),
+          plain_tool("sandbox_create", "Create a sandbox",
+                     {"idempotency_key", "max_cost", "shared"}),
           plain_tool("sandbox_exec", "Run a command",
                      {"stream_output", "keep_stdin_open", "terminal", "start", "default_cwd",
                       "language", "description", "tags"}),

@@ -10,6 +10,8 @@ Toolset shipyard_toolset();
 Toolset skills_toolset();
 Toolset agent_toolset();
 Toolset web_toolset();
+// From inside a sandbox, the tools do not ask which one it is.
+Toolset connections_toolset(bool from_inside);
 
 // A `worded_tool` whose errors begin as Shipyard's do.
 Tool shipyard_tool(std::string_view name, std::string_view title, std::string_view description,

@@ -141,6 +141,22 @@ export class Gateway {
     throw Object.assign(new Error(`${cause}. ${remedy}`), { code, status: response.status });
   }
 
+  // The same gateway, for the holder of another key.
+  as(token) {
+    return Object.assign(Object.create(this), {
+      token,
+      env: { ...this.env, PADDOCK_TOKEN: token },
+    });
+  }
+
+  // Adds a person, and gives the gateway as they see it.
+  async person(name, scope = "full", workspace = "default") {
+    await this.rest("PUT", `/workspaces/${workspace}`);
+    await this.rest("PUT", `/users/${name}`, { scope, workspace });
+    const { key, id } = await this.rest("POST", "/keys", { person: name, scope, workspace });
+    return Object.assign(this.as(key), { keyId: id });
+  }
+
   async create(args = {}) {
     return new Sandbox(this, await this.rest("POST", "/sandboxes", args));
   }

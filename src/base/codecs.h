@@ -4,7 +4,7 @@
 
 #include "base/fields.h"
 
-// Two more kinds of field, which only skills have.
+// The rarer kinds of field.
 namespace paddock {
 
 // Any JSON object or array.
@@ -29,6 +29,21 @@ struct Codec<Document> {
 
   static json::value encode(const Document& document, std::string& /*attachments*/) {
     return document.value;
+  }
+};
+
+template <>
+struct Codec<json::object> {
+  static json::object type() { return {{"type", "object"}}; }
+  static Result<> decode(json::object& out, const json::value& value,
+                         const Decoding& /*decoding*/) {
+    json::value storage;
+    const auto object = expect_kind(value, json::kind::object, storage);
+    if (object) out = (*object)->get_object();
+    return object ? Result<>() : object.error();
+  }
+  static json::value encode(const json::object& object, std::string& /*attachments*/) {
+    return object;
   }
 };
 

@@ -1,0 +1,161 @@
+#include "accounts/accounts.h"
+
+#include "base/clock.h"
+#include "base/ids.h"
+#include "crypto/sha256.h"
+
+namespace paddock {
+namespace {
+
+constexpr auto first_key_id = "first";
+
+bool is_live(const Key* key) {
+  return key != nullptr && key->expires_unix_ms.value_or(INT64_MAX) > unix_ms();
+}
+
+Error invalid_key() {
+  return {Code::unauthenticated, "the API key is not valid",
+          "It may have expired or been revoked. Run `paddock login`, or ask for another."};
+}
+
+}  // namespace
+
+void Workspace::describe(Fields<Workspace>& fields) {
+  fields.required("name", &Workspace::name, "Its name.");
+  fields.required("limits", &Workspace::limits, "For all of it.");
+  fields.required("person_limits", &Workspace::person_limits, "For each person.");
+  fields.optional("removed", &Workspace::removed, "It is gone.");
+}
+
+void Person::describe(Fields<Person>& fields) {
+  fields.required("name", &Person::name, "Their name.");
+  fields.required("scope", &Person::scope, "No key of theirs does more.");
+  fields.required("limits", &Person::limits, "In place of the workspace's for each person.");
+}
+
+void Key::describe(Fields<Key>& fields) {
+  fields.required("id", &Key::id);
+  fields.required("person", &Key::person);
+  fields.required("scope", &Key::scope);
+  fields.optional("label", &Key::label);
+  fields.required("created_unix_ms", &Key::created_unix_ms);
+  fields.optional("expires_unix_ms", &Key::expires_unix_ms);
+  fields.required("digest", &Key::digest);
+}
+
+std::string new_key() { return key_prefix + random_text(40); }
+
+Result<std::string> person_name(std::string_view text) {
+  const std::string name = lowercase(trim(text));
+  if (!name.empty() && name.size() <= 254 &&
+      name.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789@._+-'") == std::string::npos)
+    return name;
+  return Error{Code::invalid_argument, quote(text) + " is not a person's name",
+               "Use a login or an email address."};
+}
+
+Task<Result<>> Accounts::load(std::string first_key) {
+  first_digest_ = sha256(first_key);
+  auto loaded = co_await workspaces.load();
+  if (loaded) loaded = co_await people.load();
+  if (loaded) loaded = co_await keys_.load();
+  for (const auto& [where, key] : keys_.all()) by_digest_[key.digest] = where;
+  if (!loaded || workspaces.find("", default_workspace) != nullptr) co_return loaded;
+  const auto first = co_await people.put(default_workspace, "admin", {"admin", "admin"});
+  if (!first) co_return first.error();
+  const auto made = co_await workspaces.put("", default_workspace, {default_workspace});
+  co_return made ? Result<>() : made.error();
+}
+
+Result<Caller> Accounts::identify(std::optional<std::string_view> authorization,
+                                  std::optional<uid_t> local_user) const {
+  if (!authorization) {
+    if (!local_user)
+      return Error{
+          Code::unauthenticated, "no API key was sent",
+          "Send `Authorization: Bearer KEY`. The first key is in admin.token in the state folder."};
+    if (*local_user == 0) return Caller{default_workspace, "admin", Scope::admin};
+    const std::string name = "uid-" + std::to_string(*local_user);
+    const Person* person = people.find(default_workspace, name);
+    return Caller{default_workspace, name,
+                  person != nullptr ? scope_named(person->scope) : Scope::full};
+  }
+  // The time that a look-up takes tells only about the digest of a guess.
+  const auto words = split(*authorization, ' ');
+  const std::string digest =
+      words.size() == 2 && lowercase(words[0]) == "bearer" ? sha256(words[1]) : "";
+  if (digest == first_digest_)
+    return Caller{default_workspace, "admin", Scope::admin, first_key_id};
+  const auto found = by_digest_.find(digest);
+  if (found == by_digest_.end()) return invalid_key();
+  const auto& [workspace, id] = found->second;
+  const Key* key = keys_.find(workspace, id);
+  const Person* person = is_live(key) ? people.find(workspace, key->person) : nullptr;
+  if (person == nullptr) return invalid_key();
+  return Caller{workspace, key->person,
+                std::min(scope_named(key->scope), scope_named(person->scope)), id};
+}
+
+Result<std::stop_token> Accounts::revocation(const Caller& caller) {
+  if (caller.key.empty() || caller.key == first_key_id) return std::stop_token();
+  if (!is_live(keys_.find(caller.workspace, caller.key))) return invalid_key();
+  return revocations_[caller.key].get_token();
+}
+
+Result<Workspace> Accounts::workspace(const std::string& name) const {
+  auto found = workspaces.get("", name);
+  if (found && found->removed)
+    return Error{Code::not_found, "the workspace " + name + " was removed",
+                 "Its name cannot be used again."};
+  return found;
+}
+
+std::array<std::pair<Quota, std::string>, 2> Accounts::quotas(const std::string& workspace,
+                                                              const std::string& person) const {
+  const Workspace whole = workspaces.get("", workspace).value_or(Workspace{});
+  const Person* one = people.find(workspace, person);
+  return {{{whole.limits, "the workspace " + workspace},
+           {one != nullptr ? one->limits.over(whole.person_limits) : whole.person_limits,
+            "the person " + person}}};
+}
+
+Result<> Accounts::expect_feature(const Caller& caller, std::string_view feature) const {
+  for (const auto& [quota, holder] : quotas(caller.workspace, caller.person)) {
+    if (auto has = quota.expect(feature, holder); !has) return has;
+  }
+  return {};
+}
+
+Task<Result<std::pair<Key, std::string>>> Accounts::add_key(std::string workspace, Key key) {
+  std::int64_t held = 0;
+  for (const Key& old : keys_.list(workspace)) {
+    if (!is_live(&old)) std::ignore = co_await revoke_key(workspace, old.id);
+    if (is_live(&old) && old.person == key.person) ++held;
+  }
+  if (held >= 200) co_return Error{Code::exhausted, key.person + " has 200 keys", "Revoke some."};
+  const std::string secret = new_key();
+  key.id = new_id("key");
+  key.created_unix_ms = unix_ms();
+  key.digest = sha256(secret);
+  if (auto saved = co_await keys_.put(workspace, key.id, key); !saved) co_return saved.error();
+  by_digest_[key.digest] = {workspace, key.id};
+  co_return std::pair(key, secret);
+}
+
+Task<Result<Key>> Accounts::revoke_key(std::string workspace, std::string id) {
+  const auto key = co_await keys_.remove(std::move(workspace), id);
+  if (!key) co_return key;
+  by_digest_.erase(key->digest);
+  if (const auto calls = revocations_.extract(id)) calls.mapped().request_stop();
+  co_return key;
+}
+
+Task<Result<Person>> Accounts::remove_person(std::string workspace, std::string name) {
+  for (const Key& key : keys_.list(workspace)) {
+    if (key.person != name) continue;
+    if (auto revoked = co_await revoke_key(workspace, key.id); !revoked) co_return revoked.error();
+  }
+  co_return co_await people.remove(std::move(workspace), std::move(name));
+}
+
+}  // namespace paddock

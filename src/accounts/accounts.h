@@ -1,0 +1,86 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <stop_token>
+
+#include "accounts/caller.h"
+#include "accounts/quota.h"
+#include "store/collection.h"
+
+namespace paddock {
+
+inline constexpr auto key_prefix = "pdk_";
+std::string new_key();
+
+struct Workspace {
+  std::string name;
+  Quota limits;
+  Quota person_limits;
+  bool removed = false;  // Its name stays taken, since its history and usage are still there.
+
+  static void describe(Fields<Workspace>& fields);
+};
+
+struct Person {
+  std::string name;
+  std::string scope = "full";  // No key of theirs does more.
+  Quota limits;
+
+  static void describe(Fields<Person>& fields);
+};
+
+struct Key {
+  std::string id;
+  std::string person;
+  std::string scope;
+  std::string label;
+  std::int64_t created_unix_ms = 0;
+  std::optional<std::int64_t> expires_unix_ms;
+  std::string digest;
+
+  static void describe(Fields<Key>& fields);
+};
+
+// Workspaces, their people, and the people's API keys, of which only digests are kept.
+class Accounts {
+ public:
+  explicit Accounts(Store& store)
+      : workspaces(store, "workspace"), people(store, "person"), keys_(store, "key") {}
+
+  // `first_key` is that of the gateway's administrator, and is never stored.
+  Task<Result<>> load(std::string first_key);
+  // From an Authorization header, or without one from the user at the other end of the gateway's
+  // Unix socket. That socket's permissions admit only root and the group `paddock`.
+  [[nodiscard]] Result<Caller> identify(std::optional<std::string_view> authorization,
+                                        std::optional<uid_t> local_user) const;
+  // A stop that comes when the caller's key is revoked. An error if it has been.
+  [[nodiscard]] Result<std::stop_token> revocation(const Caller& caller);
+
+  [[nodiscard]] Result<Workspace> workspace(const std::string& name) const;
+  // The limits that bind a person, each with its holder in words: the workspace's, then their own.
+  [[nodiscard]] std::array<std::pair<Quota, std::string>, 2> quotas(
+      const std::string& workspace, const std::string& person) const;
+  [[nodiscard]] Result<> expect_feature(const Caller& caller, std::string_view feature) const;
+
+  // Gives its record, and the key itself.
+  Task<Result<std::pair<Key, std::string>>> add_key(std::string workspace, Key key);
+  Task<Result<Key>> revoke_key(std::string workspace, std::string id);
+  [[nodiscard]] const Collection<Key>& keys() const { return keys_; }
+  // With their keys.
+  Task<Result<Person>> remove_person(std::string workspace, std::string name);
+
+  Collection<Workspace> workspaces;  // All under the empty workspace.
+  Collection<Person> people;
+
+ private:
+  Collection<Key> keys_;
+  std::string first_digest_;
+  std::map<std::string, Collection<Key>::Key> by_digest_;
+  std::map<std::string, std::stop_source> revocations_;
+};
+
+// Such as a login or an email address, in lowercase.
+Result<std::string> person_name(std::string_view text);
+
+}  // namespace paddock

@@ -1,0 +1,205 @@
+#include "base/units.h"
+#include "cli/connect.h"
+#include "cli/options.h"
+#include "cli/table.h"
+
+namespace paddock::cli {
+namespace {
+
+const Option workspace_option{"-w,--workspace", "Another than your own"};
+
+std::vector<Option> with_limits(std::vector<Option> options) {
+  options.insert(
+      options.end(),
+      {{"--running", "Sandboxes that run at once. Any limit can be `unlimited`"},
+       {"--total", "Sandboxes in all"},
+       {"--disk", "The sum of their disk limits, such as 500GB"},
+       {"--keep", "How long an unused one is kept, such as 30d"},
+       {"--features", "Of desktop, custom-connections and own-hosts, with commas, or none"}});
+  return options;
+}
+
+Result<json::value> limit_in(const Typed& typed, std::string_view option) {
+  const std::string text = typed.text(option);
+  if (lowercase(text) == "unlimited") return nullptr;
+  if (option == "features") return text == "none" ? json::array() : all_given(typed, option);
+  if (option == "running" || option == "total") return json::value(text);
+  const auto number = option == "disk" ? parse_size(text) : seconds_in(typed, option);
+  if (!number) return number.error();
+  return *number;
+}
+
+// Changes the limits that were typed, and keeps the others.
+Task<Result<int>> put(Typed typed, std::string kind, json::object arguments, std::string field) {
+  const auto listed = co_await call_once(typed, kind + "_list", given(typed, {"workspace"}));
+  if (!listed) co_return listed.error();
+  json::object& limits = arguments[field].emplace_object();
+  for (const auto& one : items_of(*listed, kind + "s")) {
+    if (cell(one, "name") == lowercase(typed.text("name"))) limits = member(one, field).as_object();
+  }
+  for (const auto& [option, key] : StringMap{{"running", "running"},
+                                             {"total", "total"},
+                                             {"disk", "disk_bytes"},
+                                             {"keep", "keep_seconds"},
+                                             {"features", "features"}}) {
+    if (!typed.has(option)) continue;
+    auto value = limit_in(typed, option);
+    if (!value) co_return value.error();
+    limits[key] = std::move(*value);
+  }
+  const auto reply = co_await call_once(typed, kind + "_put", std::move(arguments));
+  if (!reply) co_return reply.error();
+  co_return show(typed, *reply, cell(*reply, "name"));
+}
+
+Task<Result<int>> put_workspace(Typed typed) {
+  return put(typed, "workspace", given(typed, {"name"}),
+             typed.has("per-person") ? "person_limits" : "limits");
+}
+Task<Result<int>> list_workspaces(Typed typed) {
+  return print_list(std::move(typed), "workspace_list", {}, "workspaces",
+                    "name limits person_limits");
+}
+Task<Result<int>> remove_workspace(Typed typed) {
+  return for_each(std::move(typed), "name", "workspace_delete");
+}
+
+Task<Result<int>> put_user(Typed typed) {
+  return put(typed, "user", given(typed, {"name", "scope", "workspace"}), "limits");
+}
+Task<Result<int>> list_users(Typed typed) {
+  return print_list(typed, "user_list", given(typed, {"workspace"}), "users", "name scope limits");
+}
+Task<Result<int>> remove_user(Typed typed) {
+  return for_each(typed, "name", "user_delete", given(typed, {"workspace"}));
+}
+
+Task<Result<int>> add_key(Typed typed) {
+  const auto arguments = with_ttl(typed, given(typed, {"person", "scope", "label", "workspace"}));
+  if (!arguments) co_return arguments.error();
+  const auto reply = co_await call_once(typed, "key_create", *arguments);
+  if (!reply) co_return reply.error();
+  if (!typed.json)
+    remark(cell(*reply, "id") + " has the scope " + cell(*reply, "scope") +
+           ", and is shown only now");
+  co_return show(typed, *reply, cell(*reply, "key"));
+}
+
+Task<Result<int>> list_keys(Typed typed) {
+  return print_list(typed, "key_list", given(typed, {"workspace"}), "keys",
+                    "id person scope label created_at expires_at");
+}
+Task<Result<int>> revoke_key(Typed typed) {
+  return for_each(typed, "id", "key_revoke", given(typed, {"workspace"}));
+}
+
+Task<Result<int>> put_environment(Typed typed) {
+  const json::object arguments{{"name", typed.text("name")},
+                               {"env", encode(variables_in(typed))},
+                               {"secrets", all_given(typed, "secret")}};
+  const auto reply = co_await call_once(typed, "environment_put", arguments);
+  if (!reply) co_return reply.error();
+  co_return show(typed, *reply, cell(*reply, "name"));
+}
+
+Task<Result<int>> list_environments(Typed typed) {
+  return print_list(std::move(typed), "environment_list", {}, "environments", "name env secrets");
+}
+Task<Result<int>> remove_environment(Typed typed) {
+  return for_each(std::move(typed), "name", "environment_delete");
+}
+
+Task<Result<int>> usage(Typed typed) {
+  const std::string by = typed.has("by") ? typed.text("by") : "sandbox";
+  const auto reply = co_await call_once(typed, "usage_get", given(typed, {"by", "since", "until"}));
+  if (!reply) co_return reply.error();
+  auto rows =
+      table_of(*reply, "rows",
+               by == "branch" || by == "pr" ? "key repo cpu_seconds cost" : "key cpu_seconds cost");
+  rows[0][0] = table_of(nullptr, "", by)[0][0];
+  co_return show(typed, *reply, rows);
+}
+
+Task<Result<int>> audit(Typed typed) {
+  return print_list(typed, "audit_list", given(typed, {"person", "limit"}), "entries",
+                    "at person action subject detail result");
+}
+
+}  // namespace
+
+std::vector<Verb> account_verbs() {
+  const Option names = many("name", "Their names");
+  const Option scope{"--scope", "read-only, sandboxes, full or admin"};
+  return {
+      {"workspace add,set", "Add a workspace, or change its limits",
+       "paddock workspace add acme --running 20\npaddock workspace set acme --per-person --running "
+       "3",
+       with_limits(
+           {{"name", "Its name"}, flag("--per-person", "The limits are for each person in it")}),
+       &put_workspace},
+      {"workspace ls,list", "List workspaces", "paddock workspace ls", {}, &list_workspaces},
+      {"workspace rm,delete",
+       "Remove empty workspaces",
+       "paddock workspace rm acme",
+       {names},
+       &remove_workspace},
+      {"user add,set", "Add a person, or change their scope or limits",
+       "paddock user add lead@example.com --workspace acme --scope admin",
+       with_limits({{"name", "A login, or the email address that they sign in with"},
+                    scope,
+                    workspace_option}),
+       &put_user},
+      {"user ls,list", "List people", "paddock user ls", {workspace_option}, &list_users},
+      {"user rm,delete",
+       "Remove people, with their keys",
+       "paddock user rm lead@example.com",
+       {names, workspace_option},
+       &remove_user},
+      {"key add,create,new",
+       "Make an API key, and print it",
+       "paddock key add --scope sandboxes --label ci --ttl 90d",
+       {{"[person]", "Whose it is (default: yours)"},
+        scope,
+        {"--label", "What it is for"},
+        {"--ttl", "When it expires, such as 90d"},
+        workspace_option},
+       &add_key},
+      {"key ls,list", "List keys", "paddock key ls", {workspace_option}, &list_keys},
+      {"key rm,revoke",
+       "Revoke keys, at once",
+       "paddock key rm key_0123456789abcdef",
+       {many("id", "Their ids"), workspace_option},
+       &revoke_key},
+      {"environment set,add",
+       "Name a set of variables and secrets",
+       "paddock environment set staging -e REGION=eu -s API_TOKEN",
+       {{"name", "Its name"},
+        many("-e,--env", "NAME=VALUE"),
+        many("-s,--secret", "NAME or NAME:MODE")},
+       &put_environment},
+      {"environment ls,list",
+       "List environments",
+       "paddock environment ls",
+       {},
+       &list_environments},
+      {"environment rm,delete",
+       "Remove environments",
+       "paddock environment rm staging",
+       {names},
+       &remove_environment},
+      {"usage",
+       "Sum up CPU-seconds and their cost",
+       "paddock usage --by repo --since 2027-01-01",
+       {{"--by", "repo, branch, pr, sandbox or person"},
+        {"--since", "The first day, in UTC"},
+        {"--until", "The last day"}},
+       &usage},
+      {"audit",
+       "List who did what",
+       "paddock audit -n 200",
+       {{"-n,--limit", "How many (default: 50)"}, {"--person", "Only theirs"}},
+       &audit},
+  };
+}
+
+}  // namespace paddock::cli

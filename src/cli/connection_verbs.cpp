@@ -1,0 +1,168 @@
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "cli/connect.h"
+#include "cli/loopback.h"
+#include "cli/options.h"
+#include "cli/table.h"
+
+namespace paddock::cli {
+namespace {
+
+Task<Result<int>> add(Typed typed) {
+  json::object arguments = given(typed, {"name", "url", "transport", "profile", "auth", "header",
+                                         "secret", "credentials", "client-id", "scope"});
+  arguments["tools"] = all_given(typed, "tool");
+  arguments["secrets"] = all_given(typed, "lease");
+  if (!typed.command.empty())
+    arguments["command"] = typed.command.size() == 1 ? typed.command[0] : shell_line(typed.command);
+  const auto reply = co_await call_once(typed, "connection_put", arguments);
+  if (!reply) co_return reply.error();
+  if (cell(*reply, "auth") == "browser-oauth" ||
+      (cell(*reply, "auth") != "none" && !typed.has("secret")))
+    remark("next: paddock connection login " + typed.text("name"));
+  co_return show(typed, *reply, cell(*reply, "name"));
+}
+
+Task<Result<int>> list(Typed typed) {
+  return print_list(std::move(typed), "connection_list", {}, "connections",
+                    "name transport auth signed_in url command tools");
+}
+
+// Never from an argument, which other users can read.
+Result<std::string> token_in(const Typed& typed) {
+  std::optional<std::string> token;
+  if (typed.has("env")) {
+    token = environment_variable(typed.text("env").c_str());
+  } else if (!typed.command.empty()) {
+    token = output_of(
+        {.argv = {"sh", "-c", shell_line(typed.command)}, .environment = current_environment()},
+        20'000);
+  } else if (::isatty(STDIN_FILENO) == 0) {
+    token = read_up_to(STDIN_FILENO, 20'000, "the token").value_or("");
+  }
+  if (token && !trim(*token).empty()) return std::string(trim(*token));
+  return Error{
+      Code::invalid_argument, "no token came",
+      "Pipe it in, name its variable with --env, or give a command that prints it after --."};
+}
+
+Task<Result<json::value>> by_oauth(ClientPtr client, Typed typed) {
+  json::object arguments = given(typed, {"name"});
+  const auto loopback = Loopback::listen(typed);
+  if (!loopback) co_return loopback.error();
+  json::object wanted = arguments;
+  if (!typed.has("device"))
+    wanted["redirect_uri"] = fmt::format("http://127.0.0.1:{}/callback", loopback->port());
+  const auto start = co_await call(client, "connection_login", wanted);
+  if (!start) co_return start;
+  if (typed.has("device")) {
+    std::ignore =
+        write_all(STDERR_FILENO, fmt::format("To sign in, open this and confirm the code {}:\n{}\n",
+                                             cell(*start, "user_code"), cell(*start, "url")));
+    arguments["state"] = cell(*start, "state");
+  } else {
+    const auto back = co_await loopback->visit(cell(*start, "url"));
+    if (!back) co_return back.error();
+    for (const char* name : {"state", "code", "iss", "error"})
+      arguments[name] = back->parameter(name);
+  }
+  co_return co_await call(client, "connection_login_finish", arguments);
+}
+
+Task<Result<int>> login(Typed typed) {
+  const auto client = make_client(typed);
+  if (!client) co_return client.error();
+  auto reply = co_await call(*client, "connection_list", {});
+  if (!reply) co_return reply.error();
+  std::string auth = "none";
+  for (const auto& one : items_of(*reply, "connections")) {
+    if (cell(one, "name") == typed.text("name")) auth = cell(one, "auth");
+  }
+  if (auth == "browser-oauth") {
+    reply = co_await by_oauth(*client, typed);
+  } else {
+    const auto token = auth == "none" ? "" : token_in(typed);
+    if (!token) co_return token.error();
+    const json::object arguments{{"name", typed.text("name")}, {"token", *token}};
+    reply = co_await call(*client, "connection_login", arguments);
+  }
+  if (!reply) co_return reply.error();
+  co_return show(typed, given(typed, {"name"}), "Signed in to " + typed.text("name") + ".");
+}
+
+Task<Result<int>> logout(Typed typed) {
+  const auto reply = co_await call_once(typed, "connection_logout", given(typed, {"name"}));
+  if (!reply) co_return reply.error();
+  co_return show(typed, given(typed, {"name"}), "Signed out of " + typed.text("name") + ".");
+}
+
+Task<Result<int>> test(Typed typed) {
+  const auto reply = co_await call_once(typed, "connection_test", given(typed, {"name"}));
+  if (!reply) co_return reply.error();
+  std::vector<Strings> rows{
+      {fmt::format("It speaks MCP {}, and agents get {} tools.", cell(*reply, "version"),
+                   items_of(*reply, "tools").size())}};
+  for (const auto& tool : items_of(*reply, "tools")) rows.push_back({std::string(string_of(tool))});
+  co_return show(typed, *reply, rows);
+}
+
+Task<Result<int>> remove(Typed typed) {
+  return for_each(std::move(typed), "name", "connection_delete");
+}
+
+}  // namespace
+
+std::vector<Verb> connection_verbs() {
+  const Option name{"name", "The connection"};
+  return {
+      {"connection add,set",
+       "Connect an MCP server, or replace its connection",
+       "paddock connection add linear\npaddock connection add wiki --url "
+       "https://wiki.example.com/mcp --auth env-bearer\npaddock connection add notes -- npx -y "
+       "some-mcp-server",
+       {{"name", "Alone, a server of the catalogue"},
+        {"--url", "For http and sse"},
+        {"--transport", "http, sse or stdio"},
+        {"--auth", "none, browser-oauth, cli-session, env-bearer, custom-header or github-token"},
+        {"--header", "For custom-header: its name"},
+        {"--secret", "A secret to send in place of a login, or the OAuth client's secret"},
+        {"--credentials", "Whose the login is: workspace or person"},
+        {"--client-id", "An OAuth client that is already registered"},
+        {"--scope", "OAuth scopes, with spaces"},
+        many("--tool", "Allow only these"),
+        {"--profile", "For a command: its sandbox's profile"},
+        many("-s,--lease", "For a command: a secret, as NAME or NAME:MODE")},
+       &add,
+       Rest::not_run},
+      {"connection login",
+       "Sign in to a connection",
+       "paddock connection login linear\npaddock connection login wiki --env WIKI_TOKEN\npaddock "
+       "connection login github -- gh auth token",
+       {name,
+        flag("--device", "With a device code, and a browser on any machine"),
+        {"--port", "Where the browser comes back to"},
+        {"--env", "The variable that holds the token"}},
+       &login,
+       Rest::not_run},
+      {"connection logout",
+       "Remove a connection's login",
+       "paddock connection logout linear",
+       {name},
+       &logout},
+      {"connection test",
+       "Connect, and list the tools",
+       "paddock connection test linear",
+       {name},
+       &test},
+      {"connection ls,list", "List connections", "paddock connection ls", {}, &list},
+      {"connection rm,delete",
+       "Remove connections, at once",
+       "paddock connection rm linear",
+       {many("name", "Their names")},
+       &remove},
+  };
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,221 @@
+#include "gateway/sign_in.h"
+
+#include <fmt/format.h>
+
+#include "crypto/base64.h"
+#include "crypto/sha256.h"
+
+namespace paddock {
+namespace {
+
+constexpr Milliseconds key_lifetime = 30 * 24h;
+constexpr Milliseconds code_lifetime = 2min;
+
+std::string text(const json::value& object, std::string_view key) {
+  return std::string(string_of(member(object, key)));
+}
+
+http::Response redirect(const std::string& url) {
+  return {302, {{{"Location", url}, {"Cache-Control", "no-store"}}}};
+}
+
+// The token comes straight from the issuer, over TLS, which stands for its signature.
+Result<json::value> claims_of(const std::string& token, const std::string& issuer,
+                              const std::string& client, const std::string& nonce) {
+  const Names parts = split(token, '.');
+  const json::value claims =
+      parse_json(parts.size() == 3 ? from_base64url(parts[1]).value_or("") : "").value_or(nullptr);
+  const bool is_ours = text(claims, "aud") == client || oauth::Issuer{claims}.lists("aud", client);
+  const bool is_live =
+      decode<std::int64_t>(member(claims, "exp")).value_or(0) > (unix_ms() / 1000) - 60;
+  if (text(claims, "iss") == issuer && is_ours && is_live && text(claims, "nonce") == nonce)
+    return claims;
+  return Error{Code::denied, "the provider's ID token is not for this sign-in",
+               "Begin the sign-in again."};
+}
+
+}  // namespace
+
+std::string SignIn::verifier_for(const std::string& nonce) const {
+  return to_base64url(hmac_sha256(pepper_, nonce));
+}
+
+Task<Result<oauth::Issuer>> SignIn::issuer() {
+  const auto turn = co_await discovering_.acquire();
+  if (Clock::now() < issuer_due_) co_return issuer_;
+  const auto found = co_await oauth::discover(web_, settings_.issuer);
+  if (!found) co_return found;
+  issuer_due_ = after(10min);
+  co_return issuer_ = *found;
+}
+
+Task<Result<http::Response>> SignIn::begin(Target target) {
+  const auto port = parse_integer(target.parameter("port")).value_or(0);
+  const std::string challenge = target.parameter("challenge");
+  if (port < 0 || port > 65'535 || challenge.size() != 43)
+    co_return Error{Code::invalid_argument, "this is not how a sign-in begins",
+                    "Run `paddock login`."};
+  const auto provider = co_await issuer();
+  const auto page = provider ? oauth::endpoint(provider->text("authorization_endpoint"))
+                             : Result<Url>(provider.error());
+  if (!page) co_return page.error();
+  const std::string nonce = random_text(26);
+  const json::object state{{"nonce", nonce},
+                           {"port", port},
+                           {"challenge", challenge},
+                           {"workspace", target.parameter("workspace").substr(0, 64)}};
+  co_return redirect(
+      page->with({{"response_type", "code"},
+                  {"client_id", settings_.client_id},
+                  {"redirect_uri", services_.url + "/auth/callback"},
+                  {"scope", settings_.claim == "email" ? "openid email" : "openid profile"},
+                  {"nonce", nonce},
+                  {"state",
+                   services_.signer.sign("oidc", state, unix_ms() + Milliseconds(15min).count())},
+                  {"code_challenge", oauth::pkce_challenge(verifier_for(nonce))},
+                  {"code_challenge_method", "S256"}})
+          .text());
+}
+
+Task<Result<std::string>> SignIn::identify(Target target, std::string nonce) {
+  if (target.parameter("code").empty())
+    co_return oauth::refusal({{"error", target.parameter("error")},
+                              {"error_description", target.parameter("error_description")}});
+  const auto provider = co_await issuer();
+  if (!provider) co_return provider.error();
+  if (auto genuine = provider->check_response(target.parameter("iss")); !genuine)
+    co_return genuine.error();
+  oauth::Client client{settings_.client_id};
+  if (!settings_.secret.empty()) {
+    const Origin place = Origin::parse(provider->text("token_endpoint")).value_or(Origin{});
+    const auto secret = co_await services_.leases.for_gateway(
+        {default_workspace, "(sign-in)"}, settings_.secret, {place.authority.host, place.port()});
+    if (!secret) co_return secret.error();
+    client.secret = *secret;
+    client.secret_in_body =
+        provider->lists("token_endpoint_auth_methods_supported", "client_secret_post") &&
+        !provider->lists("token_endpoint_auth_methods_supported", "client_secret_basic");
+  }
+  const Form form{{"grant_type", "authorization_code"},
+                  {"code", target.parameter("code")},
+                  {"redirect_uri", services_.url + "/auth/callback"},
+                  {"code_verifier", verifier_for(nonce)}};
+  const auto tokens =
+      co_await oauth::post_form(web_, provider->text("token_endpoint"), client, form);
+  if (!tokens) co_return tokens.error();
+  if (!text(*tokens, "error").empty()) co_return oauth::refusal(*tokens);
+  auto claims = claims_of(text(*tokens, "id_token"), provider->text("issuer"), client.id, nonce);
+  if (!claims) co_return claims.error();
+
+  if (const auto more = oauth::endpoint(provider->text("userinfo_endpoint"));
+      more && text(*claims, settings_.claim).empty()) {
+    const WebRequest request{
+        .url = *more, .headers = {{{"Authorization", "Bearer " + text(*tokens, "access_token")}}}};
+    const auto response = co_await web_.send(request, mib);
+    if (response && text(response->document(), "sub") == text(*claims, "sub"))
+      claims = response->document();
+  }
+  if (text(*claims, settings_.claim).empty() ||
+      (settings_.claim == "email" &&
+       !decode<bool>(member(*claims, "email_verified")).value_or(true))) {
+    co_return Error{Code::denied, "the provider gives no verified " + settings_.claim + " for you",
+                    "Ask an administrator."};
+  }
+  co_return person_name(text(*claims, settings_.claim));
+}
+
+Task<Result<Caller>> SignIn::find_person(std::string name, std::string workspace) {
+  Accounts& accounts = services_.accounts;
+  const Error unknown{Code::denied, name + " has no place in this gateway",
+                      "An administrator can run `paddock user add`."};
+  // These are the people at the gateway's own socket.
+  if (name == "admin" || name.starts_with("uid-")) co_return unknown;
+  Names places;
+  for (const auto& entry : accounts.people.all()) {
+    if (entry.first.second == name && (workspace.empty() || entry.first.first == workspace))
+      places.emplace_back(entry.first.first);
+  }
+  if (places.size() == 1) co_return Caller{std::string(places[0]), name};
+  if (places.size() > 1)
+    co_return Error{Code::conflict, name + " is in several workspaces",
+                    "Add --workspace, with one of: " + join(places, ", ") + "."};
+
+  const bool is_colleague =
+      settings_.domains.empty() || std::ranges::any_of(settings_.domains, [&](const auto& domain) {
+        return name.ends_with("@" + lowercase(domain));
+      });
+  if (!is_colleague || !accounts.workspace(settings_.workspace) ||
+      (!workspace.empty() && workspace != settings_.workspace))
+    co_return unknown;
+  if (auto added = co_await accounts.people.put(settings_.workspace, name, {name}); !added)
+    co_return added.error();
+  co_return Caller{settings_.workspace, name};
+}
+
+Task<Result<http::Response>> SignIn::finish(Target target) {
+  const auto state = services_.signer.verify("oidc", target.parameter("state"), unix_ms());
+  if (!state) co_return state.error();
+  const auto name = co_await identify(target, text(*state, "nonce"));
+  const auto who =
+      name ? co_await find_person(*name, text(*state, "workspace")) : Result<Caller>(name.error());
+  Form outcome;
+  if (who) {
+    const json::object claims{{"workspace", who->workspace},
+                              {"person", who->person},
+                              {"challenge", text(*state, "challenge")}};
+    outcome.emplace_back(
+        "code", services_.signer.sign("sign-in", claims, unix_ms() + code_lifetime.count()));
+  } else {
+    outcome.emplace_back("error", who.error().text());
+  }
+  const auto port = decode<std::int64_t>(member(*state, "port")).value_or(0);
+  co_return redirect(fmt::format("http://127.0.0.1:{}/callback?{}", port, form_text(outcome)));
+}
+
+Task<Result<http::Response>> SignIn::redeem(http::Exchange& exchange) {
+  const bool is_small = exchange.head().length.value_or(UINT64_MAX) < 4096;
+  const json::value body =
+      is_small ? parse_json((co_await exchange.read_body()).value_or("")).value_or(nullptr)
+               : nullptr;
+  const auto claims = services_.signer.verify("sign-in", text(body, "code"), unix_ms());
+  if (!claims) co_return claims.error();
+  std::erase_if(redeemed_, [](const auto& entry) { return entry.second < Clock::now(); });
+  if (oauth::pkce_challenge(text(body, "verifier")) != text(*claims, "challenge") ||
+      !redeemed_.emplace(text(body, "code"), after(code_lifetime)).second) {
+    co_return Error{Code::denied, "this code is another sign-in's, or has been used",
+                    "Begin the sign-in again."};
+  }
+  const Caller who{text(*claims, "workspace"), text(*claims, "person")};
+  const auto person = services_.accounts.people.get(who.workspace, who.person);
+  if (!person) co_return person.error();
+  const auto key = co_await services_.accounts.add_key(
+      who.workspace, {.person = who.person,
+                      .scope = person->scope,
+                      .label = "sign-in",
+                      .expires_unix_ms = unix_ms() + key_lifetime.count()});
+  if (!key) co_return key.error();
+  co_await services_.audit.record(who, {"sign_in", key->first.id, "", "ok"});
+  co_return http::json_response(200, {{"key", key->second},
+                                      {"id", key->first.id},
+                                      {"workspace", who.workspace},
+                                      {"person", who.person}});
+}
+
+Task<> SignIn::serve(http::Exchange& exchange) {
+  const std::string route = exchange.method() + " " + Target{exchange.target().segments}.text();
+  Result<http::Response> response =
+      Error{Code::not_found, "there is no sign-in here", "Use an API key."};
+  if (!settings_.issuer.empty()) {
+    if (route == "GET /auth") response = http::json_response(200, {{"issuer", settings_.issuer}});
+    if (route == "GET /auth/login") response = co_await begin(exchange.target());
+    if (route == "GET /auth/callback") response = co_await finish(exchange.target());
+    if (route == "POST /auth/key") response = co_await redeem(exchange);
+  }
+  const bool for_a_person = route.starts_with("GET /auth/");
+  if (!response)
+    response = for_a_person ? http::text_response(response.error())
+                            : http::error_response(response.error());
+  co_await exchange.respond(std::move(*response));
+}
+
+}  // namespace paddock

@@ -1,0 +1,49 @@
+#pragma once
+
+#include "base/ids.h"
+#include "egress/oauth.h"
+#include "net/http_server.h"
+#include "operations/services.h"
+
+namespace paddock {
+
+struct OidcSettings {
+  std::string issuer;  // Empty if there is none.
+  std::string client_id;
+  std::string secret;  // Its name in the default workspace's vault.
+  std::string claim = "email";
+  std::string workspace;  // Where a person who is not yet known is added.
+  Strings domains;
+};
+
+// The routes below /auth, which turn a sign-in at the company's provider into a key.
+//
+// The code that is worth a key goes only to the browser's own machine, and only one who knows the
+// verifier can redeem it. So a link that someone else began is of no use to them.
+class SignIn {
+ public:
+  SignIn(const Services& services, WebClient& web, OidcSettings settings)
+      : services_(services), web_(web), settings_(std::move(settings)) {}
+
+  Task<> serve(http::Exchange& exchange);
+
+ private:
+  Task<Result<oauth::Issuer>> issuer();
+  Task<Result<http::Response>> begin(Target target);
+  Task<Result<http::Response>> finish(Target target);
+  Task<Result<std::string>> identify(Target target, std::string nonce);
+  Task<Result<Caller>> find_person(std::string name, std::string workspace);
+  Task<Result<http::Response>> redeem(http::Exchange& exchange);
+  [[nodiscard]] std::string verifier_for(const std::string& nonce) const;
+
+  const Services& services_;
+  WebClient& web_;
+  OidcSettings settings_;
+  std::string pepper_ = random_text(52);
+  oauth::Issuer issuer_;
+  Deadline issuer_due_;
+  Semaphore discovering_;
+  std::map<std::string, Deadline> redeemed_;
+};
+
+}  // namespace paddock
