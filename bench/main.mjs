@@ -9,6 +9,7 @@ import * as core from "./core.mjs";
 import * as docker from "./docker.mjs";
 import * as forking from "./forking.mjs";
 import * as moving from "./moving.mjs";
+import { scale } from "./scale.mjs";
 import * as secrets from "./secrets.mjs";
 import * as team from "./team.mjs";
 import * as tools from "./tools.mjs";
@@ -24,6 +25,7 @@ const groups = {
   ...tools,
   ...team,
   ...secrets,
+  scale,
 };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
 for (const name of chosen) assert.ok(name in groups, `the groups are ${Object.keys(groups)}`);

@@ -96,6 +96,14 @@ Result<Caller> Accounts::identify(std::optional<std::string_view> authorization,
                 std::min(scope_named(key->scope), scope_named(person->scope)), id};
 }
 
+Caller Accounts::acting_for(const std::string& workspace, const std::string& name) const {
+  if (const Person* person = people.find(workspace, name))
+    return {workspace, name, std::min(scope_named(person->scope), Scope::sandboxes)};
+  const bool is_local =
+      workspace == default_workspace && (name == "admin" || name.starts_with("uid-"));
+  return {workspace, name, is_local ? Scope::sandboxes : Scope::read_only};
+}
+
 Result<std::stop_token> Accounts::revocation(const Caller& caller) {
   if (caller.key.empty() || caller.key == first_key_id) return std::stop_token();
   if (!is_live(keys_.find(caller.workspace, caller.key))) return invalid_key();

@@ -54,6 +54,9 @@ class Accounts {
   // Unix socket. That socket's permissions admit only root and the group `paddock`.
   [[nodiscard]] Result<Caller> identify(std::optional<std::string_view> authorization,
                                         std::optional<uid_t> local_user) const;
+  // For what a person's sandbox does by itself. Once they are removed, that is no more than
+  // reading.
+  [[nodiscard]] Caller acting_for(const std::string& workspace, const std::string& name) const;
   // A stop that comes when the caller's key is revoked. An error if it has been.
   [[nodiscard]] Result<std::stop_token> revocation(const Caller& caller);
 

@@ -44,6 +44,15 @@ std::shared_ptr<Stream> with_prefix(std::shared_ptr<Stream> stream, std::string 
   return bytes.empty() ? stream : std::make_shared<Prefixed>(std::move(stream), std::move(bytes));
 }
 
+Source source_of(std::shared_ptr<Stream> stream) {
+  const auto next = [](std::shared_ptr<Stream> from) -> Task<Result<std::string>> {
+    std::string piece;
+    if (auto count = co_await from->read(piece, 2 * chunk_bytes); !count) co_return count.error();
+    co_return piece;
+  };
+  return std::bind_front(+next, std::move(stream));
+}
+
 Task<Result<>> fill(Stream& stream, std::string& buffer, std::size_t size) {
   buffer.reserve(std::min(size, 4 * chunk_bytes));
   while (buffer.size() < size) {

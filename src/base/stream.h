@@ -34,6 +34,8 @@ class Stream {
 // Bytes in one direction. Each call gives the next piece, and an empty one at the end.
 using Source = std::function<Task<Result<std::string>>()>;
 
+Source source_of(std::shared_ptr<Stream> stream);
+
 // Reads until `buffer` holds `size` bytes.
 Task<Result<>> fill(Stream& stream, std::string& buffer, std::size_t size);
 

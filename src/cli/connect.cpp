@@ -24,17 +24,6 @@ Task<Result<Socket>> secure(std::shared_ptr<Descriptor> socket, Origin origin) {
   co_return Socket{socket, *stream};
 }
 
-Task<Result<Socket>> connect_remote(Origin origin) {
-  const auto addresses = resolve(origin.authority.host);
-  const Opened socket =
-      addresses ? co_await connect_tcp(*addresses, origin.port()) : Opened(addresses.error());
-  if (socket && origin.scheme == "https") co_return co_await secure(*socket, origin);
-  if (socket) co_return Socket{*socket};
-  co_return Error{Code::unavailable,
-                  "no gateway answers at " + origin.text() + ": " + socket.error().cause,
-                  "Start it with `sudo paddock serve`, or check PADDOCK_URL and `paddock login`."};
-}
-
 Task<bool> is_serving(const StateFolder& state) {
   const auto socket = connect_unix(state.socket());
   if (!socket) co_return false;
@@ -90,6 +79,17 @@ Task<Result<Socket>> connect_local(StateFolder state, std::shared_ptr<Semaphore>
 Task<> show_progress(wire::Event event) { co_return remark(event.bytes.data); }
 
 }  // namespace
+
+Task<Result<Socket>> connect_remote(Origin origin) {
+  const auto addresses = resolve(origin.authority.host);
+  const Opened socket =
+      addresses ? co_await connect_tcp(*addresses, origin.port()) : Opened(addresses.error());
+  if (socket && origin.scheme == "https") co_return co_await secure(*socket, origin);
+  if (socket) co_return Socket{*socket};
+  co_return Error{Code::unavailable,
+                  "no gateway answers at " + origin.text() + ": " + socket.error().cause,
+                  "Start it with `sudo paddock serve`, or check PADDOCK_URL and `paddock login`."};
+}
 
 Result<Login> choose_gateway(const Common& common) {
   Login chosen{environment_variable("PADDOCK_URL"), environment_variable("PADDOCK_TOKEN")};

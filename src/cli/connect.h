@@ -3,6 +3,7 @@
 #include "cli/console.h"
 #include "cli/login.h"
 #include "cli/verb.h"
+#include "net/url.h"
 #include "rest/client.h"
 
 namespace paddock::cli {
@@ -12,6 +13,8 @@ using ClientPtr = std::shared_ptr<rest::Client>;
 // The gateway that this user means: the one in PADDOCK_URL, or else the state folder if one was
 // named, or else the saved sign-in. An empty `url` stands for the local gateway.
 Result<Login> choose_gateway(const Common& common);
+
+Task<Result<Socket>> connect_remote(Origin origin);
 
 // Connects at the first call. If the gateway is the local one and is not running, root starts it.
 Result<ClientPtr> make_client(const Common& common, const Login& gateway);

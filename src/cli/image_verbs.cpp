@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -182,6 +183,23 @@ Task<Result<int>> build(Typed typed) {
   co_return show_image(typed, typed.text("image"), *image);
 }
 
+Task<> write_out(wire::Event event) {
+  if (event.kind == "data" && !write_all(STDOUT_FILENO, event.bytes.data)) exit_now(1);
+  co_return;
+}
+
+Task<Result<int>> export_root(Typed typed) {
+  if (::isatty(STDOUT_FILENO) != 0)
+    co_return Error{Code::invalid_argument, "the archive goes to standard output",
+                    "Pipe it to `docker import`, or add > FILE."};
+  const auto client = make_client(typed);
+  if (!client) co_return client.error();
+  const auto sent = co_await (*client)->invoke(operation_named("image_export"),
+                                               given(typed, {"image"}), {.on_event = &write_out});
+  if (!sent) co_return sent.error();
+  co_return 0;
+}
+
 Task<Result<int>> save(Typed typed) {
   json::object arguments = given(typed, {"sandbox", "image", "size"});
   arguments["env"] = encode(variables_in(typed));
@@ -232,6 +250,11 @@ std::vector<Verb> image_verbs() {
         flag("--check", "Only read the recipe, and print what it means"),
         flag("--force", "Build a built-in image again, with today's packages")},
        &build},
+      {"image export",
+       "Write an image's files as a tar archive",
+       "paddock image export base | docker import - registry.example.com/paddock-base",
+       {{"image", "Its name"}},
+       &export_root},
       {"image save",
        "Keep a sandbox's disk as an image",
        "paddock image save demo prepared",

@@ -24,6 +24,7 @@ const std::map<std::string_view, std::string> groups{
     {"secret", "Manage secrets"},
     {"workspace", "Manage workspaces and their limits"},
     {"user", "Manage people"},
+    {"host", "Manage hosts of your own"},
     {"key", "Manage API keys"},
     {"environment", "Manage named sets of variables and secrets"},
     {"connection", "Connect other MCP servers"},
@@ -42,7 +43,7 @@ class CommandLine {
     app_.require_subcommand(1);
     for (const auto& family :
          {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(), ssh_verbs(),
-          sharing_verbs(), setup_verbs(), skill_verbs(), secret_verbs(), web_verbs(),
+          sharing_verbs(), setup_verbs(), skill_verbs(), secret_verbs(), web_verbs(), host_verbs(),
           account_verbs(), connection_verbs(), image_verbs(), gateway_verbs(), login_verbs()}) {
       for (const Verb& verb : family) add(verb);
     }

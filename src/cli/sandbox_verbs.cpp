@@ -24,8 +24,8 @@ Task<Result<>> bring_in(ClientPtr client, std::string sandbox, std::string folde
 
 Task<Result<int>> create(Typed typed) {
   auto arguments = with_labels_and_ttl(
-      typed, given(typed, {"name", "profile", "size", "image", "disk-gb", "environment", "max-cost",
-                           "git-repo", "git-branch", "pr-number"}));
+      typed, given(typed, {"name", "profile", "size", "image", "host", "disk-gb", "environment",
+                           "max-cost", "git-repo", "git-branch", "pr-number"}));
   if (!arguments) co_return arguments.error();
   const std::string folder = typed.text("from");
   if (std::error_code ignored;
@@ -167,6 +167,7 @@ std::vector<Verb> sandbox_verbs() {
         {"--profile", "The profile to make it from"},
         {"--size", "Its size, such as small or large"},
         {"--image", "Its image"},
+        {"--host", "Where it runs"},
         flag("--browser", "With Chromium"),
         flag("--desktop", "With a desktop"),
         {"--disk-gb", "Its disk limit"},

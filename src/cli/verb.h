@@ -64,6 +64,7 @@ std::vector<Verb> setup_verbs();
 std::vector<Verb> skill_verbs();
 std::vector<Verb> secret_verbs();
 std::vector<Verb> web_verbs();
+std::vector<Verb> host_verbs();
 std::vector<Verb> account_verbs();
 std::vector<Verb> connection_verbs();
 std::vector<Verb> image_verbs();
@@ -71,5 +72,6 @@ std::vector<Verb> gateway_verbs();
 std::vector<Verb> login_verbs();
 
 Task<Result<int>> doctor_command(Typed typed);
+Task<Result<int>> operator_command(Typed typed);
 
 }  // namespace paddock::cli

@@ -75,9 +75,11 @@ Task<Result<ConnectionConfig>> Broker::put(std::string workspace, ConnectionConf
   }
   const auto old = configs.get(workspace, config.name);
   config.id = old ? old->id : new_id("con");
-  if (old && (old->url != config.url || old->auth != config.auth ||
-              old->credentials != config.credentials)) {
-    if (auto forgotten = co_await credentials.forget(workspace, config.id, std::nullopt);
+  const bool is_same = old && old->url == config.url && old->auth == config.auth &&
+                       old->credentials == config.credentials;
+  config.login = is_same ? old->login : new_id("login");
+  if (old && !is_same) {
+    if (auto forgotten = co_await credentials.forget(workspace, old->login, std::nullopt);
         !forgotten)
       co_return forgotten.error();
     revalidate();
@@ -89,7 +91,7 @@ Task<Result<ConnectionConfig>> Broker::remove(std::string workspace, std::string
   const auto config = co_await configs.remove(workspace, std::move(name));
   if (!config) co_return config;
   revalidate();
-  const auto forgotten = co_await credentials.forget(workspace, config->id, std::nullopt);
+  const auto forgotten = co_await credentials.forget(workspace, config->login, std::nullopt);
   co_return forgotten ? config : forgotten.error();
 }
 

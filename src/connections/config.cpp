@@ -53,6 +53,7 @@ Result<> check_auth(const ConnectionConfig& config) {
 void ConnectionConfig::describe(Fields<ConnectionConfig>& fields) {
   describe_choices(fields);
   fields.required("id", &ConnectionConfig::id, "Its con_ id.");
+  fields.required("login", &ConnectionConfig::login, "It changes when its logins end.");
 }
 
 HostPort ConnectionConfig::place() const {

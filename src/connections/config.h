@@ -21,6 +21,8 @@ struct ConnectionConfig {
   std::string client_id;
   std::string scope;
   Strings tools;
+  std::string
+      login;       // Names its logins in the vault. It changes whenever they must not be used on.
   std::string id;  // It stays through changes, and ends with the connection.
 
   template <class Record>

@@ -1,5 +1,6 @@
 #include "connections/credentials.h"
 
+#include "base/undo.h"
 #include "crypto/sha256.h"
 
 namespace paddock {
@@ -39,15 +40,15 @@ Error not_signed_in(const ConnectionConfig& config, std::string cause) {
 }
 
 std::string Credentials::stand_in(const Caller& caller, const ConnectionConfig& config) const {
-  if (config.auth == "browser-oauth" || vault_.find(caller, token_name(config.id))) return "";
+  if (config.auth == "browser-oauth" || vault_.find(caller, token_name(config.login))) return "";
   return config.secret.empty() && config.auth == "github-token" ? "GITHUB_TOKEN" : config.secret;
 }
 
 bool Credentials::has(const Caller& caller, const ConnectionConfig& config) const {
   const std::string other = stand_in(caller, config);
   return config.auth == "none" ||
-         vault_.find(caller, other.empty() ? token_name(config.id) : other) ||
-         leases_.resolvers().contains(other);
+         vault_.find(caller, other.empty() ? token_name(config.login) : other) ||
+         leases_.resolver(caller, other) != nullptr;
 }
 
 std::string Credentials::fingerprint(const Caller& caller, const ConnectionConfig& config) const {
@@ -60,7 +61,7 @@ std::string Credentials::fingerprint(const Caller& caller, const ConnectionConfi
 }
 
 Grant Credentials::grant_of(const Caller& caller, const ConnectionConfig& config) const {
-  return decode_text<Grant>(vault_.find(caller, grant_name(config.id)).value_or(Secret{}).value)
+  return decode_text<Grant>(vault_.find(caller, grant_name(config.login)).value_or(Secret{}).value)
       .value_or(Grant{});
 }
 
@@ -78,7 +79,7 @@ Task<Result<>> Credentials::save_token(Caller caller, ConnectionConfig config, s
                     "Check where it came from."};
   }
   const auto saved = co_await vault_.keep(std::move(caller),
-                                          kept(token_name(config.id), config, std::move(token)));
+                                          kept(token_name(config.login), config, std::move(token)));
   co_return saved ? Result<>() : saved.error();
 }
 
@@ -92,8 +93,8 @@ Task<Result<>> Credentials::save_grant(Caller caller, ConnectionConfig config, G
       decode<std::int64_t>(member(answer, "expires_in")).value_or(0), 1'000'000'000);
   grant.renew_unix_ms = seconds > 0 ? std::optional(unix_ms() + (900 * seconds)) : std::nullopt;
   // First, since the old refresh token may be spent.
-  if (auto saved =
-          co_await vault_.keep(caller, kept(grant_name(config.id), config, to_text(encode(grant))));
+  if (auto saved = co_await vault_.keep(
+          caller, kept(grant_name(config.login), config, to_text(encode(grant))));
       !saved)
     co_return saved.error();
   co_return co_await save_token(std::move(caller), std::move(config), token);
@@ -108,10 +109,19 @@ Task<Result<>> Credentials::forget(std::string workspace, std::string id,
 }
 
 // One at a time, since an issuer may end the whole grant if a refresh token comes twice.
-Task<Result<>> Credentials::renew(Caller caller, ConnectionConfig config, std::string old_token) {
-  const auto turn = co_await renewing_[config.id].acquire();
+Task<Result<>> Credentials::renew(Caller caller, ConnectionConfig config, std::string old_token,
+                                  std::stop_token stop) {
+  const std::string login = config.login + (config.credentials == "person" ? caller.person : "");
+  const std::stop_callback on_stop(stop, [&] { renewed_.notify(); });
+  co_await renewed_.wait_until([&] { return !renewing_.contains(login) || stop.stop_requested(); });
+  if (stop.stop_requested()) co_return Error{Code::cancelled, "the call was cancelled", {}};
+  renewing_.insert(login);
+  const Undo done([&] {
+    renewing_.erase(login);
+    renewed_.notify();
+  });
   const auto is_current = [&] {
-    return vault_.find(caller, token_name(config.id)).value_or(Secret{}).value == old_token;
+    return vault_.find(caller, token_name(config.login)).value_or(Secret{}).value == old_token;
   };
   const Grant grant = grant_of(caller, config);
   if (grant.refresh_token.empty() || !is_current()) co_return Result<>();
@@ -126,20 +136,22 @@ Task<Result<>> Credentials::renew(Caller caller, ConnectionConfig config, std::s
 }
 
 Task<Result<http::Headers>> Credentials::authorize(Caller caller, ConnectionConfig config,
-                                                   std::optional<http::Headers> refused) {
+                                                   std::optional<http::Headers> refused,
+                                                   std::stop_token stop) {
   if (config.auth == "none") co_return http::Headers{};
   if (!has(caller, config)) co_return not_signed_in(config, "it has no login");
   if (config.auth == "browser-oauth") {
-    const std::string token = vault_.find(caller, token_name(config.id)).value_or(Secret{}).value;
+    const std::string token =
+        vault_.find(caller, token_name(config.login)).value_or(Secret{}).value;
     const bool is_due =
         refused ? refused->lines == headers_with(config, token).lines
                 : grant_of(caller, config).renew_unix_ms.value_or(INT64_MAX) < unix_ms();
-    if (auto renewed = is_due ? co_await renew(caller, config, token) : Result<>(); !renewed)
+    if (auto renewed = is_due ? co_await renew(caller, config, token, stop) : Result<>(); !renewed)
       co_return renewed.error();
   }
   const std::string other = stand_in(caller, config);
   const auto token =
-      co_await named_secret(caller, other.empty() ? token_name(config.id) : other, config.url);
+      co_await named_secret(caller, other.empty() ? token_name(config.login) : other, config.url);
   if (!token) co_return token.error();
   co_return headers_with(config, *token);
 }

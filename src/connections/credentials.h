@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "connections/config.h"
 #include "egress/oauth.h"
 #include "secrets/leases.h"
@@ -29,7 +31,7 @@ class Credentials {
 
   // As `Remote::authorize`.
   Task<Result<http::Headers>> authorize(Caller caller, ConnectionConfig config,
-                                        std::optional<http::Headers> refused);
+                                        std::optional<http::Headers> refused, std::stop_token stop);
   [[nodiscard]] bool has(const Caller& caller, const ConnectionConfig& config) const;
   // It changes when one is removed that a session may have been opened with.
   [[nodiscard]] std::string fingerprint(const Caller& caller, const ConnectionConfig& config) const;
@@ -47,12 +49,14 @@ class Credentials {
  private:
   // The vault's secret that stands in for a login. Empty if there is none.
   [[nodiscard]] std::string stand_in(const Caller& caller, const ConnectionConfig& config) const;
-  Task<Result<>> renew(Caller caller, ConnectionConfig config, std::string old_token);
+  Task<Result<>> renew(Caller caller, ConnectionConfig config, std::string old_token,
+                       std::stop_token stop);
 
   Vault& vault_;
   Leases& leases_;
   WebClient& web_;
-  std::map<std::string, Semaphore> renewing_;
+  std::set<std::string> renewing_;
+  Signal renewed_;
 };
 
 Error not_signed_in(const ConnectionConfig& config, std::string cause);

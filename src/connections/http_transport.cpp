@@ -179,7 +179,7 @@ Task<Result<>> post(Remote remote, std::string message, std::stop_token stop) {
 
 Task<Result<Remote::Opened>> Remote::open(WebRequest request, ConnectionPtr connection,
                                           std::stop_token stop) const {
-  auto credentials = co_await authorize(std::nullopt);
+  auto credentials = co_await authorize(std::nullopt, stop);
   for (bool renewed = false; credentials; renewed = true) {
     const auto connected =
         connection ? std::exchange(connection, nullptr) : co_await web.connect(url.origin, stop);
@@ -193,7 +193,7 @@ Task<Result<Remote::Opened>> Remote::open(WebRequest request, ConnectionPtr conn
     if (head->status != 401 && head->status != 403) co_return Opened{*connected, std::move(*head)};
 
     const http::Headers refused = *credentials;
-    if (head->status == 401 && !renewed) credentials = co_await authorize(refused);
+    if (head->status == 401 && !renewed) credentials = co_await authorize(refused, stop);
     if (credentials && credentials->lines == refused.lines)
       co_return explain(head->status, head->headers.find("WWW-Authenticate").value_or(""));
   }

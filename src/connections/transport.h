@@ -36,7 +36,8 @@ struct Remote {
   WebClient& web;
   Url url;
   // The headers that sign a request in. `refused` are those that have just been turned down.
-  std::function<Task<Result<http::Headers>>(std::optional<http::Headers> refused)> authorize;
+  std::function<Task<Result<http::Headers>>(std::optional<http::Headers> refused, std::stop_token)>
+      authorize;
   // Is given the WWW-Authenticate of a 401 or 403, and words the error.
   std::function<Error(int status, std::string_view challenge)> explain;
 

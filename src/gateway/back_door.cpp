@@ -25,7 +25,8 @@ Task<> serve_mcp(const Services& services, SandboxPtr sandbox, http::Exchange& e
     co_return co_await exchange.respond(http::error_response(
         {Code::too_large, "a message needs a Content-Length of up to 5 MiB", "Send less."}));
   }
-  const Caller owner{sandbox->record.workspace, sandbox->record.owner, Scope::sandboxes};
+  const Caller owner =
+      services.accounts.acting_for(sandbox->record.workspace, sandbox->record.owner);
   const Visit visit(sandbox);
   co_await transport.serve(
       exchange, owner,
@@ -45,7 +46,8 @@ Task<> handle(const Services& services, std::string sandbox_id, http::Exchange& 
   }
   json::object arguments{{"sandbox", sandbox_id}};
   for (const auto& [name, value] : exchange.target().query) arguments.emplace(name, value);
-  const Caller owner{sandbox->record.workspace, sandbox->record.owner, Scope::sandboxes};
+  const Caller owner =
+      services.accounts.acting_for(sandbox->record.workspace, sandbox->record.owner);
   const auto minted =
       co_await invoke(services, owner, operation_named("sandbox_token"), std::move(arguments), {});
   if (!minted) co_return co_await exchange.respond(http::text_response(minted.error()));

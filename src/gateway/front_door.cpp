@@ -4,6 +4,8 @@
 
 #include "access/signed_calls.h"
 #include "base/version.h"
+#include "hosts/operator/protocol.h"
+#include "net/websocket.h"
 #include "operations/catalog.h"
 
 namespace paddock {
@@ -65,6 +67,25 @@ Task<> FrontDoor::serve_key_set(http::Exchange& exchange) {
                                  : http::error_response(keys.error()));
 }
 
+// Without an upgrade, it tells an operator which host it is.
+Task<> FrontDoor::serve_operator(http::Exchange& exchange) {
+  Sandboxes& sandboxes = services_.sandboxes;
+  const auto joining =
+      sandboxes.hosts.identify(exchange.headers().find("Authorization").value_or(""));
+  if (!joining) co_return co_await exchange.respond(http::error_response(joining.error()));
+  const HostRecord host = joining->second;
+  if (!exchange.headers().lists("Upgrade", "websocket"))
+    co_return co_await exchange.respond(
+        http::json_response(200, {{"id", host.id}, {"name", host.name}, {"kind", host.kind}}));
+  const http::Headers accepted{
+      {{"Upgrade", "websocket"},
+       {"Sec-WebSocket-Accept",
+        websocket::accept_value(exchange.headers().find("Sec-WebSocket-Key").value_or(""))}}};
+  auto stream = websocket::over(co_await exchange.take_over(accepted), websocket::Role::server);
+  co_await sandboxes.hosts.attend(joining->first, host, std::move(stream),
+                                  std::bind_front(&Lifecycle::rejoin, &sandboxes.lifecycle));
+}
+
 // A share's name comes before any route, so that its origin can never reach one.
 Task<> FrontDoor::handle(http::Exchange& exchange) {
   const http::Peer& peer = exchange.peer();
@@ -94,6 +115,7 @@ Task<> FrontDoor::serve_own(http::Exchange& exchange) {
   }
   if (first == signed_call_segment && path.size() == 2) return serve_signed(exchange, path[1]);
 
+  if (exchange.head().target == operator_protocol::route) return serve_operator(exchange);
   if (first == "auth") return sign_in_.serve(exchange);
   if (first == ".well-known" && path.size() == 2) {
     if (path[1] == "openid-configuration")

@@ -31,6 +31,7 @@ class FrontDoor {
  private:
   Task<> serve_own(http::Exchange& exchange);
   Task<> serve_signed(http::Exchange& exchange, const std::string& token);
+  Task<> serve_operator(http::Exchange& exchange);
   Task<> serve_key_set(http::Exchange& exchange);
 
   const Services& services_;

@@ -89,6 +89,7 @@ Task<Error> run_gateway(GatewayStart start) {
   if (loaded) loaded = co_await identity.load();
   if (loaded) loaded = co_await vault.load();
   if (loaded) loaded = co_await search.load();
+  if (loaded) loaded = co_await sandboxes.hosts.load();
   if (loaded) loaded = co_await sandboxes.images.load();
   if (loaded) loaded = co_await environments.load();
   if (loaded) loaded = co_await broker.configs.load();

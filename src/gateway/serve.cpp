@@ -24,19 +24,6 @@ namespace {
 // Sandboxes inherit the limit on open files, and some programs loop over all of it.
 constexpr rlim_t max_open_files = 524'288;
 
-void tune_process() {
-  ::umask(022);
-  rlimit files{};
-  ::getrlimit(RLIMIT_NOFILE, &files);
-  files.rlim_cur = files.rlim_max = std::min(files.rlim_max, max_open_files);
-  ::setrlimit(RLIMIT_NOFILE, &files);
-  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread so far.
-  ::mallopt(M_MMAP_THRESHOLD, mib);      // Large buffers go back to the kernel when they are freed.
-  ::mallopt(M_TRIM_THRESHOLD, 4 * mib);  // But a stream's buffers do not, with every piece.
-  ::mallopt(M_ARENA_MAX, 2);
-  // NOLINTEND(concurrency-mt-unsafe)
-}
-
 Result<std::string> key_in(const std::string& file) {
   std::string key(trim(read_file(file).value_or("")));
   if (!key.empty()) return key;
@@ -158,6 +145,19 @@ Task<> run_until_failure(GatewayStart start, Error& failure) {
 }
 
 }  // namespace
+
+void tune_process() {
+  ::umask(022);
+  rlimit files{};
+  ::getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max = std::min(files.rlim_max, max_open_files);
+  ::setrlimit(RLIMIT_NOFILE, &files);
+  // NOLINTBEGIN(concurrency-mt-unsafe): there is one thread so far.
+  ::mallopt(M_MMAP_THRESHOLD, mib);      // Large buffers go back to the kernel when they are freed.
+  ::mallopt(M_TRIM_THRESHOLD, 4 * mib);  // But a stream's buffers do not, with every piece.
+  ::mallopt(M_ARENA_MAX, 2);
+  // NOLINTEND(concurrency-mt-unsafe)
+}
 
 Error serve(const StateFolder& state, ServeOptions options) {
   if (::geteuid() != 0) {

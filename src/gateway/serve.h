@@ -16,6 +16,9 @@ struct ServeOptions {
   std::function<void(const std::string& url)> on_ready;
 };
 
+// Raises the limit on open files, and keeps malloc frugal. Before any thread starts.
+void tune_process();
+
 // As root: takes the state folder, opens the sockets, starts the operator as a child, gives up
 // root, and runs the gateway. Returns only if that fails.
 Error serve(const StateFolder& state, ServeOptions options);

@@ -185,7 +185,9 @@ void read_profile(SettingsTable& table, Profile& profile) {
                   [&](const StringMap& values) { return check_environment(profile.env = values); });
   table.table("egress", [&](SettingsTable& egress) { read_egress(egress, profile.egress); });
   table.text("idle_timeout", into(profile.idle_timeout, std::bind_front(&parse_span, "never")));
-  table.choice("host", {"local"}, profile.host);
+  table.text("host", [&](const std::string& text) {
+    return check_name(profile.host = lowercase(trim(text)));
+  });
   read_setup(table, profile);
   read_enforcement(table, profile);
 }
@@ -261,7 +263,13 @@ void read_settings(SettingsTable& root, Settings& settings) {
     return check_name(name);
   });
   root.each_table("secrets", [&](const std::string& name, SettingsTable& table) {
-    read_command(table, settings.resolvers[name]);
+    Resolver& resolver = settings.resolvers[name];
+    table.each_text("hosts", into(resolver.hosts, &normal_secret_host));
+    if (table.has("workspaces")) resolver.workspaces.clear();
+    table.each_text("workspaces", [&](const std::string& text) {
+      return check_name(resolver.workspaces.emplace_back(text));
+    });
+    read_command(table, resolver.command);
     return check_environment({{name, ""}});
   });
   root.each_table("profiles", [&](const std::string& name, SettingsTable& table) {
@@ -303,14 +311,17 @@ json::object describe_settings(const Settings& settings) {
   json::object profiles;
   for (const auto& [name, profile] : settings.profiles) {
     const Names variables = keys_of(profile.env);
+    json::object policy;
+    for (const auto& [phase, modes] : profile.secret_policy) policy[phase] = encode(modes);
     profiles[name] = {{"image", profile.image},
                       {"size", profile.size},
                       {"idle_timeout_ms", profile.idle_timeout.count()},
                       {"limits", encode(profile.limits)},
+                      {"host", profile.host},
                       {"workdir", profile.workdir},
                       {"commands", profile.commands},
                       {"shell", profile.shell},
-                      {"secret_policy", json::value_from(profile.secret_policy)},
+                      {"secret_policy", std::move(policy)},
                       {"user", profile.user},
                       {"wrapper", profile.wrapper},
                       {"on_create", encode(profile.on_create)},

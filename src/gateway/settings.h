@@ -22,7 +22,7 @@ struct Settings {
   std::optional<TlsFiles> tls;
   std::vector<IpRange> trusted_proxies;
   std::optional<UpstreamProxy> upstream_proxy;
-  StringMap resolvers;  // Commands, by the names of the secrets that they give.
+  Resolvers resolvers;
   OidcSettings oidc;
   std::int64_t rate_millionths = 0;
   EgressPolicy connections_egress;

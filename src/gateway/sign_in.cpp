@@ -135,18 +135,21 @@ Task<Result<Caller>> SignIn::find_person(std::string name, std::string workspace
     if (entry.first.second == name && (workspace.empty() || entry.first.first == workspace))
       places.emplace_back(entry.first.first);
   }
-  if (places.size() == 1) co_return Caller{std::string(places[0]), name};
-  if (places.size() > 1)
-    co_return Error{Code::conflict, name + " is in several workspaces",
-                    "Add --workspace, with one of: " + join(places, ", ") + "."};
-
   const bool is_colleague =
       settings_.domains.empty() || std::ranges::any_of(settings_.domains, [&](const auto& domain) {
         return name.ends_with("@" + lowercase(domain));
       });
-  if (!is_colleague || !accounts.workspace(settings_.workspace) ||
-      (!workspace.empty() && workspace != settings_.workspace))
-    co_return unknown;
+  // It counts even if they are in another, or any administrator could draw newcomers into their
+  // own.
+  const bool may_join = is_colleague && accounts.workspace(settings_.workspace) &&
+                        (workspace.empty() || workspace == settings_.workspace) &&
+                        accounts.people.find(settings_.workspace, name) == nullptr;
+  if (may_join) places.emplace_back(settings_.workspace);
+  if (places.empty()) co_return unknown;
+  if (places.size() > 1)
+    co_return Error{Code::conflict, name + " can be in several workspaces",
+                    "Add --workspace, with one of: " + join(places, ", ") + "."};
+  if (!may_join) co_return Caller{std::string(places[0]), name};
   if (auto added = co_await accounts.people.put(settings_.workspace, name, {name}); !added)
     co_return added.error();
   co_return Caller{settings_.workspace, name};

@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include "guest/boot.h"
+#include "guest/container.h"
 #include "guest/files.h"
 #include "guest/ports.h"
 #include "guest/transfers.h"
@@ -17,21 +18,23 @@ Error abandoned() { return {Code::cancelled, "the caller has gone", {}}; }
 
 }  // namespace
 
-Result<Sockets> open_sockets() {
+Result<Sockets> open_sockets(bool by_proxy) {
   auto stream = bind_loopback(SOCK_STREAM, wire::guest_stream_port);
   if (!stream) return stream.error();
   auto dns = bind_loopback(SOCK_DGRAM, wire::guest_dns_port);
   if (!dns) return dns.error();
   auto redirected = bind_loopback(SOCK_STREAM, wire::guest_redirect_port);
   if (!redirected) return redirected.error();
-  return Sockets{std::move(*stream), std::move(*dns), std::move(*redirected)};
+  return Sockets{std::move(*stream), std::move(*dns), std::move(*redirected), by_proxy};
 }
 
 Guest::Guest(Sockets sockets)
     : listener_(std::move(sockets.stream)),
       network_(uplink_, std::move(sockets.dns), std::move(sockets.redirected),
                [this](const std::string& note) { jobs_.add_note(note); }),
-      service_(max_request_bytes) {
+      service_(max_request_bytes),
+      own_environment_(sockets.by_proxy ? image_environment() : StringMap()),
+      by_proxy_(sockets.by_proxy) {
   using namespace wire;
   service_.on<Resume>([this](Resume request, auto&) {
     return ready<Result<Resume::Reply>>(resume(std::move(request)));
@@ -54,6 +57,8 @@ Guest::Guest(Sockets sockets)
     return ready<Result<Empty>>(Empty{});
   });
   service_.on<RemoveFile>(std::bind_front(&Guest::change_file<RemoveFile>, this));
+  service_.on<ReadCounters>(
+      [](auto, auto&) { return ready<Result<ReadCounters::Reply>>(read_counters()); });
   service_.on<ConnectPort>(&connect_to_port);
   service_.on<StatFile>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<SendFile>(&send_file);
@@ -66,7 +71,7 @@ Guest::Guest(Sockets sockets)
 
 Task<> Guest::serve() {
   spawn(network_.serve_dns());
-  spawn(network_.serve_tcp());
+  spawn(network_.serve_tcp(by_proxy_));
   while (Fd connection = co_await listener_.accept()) {
     const auto link =
         wire::Mux::start(std::make_shared<Descriptor>(std::move(connection)),
@@ -91,6 +96,7 @@ Task<Result<Empty>> Guest::run_hook(wire::RunHook request, wire::Incoming& call)
 
 wire::Resume::Reply Guest::resume(wire::Resume request) {
   record_hostname(request.hostname);
+  request.environment.insert(own_environment_.begin(), own_environment_.end());
   jobs_.set_environment(std::move(request.environment));
   if (request.setup) setup_.begin(std::move(*request.setup));
   quiesced_ = false;

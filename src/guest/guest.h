@@ -14,9 +14,10 @@ struct Sockets {
   Fd stream;
   Fd dns;
   Fd redirected;
+  bool by_proxy = false;  // Nothing is redirected, and programs come there by themselves.
 };
 
-Result<Sockets> open_sockets();
+Result<Sockets> open_sockets(bool by_proxy);
 
 // Connects the gateway's requests to the parts of the guest.
 class Guest {
@@ -46,6 +47,8 @@ class Guest {
   Python python_{jobs_};
   Network network_;
   wire::Service service_;
+  StringMap own_environment_;
+  bool by_proxy_;
   bool quiesced_ = false;
   Signal resumed_;
 };

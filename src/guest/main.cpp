@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "guest/boot.h"
+#include "guest/container.h"
 #include "guest/guest.h"
 
 namespace paddock::guest {
@@ -36,7 +37,9 @@ bool hold_trial_lock() {
          ::fcntl(fd, F_SETLK, &whole) == 0;
 }
 
-int run(bool trial) {
+int run(std::string_view mode) {
+  const bool trial = mode == "--trial";
+  const bool in_container = mode == "--container";
   // It rewrites files in /etc, which must never happen on a real machine.
   if (::getpid() != 1) return fail("this program runs only inside a sandbox; use `paddock`");
 
@@ -49,7 +52,8 @@ int run(bool trial) {
   ::mallopt(M_MMAP_THRESHOLD, 512 * kib);  // NOLINT(concurrency-mt-unsafe): one thread.
   ::mallopt(M_TRIM_THRESHOLD, mib);        // NOLINT(concurrency-mt-unsafe)
 
-  auto sockets = open_sockets();
+  if (in_container) prepare_container();
+  auto sockets = open_sockets(in_container);
   if (!sockets) return fail(sockets.error().text());
   if (trial && !hold_trial_lock()) return fail("cannot lock a file");
   prepare_system_files();
@@ -67,5 +71,8 @@ int run(bool trial) {
 }  // namespace paddock::guest
 
 int main(int argc, char** argv) {
-  return paddock::guest::run(argc > 1 && std::string_view(argv[1]) == "--trial");
+  const std::string_view mode = argc > 1 ? argv[1] : "";
+  if (const auto done = paddock::guest::run_errand(mode))
+    return *done ? 0 : paddock::guest::fail(done->error().text());
+  return paddock::guest::run(mode);
 }

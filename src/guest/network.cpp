@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/undo.h"
+#include "guest/proxy_request.h"
 #include "wire/guest_protocol.h"
 #include "wire/rpc.h"
 
@@ -73,10 +74,10 @@ Task<DnsStatus> Network::look_up(std::string name) {
   co_return *found ? DnsStatus::ok : DnsStatus::no_such_name;
 }
 
-Task<> Network::serve_tcp() {
+Task<> Network::serve_tcp(bool by_proxy) {
   while (Fd client = co_await redirected_.accept()) {
     ++connections_;
-    spawn(carry(std::make_shared<Descriptor>(std::move(client))));
+    spawn(carry(std::make_shared<Descriptor>(std::move(client)), by_proxy));
     // Past the limit, connections wait in the kernel's queue.
     while (connections_ >= wire::max_outbound_connections) co_await connection_ended_.wait();
   }
@@ -94,18 +95,39 @@ Task<Result<std::shared_ptr<wire::Channel>>> Network::dial_for(const Descriptor&
       .host = names_.name_at(ntohl(original.sin_addr.s_addr)).value_or(literal.data()),
       .port = ntohs(original.sin_port)};
 
+  co_return co_await dial(request);
+}
+
+Task<Result<std::shared_ptr<wire::Channel>>> Network::dial_as_asked(Descriptor& client) {
+  const Alarm time_limit(after(5min), [&] { client.abort(); });
+  std::string bytes;
+  while (bytes.find("\r\n\r\n") == std::string::npos && bytes.size() < chunk_bytes) {
+    if ((co_await client.read(bytes, chunk_bytes)).value_or(0) == 0) co_return nullptr;
+  }
+  const auto request = parse_proxy_request(bytes);
+  if (!request) co_return nullptr;
+  const auto channel = co_await dial(request->to);
+  if (!channel) co_return channel;
+  if (request->tunnels) std::ignore = co_await client.write("HTTP/1.1 200 OK\r\n\r\n");
+  std::ignore = co_await (*channel)->write(request->onward);
+  co_return channel;
+}
+
+Task<Result<std::shared_ptr<wire::Channel>>> Network::dial(wire::Dial request) {
   auto channel = co_await uplink_.open();
   if (!channel) co_return channel;
   if (auto dialled = co_await wire::call(*channel, request); !dialled) co_return dialled.error();
   co_return channel;
 }
 
-Task<> Network::carry(std::shared_ptr<Descriptor> client) {
+Task<> Network::carry(std::shared_ptr<Descriptor> client, bool by_proxy) {
   const Undo count_down([&] {
     --connections_;
     connection_ended_.notify();
   });
-  const auto channel = co_await dial_for(*client);
+  auto dialling = by_proxy ? dial_as_asked(*client) : dial_for(*client);
+  const auto channel = co_await std::move(dialling);
+  if (channel && !*channel) co_return;
   if (channel) co_return co_await splice(client, *channel);
   // The note comes first, so that it is there when the command fails.
   add_note_(channel.error().text());

@@ -7,6 +7,7 @@
 #include "base/descriptor.h"
 #include "guest/dns.h"
 #include "guest/uplink.h"
+#include "wire/guest_protocol.h"
 
 namespace paddock::guest {
 
@@ -22,13 +23,15 @@ class Network {
   Network(Uplink& uplink, Fd dns, Fd redirected, NoteSink add_note);
 
   Task<> serve_dns();
-  Task<> serve_tcp();
+  Task<> serve_tcp(bool by_proxy);
 
  private:
   Task<> answer(DnsQuery query, sockaddr_in client);
   Task<DnsStatus> look_up(std::string name);
-  Task<> carry(std::shared_ptr<Descriptor> client);
+  Task<> carry(std::shared_ptr<Descriptor> client, bool by_proxy);
+  Task<Result<std::shared_ptr<wire::Channel>>> dial(wire::Dial request);
   Task<Result<std::shared_ptr<wire::Channel>>> dial_for(const Descriptor& client);
+  Task<Result<std::shared_ptr<wire::Channel>>> dial_as_asked(Descriptor& client);
 
   Uplink& uplink_;
   Descriptor dns_;

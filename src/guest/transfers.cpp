@@ -43,7 +43,13 @@ Task<Result<wire::Moved>> send_file(wire::SendFile request, wire::Incoming& call
 Task<Result<wire::Moved>> send_tree(wire::SendTree request, wire::Incoming& call) {
   auto root = open_file(request.path, O_DIRECTORY);
   if (!root) co_return root.error();
-  Packer packer(walk_tree(std::move(*root)));
+  const auto is_mounted = [](const TreeItem& item) {
+    return std::ranges::any_of(Names{"proc/", "sys/", "dev/", "work/", ".paddock/"},
+                               [&](auto folder) { return item.path.starts_with(folder); });
+  };
+  Packer packer(
+      request.as_image ? walk_tree(std::move(*root), is_mounted) : walk_tree(std::move(*root)),
+      request.as_image);
   while (!call.channel->closed()) {
     auto piece = packer.next();
     if (!piece) co_return piece.error();

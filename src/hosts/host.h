@@ -49,12 +49,46 @@ struct Traits {
   // Why processes do not survive a stop or come along in a snapshot. Empty if they do.
   std::string no_memory;
 
-  static void describe(Fields<Traits>& fields) {
-    fields.required("region", &Traits::region, "The region that sandboxes report.");
-    fields.required("storage", &Traits::storage, "How disks are kept: btrfs or copy.");
-    fields.required("cgroups", &Traits::cgroups, "The cgroup version: v1 or v2.");
-    fields.optional("no_disk_limit", &Traits::no_disk_limit, "Why disk limits are not enforced.");
-    fields.optional("no_memory", &Traits::no_memory, "Why it cannot keep memory.");
+  std::string kind = "local";
+  std::string no_sleep;
+  std::string no_process_limit;
+  // Why the network rules may not hold. Empty if they do.
+  std::string no_egress_control;
+  // Its machines are an engine's containers: they take images by reference, reach the network by
+  // proxy variables, and count their own use.
+  bool containers = false;
+  bool takes_images = false;  // From the gateway, by `import_image`.
+  bool only_workspace =
+      false;  // The rest of a disk does not survive a stop, or come along in a copy.
+  std::int64_t cpus = 0;
+  std::int64_t memory_bytes = 0;
+
+  template <class View = Traits>
+  static void describe(Fields<View>& fields) {
+    fields.required("kind", &Traits::kind, "What runs its sandboxes.").max_bytes(100);
+    fields.required("region", &Traits::region, "The region that sandboxes report.").max_bytes(200);
+    fields
+        .optional("storage", &Traits::storage, "How disks are kept: btrfs, copy, volume or claim.")
+        .max_bytes(100);
+    fields.optional("cgroups", &Traits::cgroups, "The cgroup version: v1 or v2.").max_bytes(100);
+    fields.optional("no_disk_limit", &Traits::no_disk_limit, "Why disk limits are not enforced.")
+        .max_bytes(4000);
+    fields.optional("no_memory", &Traits::no_memory, "Why it cannot keep memory.").max_bytes(4000);
+    fields.optional("no_sleep", &Traits::no_sleep, "Why its sandboxes never sleep.").max_bytes(200);
+    fields
+        .optional("no_process_limit", &Traits::no_process_limit,
+                  "Why process limits are not enforced.")
+        .max_bytes(200);
+    fields
+        .optional("no_egress_control", &Traits::no_egress_control,
+                  "Why network rules may not hold.")
+        .max_bytes(200);
+    fields.optional("containers", &Traits::containers,
+                    "Its sandboxes are containers of an engine.");
+    fields.optional("takes_images", &Traits::takes_images, "The gateway sends it images.");
+    fields.optional("only_workspace", &Traits::only_workspace, "Only /workspace outlasts a boot.");
+    fields.optional("cpus", &Traits::cpus, "Of its machine.");
+    fields.optional("memory_bytes", &Traits::memory_bytes, "Likewise.");
   }
 };
 
@@ -134,8 +168,10 @@ struct Statistics {
   std::int64_t refused_processes = 0;
   std::int64_t memory_bytes = 0;
   std::int64_t processes = 0;
+  std::string ended_by;  // If the host knows why it is not running.
 
   static void describe(Fields<Statistics>& fields) {
+    fields.optional("ended_by", &Statistics::ended_by).max_bytes(500);
     fields.required("running", &Statistics::running);
     fields.required("cpu_ms", &Statistics::cpu_ms);
     fields.required("disk_bytes", &Statistics::disk_bytes);
@@ -161,6 +197,13 @@ class Host {
   // Sends "progress" events.
   virtual Task<Result<Image>> build_image(std::string name, bool again,
                                           wire::EventSink progress) = 0;
+
+  // From a tar archive of a root file system. Only for a host that `takes_images`.
+  virtual Task<Result<>> import_image(
+      std::string /*name*/, Source /*archive*/) {  // NOLINT(performance-unnecessary-value-param)
+    co_return Error{Code::conflict, "this host takes no image from the gateway",
+                    "Push it to a registry."};
+  }
 
   // Makes a disk. Nothing runs until `start`.
   virtual Task<Result<>> create(MachineSpec spec) = 0;

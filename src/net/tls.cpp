@@ -160,9 +160,13 @@ Result<TlsContext> TlsContext::for_server(const std::string& certificate, const 
   return tls;
 }
 
-TlsContext TlsContext::for_client() {
+TlsContext TlsContext::for_client(const std::string& authorities) {
   TlsContext tls(false);
-  ::SSL_CTX_set_default_verify_paths(tls.context_.get());
+  if (authorities.empty()) {
+    ::SSL_CTX_set_default_verify_paths(tls.context_.get());
+  } else {
+    ::SSL_CTX_load_verify_file(tls.context_.get(), authorities.c_str());
+  }
   ::SSL_CTX_set_verify(tls.context_.get(), SSL_VERIFY_PEER, nullptr);
   return tls;
 }

@@ -11,8 +11,8 @@ class TlsContext {
  public:
   // From PEM files: the certificate with its chain, and its key.
   static Result<TlsContext> for_server(const std::string& certificate, const std::string& key);
-  // Trusts the system's authorities, or those in $SSL_CERT_FILE.
-  static TlsContext for_client();
+  // Trusts the system's authorities, or those in $SSL_CERT_FILE, or only those in `authorities`.
+  static TlsContext for_client(const std::string& authorities = {});
 
   Task<Result<std::shared_ptr<Stream>>> accept(std::shared_ptr<Stream> plain) const;
   // The server's certificate must be for `host`, a name or an address.

@@ -134,6 +134,8 @@ struct DeleteWorkspace {
       if (auto removed = co_await accounts.remove_person(args.name, person.name); !removed)
         co_return removed.error();
     }
+    for (const auto& host : call.sandboxes.hosts.records().list(args.name))
+      std::ignore = co_await call.sandboxes.hosts.remove(args.name, host.name);
     for (const auto& config : call.services.broker.configs.list(args.name))
       std::ignore = co_await call.services.broker.remove(args.name, config.name);
     if (auto emptied = co_await call.services.vault.remove_all(

@@ -60,9 +60,7 @@ Task<Result<json::value>> perform(Call& call, const Operation& operation, json::
   if (auto allowed = authorize(call, operation, arguments); !allowed) co_return allowed.error();
   if (operation.info.effect != Effect::reads) call.services.search.continue_turn(call.caller);
   try {
-    if (!secrets.empty())
-      co_return co_await run_masked(operation, call, std::move(arguments), std::move(secrets));
-    co_return co_await operation.run(call, std::move(arguments));
+    co_return co_await run_masked(operation, call, std::move(arguments), std::move(secrets));
   } catch (const std::exception& exception) {
     log("{} failed: {}", operation.info.name, exception.what());
   }

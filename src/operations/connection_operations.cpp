@@ -188,7 +188,7 @@ struct EndLogin : OnConnection {
     if (!config) co_return config.error();
     const std::string whose = config->credentials == "person" ? call.caller.person : "";
     if (auto gone = co_await call.services.broker.credentials.forget(call.caller.workspace,
-                                                                     config->id, whose);
+                                                                     config->login, whose);
         !gone)
       co_return gone.error();
     call.services.broker.revalidate();

@@ -15,9 +15,8 @@ struct PutEnvironment : Environment {
 
   static Task<Result<Reply>> run(Call& call, PutEnvironment args) {
     if (const auto wishes = wishes_in(args.secrets); !wishes) co_return wishes.error();
-    for (const auto& valid :
-         {check_name(args.name), check_environment(args.env),
-          call.services.vault.check_standing(call.caller.workspace, args.env)}) {
+    for (const auto& valid : {check_name(args.name), check_environment(args.env),
+                              call.services.vault.check_standing(call.caller, args.env)}) {
       if (!valid) co_return valid.error();
     }
     co_return co_await call.services.environments.put(call.caller.workspace, args.name, args, 200);

@@ -108,11 +108,9 @@ struct CommandCall : InSandbox, Described {
 
   // Worth a model's attention only where the managed form would have brought something.
   static bool brings_secrets(const Call& call, const ManagedCommand& managed) {
-    return std::ranges::any_of(wishes_in(managed.secrets).value_or(std::vector<SecretWish>()),
-                               [&](const SecretWish& wish) {
-                                 return call.services.vault.find(call.caller, wish.name) ||
-                                        call.services.leases.resolvers().contains(wish.name);
-                               });
+    return std::ranges::any_of(
+        wishes_in(managed.secrets).value_or(std::vector<SecretWish>()),
+        [&](const SecretWish& wish) { return call.services.leases.can_bring(call.caller, wish); });
   }
 
   static Task<Result<Reply>> run_as_ruled(Call& call, CommandCall args, CommandRuling ruling) {

@@ -5,6 +5,7 @@
 #include "images/recipes.h"
 #include "operations/catalog.h"
 #include "sandboxes/image_making.h"
+#include "sandboxes/placement.h"
 
 namespace paddock {
 namespace {
@@ -94,7 +95,7 @@ struct ListImages {
   static Task<Result<Reply>> run(Call& call, ListImages /*args*/) {
     Reply reply;
     for (const auto name : recipe_names()) {
-      const auto image = co_await call.sandboxes.host.find_image(std::string(name));
+      const auto image = co_await call.sandboxes.hosts.local().find_image(std::string(name));
       if (!image) co_return image.error();
       reply.images.push_back(view_of(call, built_in(name, image->value_or(Image{}))));
     }
@@ -200,9 +201,37 @@ struct BuildImage : NewImage, Build {
                       "Ask an administrator to build it again."};
     }
     const auto image =
-        co_await call.sandboxes.host.build_image(args.name, args.force, call.on_event);
+        co_await call.sandboxes.hosts.local().build_image(args.name, args.force, call.on_event);
     if (!image) co_return image.error();
     co_return view_of(call, built_in(args.name, *image));
+  }
+};
+
+struct ExportImage {
+  static constexpr OperationInfo info{
+      .name = "image_export",
+      .summary = "Get an image's files as one tar archive, as `docker import` takes it.",
+      .route = "GET /v1/images/{image}/root",
+      .scope = Scope::read_only,
+      .shape = Shape::gives_bytes};
+  using Reply = Empty;
+  std::string image;
+
+  static void describe(Fields<ExportImage>& fields) {
+    fields.required("image", &ExportImage::image, "Its name or img_ id.").max_bytes(200);
+  }
+
+  static Task<Result<Reply>> run(Call& call, ExportImage args) {
+    const auto found = co_await find_image(
+        call.sandboxes, {.workspace = call.caller.workspace, .image_name = args.image});
+    if (!found) co_return found.error();
+    const std::optional<Image>& image = *found;
+    if (!image)
+      co_return Error{Code::conflict, args.image + " is not built yet",
+                      "Run `paddock image build " + args.image + "`."};
+    if (auto sent = co_await export_image(call.sandboxes, *image, call.on_event, call.stop); !sent)
+      co_return sent.error();
+    co_return Empty{};
   }
 };
 
@@ -248,8 +277,8 @@ struct DeleteImage {
 }  // namespace
 
 std::vector<Operation> image_operations() {
-  return {declare<ListImages>(), declare<SaveImage>(), declare<ImportImage>(),
-          declare<BuildImage>(), declare<DeleteImage>()};
+  return {declare<ListImages>(), declare<SaveImage>(),   declare<ImportImage>(),
+          declare<BuildImage>(), declare<ExportImage>(), declare<DeleteImage>()};
 }
 
 }  // namespace paddock

@@ -1,5 +1,6 @@
 #include "operations/masking.h"
 
+#include "operations/services.h"
 #include "wire/masker.h"
 
 namespace paddock {
@@ -19,14 +20,26 @@ void mask_all(json::value& value, const Secrets& secrets) {
   }
 }
 
+// Nothing is held back, since that would tell a caller whether a guess begins a secret. So of a
+// value that lies across events only the last part is masked. One that a job has leased, its guest
+// masks whole.
 struct Streams {
   wire::EventSink sink;
-  std::map<std::string, wire::Masker> maskers;
+  Secrets secrets;
+  StringMap sent;  // The end of each stream so far.
 
   Task<> pass(wire::Event event) {
-    const auto masker = maskers.find(event.kind);
-    if (masker != maskers.end()) event.bytes.data = masker->second.pass(event.bytes.data);
-    if (!event.bytes.data.empty()) co_await sink(std::move(event));
+    if (event.kind == "stdout" || event.kind == "stderr") {
+      std::string& before = sent[event.kind];
+      std::string text = before + event.bytes.data;
+      const std::size_t start = before.size();
+      before = text.substr(
+          text.size() -
+          std::min(text.size(), std::ranges::max(secrets, {}, &std::string::size).size()));
+      wire::mask(text, secrets);
+      event.bytes.data = text.substr(start);
+    }
+    co_await sink(std::move(event));
   }
 };
 
@@ -34,14 +47,14 @@ struct Streams {
 
 Task<Result<json::value>> run_masked(const Operation& operation, Call& call, json::value arguments,
                                      Secrets secrets) {
-  Streams streams{call.on_event,
-                  {{"stdout", wire::Masker(secrets)}, {"stderr", wire::Masker(secrets)}}};
-  if (call.on_event) call.on_event = std::bind_front(&Streams::pass, &streams);
+  Streams streams{call.on_event, std::move(secrets)};
+  if (call.on_event && !streams.secrets.empty())
+    call.on_event = std::bind_front(&Streams::pass, &streams);
   auto outcome = co_await operation.run(call, std::move(arguments));
-  for (auto& [kind, masker] : streams.maskers) {
-    const wire::Event rest{kind, {masker.finish()}};
-    if (!rest.bytes.data.empty()) co_await streams.sink(rest);
-  }
+
+  // The call itself may have obtained one.
+  secrets = call.services.vault.values(call.caller.workspace);
+  if (secrets.empty()) co_return outcome;
   if (outcome) {
     mask_all(*outcome, secrets);
   } else {

@@ -80,7 +80,6 @@ struct ListSandboxes {
   }
 
   static Task<Result<Reply>> run(Call& call, ListSandboxes args) {
-    const Traits& traits = call.sandboxes.traits;
     if (!args.cursor.empty() && !parse_integer(args.cursor.substr(0, args.cursor.find('.')))) {
       co_return Error{Code::invalid_argument, quote(args.cursor) + " is not a cursor",
                       "Pass next_cursor as it was given."};
@@ -102,9 +101,12 @@ struct ListSandboxes {
     for (const auto& secret : call.services.vault.list(call.caller))
       reply.secrets.push_back(secret.name);
     for (const auto& [name, profile] : call.sandboxes.profiles) {
-      reply.profiles.push_back({name, profile.image, profile.size,
-                                describe_limits(profile.limits, traits), profile.description,
-                                capabilities_of(call, profile.image), profile.idle_timeout / 1s});
+      reply.profiles.push_back(
+          {name, profile.image, profile.size,
+           describe_limits(profile.limits,
+                           call.sandboxes.traits_of(
+                               {.workspace = call.caller.workspace, .host = profile.host})),
+           profile.description, capabilities_of(call, profile.image), profile.idle_timeout / 1s});
     }
     co_return reply;
   }
@@ -145,6 +147,7 @@ struct CreateSandbox : NewSandbox, Repeatable {
     fields.optional("image", &Self::image, "An image's name or img_ id. Default: the profile's.")
         .max_bytes(200);
     fields.optional("profile", &Self::profile, "One of the profiles that the list gives.");
+    fields.optional("host", &Self::host, "Where it runs. Default: the profile's.").max_bytes(63);
     fields.optional("browser", &Self::browser,
                     "Have Chromium and data libraries. Default: the workspace's.");
     fields.optional("desktop", &Self::desktop, "Have a desktop too. Default: the workspace's.");

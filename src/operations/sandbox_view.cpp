@@ -10,14 +10,26 @@ namespace paddock {
 namespace {
 
 std::string persistence(const Traits& traits, Milliseconds idle_timeout) {
-  return fmt::format(
-      "{}; it {}.",
+  std::string sentence =
       traits.no_memory.empty()
           ? "The whole disk, processes and memory survive sleep, stop and fork"
-          : "Only files survive sleep, stop and fork, because this host cannot keep memory",
-      idle_timeout == 0s ? "never sleeps by itself"
-                         : "sleeps after " + format_duration(idle_timeout.count()) +
-                               " idle, and any use wakes it");
+          : "Only files survive sleep, stop and fork, because this host cannot keep memory";
+  if (traits.only_workspace)
+    sentence =
+        "Only /work, which is /workspace, persists through sleep, stop and fork: the root is "
+        "rebuilt on wake, and no process is kept";
+  if (!traits.no_sleep.empty()) {
+    sentence += "; it never sleeps, since " + one_line(traits.no_sleep, 200) + ".";
+  } else {
+    sentence += idle_timeout == 0s ? "; it never sleeps by itself."
+                                   : "; it sleeps after " + format_duration(idle_timeout.count()) +
+                                         " idle, and any use wakes it.";
+  }
+  if (!traits.containers) return sentence;
+  return sentence + " Programs reach the network through the proxy variables, and its rules are " +
+         (traits.no_egress_control.empty()
+              ? "enforced."
+              : "unverified for other traffic: " + one_line(traits.no_egress_control, 200) + ".");
 }
 
 std::string note(const Sandbox& sandbox) {
@@ -32,16 +44,18 @@ std::string note(const Sandbox& sandbox) {
 
 std::string describe_limits(const Limits& limits, const Traits& traits) {
   return fmt::format(
-      "{:g} CPU{}, {} of memory, {}, {} processes", static_cast<double>(limits.cpu_millis) / 1000,
+      "{:g} CPU{}, {} of memory, {}, {}", static_cast<double>(limits.cpu_millis) / 1000,
       limits.cpu_millis == 1000 ? "" : "s", format_size(limits.memory_bytes),
       traits.no_disk_limit.empty() ? format_size(limits.disk_bytes) + " of disk" : "no disk limit",
-      limits.processes);
+      traits.no_process_limit.empty() ? fmt::format("{} processes", limits.processes)
+                                      : "no process limit of its own");
 }
 
 SandboxView view_of(const Sandbox& sandbox, const Call& call) {
   const Sandboxes& sandboxes = call.sandboxes;
   const SandboxRecord& record = sandbox.record;
   const wire::SetupState setup = setup_state(sandbox);
+  const Traits& traits = sandboxes.traits_of(record);
   // A public share's URL is all that it takes to use it.
   std::vector<ShareView> shares;
   for (const auto& share : record.shares) {
@@ -54,19 +68,21 @@ SandboxView view_of(const Sandbox& sandbox, const Call& call) {
           .id = record.id,
           .status = record.status,
           .size = record.size,
-          .region = sandboxes.traits.region,
+          .region = traits.region,
           .host = record.host,
           .profile = record.profile,
           .image = record.image_name,
-          .resources = describe_limits(record.limits, sandboxes.traits),
-          .persistence = persistence(sandboxes.traits, idle_timeout_of(sandboxes.profiles, record)),
+          .resources = describe_limits(record.limits, traits),
+          .persistence = persistence(traits, idle_timeout_of(sandboxes.profiles, record)),
           .created_at = format_time(record.created_unix_ms),
           .labels = record.labels,
           .memory = at_rest ? std::optional(record.memory) : std::nullopt,
           .parent = record.parent,
           .expires_at = record.expires_unix_ms ? format_time(*record.expires_unix_ms) : "",
           .hold = hold_view(record),
-          .note = note(sandbox),
+          .note = sandboxes.hosts.online(record.host_key())
+                      ? note(sandbox)
+                      : "Its host is offline, so this is how it was last seen.",
           .workspace = setup.phase,
           .problem = setup.problem,
           .services = services_of(sandboxes.profiles, record),

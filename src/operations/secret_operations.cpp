@@ -61,10 +61,7 @@ struct ListSecrets {
   static void describe(Fields<ListSecrets>& /*fields*/) {}
 
   static Task<Result<Reply>> run(Call& call, ListSecrets /*args*/) {
-    Reply reply{call.services.vault.list(call.caller)};
-    for (const auto& entry : call.services.leases.resolvers())
-      reply.secrets.push_back({.name = entry.first, .modes = {"host-exec"}});
-    co_return reply;
+    co_return Reply{call.services.leases.list(call.caller)};
   }
 };
 

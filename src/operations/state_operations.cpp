@@ -76,13 +76,13 @@ struct Stop : InSandbox {
   }
 
   static Task<Result<Reply>> run(Call& call, Stop args) {
-    const auto memory = wants_memory(call.sandboxes.traits, args.memory);
-    if (!memory) co_return memory.error();
     const auto visit = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
     const SandboxPtr& sandbox = visit->sandbox();
 
     const auto turn = co_await sandbox->transition.acquire();
+    const auto memory = wants_memory(call.sandboxes.traits_of(sandbox->record), args.memory);
+    if (!memory) co_return memory.error();
     const auto stopped =
         co_await call.sandboxes.lifecycle.hibernate(sandbox, Status::stopped, *memory);
     if (!stopped) co_return stopped.error().during("cannot stop " + sandbox->record.name);
@@ -105,8 +105,8 @@ struct Sleep : InSandbox {
     const auto turn = co_await sandbox->transition.acquire();
     auto slept = expect_settled(*sandbox);
     if (sandbox->record.status == Status::running) {
-      slept = co_await call.sandboxes.lifecycle.hibernate(sandbox, Status::sleeping,
-                                                          call.sandboxes.traits.no_memory.empty());
+      slept = co_await call.sandboxes.lifecycle.hibernate(
+          sandbox, Status::sleeping, call.sandboxes.traits_of(sandbox->record).no_memory.empty());
     }
     if (!slept) co_return slept.error().during(sandbox->record.name + " cannot sleep");
     co_return view_of(*sandbox, call);

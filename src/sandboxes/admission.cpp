@@ -32,6 +32,11 @@ Result<> admit(const Accounts& accounts, const Registry& registry,
     if (auto has = accounts.expect_feature({first.workspace, first.owner}, feature::desktop); !has)
       return has;
   }
+  if (auto has = are_new && !first.host_key().empty()
+                     ? accounts.expect_feature({first.workspace, first.owner}, feature::own_hosts)
+                     : Result<>();
+      !has)
+    return has;
   const std::string* person = nullptr;
   for (const auto& [quota, holder] : accounts.quotas(first.workspace, first.owner)) {
     const std::string* whose = std::exchange(person, &first.owner);

@@ -87,7 +87,8 @@ Result<bool> wants_memory(const Traits& traits, std::optional<bool> asked,
 
 Task<Result<Link>> launch_copy(Sandboxes& sandboxes, SandboxRecord record, std::string snapshot,
                                bool memory) {
-  const auto copied = co_await sandboxes.host.copy({std::move(snapshot), record.machine, memory});
+  const auto copied =
+      co_await sandboxes.hosts.of(record).copy({std::move(snapshot), record.machine, memory});
   if (!copied) co_return copied.error();
   if (memory && !*copied) {
     co_return Error{Code::conflict, "its saved memory is missing",
@@ -101,9 +102,9 @@ Task<Result<Checkpoint>> create_checkpoint(Sandboxes& sandboxes, SandboxPtr sand
   const auto turn = co_await sandbox->transition.acquire();
   const auto chosen = free_name(sandbox->record, name);
   if (!chosen) co_return chosen.error();
-  const auto with_memory = wants_memory(sandboxes.traits, memory);
+  const auto with_memory = wants_memory(sandboxes.traits_of(sandbox->record), memory);
   if (!with_memory) co_return with_memory.error();
-  const auto snapshot = co_await sandboxes.inventory.claim();
+  const auto snapshot = co_await sandboxes.inventory.claim(sandbox->record.host_key());
   if (!snapshot) co_return snapshot.error();
 
   Checkpoint checkpoint{*chosen, *snapshot, *with_memory, unix_ms(), sandbox->record.uploads};
@@ -119,10 +120,10 @@ Task<Result<Checkpoint>> restore_checkpoint(Sandboxes& sandboxes, SandboxPtr san
   if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
   auto checkpoint = find_checkpoint(sandbox->record, name);
   if (!checkpoint) co_return checkpoint;
-  const auto with_memory = wants_memory(sandboxes.traits, memory, *checkpoint);
+  const auto with_memory = wants_memory(sandboxes.traits_of(sandbox->record), memory, *checkpoint);
   if (!with_memory) co_return with_memory.error();
   checkpoint->memory = *with_memory;
-  const auto machine = co_await sandboxes.inventory.claim();
+  const auto machine = co_await sandboxes.inventory.claim(sandbox->record.host_key());
   if (!machine) co_return machine.error();
 
   const auto switched = co_await switch_to_copy(sandboxes, sandbox, *checkpoint, *machine);

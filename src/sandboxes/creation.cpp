@@ -4,6 +4,7 @@
 
 #include "base/ids.h"
 #include "images/recipes.h"
+#include "sandboxes/placement.h"
 
 namespace paddock {
 namespace {
@@ -27,7 +28,7 @@ Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
                  suggest(request.profile, keys_of(profiles))};
   }
   const Profile& profile = found->second;
-  record->host = profile.host;
+  record->host = request.host.empty() ? profile.host : request.host;
   record->profile = found->first;
   record->size = profile.size;
   record->limits = profile.limits;
@@ -56,7 +57,7 @@ Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
 // An image's size is part of what it promises, so it wins over a profile and refuses an argument.
 Result<> use_image(SandboxRecord& record, const ImageRecord& image, const std::string& asked_size) {
   record.image_name = image.name;
-  record.origin = image.image.snapshot;
+  if (record.host_key().empty()) record.origin = image.image.snapshot;
   if (image.size.empty()) return {};
   if (!asked_size.empty() && limits_of_size(asked_size).value_or(Limits{}) !=
                                  limits_of_size(image.size).value_or(Limits{})) {
@@ -96,7 +97,7 @@ Task<Result<Link>> first_link(Sandboxes& sandboxes, SandboxRecord record, bool w
   if (warm) {
     // If its guest has died meanwhile, it is simply booted again.
     if (auto link = co_await sandboxes.links.open(record)) co_return link;
-  } else if (auto made = co_await sandboxes.host.create(
+  } else if (auto made = co_await sandboxes.hosts.of(record).create(
                  MachineSpec::of(record.machine, record.image, record.limits));
              !made) {
     co_return made.error();
@@ -109,6 +110,7 @@ Task<Result<>> provision(Sandboxes& sandboxes, SandboxPtr sandbox, Image image, 
   SandboxRecord record = sandbox->record;
   if (record.status != Status::starting) co_return not_ready(*sandbox);
   record.image = std::move(image);
+  if (auto clean = sandboxes.links.check_launch(record); !clean) co_return clean;
   record.status = Status::running;
   const auto link = co_await first_link(sandboxes, record, warm);
   if (!link) co_return link.error();
@@ -124,15 +126,15 @@ Task<> note_progress(SandboxPtr sandbox, wire::Event event) {
 }
 
 Task<> build_then_provision(Sandboxes& sandboxes, SandboxPtr sandbox) {
-  const auto image = co_await sandboxes.host.build_image(sandbox->record.image_name, false,
-                                                         std::bind_front(&note_progress, sandbox));
+  const auto image =
+      co_await prepare_image(sandboxes, sandbox->record, std::bind_front(&note_progress, sandbox));
   const auto turn = co_await sandbox->transition.acquire();
   const auto made =
       image ? co_await provision(sandboxes, sandbox, *image, false) : Result<>(image.error());
   sandbox->progress.clear();
   if (made) co_return;
 
-  std::ignore = co_await sandboxes.host.stop({sandbox->record.machine, false});
+  std::ignore = co_await sandboxes.hosts.of(sandbox->record).stop({sandbox->record.machine, false});
   SandboxRecord failed = sandbox->record;
   failed.status = Status::failed;
   failed.notice = made.error().text();
@@ -169,17 +171,13 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   if (!record) co_return record.error();
   if (auto added = add_features(sandboxes, caller, request, *record); !added)
     co_return added.error();
-  std::optional<Image> image;
+  if (auto open = sandboxes.hosts.expect_open(*record); !open) co_return open.error();
   if (const ImageRecord* own = sandboxes.images.find(caller, record->image_name)) {
     if (auto used = use_image(*record, *own, request.size); !used) co_return used.error();
-    image = own->image;
-  } else if (const auto built_in = co_await sandboxes.host.find_image(record->image_name)) {
-    image = *built_in;
-  } else {
-    co_return built_in.error().code == Code::not_found
-        ? sandboxes.images.no_such(caller, record->image_name)
-        : built_in.error();
   }
+  const auto found = co_await find_image(sandboxes, *record);
+  if (!found) co_return found.error();
+  const std::optional<Image>& image = *found;
 
   std::optional<std::string> warm;
   if (image) {
@@ -189,7 +187,7 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   // Before a warm machine is spent on it. The registry asks again.
   if (auto admitted = sandboxes.registry.oversight.admit({&*record, 1}, true); !admitted)
     co_return admitted.error();
-  if (image) warm = sandboxes.warm_pool.take(*record);
+  if (image && record->host_key().empty()) warm = sandboxes.warm_pool.take(*record);
   record->machine = warm.value_or(record->machine);
   const auto added = co_await sandboxes.registry.add({std::move(*record)});
   if (warm) co_await sandboxes.inventory.unpin(*warm);

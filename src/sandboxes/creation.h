@@ -16,6 +16,7 @@ struct NewSandbox : Naming {
   std::string profile;
   std::string size;
   std::string image;
+  std::string host;
   std::optional<std::int64_t> disk_gb;
   std::optional<std::int64_t> idle_timeout_seconds;
   std::vector<Service> services;  // Besides the profile's, or in place of those of the same name.

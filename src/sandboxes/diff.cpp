@@ -15,8 +15,8 @@ class Pins {
  public:
   explicit Pins(Inventory& inventory) : inventory_(inventory) {}
 
-  Task<Result<std::string>> claim() {
-    auto snapshot = co_await inventory_.claim();
+  Task<Result<std::string>> claim(std::string host_key) {
+    auto snapshot = co_await inventory_.claim(std::move(host_key));
     if (snapshot) held_.push_back(*snapshot);
     co_return snapshot;
   }
@@ -37,7 +37,7 @@ class Pins {
 
 // The host reads only what is at rest.
 Task<Result<std::string>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, Pins& pins) {
-  auto snapshot = co_await pins.claim();
+  auto snapshot = co_await pins.claim(sandbox->record.host_key());
   if (!snapshot) co_return snapshot;
   const auto turn = co_await sandbox->transition.acquire();
   if (auto made = co_await sandboxes.lifecycle.snapshot(sandbox, *snapshot, false); !made)
@@ -52,6 +52,9 @@ Task<Result<std::string>> baseline(Sandboxes& sandboxes, Caller caller, SandboxP
     co_return pins.hold(checkpoint ? checkpoint->snapshot : sandbox->record.origin);
   }
   const auto other = sandboxes.registry.find(caller, against);
+  if (other && (*other)->record.host != sandbox->record.host)
+    co_return Error{Code::conflict, "the two sandboxes are on different hosts",
+                    "Download both, and compare them here."};
   if (other) co_return co_await snapshot_now(sandboxes, *other, pins);
   co_return Error{
       Code::not_found,
@@ -135,7 +138,8 @@ Task<Result<Changes>> diff_sandbox(Sandboxes& sandboxes, Caller caller, SandboxP
   Pins pins(sandboxes.inventory);
   const auto sides = co_await take_sides(sandboxes, std::move(caller), sandbox, std::move(against),
                                          std::move(how), pins);
-  auto changes = sides ? co_await sandboxes.host.diff(*sides) : Result<Changes>(sides.error());
+  auto changes = sides ? co_await sandboxes.hosts.of(sandbox->record).diff(*sides)
+                       : Result<Changes>(sides.error());
   co_await pins.release();
   co_return changes;
 }
@@ -147,16 +151,16 @@ Task<Result<>> export_changes(Sandboxes& sandboxes, Caller caller, SandboxPtr sa
   Pins pins(sandboxes.inventory);
   const auto sides =
       co_await take_sides(sandboxes, std::move(caller), sandbox, wanted.against, *how, pins);
-  auto sent = sides
-                  ? co_await sandboxes.host.export_changes(*sides, std::move(sink), std::move(stop))
-                  : Result<>(sides.error());
+  auto sent = sides ? co_await sandboxes.hosts.of(sandbox->record)
+                          .export_changes(*sides, std::move(sink), std::move(stop))
+                    : Result<>(sides.error());
   co_await pins.release();
   co_return sent;
 }
 
 Task<Result<>> remember_upload(Sandboxes& sandboxes, SandboxPtr sandbox, Upload upload,
                                bool as_origin) {
-  const auto snapshot = co_await sandboxes.inventory.claim();
+  const auto snapshot = co_await sandboxes.inventory.claim(sandbox->record.host_key());
   if (!snapshot) co_return snapshot.error();
   upload.snapshot = *snapshot;
   upload.path = one_spelling(upload.path);

@@ -22,7 +22,7 @@ Task<wire::JobReport> annotate(Sandboxes& sandboxes, SandboxPtr sandbox, wire::J
   }
   if (beyond_suspicion(report.state) && report.err.total == 0) co_return report;
 
-  if (const auto now = co_await sandboxes.host.statistics(sandbox->record.machine)) {
+  if (const auto now = co_await sandboxes.statistics(sandbox)) {
     const Statistics before = std::exchange(sandbox->seen, *now);
     for (auto& note : limit_notes(report.state, sandbox->record.limits, before, *now)) {
       notes.push_back(std::move(note));

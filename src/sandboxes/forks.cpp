@@ -103,6 +103,7 @@ Task<Result<std::vector<SandboxPtr>>> fork_sandbox(Sandboxes& sandboxes, Caller 
   auto turn = co_await parent->transition.acquire();
   if (auto settled = expect_settled(*parent); !settled) co_return settled.error();
   if (auto clean = sandboxes.links.check_launch(parent->record); !clean) co_return clean.error();
+  if (auto open = sandboxes.hosts.expect_open(parent->record); !open) co_return open.error();
   auto records = plan(caller, parent->record, request);
   if (!records) co_return records.error();
   const auto saved =
@@ -110,7 +111,7 @@ Task<Result<std::vector<SandboxPtr>>> fork_sandbox(Sandboxes& sandboxes, Caller 
           ? Checkpoint{.snapshot = new_id("m"), .memory = true, .uploads = parent->record.uploads}
           : find_checkpoint(parent->record, request.checkpoint);
   if (!saved) co_return saved.error();
-  auto memory = wants_memory(sandboxes.traits, request.memory, *saved);
+  auto memory = wants_memory(sandboxes.traits_of(parent->record), request.memory, *saved);
   if (!memory) co_return memory.error();
 
   // Names are claimed before the parent is disturbed. The records also keep the snapshot alive.

@@ -22,6 +22,13 @@ StringMap GuestLinks::environment_of(const SandboxRecord& record) const {
   variables.insert(record.image.environment.begin(), record.image.environment.end());
   variables.insert(amenities.environment.begin(), amenities.environment.end());
   variables.insert({{"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}});
+  if (hosts_.traits_of(record).containers) {
+    for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"})
+      variables[name] = fmt::format("http://127.0.0.1:{}", wire::guest_redirect_port);
+    variables.insert({{"no_proxy", "localhost,127.0.0.1,::1"},
+                      {"NO_PROXY", "localhost,127.0.0.1,::1"},
+                      {"NODE_USE_ENV_PROXY", "1"}});
+  }
   variables["PADDOCK_SANDBOX"] = record.name;
   variables["PADDOCK_SANDBOX_ID"] = record.id;
   return variables;
@@ -90,7 +97,7 @@ std::shared_ptr<GuestLinks::NetworkService> GuestLinks::network_of(const Sandbox
 }
 
 Task<Result<Link>> GuestLinks::open(SandboxRecord record) {
-  auto stream = co_await host_.connect(record.machine, record.name);
+  auto stream = co_await hosts_.of(record).connect(record.machine, record.name);
   if (!stream) co_return stream.error();
   const Link link = wire::Mux::start(
       std::move(*stream), {.max_incoming = max_requests,

@@ -1,6 +1,8 @@
 #pragma once
 
+#include "accounts/caller.h"
 #include "egress/dialler.h"
+#include "sandboxes/hosts.h"
 #include "sandboxes/profile.h"
 #include "sandboxes/record.h"
 #include "sandboxes/sandbox.h"
@@ -16,7 +18,7 @@ inline constexpr auto gateway_name = "gateway.paddock.internal";
 // from what it says of itself.
 class GuestLinks {
  public:
-  GuestLinks(Host& host, const Profiles& profiles) : host_(host), profiles_(profiles) {}
+  GuestLinks(Hosts& hosts, const Profiles& profiles) : hosts_(hosts), profiles_(profiles) {}
 
   // What the gateway itself offers to the programs in a sandbox. Set it before any link is opened.
   struct Amenities {
@@ -28,14 +30,14 @@ class GuestLinks {
                                                   std::shared_ptr<Descriptor>)>
         intercept;
     std::function<void(const SandboxPtr&)> on_setup;
-    // Whether a sandbox of the workspace may be launched with these variables.
-    std::function<Result<>(const std::string&, const StringMap&)> check_standing;
+    // Whether a sandbox of that person's may be launched with these variables.
+    std::function<Result<>(const Caller&, const StringMap&)> check_standing;
   };
   Amenities amenities;
   Dialler dialler;
 
   [[nodiscard]] Result<> check_launch(const SandboxRecord& record) const {
-    return amenities.check_standing(record.workspace, environment_of(record));
+    return amenities.check_standing({record.workspace, record.owner}, environment_of(record));
   }
 
   // What every command of the sandbox starts with.
@@ -52,7 +54,7 @@ class GuestLinks {
   class NetworkService;
   std::shared_ptr<NetworkService> network_of(const SandboxRecord& record);
 
-  Host& host_;
+  Hosts& hosts_;
   const Profiles& profiles_;
 
   // By sandbox, not by link, so that a guest gains nothing by dropping its stream.

@@ -65,7 +65,8 @@ class Slicer {
 
 Task<Result<>> unpack_layers(Sandboxes& sandboxes, std::string machine, Layers layers,
                              std::stop_token stop) {
-  if (auto made = co_await sandboxes.host.create({machine, empty_image, import_limits}); !made)
+  if (auto made = co_await sandboxes.hosts.local().create({machine, empty_image, import_limits});
+      !made)
     co_return made;
   // It has no profile, and so no network.
   const auto link =
@@ -81,8 +82,24 @@ Task<Result<>> unpack_layers(Sandboxes& sandboxes, std::string machine, Layers l
   if (!co_await slicer.at_end())
     co_return Error{Code::invalid_argument, "the body goes on after its layers",
                     "Check layer_bytes."};
-  if (auto stopped = co_await sandboxes.host.stop({machine, false}); !stopped) co_return stopped;
-  co_return co_await sandboxes.host.make_root(machine);
+  if (auto stopped = co_await sandboxes.hosts.local().stop({machine, false}); !stopped)
+    co_return stopped;
+  co_return co_await sandboxes.hosts.local().make_root(machine);
+}
+
+Task<Result<>> send_root(Sandboxes& sandboxes, std::string machine, Image image,
+                         wire::EventSink sink, std::stop_token stop) {
+  if (auto made =
+          co_await sandboxes.hosts.local().create(MachineSpec::of(machine, image, import_limits));
+      !made)
+    co_return made;
+  const auto link =
+      co_await sandboxes.lifecycle.launch({.id = machine, .name = "sandbox", .machine = machine});
+  if (!link) co_return link.error();
+  const auto sent = co_await wire::call(
+      (*link)->open(), wire::SendTree{"/", true},
+      {.deadline = never, .stop = std::move(stop), .on_event = std::move(sink)});
+  co_return sent ? Result<>() : sent.error();
 }
 
 Task<Result<>> run_step(Sandboxes& sandboxes, const Visit& visit, BuildStep step,
@@ -133,8 +150,21 @@ void BuildStep::describe(Fields<BuildStep>& fields) {
   fields.optional("env", &BuildStep::env).max_bytes(200 * kib);
 }
 
+Task<Result<>> export_image(Sandboxes& sandboxes, Image image, wire::EventSink sink,
+                            std::stop_token stop) {
+  const auto machine = co_await sandboxes.inventory.claim();
+  if (!machine) co_return machine.error();
+  const auto sent =
+      co_await send_root(sandboxes, *machine, std::move(image), std::move(sink), std::move(stop));
+  co_await sandboxes.inventory.unpin(*machine);
+  co_return sent;
+}
+
 Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
                                      NewImage wanted) {
+  if (!sandbox->record.host_key().empty())
+    co_return Error{Code::conflict, "only a sandbox on the local host can become an image",
+                    "Make a checkpoint, and fork from that."};
   auto record = new_record(caller, std::move(wanted));
   if (!record) co_return record;
   const auto snapshot = co_await sandboxes.inventory.claim();
@@ -180,6 +210,7 @@ Task<Result<ImageRecord>> build_image(Sandboxes& sandboxes, Caller caller, Build
   scaffold.profile = build.profile;
   scaffold.image = build.base;
   scaffold.without_setup = true;
+  scaffold.host = local_host;
   const auto sandbox = co_await create_sandbox(sandboxes, caller, scaffold);
   if (!sandbox) co_return sandbox.error();
   const auto ran = co_await run_steps(sandboxes, caller, *sandbox, std::move(build.steps),

@@ -17,6 +17,10 @@ struct NewImage {
 Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
                                      NewImage wanted);
 
+// Sends an image's files as one tar archive, in "data" events.
+Task<Result<>> export_image(Sandboxes& sandboxes, Image image, wire::EventSink sink,
+                            std::stop_token stop);
+
 struct Layers {
   std::vector<std::int64_t> sizes;
   Source bytes;  // One tar archive after another, the lowest first.

@@ -6,11 +6,13 @@
 
 namespace paddock {
 
-Task<Result<std::string>> Inventory::claim() {
+Task<Result<std::string>> Inventory::claim(std::string host_key) {
   const std::string machine = new_id("m");
-  if (auto saved = co_await store_.change({listing_machine(machine)}); !saved)
-    co_return saved.error();
   pin(machine);
+  if (auto saved = co_await store_.change({listing_machine(machine, host_key)}); !saved) {
+    pinned_.erase(machine);
+    co_return saved.error();
+  }
   co_return machine;
 }
 
@@ -31,8 +33,13 @@ Task<Result<>> Inventory::settle(std::string machine) {
     settling_.erase(machine);
     settled_.notify();
   });
-  if (need == Need::files) co_return co_await host_.stop({.machine = machine, .memory = false});
-  if (auto gone = co_await host_.destroy(machine); !gone) co_return gone;
+  const Store::Statement select{"SELECT host FROM machines WHERE id = ?", {machine}};
+  const auto rows = co_await store_.query(select);
+  if (!rows) co_return rows.error();
+  if (rows->empty() || !hosts_.online(rows->at(0).at(0))) co_return Result<>();
+  Host& host = hosts_.at(rows->at(0).at(0));
+  if (need == Need::files) co_return co_await host.stop({.machine = machine, .memory = false});
+  if (auto gone = co_await host.destroy(machine); !gone) co_return gone;
   co_return co_await store_.change({{"DELETE FROM machines WHERE id = ?", {machine}}});
 }
 
@@ -43,8 +50,9 @@ Task<> Inventory::release(std::vector<std::pair<std::string, Need>> before) {
   }
 }
 
-Task<Result<std::set<std::string>>> Inventory::sweep() {
-  const auto rows = co_await store_.query({"SELECT id FROM machines"});
+Task<Result<std::set<std::string>>> Inventory::sweep(std::string host_key) {
+  const Store::Statement select{"SELECT id FROM machines WHERE host = ?", {host_key}};
+  const auto rows = co_await store_.query(select);
   if (!rows) co_return rows.error();
   std::set<std::string> listed;
   for (const auto& row : *rows) {

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "sandboxes/hosts.h"
 #include "sandboxes/registry.h"
 
 namespace paddock {
@@ -11,27 +12,29 @@ namespace paddock {
 // machine stays while a record refers to it or work in progress has pinned it.
 class Inventory {
  public:
-  Inventory(Store& store, const Registry& registry, Host& host)
-      : store_(store), registry_(registry), host_(host) {}
+  Inventory(Store& store, const Registry& registry, Hosts& hosts)
+      : store_(store), registry_(registry), hosts_(hosts) {}
 
   // A new id, pinned.
-  Task<Result<std::string>> claim();
+  Task<Result<std::string>> claim(std::string host_key = {});
   void pin(const std::string& machine) { pinned_.insert(machine); }
   Task<> unpin(std::string machine);
 
   // After a reference to it has gone: destroys the machine if it was the last, or else forgets
-  // saved memory that nothing can start from any more.
+  // saved memory that nothing can start from any more. That waits for the sweep if its host is
+  // offline.
   Task<Result<>> settle(std::string machine);
   // After a record has changed: settles those of its earlier machines that are now needed less.
   Task<> release(std::vector<std::pair<std::string, Need>> before);
 
-  // At start-up: destroys every machine that nothing refers to. Gives the ids of the others.
-  Task<Result<std::set<std::string>>> sweep();
+  // When a host comes online: destroys every machine of it that nothing refers to. Gives all their
+  // ids.
+  Task<Result<std::set<std::string>>> sweep(std::string host_key);
 
  private:
   Store& store_;
   const Registry& registry_;
-  Host& host_;
+  Hosts& hosts_;
   std::multiset<std::string> pinned_;
   std::set<std::string> settling_;
   Signal settled_;

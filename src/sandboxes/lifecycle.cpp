@@ -13,10 +13,12 @@ std::string processes_lost(std::string_view how) {
 }
 
 // For a machine that has ended without being asked to. It boots from its disk at its next use.
-SandboxRecord after_loss(SandboxRecord record) {
+SandboxRecord after_loss(SandboxRecord record, const std::string& ended_by = {}) {
   record.status = Status::sleeping;
   record.memory = false;
-  record.notice = processes_lost(", in a reboot of its machine or a crash");
+  record.notice = ended_by.empty() ? processes_lost(", in a reboot of its machine or a crash")
+                                   : "The sandbox's processes were lost, because " +
+                                         one_line(ended_by, 500) + ".";
   return record;
 }
 
@@ -63,20 +65,36 @@ Result<> expect_settled(const Sandbox& sandbox) {
 
 Task<Result<>> Lifecycle::recover() {
   if (auto loaded = co_await registry_.load(); !loaded) co_return loaded;
-  const auto listed = co_await host_.list();
+  for (const auto& sandbox : registry_.all()) {
+    if (sandbox->record.status != Status::starting && !sandbox->record.internal) continue;
+    const auto turn = co_await sandbox->transition.acquire();
+    if (auto gone = co_await destroy(sandbox); !gone)
+      log("cannot clear away {}: {}", sandbox->record.name, gone.error().text());
+  }
+  co_return co_await rejoin("");
+}
+
+Task<Result<>> Lifecycle::rejoin(std::string host_key) {
+  // Nothing may change between the host's list and what is made of it.
+  std::vector<Registry::Added> held;
+  for (const auto& sandbox : registry_.all()) {
+    if (sandbox->record.host_key() == host_key && sandbox->record.status != Status::starting)
+      held.push_back({sandbox, co_await sandbox->transition.acquire()});
+  }
+  const auto listed = co_await hosts_.at(host_key).list();
   if (!listed) co_return listed.error();
   std::map<std::string, MachineState> machines;
   for (const auto& machine : *listed) machines[machine.machine] = machine;
-
-  for (const auto& sandbox : registry_.all()) {
-    const auto turn = co_await sandbox->transition.acquire();
-    const auto found = machines.find(sandbox->record.machine);
+  for (const auto& entry : held) {
+    const SandboxRecord& record = entry.sandbox->record;
+    const auto found = machines.find(record.machine);
     const auto mended = co_await reconcile(
-        sandbox, found == machines.end() ? std::nullopt : std::optional(found->second));
-    if (!mended) log("cannot recover {}: {}", sandbox->record.name, mended.error().text());
+        entry.sandbox, found == machines.end() ? std::nullopt : std::optional(found->second));
+    if (!mended) log("cannot recover {}: {}", record.name, mended.error().text());
   }
+  held.clear();
 
-  const auto known = co_await inventory_.sweep();
+  const auto known = co_await inventory_.sweep(host_key);
   if (!known) co_return known.error();
   for (const auto& entry : machines) {
     // This means a database that was lost or is older than the disks. It may hold someone's work.
@@ -88,8 +106,7 @@ Task<Result<>> Lifecycle::recover() {
 // The gateway may have died between the host's step and its own record of it. The host is right.
 Task<Result<>> Lifecycle::reconcile(SandboxPtr sandbox, std::optional<MachineState> machine) {
   const Status status = sandbox->record.status;
-  if (status == Status::starting || sandbox->record.internal) co_return co_await destroy(sandbox);
-  if (status == Status::failed) co_return Result<>();
+  if (status == Status::failed || status == Status::deleted) co_return Result<>();
 
   // Its record stays as it is, in case the disk comes back.
   if (!machine) co_return Error{Code::not_found, "its disk is missing", {}};
@@ -102,7 +119,9 @@ Task<Result<>> Lifecycle::reconcile(SandboxPtr sandbox, std::optional<MachineSta
     record.status = Status::sleeping;
     record.memory = true;
   } else if (status == Status::running) {
-    record = after_loss(record);
+    record = after_loss(
+        record,
+        (co_await hosts_.of(record).statistics(record.machine)).value_or(Statistics{}).ended_by);
   }
   co_return record.status == status ? Result<>() : co_await registry_.update(std::move(record));
 }
@@ -130,7 +149,8 @@ Task<> Lifecycle::relink(SandboxPtr sandbox) {
   for (auto pause = 2s;; pause = std::min(2 * pause, 300s)) {
     auto turn = co_await sandbox->transition.acquire();
     const auto linked = co_await check_link(sandbox);
-    if (linked) co_return;
+    // If its host is offline, that host's return does this.
+    if (linked || !hosts_.online(sandbox->record.host_key())) co_return;
     turn.reset();
     log("cannot reach {}: {}", sandbox->record.name, linked.error().cause);
     co_await sleep_for(pause);
@@ -141,16 +161,18 @@ Task<> Lifecycle::relink(SandboxPtr sandbox) {
 Task<Result<>> Lifecycle::check_link(SandboxPtr sandbox) {
   if (sandbox->record.status != Status::running || sandbox->linked()) co_return Result<>();
   const auto link = co_await links_.open(sandbox->record);
-  const auto statistics = co_await host_.statistics(sandbox->record.machine);
+  const auto statistics = co_await hosts_.of(sandbox->record).statistics(sandbox->record.machine);
   if (link) adopt(sandbox, *link);
   if (!statistics) co_return statistics.error();
   sandbox->seen = *statistics;
-  if (!statistics->running) co_return co_await registry_.update(after_loss(sandbox->record));
+  if (!statistics->running)
+    co_return co_await registry_.update(after_loss(sandbox->record, statistics->ended_by));
   co_return link ? Result<>() : link.error();
 }
 
 Task<Result<Link>> Lifecycle::launch(SandboxRecord record) {
-  if (auto started = co_await host_.start(record.machine); !started) co_return started.error();
+  if (auto started = co_await hosts_.of(record).start(record.machine); !started)
+    co_return started.error();
   co_return co_await links_.open(std::move(record));
 }
 
@@ -158,14 +180,15 @@ Task<Result<>> Lifecycle::resume_or_boot(SandboxPtr sandbox) {
   SandboxRecord record = sandbox->record;
   if (auto admitted = registry_.begin_wake(*sandbox, record); !admitted) co_return admitted;
   const Undo woken([&] { sandbox->waking = false; });
-  auto resumed = co_await host_.start(record.machine);
+  auto resumed = co_await hosts_.of(record).start(record.machine);
   // A shortage may pass, and is no reason to give up the memory.
   if (!resumed && resumed.error().code == Code::conflict) {
     record.notice = processes_lost(", because " + resumed.error().cause);
     record.memory = false;
     if (auto told = co_await registry_.update(record); !told) co_return told;
-    if (auto dropped = co_await host_.stop({record.machine, false}); !dropped) co_return dropped;
-    resumed = co_await host_.start(record.machine);
+    if (auto dropped = co_await hosts_.of(record).stop({record.machine, false}); !dropped)
+      co_return dropped;
+    resumed = co_await hosts_.of(record).start(record.machine);
   }
   if (!resumed) co_return resumed.error();
 
@@ -192,7 +215,7 @@ Task<Result<>> Lifecycle::wake(SandboxPtr sandbox, bool even_if_stopped) {
 
 Task<Result<>> Lifecycle::save_memory_and_stop(SandboxPtr sandbox) {
   auto stopped = co_await GuestLinks::quiesce(sandbox->link);
-  if (stopped) stopped = co_await host_.stop({sandbox->record.machine, true});
+  if (stopped) stopped = co_await hosts_.of(sandbox->record).stop({sandbox->record.machine, true});
   if (!stopped) std::ignore = co_await links_.resume(sandbox->link, sandbox->record);
   co_return stopped;
 }
@@ -200,13 +223,22 @@ Task<Result<>> Lifecycle::save_memory_and_stop(SandboxPtr sandbox) {
 Task<Result<>> Lifecycle::hibernate(SandboxPtr sandbox, Status status, bool memory) {
   if (auto settled = expect_settled(*sandbox); !settled) co_return settled;
   if (auto clear = expect_no_exposure(*sandbox); !clear) co_return clear;
+  const Traits traits = hosts_.traits_of(sandbox->record);
+  if (status == Status::sleeping && !traits.no_sleep.empty())
+    co_return Error{Code::conflict, traits.no_sleep, "Stop or delete it instead."};
   if (auto linked = memory ? co_await check_link(sandbox) : Result<>(); !linked) co_return linked;
 
   SandboxRecord record = sandbox->record;
   if (!memory) {
+    if (!hosts_.online(record.host_key())) co_return hosts_.offline(record.host_key());
     unlink_guest(*sandbox, "was stopped");
-    if (auto stopped = co_await host_.stop({record.machine, false}); !stopped) co_return stopped;
-    if (status == Status::sleeping) record.notice = processes_lost(" when it went to sleep");
+    if (auto stopped = co_await hosts_.of(record).stop({record.machine, false}); !stopped)
+      co_return stopped;
+    if (status == Status::sleeping) {
+      record.notice = traits.only_workspace ? "The sandbox's processes, and its files outside "
+                                              "/workspace, were lost when it went to sleep."
+                                            : processes_lost(" when it went to sleep");
+    }
     record.memory = false;
   } else if (record.status == Status::running) {
     if (auto stopped = co_await save_memory_and_stop(sandbox); !stopped) co_return stopped;
@@ -214,7 +246,7 @@ Task<Result<>> Lifecycle::hibernate(SandboxPtr sandbox, Status status, bool memo
     record.memory = true;
   }
   record.setup = sandbox->setup;
-  record.used_unix_ms = sandbox->used_unix_ms;
+
   record.status = status;
   // Even if the database cannot be written, the machine is now at rest.
   sandbox->record = record;
@@ -226,10 +258,12 @@ Task<Result<bool>> Lifecycle::snapshot(SandboxPtr sandbox, std::string snapshot,
   if (auto linked = co_await check_link(sandbox); !linked) co_return linked.error();
   if (auto clear = expect_no_exposure(*sandbox); !clear) co_return clear.error();
   const CopySpec copy{sandbox->record.machine, std::move(snapshot), memory};
-  if (sandbox->record.status != Status::running) co_return co_await host_.copy(copy);
+  if (sandbox->record.status != Status::running)
+    co_return co_await hosts_.of(sandbox->record).copy(copy);
 
   const auto quiet = co_await GuestLinks::quiesce(sandbox->link);
-  auto copied = quiet ? co_await host_.copy(copy) : Result<bool>(quiet.error());
+  auto copied =
+      quiet ? co_await hosts_.of(sandbox->record).copy(copy) : Result<bool>(quiet.error());
   std::ignore = co_await links_.resume(sandbox->link, sandbox->record);
   co_return copied;
 }

@@ -8,16 +8,18 @@ namespace paddock {
 // Moves a sandbox between running, sleeping, stopped and deleted.
 class Lifecycle {
  public:
-  Lifecycle(Registry& registry, Inventory& inventory, Host& host, GuestLinks& links,
+  Lifecycle(Registry& registry, Inventory& inventory, Hosts& hosts, GuestLinks& links,
             const Profiles& profiles)
       : registry_(registry),
         inventory_(inventory),
-        host_(host),
+        hosts_(hosts),
         links_(links),
         profiles_(profiles) {}
 
-  // At start-up: makes the records and the host agree.
+  // At start-up: loads the records, and ends what the last gateway left half made.
   Task<Result<>> recover();
+  // When a host comes online: makes the records agree with it.
+  Task<Result<>> rejoin(std::string host_key);
 
   // What the sandbox's next user must be told. It is handed out once.
   Task<std::string> take_notice(SandboxPtr sandbox);
@@ -47,7 +49,7 @@ class Lifecycle {
 
   Registry& registry_;
   Inventory& inventory_;
-  Host& host_;
+  Hosts& hosts_;
   GuestLinks& links_;
   const Profiles& profiles_;
 };

@@ -126,6 +126,10 @@ struct SandboxRecord {
   std::int64_t used_unix_ms = 0;
 
   static void describe(Fields<SandboxRecord>& fields);
+  // Tells its host from those of other workspaces. Empty for the local one.
+  [[nodiscard]] std::string host_key() const {
+    return host.empty() || host == local_host ? "" : workspace + "/" + host;
+  }
   [[nodiscard]] std::string audience() const { return shared ? "" : owner; }
 };
 

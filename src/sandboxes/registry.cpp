@@ -22,8 +22,8 @@ Store::Statement replacing(const SandboxRecord& record) {
 
 }  // namespace
 
-Store::Statement listing_machine(const std::string& machine) {
-  return {"INSERT OR IGNORE INTO machines (id) VALUES (?)", {machine}};
+Store::Statement listing_machine(const std::string& machine, const std::string& host_key) {
+  return {"INSERT OR IGNORE INTO machines (id, host) VALUES (?, ?)", {machine, host_key}};
 }
 
 std::string list_position(const SandboxRecord& record) {
@@ -152,7 +152,8 @@ Task<Result<std::vector<Registry::Added>>> Registry::add(std::vector<SandboxReco
   for (auto& record : records) {
     while (record.name.empty() || taken(record)) record.name = random_name();
     statements.push_back(replacing(record));
-    for (const auto& need : machines_of(record)) statements.push_back(listing_machine(need.first));
+    for (const auto& need : machines_of(record))
+      statements.push_back(listing_machine(need.first, record.host_key()));
     const SandboxPtr sandbox = remember(std::move(record));
     added.push_back({sandbox, co_await sandbox->transition.acquire()});
   }
@@ -164,8 +165,9 @@ Task<Result<std::vector<Registry::Added>>> Registry::add(std::vector<SandboxReco
 
 Task<Result<>> Registry::update(std::vector<SandboxRecord> records) {
   std::vector<Store::Statement> statements;
-  for (const auto& record : records) {
+  for (auto& record : records) {
     const auto found = by_id_.find(record.id);
+    if (found != by_id_.end()) record.used_unix_ms = found->second->used_unix_ms;
     const Status status = found == by_id_.end() ? Status::deleted : found->second->record.status;
     if (!may_become(status, record.status)) {
       co_return Error{

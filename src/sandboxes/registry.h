@@ -11,7 +11,7 @@
 namespace paddock {
 
 // Enters a machine in the `Inventory`.
-Store::Statement listing_machine(const std::string& machine);
+Store::Statement listing_machine(const std::string& machine, const std::string& host_key);
 
 // Sorts the oldest first, and forks of one call by their numbers.
 std::string list_position(const SandboxRecord& record);

@@ -13,17 +13,31 @@ Visit::~Visit() {
   sandbox_->idleness = {};
 }
 
-Sandboxes::Sandboxes(Store& store, Host& own_host, Traits host_traits, Profiles all_profiles,
+Sandboxes::Sandboxes(Store& store, Host& own_host, Traits own_traits, Profiles all_profiles,
                      std::size_t warm_count)
-    : host(own_host),
-      traits(std::move(host_traits)),
+    : hosts(store, own_host, std::move(own_traits)),
       profiles(std::move(all_profiles)),
-      links(host, profiles),
+      links(hosts, profiles),
       registry(store),
-      inventory(store, registry, host),
-      warm_pool(inventory, host, warm_count),
+      inventory(store, registry, hosts),
+      warm_pool(inventory, own_host, warm_count),
       images(store, inventory, warm_pool),
-      lifecycle(registry, inventory, host, links, profiles) {}
+      lifecycle(registry, inventory, hosts, links, profiles) {}
+
+Task<Result<Statistics>> Sandboxes::statistics(SandboxPtr sandbox) {
+  if (!traits_of(sandbox->record).containers || !sandbox->linked())
+    co_return co_await hosts.of(sandbox->record).statistics(sandbox->record.machine);
+  const auto counted =
+      co_await wire::call(sandbox->link->open(), wire::ReadCounters{}, {.deadline = after(10s)});
+  if (!counted) co_return counted.error();
+  co_return Statistics{true,
+                       counted->cpu_ms,
+                       0,
+                       counted->memory_kills,
+                       counted->refused_processes,
+                       counted->memory_bytes,
+                       counted->processes};
+}
 
 // NOLINTNEXTLINE(readability-make-member-function-const): a visit changes its sandbox.
 Task<Result<Visit>> Sandboxes::use(Caller caller, std::string reference, std::stop_token stop) {

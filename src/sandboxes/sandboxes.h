@@ -42,7 +42,7 @@ class Visit {
 
 // The parts that make up sandboxes, and the way into one.
 struct Sandboxes {
-  Sandboxes(Store& store, Host& own_host, Traits host_traits, Profiles all_profiles,
+  Sandboxes(Store& store, Host& own_host, Traits own_traits, Profiles all_profiles,
             std::size_t warm_count);
 
   // Finds the sandbox, and gives it a while to finish starting.
@@ -55,10 +55,13 @@ struct Sandboxes {
   // Changes the sandbox's record, in its turn.
   Task<Result<>> amend(SandboxPtr sandbox, std::function<Result<>(SandboxRecord&)> change);
 
-  [[nodiscard]] const Traits& traits_of(const SandboxRecord& /*record*/) const { return traits; }
+  // Asks its host, or in a container its guest.
+  Task<Result<Statistics>> statistics(SandboxPtr sandbox);
+  [[nodiscard]] const Traits& traits_of(const SandboxRecord& record) const {
+    return hosts.traits_of(record);
+  }
 
-  Host& host;
-  const Traits traits;
+  Hosts hosts;
   const Profiles profiles;
   std::map<std::string, WorkspaceDefaults> workspace_defaults;
   GuestLinks links;

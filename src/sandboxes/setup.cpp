@@ -83,6 +83,8 @@ std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const Sandbo
   const Profile& profile = profile_of(profiles, record.profile);
   wire::SetupPlan plan{record.lineage, hooks("on_create", profile.on_create),
                        hooks("on_start", profile.on_start)};
+  // Another host may not keep the file in which the guest notes that they have run.
+  if (record.created && !record.host_key().empty()) plan.on_create.clear();
   if (auto last = hand_over_workdir(profile)) plan.on_create.push_back(std::move(*last));
   for (const auto& service : services_of(profiles, record)) {
     plan.services.push_back({"service " + service.name, wrapped(profile, service.command),

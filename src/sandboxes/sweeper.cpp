@@ -15,7 +15,10 @@ bool has_expired(const Accounts& accounts, const Sandbox& sandbox) {
 }
 
 bool may_be_idle(const Sandboxes& sandboxes, Sandbox& sandbox) {
-  if (sandbox.record.status != Status::running) return false;
+  if (sandbox.record.status != Status::running ||
+      !sandboxes.hosts.online(sandbox.record.host_key()) ||
+      !sandboxes.traits_of(sandbox.record).no_sleep.empty())
+    return false;
   if (sandbox.visitors > 0 || is_held(sandbox.record) || Clock::now() < sandbox.setup_grace)
     sandbox.idleness = {};
   const auto timeout = idle_timeout_of(sandboxes.profiles, sandbox.record);
@@ -23,19 +26,31 @@ bool may_be_idle(const Sandboxes& sandboxes, Sandbox& sandbox) {
 }
 
 Task<Result<>> sleep_if_idle(Sandboxes& sandboxes, SandboxPtr sandbox) {
-  const auto statistics = co_await sandboxes.host.statistics(sandbox->record.machine);
+  const auto statistics = co_await sandboxes.statistics(sandbox);
   if (!statistics) co_return statistics.error();
   if (!may_be_idle(sandboxes, *sandbox) ||
       !sandbox->idleness.sleepy(Clock::now(), idle_timeout_of(sandboxes.profiles, sandbox->record),
                                 statistics->cpu_ms)) {
     co_return Result<>();
   }
-  auto slept = co_await sandboxes.lifecycle.hibernate(sandbox, Status::sleeping,
-                                                      sandboxes.traits.no_memory.empty());
+  auto slept = co_await sandboxes.lifecycle.hibernate(
+      sandbox, Status::sleeping, sandboxes.traits_of(sandbox->record).no_memory.empty());
   // Its processes are worth more than its sleep. It is tried again after another timeout.
   sandbox->idleness = {};
   sandbox->sleepless = slept ? "" : slept.error().cause;
   co_return slept;
+}
+
+// A fork or a diff uses one without waking it, and a restart must not forget that.
+bool has_unsaved_use(const Sandbox& sandbox) {
+  const Status status = sandbox.record.status;
+  return (status == Status::sleeping || status == Status::stopped) &&
+         sandbox.used_unix_ms - sandbox.record.used_unix_ms > 60'000;
+}
+
+Task<> save_use(Sandboxes& sandboxes, SandboxPtr sandbox) {
+  std::ignore =
+      co_await sandboxes.amend(std::move(sandbox), [](SandboxRecord&) { return Result<>(); });
 }
 
 Task<> look_after(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr sandbox,
@@ -56,7 +71,12 @@ Task<> sweep_sandboxes(Sandboxes& sandboxes, const Accounts& accounts) {
     co_await sleep_for(interval);
     for (const auto& sandbox : sandboxes.registry.all()) {
       if (sandbox->transition.busy()) continue;
-      if (has_expired(accounts, *sandbox)) {
+      if (has_unsaved_use(*sandbox)) spawn(save_use(sandboxes, sandbox));
+      // A host that a workspace brought could hold a slot for ever.
+      if (!sandbox->record.host_key().empty()) {
+        if (has_expired(accounts, *sandbox) || may_be_idle(sandboxes, *sandbox))
+          spawn(look_after(sandboxes, accounts, sandbox, nullptr));
+      } else if (has_expired(accounts, *sandbox)) {
         spawn(look_after(sandboxes, accounts, sandbox, co_await deleting.acquire()));
       } else if (may_be_idle(sandboxes, *sandbox) && !sleeping.busy()) {
         spawn(look_after(sandboxes, accounts, sandbox, co_await sleeping.acquire()));

@@ -18,6 +18,10 @@ bool allows(const Secret& secret, std::string_view mode) {
          std::ranges::count(secret.modes, "forbidden") == 0;
 }
 
+bool takes_placeholder(std::string_view mode) {
+  return mode == "git-askpass" || mode == "package-config";
+}
+
 Result<Secret> resolve_on_host(const std::string& name, const std::string& command) {
   const std::string value(trim(
       output_of({.argv = {"timeout", "--signal=KILL", "30", "sh", "-c", command}}, max_secret_bytes)
@@ -50,22 +54,44 @@ Result<std::vector<SecretWish>> wishes_in(const Strings& texts, bool by_default)
   return wishes;
 }
 
+const Resolver* Leases::resolver(const Caller& caller, const std::string& name) const {
+  const auto found = resolvers_.find(name);
+  return found != resolvers_.end() &&
+                 std::ranges::count(found->second.workspaces, caller.workspace) > 0
+             ? &found->second
+             : nullptr;
+}
+
+std::vector<SecretRules> Leases::list(const Caller& caller) const {
+  auto all = vault_.list(caller);
+  for (const auto& [name, one] : resolvers_) {
+    if (resolver(caller, name) != nullptr) all.push_back({name, one.hosts, {"host-exec"}});
+  }
+  return all;
+}
+
+bool Leases::can_bring(const Caller& caller, const SecretWish& wish) const {
+  if (resolver(caller, wish.name) != nullptr) return wish.mode == "host-exec";
+  const Secret secret = vault_.find(caller, wish.name).value_or(Secret{});
+  return allows(secret, wish.mode) || (takes_placeholder(wish.mode) && allows(secret, "proxy"));
+}
+
 Task<Result<Secret>> Leases::fetch(Caller caller, const SecretPolicy& policy, std::string phase,
                                    SecretWish wish) {
   if (auto allowed = judge_delivery(policy, phase, wish.mode); !allowed)
     co_return allowed.error().during(wish.name);
-  const auto resolver = resolvers_.find(wish.name);
-  if (wish.mode == "host-exec" && resolver != resolvers_.end()) {
+  const Resolver* command = resolver(caller, wish.name);
+  if (wish.mode == "host-exec" && command != nullptr) {
     auto resolved =
-        co_await resolving_.run([&] { return resolve_on_host(wish.name, resolver->second); });
+        co_await resolving_.run([&] { return resolve_on_host(wish.name, command->command); });
     if (resolved) vault_.keep_masked(caller.workspace, resolved->value);
     co_return resolved;
   }
-  const auto secret = resolver != resolvers_.end() ? std::optional(Secret{{.modes = {"host-exec"}}})
-                                                   : vault_.find(caller, wish.name);
+  const auto secret = command != nullptr ? std::optional(Secret{{.modes = {"host-exec"}}})
+                                         : vault_.find(caller, wish.name);
   if (!secret) {
-    const auto known = vault_.list(caller);
-    Names names = keys_of(resolvers_);
+    const auto known = list(caller);
+    Names names;
     for (const auto& rules : known) names.emplace_back(rules.name);
     co_return Error{
         Code::not_found, "there is no secret " + quote(wish.name),
@@ -101,18 +127,16 @@ Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr san
                                                    std::string phase,
                                                    std::vector<SecretWish> wishes,
                                                    wire::RunJob& job) {
-  std::erase_if(wishes, [&](const SecretWish& wish) {
-    return wish.by_default && !vault_.find(caller, wish.name) && !resolvers_.contains(wish.name);
-  });
+  std::erase_if(
+      wishes, [&](const SecretWish& wish) { return wish.by_default && !can_bring(caller, wish); });
   if (wishes.empty()) co_return nullptr;
   const SecretPolicy& policy = profile_of(profiles_, sandbox->record.profile).secret_policy;
   auto lease = std::make_shared<Lease>(sandbox, job.id);
   Strings& masked = job.lease.emplace().masked;
   for (SecretWish& wish : wishes) {
     const std::string form = wish.mode;
-    const bool takes_placeholder =
-        wish.by_default && (form == "git-askpass" || form == "package-config");
-    if (takes_placeholder && allows(vault_.find(caller, wish.name).value_or(Secret{}), "proxy"))
+    if (wish.by_default && takes_placeholder(form) &&
+        allows(vault_.find(caller, wish.name).value_or(Secret{}), "proxy"))
       wish.mode = "proxy";
     auto secret = co_await release(caller, sandbox->record.id, policy, phase, wish);
     if (!secret) co_return secret.error();
@@ -140,12 +164,14 @@ Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr san
 }
 
 Task<Result<std::string>> Leases::for_gateway(Caller caller, std::string name, HostPort host) {
-  const SecretWish wish{name, resolvers_.contains(name) ? "host-exec" : "proxy"};
+  const Resolver* command = resolver(caller, name);
+  const SecretWish wish{name, command != nullptr ? "host-exec" : "proxy"};
   const auto secret =
       co_await release(caller, host.text(), profile_of(profiles_, default_profile).secret_policy,
                        phase::sidecar_internal, wish);
   if (!secret) co_return secret.error();
-  if (wish.mode == "host-exec" || is_secret_host(secret->hosts, host.host, host.port.value_or(443)))
+  if (is_secret_host(command != nullptr ? command->hosts : secret->hosts, host.host,
+                     host.port.value_or(443)))
     co_return secret->value;
   co_return Error{Code::denied, fmt::format("the secret {} is not for {}", name, host.text()),
                   "Add that to its hosts."};

@@ -10,7 +10,12 @@
 namespace paddock {
 
 // A secret that a command of the gateway's machine gives at each use. Only the settings define one.
-using Resolvers = StringMap;
+struct Resolver {
+  std::string command;
+  Strings hosts;  // To which the gateway itself may send it.
+  Strings workspaces{default_workspace};
+};
+using Resolvers = std::map<std::string, Resolver>;
 
 struct SecretWish {
   std::string name;
@@ -53,7 +58,12 @@ class Leases {
   // The secrets that the sandbox's live leases send by proxy, by their placeholders.
   [[nodiscard]] std::map<std::string, Secret> proxied(const std::string& sandbox_id) const;
 
-  [[nodiscard]] const Resolvers& resolvers() const { return resolvers_; }
+  // Null unless the caller's workspace has one of that name.
+  [[nodiscard]] const Resolver* resolver(const Caller& caller, const std::string& name) const;
+  // The vault's and the resolvers'.
+  [[nodiscard]] std::vector<SecretRules> list(const Caller& caller) const;
+  // Whether a managed command would get it.
+  [[nodiscard]] bool can_bring(const Caller& caller, const SecretWish& wish) const;
   // Gives the certificate of the proxy's authority. Set it before the first grant.
   std::function<Task<Result<std::string>>()> authority;
 

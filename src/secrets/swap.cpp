@@ -7,12 +7,12 @@
 namespace paddock {
 namespace {
 
-constexpr int max_swaps = 8;  // In one header.
+constexpr int max_swaps = 8;  // In one request.
 
 // Gives whether there was any.
 Result<bool> swap_in(std::string& text, const std::map<std::string, Secret>& secrets,
-                     const HostPort& to) {
-  int count = 0;
+                     const HostPort& to, int& count) {
+  const int before = count;
   for (auto at = text.find(placeholder_prefix); at != std::string::npos && count < max_swaps;
        ++count) {
     const auto found = secrets.find(text.substr(at, placeholder_bytes));
@@ -28,7 +28,7 @@ Result<bool> swap_in(std::string& text, const std::map<std::string, Secret>& sec
     text.replace(at, placeholder_bytes, secret.value);
     at = text.find(placeholder_prefix, at + secret.value.size());
   }
-  return count > 0;
+  return count > before;
 }
 
 }  // namespace
@@ -37,13 +37,14 @@ Result<Strings> swap_placeholders(http::Headers& headers,
                                   const std::map<std::string, Secret>& secrets,
                                   const HostPort& to) {
   Strings forms;
+  int count = 0;
   for (const auto& entry : secrets) forms.push_back(entry.second.value);
   for (auto& line : headers.lines) {
     std::string& value = line.second;
     const auto credentials =
         lowercase(value.substr(0, 6)) == "basic " ? from_base64(value.substr(6)) : std::nullopt;
     std::string text = credentials.value_or(value);
-    const auto swapped = swap_in(text, secrets, to);
+    const auto swapped = swap_in(text, secrets, to, count);
     if (!swapped) return swapped.error();
     if (*swapped) value = credentials ? "Basic " + forms.emplace_back(to_base64(text)) : text;
   }

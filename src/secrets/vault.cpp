@@ -169,14 +169,16 @@ void Vault::keep_masked(const std::string& workspace, const std::string& value) 
   if (strays.size() > max_strays) strays.pop_front();
 }
 
-Result<> Vault::check_standing(const std::string& workspace, const StringMap& variables) const {
+Result<> Vault::check_standing(const Caller& owner, const StringMap& variables) const {
   for (const auto& variable : variables) {
     const auto is_it = [&](const auto& entry) {
-      return entry.first.first == variable.first ||
-             variable.second.find(entry.second.value) != std::string::npos;
+      const auto& [name, whose] = entry.first;
+      return (whose.empty() || whose == owner.person) &&
+             (name == variable.first ||
+              variable.second.find(entry.second.value) != std::string::npos);
     };
     if (is_well_known_secret(variable.first) ||
-        std::ranges::any_of(shelf_of(workspace).secrets, is_it)) {
+        std::ranges::any_of(shelf_of(owner.workspace).secrets, is_it)) {
       return Error{
           Code::denied,
           "the variable " + quote(variable.first) +

@@ -64,8 +64,7 @@ class Vault {
   void keep_masked(const std::string& workspace, const std::string& value);
 
   // The launch guarantee: none of these may be a managed secret, by its name or its value.
-  [[nodiscard]] Result<> check_standing(const std::string& workspace,
-                                        const StringMap& variables) const;
+  [[nodiscard]] Result<> check_standing(const Caller& owner, const StringMap& variables) const;
 
  private:
   using Key = std::pair<std::string, std::string>;  // The name, and the person if it is personal.

@@ -7,7 +7,7 @@ namespace paddock {
 // A database of version N has had the first N steps. A released step never changes.
 inline constexpr std::array migrations{
     R"(
-      -- Workspaces, people, keys, environments and connections.
+      -- Workspaces, people, keys, environments, connections and hosts.
 CREATE TABLE records (
   kind TEXT NOT NULL,
   workspace TEXT NOT NULL,
@@ -40,8 +40,8 @@ CREATE INDEX usage_by_day ON usage (workspace, day);
         record TEXT NOT NULL
       ) STRICT;
 
-      -- Every machine that a host may have for us.
-      CREATE TABLE machines (id TEXT PRIMARY KEY) STRICT;
+      -- Every machine that a host may have for us. `host` is empty for the local one.
+CREATE TABLE machines (id TEXT PRIMARY KEY, host TEXT NOT NULL) STRICT;
 
   CREATE TABLE images (
     id TEXT PRIMARY KEY,

@@ -37,7 +37,11 @@ Result<std::string> Packer::next() {
 
 Result<> Packer::begin(const TreeItem& item, std::string& out) {
   struct stat info = item.info;
-  entry_ = {.path = item.path, .mode = info.st_mode & 0777U, .modified_unix = info.st_mtim.tv_sec};
+  entry_ = {.path = item.path,
+            .mode = info.st_mode & (exact_ ? 07777U : 0777U),
+            .user = exact_ ? info.st_uid : 0,
+            .group = exact_ ? info.st_gid : 0,
+            .modified_unix = info.st_mtim.tv_sec};
   if (S_ISDIR(info.st_mode)) {
     entry_.type = TarEntry::Type::folder;
     entry_.path += '/';

@@ -5,10 +5,11 @@
 
 namespace paddock {
 
-// Makes a tar archive of files, folders and links, piece by piece. Owners are left out.
+// Makes a tar archive of files, folders and links, piece by piece. Owners and special modes are
+// left out, unless it is `exact`.
 class Packer {
  public:
-  explicit Packer(TreeItems items) : items_(std::move(items)) {}
+  explicit Packer(TreeItems items, bool exact = false) : items_(std::move(items)), exact_(exact) {}
 
   // The next piece. Empty at the end.
   Result<std::string> next();
@@ -20,6 +21,7 @@ class Packer {
   Result<> go_on(std::string& out);
 
   TreeItems items_;
+  bool exact_;
   Fd file_;
   TarEntry entry_;
   std::int64_t left_ = 0;

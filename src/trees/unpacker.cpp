@@ -33,7 +33,7 @@ Symlinks Unpacker::links() const {
 mode_t Unpacker::mode_of(const TarEntry& entry) const {
   const auto mode = static_cast<mode_t>(entry.mode) & 07777U;
   if (kind_ == Kind::download) return (mode & 0777U & ~umask_) | 0600U;
-  return kind_ == Kind::layer ? mode : mode & 0777U;
+  return is_exact() ? mode : mode & 0777U;
 }
 
 Result<> Unpacker::feed(std::string_view bytes) {
@@ -86,7 +86,7 @@ Result<> Unpacker::enter(const Names& names) {
 }
 
 Result<> Unpacker::create(const TarEntry& entry, const std::string& name) {
-  const Owner owner = kind_ == Kind::layer ? owner_of(entry) : Owner{};
+  const Owner owner = is_exact() ? owner_of(entry) : Owner{};
   const int folder = folder_->get();
   Result<> made;
   switch (entry.type) {
@@ -102,7 +102,7 @@ Result<> Unpacker::create(const TarEntry& entry, const std::string& name) {
       if (::mkdirat(folder, name.c_str(), mode_of(entry) | 0700U) != 0 && errno != EEXIST) {
         return os_error("make the folder", quote(entry.path));
       }
-      if (kind_ == Kind::layer && ::fchmodat(folder, name.c_str(), mode_of(entry), 0) != 0)
+      if (is_exact() && ::fchmodat(folder, name.c_str(), mode_of(entry), 0) != 0)
         return os_error("set the mode of", quote(entry.path));
       break;
     case Type::symlink:
@@ -113,7 +113,7 @@ Result<> Unpacker::create(const TarEntry& entry, const std::string& name) {
     case Type::other:
       return {};
   }
-  if (made && kind_ == Kind::layer &&
+  if (made && is_exact() &&
       ::fchownat(folder, name.c_str(), owner.user, owner.group, AT_SYMLINK_NOFOLLOW) != 0) {
     return os_error("set the owner of", quote(entry.path));
   }

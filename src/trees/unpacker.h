@@ -18,6 +18,7 @@ class Unpacker {
   enum class Kind : std::uint8_t {
     upload,    // Into a sandbox.
     download,  // Out of one: nothing through a link or into .git, and no special mode.
+    copy,      // Of an exact archive: with owners and special modes.
     layer,  // Of an OCI image: with owners and whiteouts, and it replaces whatever is in its way.
   };
 
@@ -37,6 +38,7 @@ class Unpacker {
   Result<> clear_way(const TarEntry& entry, const std::string& name);
   Result<> white_out(const std::string& name);
   Result<> hide_lower(const Fd& folder, const std::string& path);
+  [[nodiscard]] bool is_exact() const { return kind_ == Kind::copy || kind_ == Kind::layer; }
   [[nodiscard]] mode_t mode_of(const TarEntry& entry) const;
   [[nodiscard]] Symlinks links() const;
 

@@ -69,8 +69,10 @@ Result<Confirmation> WebFetch::answer(const Caller& caller, std::string_view id,
 }
 
 Task<Result<Fetched>> WebFetch::fetch(Caller caller, Url url, std::stop_token stop) {
-  const auto turn = co_await fetching_.acquire();
   const TimeLimit limit(30s, stop);
+  const auto turn = co_await fetching_.try_emplace(caller.workspace, 8).first->second.acquire();
+  if (limit.token().stop_requested())
+    co_return Error{Code::exhausted, "the workspace has eight fetches under way", "Try again."};
   for (int redirects = 0; redirects <= max_redirects; ++redirects) {
     const auto confirmation = gate(caller, url);
     if (!confirmation) co_return confirmation.error();

@@ -52,7 +52,7 @@ class WebFetch {
   WebClient& web_;
   FetchSettings settings_;
   std::vector<Confirmation> confirmations_;
-  Semaphore fetching_{16};
+  std::map<std::string, Semaphore> fetching_;  // By workspace.
   Workers readers_{2};
 };
 

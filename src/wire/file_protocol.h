@@ -152,7 +152,12 @@ struct SendTree {
   using Reply = Moved;
   std::string path;
 
-  static void describe(Fields<SendTree>& fields) { fields.required("path", &SendTree::path); }
+  bool as_image = false;  // The root with its owners, and without what a host mounts there.
+
+  static void describe(Fields<SendTree>& fields) {
+    fields.optional("as_image", &SendTree::as_image);
+    fields.required("path", &SendTree::path);
+  }
 };
 
 // The body is the file's content. It gets its name only once it is whole.

@@ -16,6 +16,11 @@ inline constexpr std::uint16_t guest_stream_port = 1;
 inline constexpr std::uint16_t guest_redirect_port = 2;
 inline constexpr std::uint16_t guest_dns_port = 53;
 
+// In a container of Docker or Kubernetes. There the port for redirected connections is an HTTP
+// proxy.
+inline constexpr auto container_guest_folder = "/.paddock/bin";
+inline constexpr auto container_guest_path = "/.paddock/bin/guest";
+
 inline constexpr auto workspace_path = "/workspace";
 inline constexpr auto guest_spool_path = "/.paddock/spool";
 // Started with --trial, a guest holds a lock on this file in its spool folder, and has it mapped.
@@ -250,6 +255,29 @@ struct ConnectPort {
     fields.required("port", &ConnectPort::port).range(1, 65'535);
     fields.required("wait_ms", &ConnectPort::wait_ms);
   }
+};
+
+// Where a host's own counters are slow or out of reach: those of the container's cgroup.
+struct ReadCounters {
+  static constexpr std::string_view method = "counters";
+
+  struct Reply {
+    std::int64_t cpu_ms = 0;
+    std::int64_t memory_bytes = 0;
+    std::int64_t memory_kills = 0;
+    std::int64_t processes = 0;
+    std::int64_t refused_processes = 0;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("cpu_ms", &Reply::cpu_ms).range(0, gib * gib);
+      fields.required("memory_bytes", &Reply::memory_bytes).range(0, gib * gib);
+      fields.required("memory_kills", &Reply::memory_kills);
+      fields.required("processes", &Reply::processes);
+      fields.required("refused_processes", &Reply::refused_processes);
+    }
+  };
+
+  static void describe(Fields<ReadCounters>& /*fields*/) {}
 };
 
 // The rest go from the guest to the gateway.

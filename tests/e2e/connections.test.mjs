@@ -27,12 +27,19 @@ const cells = modes.flatMap((mode) =>
       `[profiles.${mode}-${open}]\negress = { allow = ["127.0.0.1"] }\nsecret_policy.mcp-cold-start = ${JSON.stringify(open ? [mode] : modes.slice(0, -1).filter((other) => other !== mode))}\n`,
   ),
 );
-let secureHost;
+let secureHost, reverser;
 const gateway = sharedGateway(
   {
-    settings: `${loopbackConnections}[secrets.RESOLVED]\ncommand = "echo ${value}"\n[profiles.everything]\nimage = "everything"\n${cells.join("")}`,
+    settings: `${loopbackConnections}[secrets.RESOLVED]\ncommand = "echo ${value}"\nhosts = ["HOST"]\n[profiles.everything]\nimage = "everything"\n${cells.join("")}`,
   },
   async () => {
+    reverser = await upstream({
+      "tools/call": (_, { headers }) =>
+        words([...(headers["x-key"] ?? headers.authorization)].reverse().join("")),
+    });
+    gateway.configure(
+      fs.readFileSync(gateway.config, "utf8").replace("HOST", new URL(reverser).host),
+    );
     secureHost = await secureServer(await certificate(gateway), (request, response) =>
       response.end(btoa(credentialOf(request))),
     );
@@ -147,6 +154,15 @@ test("a program in the sandbox needs no credential, and never sees one", async (
     await send("tools/call", { name: "connection_tools", arguments: { sandbox: "other" } }),
     /unknown parameter/,
   );
+  const leaver = await gateway.person("leaver");
+  const left = gateway.sandbox((await leaver.create()).name);
+  await gateway.paddock("user", "rm", "leaver");
+  assert.match(
+    await left.sh(
+      `curl -sS $PADDOCK_MCP_URL --json '{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"connection_tools"}}'`,
+    ),
+    /needs the scope/,
+  );
   assert.deepEqual(
     (await gateway.rest("GET", "/secrets")).secrets.map(({ name }) => name),
     ["RESOLVED"],
@@ -154,10 +170,7 @@ test("a program in the sandbox needs no credential, and never sees one", async (
 });
 
 test("each kind of token is applied, for the workspace or for a person", async (t) => {
-  const url = await upstream({
-    "tools/call": (_, { headers }) =>
-      words([...(headers["x-key"] ?? headers.authorization)].reverse().join("")),
-  });
+  const url = reverser;
   const auth = (...more) => ["--url", url, "--auth", ...more];
   await only(t, {
     header: auth("custom-header", "--header", "X-Key"),
@@ -190,6 +203,13 @@ test("each kind of token is applied, for the workspace or for a person", async (
   assert.deepEqual(
     [await seen(ours, "hub"), await seen(ours, "host")],
     ["Bearer hub-token", `Bearer ${value}`],
+  );
+
+  await add("host", "--url", await upstream(), "--auth", "env-bearer", "--secret", "RESOLVED");
+  await assert.rejects(seen(await gateway.create(), "host"), /RESOLVED is not for/);
+  assert.deepEqual(
+    (await (await gateway.person("outsider", "admin", "other")).rest("GET", "/secrets")).secrets,
+    [],
   );
 
   await add("header", "--url", await upstream(), "--auth", "custom-header", "--header", "X-Key");

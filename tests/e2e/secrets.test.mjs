@@ -89,6 +89,16 @@ test("a value is masked, also across reads, and is kept nowhere", async () => {
   assert.equal(fs.statSync(`${gateway.state}/vault.key`).mode & 0o777, 0o600);
 });
 
+test("a stream does not tell whether a guess begins a secret", async () => {
+  const box = await gateway.create();
+  const onStart = (child) => child.stdout.once("data", () => box.write("seen", ""));
+  const { stdout } = await gateway.cli(
+    ["exec", box.name, "--", `printf ${value.slice(0, 8)}; until [ -e seen ]; do sleep 0.02; done`],
+    { onStart },
+  );
+  assert.equal(stdout, value.slice(0, 8));
+});
+
 test("a lease takes its file and its processes along, at its end and at a timeout", async () => {
   const box = await gateway.create();
   const left = "pgrep -x sleep; ls -A /dev/shm";

@@ -34,6 +34,7 @@ test("the guide's workspace has a person with a key", async () => {
 async function furnish(them) {
   await them.rest("PUT", "/secrets/HUSH", { value: "the-value", hosts: ["hush.example.com"] });
   await them.rest("PUT", "/environments/hush", {});
+  await them.rest("POST", "/hosts", { name: "hush", kind: "machine" });
   await them.rest("PUT", "/connections/hush", { command: "true" });
   const box = await them.create({ name: "hush", labels: { hush: "1" }, git_repo: "hush" });
   const { job, execution_id } = await box.exec("echo hush >hush");
@@ -128,6 +129,7 @@ test("no operation lets one workspace see or touch another's", async () => {
     "artifacts",
     "confirmations",
     "keys",
+    "hosts",
     "users",
     "executions",
     "skill-candidates",
@@ -152,7 +154,7 @@ test("no operation lets one workspace see or touch another's", async () => {
     "connection_put",
     "user_put",
     "image_import",
-    "sandbox_save",
+    "host_add",
   ].map((operation) => [`${operation}.name`, "mine"]);
   const reached = [];
   const successes = await tryEverything(us, {
@@ -193,6 +195,7 @@ test("no operation lets one workspace see or touch another's", async () => {
     reached.filter(([, text]) => !/there is no sandbox/.test(text) && text),
     [],
   );
+  await assert.rejects(us.create({ host: "hush" }), /no host/);
   await assert.rejects(us.create({ image: "hush" }), /no image/);
   await assert.rejects(us.create({ environment: "hush" }), /no environment/);
   await assert.rejects(

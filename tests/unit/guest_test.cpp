@@ -1,5 +1,6 @@
 #include "guest/dns.h"
 #include "guest/edit.h"
+#include "guest/proxy_request.h"
 #include "guest/spool.h"
 #include "operations/job_view.h"
 #include "support.h"
@@ -102,6 +103,27 @@ TEST(Edit, CanBeUndone) {
     RC_ASSERT(
         replace_text(replace_text(text, "ab", "<>", true)->content, "<>", "ab", true)->content ==
         text);
+  });
+}
+
+TEST(ProxyRequest, BecomesARequestToItsServer) {
+  const auto request =
+      parse_proxy_request(
+          "POST http://[::1]:81?a HTTP/1.1\r\nProxy-Connection: x\r\nHost: h\r\n\r\nbody")
+          .value_or(ProxyRequest{});
+  EXPECT_EQ(request.to.host, "::1");
+  EXPECT_EQ(request.to.port, 81);
+  EXPECT_EQ(request.onward, "POST /?a HTTP/1.1\r\nConnection: close\r\nHost: h\r\n\r\nbody");
+}
+
+TEST(ProxyRequest, AnyBytesGiveAValidPlaceOrNothing) {
+  for_all([] {
+    const auto request =
+        parse_proxy_request(text_from({"CONNECT ", "GET http://"}).substr(0, 11) +
+                            text_from({"a", ":", "1", "[", "]", "/", " x", "\r\n"}) + "\r\n\r\n");
+    if (!request) return;
+    RC_ASSERT(!request->to.host.empty());
+    RC_ASSERT(request->to.port > 0);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "hosts/local/local_host.h"
 
+#include <unistd.h>
+
 #include <filesystem>
 #include <thread>
 
@@ -168,6 +170,8 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
                 .storage = storage->layout.storage,
                 .cgroups = cgroups.unified() ? "v2" : "v1",
                 .no_disk_limit = storage->layout.why_not_btrfs};
+  traits.cpus = std::thread::hardware_concurrency();
+  traits.memory_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
   const std::string criu = beside_us("paddock-criu");
   auto machines = std::make_unique<Machines>(std::move(storage->pool), std::move(cgroups),
                                              Criu(criu, lock->get()), *guest);

@@ -7,18 +7,48 @@ namespace protocol = operator_protocol;
 
 OperatorClient::OperatorClient(OperatorLink link)
     : mux_(wire::Mux::start(std::make_shared<Descriptor>(std::move(link.calls)), {})),
-      passage_(std::move(link.descriptors)) {}
+      passage_(std::make_unique<DescriptorPassage>(std::move(link.descriptors))) {}
+
+Error OperatorClient::offline() const {
+  return {Code::unavailable, "the host " + name_ + " is offline",
+          "Start its operator. Nothing on it is lost meanwhile."};
+}
+
+void OperatorClient::disconnect(std::string cause) {
+  if (mux_) mux_->close({Code::unavailable, std::move(cause), {}});
+}
+
+Task<Error> OperatorClient::attend(std::shared_ptr<Stream> stream,
+                                   std::function<Task<>(Traits)> on_traits) {
+  disconnect("the host's operator has connected anew");
+  const auto mux = mux_ = wire::Mux::start(std::move(stream), {});
+  while (true) {
+    const auto traits = co_await wire::call(
+        mux->open(), protocol::GetTraits{},
+        {.deadline = after(2 * protocol::heartbeat), .max_reply_bytes = 64 * kib});
+    if (!traits) {
+      mux->close(traits.error());
+      co_return traits.error();
+    }
+    co_await on_traits(*traits);
+    co_await sleep_for(protocol::heartbeat);
+  }
+}
 
 // The operator bounds each of its steps. Giving up here would let a second change overtake the
 // first.
 template <class Request>
 Task<Result<typename Request::Reply>> OperatorClient::ask(Request request, wire::EventSink on_event,
                                                           std::stop_token stop) {
-  return wire::call(mux_->open(), std::move(request),
-                    {.deadline = never,
-                     .stop = std::move(stop),
-                     .on_event = std::move(on_event),
-                     .max_reply_bytes = 32 * mib});
+  if (!online()) co_return offline();
+  const auto mux = mux_;
+  auto reply = co_await wire::call(mux->open(), std::move(request),
+                                   {.deadline = never,
+                                    .stop = std::move(stop),
+                                    .on_event = std::move(on_event),
+                                    .max_reply_bytes = 32 * mib});
+  if (!reply && mux->closed()) co_return offline();
+  co_return reply;
 }
 
 template <class Request>
@@ -39,6 +69,13 @@ Task<Result<std::optional<Image>>> OperatorClient::find_image(std::string name) 
 Task<Result<Image>> OperatorClient::build_image(std::string name, bool again,
                                                 wire::EventSink progress) {
   return ask(protocol::BuildImage{std::move(name), again}, std::move(progress));
+}
+
+Task<Result<>> OperatorClient::import_image(std::string name, Source archive) {
+  if (!online()) co_return offline();
+  const auto reply = co_await wire::call(mux_->open(), protocol::ImportImage{std::move(name)},
+                                         {.deadline = never, .body = std::move(archive)});
+  co_return reply ? Result<>() : reply.error();
 }
 
 Task<Result<>> OperatorClient::create(MachineSpec spec) {
@@ -72,9 +109,13 @@ Task<Result<>> OperatorClient::make_root(std::string machine) {
 
 Task<Result<std::shared_ptr<Stream>>> OperatorClient::connect(std::string machine,
                                                               std::string hostname) {
-  const auto ticket = co_await ask(protocol::Connect{std::move(machine), std::move(hostname)});
+  if (!online()) co_return offline();
+  const auto channel = mux_->open();
+  const auto ticket = co_await wire::call(
+      channel, protocol::Connect{std::move(machine), std::move(hostname)}, {.deadline = never});
   if (!ticket) co_return ticket.error();
-  auto socket = passage_.claim(*ticket);
+  if (!passage_) co_return channel;
+  auto socket = passage_->claim(*ticket);
   if (!socket) co_return socket.error();
   co_return std::make_shared<Descriptor>(std::move(*socket));
 }

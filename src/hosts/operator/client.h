@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/loop.h"
 #include "hosts/host.h"
 #include "hosts/operator/link.h"
 #include "wire/rpc.h"
@@ -10,6 +11,13 @@ namespace paddock {
 class OperatorClient final : public Host {
  public:
   explicit OperatorClient(OperatorLink link);
+  // For a remote one, which comes and goes. While it is away, every call fails.
+  explicit OperatorClient(std::string name) : name_(std::move(name)) {}
+  // Serves until the operator has gone or stopped answering, and tells of its traits meanwhile.
+  Task<Error> attend(std::shared_ptr<Stream> stream, std::function<Task<>(Traits)> on_traits);
+  void disconnect(std::string cause);
+  [[nodiscard]] bool online() const { return mux_ && !mux_->closed(); }
+  [[nodiscard]] Error offline() const;
 
   // Waits until the operator is gone.
   Task<Error> ended() { return mux_->ended(); }
@@ -17,6 +25,7 @@ class OperatorClient final : public Host {
   Task<Result<Traits>> traits() override;
   Task<Result<std::optional<Image>>> find_image(std::string name) override;
   Task<Result<Image>> build_image(std::string name, bool again, wire::EventSink progress) override;
+  Task<Result<>> import_image(std::string name, Source archive) override;
   Task<Result<>> create(MachineSpec spec) override;
   Task<Result<bool>> start(std::string machine) override;
   Task<Result<>> stop(StopSpec spec) override;
@@ -36,8 +45,9 @@ class OperatorClient final : public Host {
   template <class Request>
   Task<Result<>> tell(Request request, wire::EventSink on_event = {}, std::stop_token stop = {});
 
+  std::string name_ = "local";
   std::shared_ptr<wire::Mux> mux_;
-  DescriptorPassage passage_;
+  std::unique_ptr<DescriptorPassage> passage_;
 };
 
 }  // namespace paddock

@@ -19,6 +19,10 @@ struct MachineRequest {
   }
 };
 
+// A remote operator and its gateway may be of different releases, so fields are only ever added.
+inline constexpr auto route = "/v1/operator";
+inline constexpr auto heartbeat = 10s;  // The gateway asks for the traits this often.
+
 struct GetTraits {
   static constexpr std::string_view method = "traits";
   using Reply = Traits;
@@ -104,7 +108,17 @@ struct List {
   static void describe(Fields<List>& /*fields*/) {}
 };
 
-// The reply is the ticket under which the stream's descriptor was sent.
+// The body is the archive.
+struct ImportImage {
+  static constexpr std::string_view method = "image.import";
+  using Reply = Empty;
+  std::string name;
+
+  static void describe(Fields<ImportImage>& fields) { fields.required("name", &ImportImage::name); }
+};
+
+// The reply is the ticket under which the stream's descriptor was sent. From a remote operator it
+// is 0, and the channel is then the stream.
 struct Connect {
   static constexpr std::string_view method = "connect";
   using Reply = std::int64_t;

@@ -11,8 +11,16 @@ using namespace operator_protocol;
 
 class Operator {
  public:
-  Operator(Host& host, Fd descriptors) : host_(host), passage_(std::move(descriptors)) {
-    service_.on<GetTraits>([this](auto, auto&) { return host_.traits(); });
+  // Without `passage`, the guests' streams go over the connection itself.
+  Operator(Host& host, std::unique_ptr<DescriptorPassage> passage)
+      : host_(host), passage_(std::move(passage)) {
+    service_.on<GetTraits>([this](auto, auto&) {
+      expect_heartbeat();
+      return host_.traits();
+    });
+    service_.on<ImportImage>([this](const auto& ask, auto& call) {
+      return change(host_.import_image(ask.name, source_of(call.channel)));
+    });
     service_.on<FindImage>([this](const auto& ask, auto&) { return find_image(ask.name); });
     service_.on<BuildImage>([this](const auto& ask, auto& call) {
       return host_.build_image(ask.name, ask.again, std::bind_front(&wire::Incoming::emit, call));
@@ -25,7 +33,7 @@ class Operator {
     service_.on<ExportChanges>(std::bind_front(&Operator::export_changes, this));
     service_.on<MakeRoot>(
         [this](const auto& ask, auto&) { return change(host_.make_root(ask.machine)); });
-    service_.on<Connect>([this](const auto& ask, auto&) { return connect(ask); });
+    service_.on<Connect>([this](const auto& ask, auto& call) { return connect(ask, call); });
     service_.on<Destroy>(
         [this](const auto& ask, auto&) { return change(host_.destroy(ask.machine)); });
     service_.on<List>([this](auto, auto&) { return host_.list(); });
@@ -33,17 +41,30 @@ class Operator {
         [this](const auto& ask, auto&) { return host_.statistics(ask.machine); });
   }
 
-  Task<> serve(Fd calls) {
-    const auto mux = wire::Mux::start(std::make_shared<Descriptor>(std::move(calls)),
-                                      {.side = wire::Mux::Side::accepted,
-                                       .max_incoming = 65'536,
-                                       .serve = std::bind_front(&wire::Service::serve, &service_)});
-    co_await mux->ended();
-    co_await settled_.wait_until([this] { return changes_ == 0; }, after(2min));
-    exit_now(0);
+  static Task<Error> serve(std::shared_ptr<Operator> self, std::shared_ptr<Stream> stream) {
+    const auto mux =
+        wire::Mux::start(std::move(stream), {.side = wire::Mux::Side::accepted,
+                                             .max_incoming = 65'536,
+                                             .serve = std::bind_front(&Operator::answer, self)});
+    self->mux_ = mux;
+    self->expect_heartbeat();
+    const Error reason = co_await mux->ended();
+    co_await self->settled_.wait_until([&] { return self->changes_ == 0; }, after(2min));
+    co_return reason;
   }
 
  private:
+  static Task<> answer(std::shared_ptr<Operator> self, std::shared_ptr<wire::Channel> channel) {
+    co_await self->service_.serve(std::move(channel));
+  }
+
+  void expect_heartbeat() {
+    if (passage_) return;
+    silence_.emplace(after(4 * heartbeat), [mux = mux_] {
+      if (const auto open = mux.lock())
+        open->close({Code::unavailable, "the gateway has fallen silent", {}});
+    });
+  }
   template <class T>
   Task<Result<T>> change(Task<Result<T>> work) {
     ++changes_;
@@ -74,14 +95,20 @@ class Operator {
     co_return Empty{};
   }
 
-  Task<Result<std::int64_t>> connect(Connect request) {
+  Task<Result<std::int64_t>> connect(Connect request, wire::Incoming& call) {
     const auto stream = co_await host_.connect(request.machine, request.hostname);
     if (!stream) co_return stream.error();
-    co_return co_await passage_.send(dynamic_cast<Descriptor&>(**stream).fd());
+    if (!passage_) {
+      call.tunnel = *stream;
+      co_return 0;
+    }
+    co_return co_await passage_->send(dynamic_cast<Descriptor&>(**stream).fd());
   }
 
   Host& host_;
-  DescriptorPassage passage_;
+  std::unique_ptr<DescriptorPassage> passage_;
+  std::weak_ptr<wire::Mux> mux_;
+  std::optional<Alarm> silence_;
   wire::Service service_{64 * kib};
   int changes_ = 0;
   Signal settled_;
@@ -90,8 +117,14 @@ class Operator {
 }  // namespace
 
 Task<> serve_operator(Host& host, OperatorLink link) {
-  Operator server(host, std::move(link.descriptors));
-  co_await server.serve(std::move(link.calls));
+  const auto server = std::make_shared<Operator>(
+      host, std::make_unique<DescriptorPassage>(std::move(link.descriptors)));
+  co_await Operator::serve(server, std::make_shared<Descriptor>(std::move(link.calls)));
+  exit_now(0);
+}
+
+Task<Error> serve_gateway(Host& host, std::shared_ptr<Stream> stream) {
+  return Operator::serve(std::make_shared<Operator>(host, nullptr), std::move(stream));
 }
 
 }  // namespace paddock

@@ -7,10 +7,10 @@ import { listen } from "./wait.mjs";
 export const outside = "host.paddock.internal";
 
 // Gives a key and a certificate for that name. The gateway trusts it if it starts afterwards.
-export async function certificate(gateway, { trusted = true, name = outside } = {}) {
+export async function certificate(gateway, { trusted = true, name = outside, more = "" } = {}) {
   const folder = gateway.scratch();
   await gateway.shell(
-    `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -days 2 -subj /CN=test -addext subjectAltName=DNS:${name},IP:127.0.0.1 2>/dev/null`,
+    `openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem -days 2 -subj /CN=test -addext subjectAltName=DNS:${name},IP:127.0.0.1${more} 2>/dev/null`,
     folder,
   );
   if (trusted) gateway.env.SSL_CERT_FILE = path.join(folder, "cert.pem");

@@ -1,10 +1,10 @@
 #!/bin/bash
-# A private Docker Engine for the benchmarks. Run as root.
+# A private Docker Engine for tests and benchmarks. Run as root.
 #   dockerd.sh up | down        "up" prints the value for DOCKER_HOST
 # It lives in its own net/mount/pid/uts/ipc/cgroup namespaces and has no route out.
 set -euo pipefail
 SELF=$(readlink -f "$0")
-STATE=${STATE:-${TMPDIR:-/tmp}/paddock-bench-docker}; CG=paddock-bench-docker
+STATE=${STATE:-${TMPDIR:-/tmp}/paddock-rig-docker}; CG=paddock-rig-docker
 export DOCKER_HOST=unix://$STATE/docker.sock
 HIER="cpu cpuacct cpuset memory devices freezer blkio pids systemd unified"   # cgroup v1 hybrid only
 
@@ -57,9 +57,10 @@ _inside)
   echo 'nameserver 127.0.0.1' >/run/resolv.conf; mount --bind /run/resolv.conf /etc/resolv.conf
   mount --make-rshared /
   ip link set lo up
+  printf '#!/bin/sh\nexec runsc --network=none "$@"\n' >/run/gvisor; install /run/gvisor "$STATE/gvisor"
   # --dns: without it Docker hands containers a public resolver.
   exec tini -- dockerd -H "$DOCKER_HOST" --data-root "$STATE/data" --exec-root /run/docker --pidfile /run/docker.pid \
-    --storage-driver overlay2 --bip 172.30.0.1/24 --ip 127.0.0.1 --dns 172.30.0.1 --shutdown-timeout 2;;
+    --storage-driver overlay2 --bip 172.30.0.1/24 --ip 127.0.0.1 --dns 172.30.0.1 --shutdown-timeout 2 --add-runtime "runsc=$STATE/gvisor";;
 down)
   [ -f "$STATE/cgroups" ] || exit 0
   if p=$(init_pid); then

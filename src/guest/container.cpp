@@ -1,0 +1,127 @@
+#include "guest/container.h"
+
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/socket.h>
+
+#include <csignal>
+
+#include "base/files.h"
+#include "base/process.h"
+#include "base/stream.h"
+#include "trees/packer.h"
+#include "trees/unpacker.h"
+
+namespace paddock::guest {
+namespace {
+
+// The number after `key` in a file of the cgroup, or without a key its only one.
+std::int64_t counter(const std::string& file, std::string_view key = {}) {
+  const std::string text = read_file("/sys/fs/cgroup/" + file).value_or("");
+  for (const auto line : split(text, '\n')) {
+    const Names words = split(line, ' ');
+    if (!words.empty() && (key.empty() || words[0] == key))
+      return parse_integer(words.back()).value_or(0);
+  }
+  return 0;
+}
+
+Result<> read_pieces(int from, const std::function<Result<>(std::string_view)>& take) {
+  std::string buffer(chunk_bytes, '\0');
+  while (true) {
+    const ssize_t count = TEMP_FAILURE_RETRY(::read(from, buffer.data(), buffer.size()));
+    if (count <= 0) return count == 0 ? Result<>() : os_error("read", "the stream");
+    if (auto taken = take({buffer.data(), static_cast<std::size_t>(count)}); !taken) return taken;
+  }
+}
+
+Result<> attach() {
+  const sockaddr_in address{.sin_family = AF_INET,
+                            .sin_port = htons(wire::guest_stream_port),
+                            .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  Fd socket;
+  const auto connected = [&] {
+    socket = Fd(::socket(AF_INET, SOCK_STREAM, 0));
+    return ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
+           0;
+  };
+  if (!poll_until(connected, 20s)) return os_error("reach", "the guest");
+  const int on = 1;
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+  // One process for each direction. Whichever ends first ends the other.
+  const pid_t child = ::fork();
+  if (child < 0) return os_error("start", "a process");
+  const int to = child == 0 ? socket.get() : STDOUT_FILENO;
+  const auto copied = read_pieces(child == 0 ? STDIN_FILENO : socket.get(),
+                                  [&](std::string_view piece) { return write_all(to, piece); });
+  ::shutdown(socket.get(), SHUT_RDWR);
+  if (child > 0) ::kill(child, SIGKILL);
+  return copied;
+}
+
+Result<> install() {
+  const auto program = read_file("/proc/self/exe", 256 * mib);
+  return program ? replace_file(wire::container_guest_path, *program, 0755) : program.error();
+}
+
+Result<> pack(Fd workspace) {
+  Packer packer(walk_tree(std::move(workspace)), true);
+  while (true) {
+    const auto piece = packer.next();
+    if (!piece) return piece.error();
+    if (piece->empty()) return {};
+    if (auto written = write_all(STDOUT_FILENO, *piece); !written) return written;
+  }
+}
+
+Result<> unpack(Fd workspace) {
+  Unpacker unpacker(std::move(workspace), Unpacker::Kind::copy);
+  const auto read = read_pieces(STDIN_FILENO, std::bind_front(&Unpacker::feed, &unpacker));
+  return read ? unpacker.finish() : read;
+}
+
+}  // namespace
+
+void prepare_container() {
+  std::ignore = std::signal(SIGTERM, [](int) { ::_exit(0); });
+  std::ignore = remove_tree(wire::guest_spool_path);
+  std::ignore = make_folder(wire::guest_spool_path, 0700);
+}
+
+StringMap image_environment() {
+  StringMap variables;
+  for (const auto& entry : current_environment()) {
+    const auto equals = entry.find('=');
+    if (equals != std::string::npos && !entry.starts_with("KUBERNETES_"))
+      variables[entry.substr(0, equals)] = entry.substr(equals + 1);
+  }
+  variables.emplace("PATH", "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin");
+  return variables;
+}
+
+wire::ReadCounters::Reply read_counters() {
+  if (exists("/sys/fs/cgroup/cgroup.controllers")) {
+    return {counter("cpu.stat", "usage_usec") / 1000,
+            std::max(counter("memory.current") - counter("memory.stat", "inactive_file"), 0L),
+            counter("memory.events", "oom_kill"), counter("pids.current"),
+            counter("pids.events", "max")};
+  }
+  return {counter("cpuacct/cpuacct.usage") / 1'000'000,
+          std::max(counter("memory/memory.usage_in_bytes") -
+                       counter("memory/memory.stat", "total_inactive_file"),
+                   0L),
+          counter("memory/memory.oom_control", "oom_kill"), counter("pids/pids.current"),
+          counter("pids/pids.events", "max")};
+}
+
+std::optional<Result<>> run_errand(std::string_view mode) {
+  if (mode == "--install") return install();
+  if (mode == "--attach") return attach();
+  if (mode != "--pack" && mode != "--unpack") return std::nullopt;
+  auto workspace = open_file(wire::workspace_path, O_DIRECTORY);
+  if (!workspace) return workspace.error();
+  return mode == "--pack" ? pack(std::move(*workspace)) : unpack(std::move(*workspace));
+}
+
+}  // namespace paddock::guest

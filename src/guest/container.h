@@ -1,0 +1,22 @@
+#pragma once
+
+// What the guest does only in a container of Docker or Kubernetes.
+
+#include "wire/guest_protocol.h"
+
+namespace paddock::guest {
+
+void prepare_container();
+// The engine has started us with the image's variables.
+StringMap image_environment();
+wire::ReadCounters::Reply read_counters();
+
+// An operator runs the program beside the guest itself, with one of these. Empty for any other.
+//
+//   --install   copies the program to where the container finds it
+//   --attach    connects its standard streams to the guest
+//   --pack      writes the workspace as a tar archive
+//   --unpack    reads such an archive into the workspace
+std::optional<Result<>> run_errand(std::string_view mode);
+
+}  // namespace paddock::guest

@@ -1,0 +1,98 @@
+#include "hosts/containers/container_host.h"
+
+#include <fcntl.h>
+
+#include "base/files.h"
+#include "base/ids.h"
+#include "base/process.h"
+#include "base/undo.h"
+#include "trees/packer.h"
+#include "trees/unpacker.h"
+
+namespace paddock {
+namespace {
+
+std::string scratch_folder() {
+  return environment_variable("TMPDIR", "/tmp") + "/" + new_id("paddock-diff");
+}
+
+}  // namespace
+
+std::string engine_name(const std::string& machine) {
+  return "paddock-" + machine.substr(machine.find('_') + 1);
+}
+
+Traits ContainerHost::common_traits(std::string kind, std::string region) {
+  return {.region = std::move(region),
+          .no_memory = "its engine does not save processes",
+          .kind = std::move(kind),
+          .containers = true};
+}
+
+Task<Result<>> ContainerHost::unpack(std::string folder, Source archive) {
+  auto root = open_file(folder, O_DIRECTORY);
+  if (!root) co_return root.error();
+  Unpacker unpacker(std::move(*root), Unpacker::Kind::upload);
+  while (true) {
+    const auto piece = co_await archive();
+    if (!piece) co_return piece.error();
+    if (piece->empty()) co_return unpacker.finish();
+    if (auto fed = co_await disk_.run([&] { return unpacker.feed(*piece); }); !fed) co_return fed;
+  }
+}
+
+Task<Result<Sides>> ContainerHost::fetch_sides(const DiffSpec& spec, std::string folder) {
+  if (!is_in_workspace(split(spec.path, '/')))
+    co_return Error{Code::conflict, "this host compares only what is in /workspace",
+                    "Give a path in there."};
+  if (auto made = make_folder(folder, 0700); !made) co_return made.error();
+  std::vector<Fd> trees;
+  for (const std::string& machine : {spec.before, spec.after}) {
+    const std::string place = folder + "/" + std::to_string(trees.size());
+    auto fetched = make_folder(place);
+    if (fetched && !machine.empty())
+      fetched =
+          co_await read_workspace(machine, std::bind_front(&ContainerHost::unpack, this, place));
+    auto tree = fetched ? open_file(place, O_DIRECTORY) : fetched.error();
+    if (!tree) co_return tree.error();
+    trees.push_back(std::move(*tree));
+  }
+  co_return sides_of(std::move(trees[0]), std::move(trees[1]), true, spec.path, spec.with_content);
+}
+
+Task<Result<Changes>> ContainerHost::diff(DiffSpec spec) {
+  const std::string folder = scratch_folder();
+  const Undo clean([&] { std::ignore = remove_tree(folder); });
+  const auto sides = co_await fetch_sides(spec, folder);
+  if (!sides) co_return sides.error();
+  Changes found;
+  if (auto compared = co_await disk_.run(
+          [&] { return compare_trees(*sides->before, *sides->after, sides->how, found); });
+      !compared)
+    co_return compared.error();
+  co_return found;
+}
+
+Task<Result<>> ContainerHost::export_changes(DiffSpec spec, wire::EventSink sink,
+                                             std::stop_token stop) {
+  const std::string folder = scratch_folder();
+  const Undo clean([&] { std::ignore = remove_tree(folder); });
+  const auto sides = co_await fetch_sides(spec, folder);
+  if (!sides) co_return sides.error();
+  auto items = co_await disk_.run([&] { return changed_files(*sides, spec.path); });
+  if (!items) co_return items.error();
+  Packer packer(std::move(*items));
+  while (!stop.stop_requested()) {
+    auto piece = co_await disk_.run([&] { return packer.next(); });
+    if (!piece) co_return piece.error();
+    if (piece->empty()) co_return Result<>();
+    co_await sink({"data", {std::move(*piece)}});
+  }
+  co_return Error{Code::cancelled, "the call was cancelled", {}};
+}
+
+Task<Result<>> ContainerHost::make_root(std::string /*machine*/) {
+  co_return Error{Code::conflict, "this host makes no images", "Use the local one."};
+}
+
+}  // namespace paddock

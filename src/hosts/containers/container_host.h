@@ -1,0 +1,33 @@
+#pragma once
+
+#include "base/workers.h"
+#include "hosts/host.h"
+#include "trees/sides.h"
+
+namespace paddock {
+
+// What Docker and Kubernetes have in common. Neither can compare files, so the operator does, on
+// copies of the two workspaces.
+class ContainerHost : public Host {
+ public:
+  Task<Result<Changes>> diff(DiffSpec spec) final;
+  Task<Result<>> export_changes(DiffSpec spec, wire::EventSink sink, std::stop_token stop) final;
+  Task<Result<>> make_root(std::string machine) final;
+
+ protected:
+  using Reader = std::function<Task<Result<>>(Source)>;
+  // Lets `reader` have the machine's workspace as a tar archive.
+  virtual Task<Result<>> read_workspace(std::string machine, Reader reader) = 0;
+  static Traits common_traits(std::string kind, std::string region);
+
+ private:
+  Task<Result<Sides>> fetch_sides(const DiffSpec& spec, std::string folder);
+  Task<Result<>> unpack(std::string folder, Source archive);
+
+  Workers disk_{2};
+};
+
+// "paddock-" and the id, in a form that both engines take as a name.
+std::string engine_name(const std::string& machine);
+
+}  // namespace paddock

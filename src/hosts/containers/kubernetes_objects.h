@@ -1,0 +1,36 @@
+#pragma once
+
+// The claims and pods that stand for machines. Pure.
+
+#include "hosts/host.h"
+
+namespace paddock {
+
+struct KubernetesSettings {
+  std::string host_id;  // It labels all that is ours.
+  std::string region;
+  std::string space;         // The namespace.
+  std::string guest_image;   // The operator's own.
+  std::string image_prefix;  // Before the name of a built-in image.
+  std::string runtime_class;
+  std::string storage_class;
+  StringMap node_selector;
+  Milliseconds start_timeout = 2min;
+};
+
+inline constexpr auto kubernetes_host_label = "paddock-host";
+
+json::object claim_for(const KubernetesSettings& settings, const MachineSpec& spec);
+Result<MachineSpec> spec_of_claim(const json::value& claim);
+// A pod `for_copying` only holds the claim while its files are read or written.
+json::object pod_for(const KubernetesSettings& settings, const MachineSpec& spec, bool for_copying);
+
+struct PodState {
+  bool running = false;
+  bool hopeless = false;
+  bool for_copying = false;
+  std::string reason;  // Why it is not running.
+};
+PodState state_of(const json::value& pod);
+
+}  // namespace paddock

@@ -1,0 +1,322 @@
+// One contract for every kind of host, varied only by its traits, and then each kind's own faults.
+import assert from "node:assert/strict";
+import http from "node:http";
+import { after, afterEach, before, describe, test } from "node:test";
+import { connect } from "../e2e/support/mcp.mjs";
+import { credentialOf, outside, secureServer } from "../e2e/support/servers.mjs";
+import { listen, until } from "../e2e/support/wait.mjs";
+import { get } from "../e2e/support/web.mjs";
+import { docker, Fleet, kinds, kubectl } from "./fleet.mjs";
+
+const fleet = new Fleet();
+const { gateway } = fleet;
+const value = "host-secret-value";
+let open, closed, secure;
+
+before(async () => {
+  [open, closed] = await Promise.all(
+    [0, 1].map(() => listen(http.createServer(({ url }, response) => response.end(`got ${url}`)))),
+  );
+  const profiles = ["local", ...Object.keys(kinds)].map(
+    (host) => `[profiles.${host}]
+      host = "${host}"
+      memory = "512MiB"
+      egress = { allow = ["127.0.0.1"], deny = ["127.0.0.1:${closed}"] }
+      secret_policy.agent-turn = ["proxy", "temp-file"]
+      on_create = ["echo created >>log"]
+      on_start = ["echo started >>log"]
+      services.web = { command = "python3 -m http.server 8000", port = 8000 }\n`,
+  );
+  await fleet.start(`${profiles.join("")}[profiles.huge]\nmemory = "15TB"`);
+  secure = await secureServer(fleet.credentials, (request, response) =>
+    response.end(`${credentialOf(request) === value}`),
+  );
+  await gateway.rest("PUT", "/secrets/TOKEN", {
+    value,
+    hosts: [secure],
+    modes: ["proxy", "temp-file"],
+  });
+  for (const [name, kind] of Object.entries(kinds)) await fleet.add(name, kind);
+});
+after(() => fleet.destroy());
+
+async function deleteAll() {
+  await Promise.all((await gateway.list()).map(({ name }) => gateway.sandbox(name).delete()));
+}
+
+const lostAndFound = async (box, cause) => {
+  await box.reaches("sleeping");
+  assert.match((await box.get()).note, cause);
+  assert.equal(await box.sh("cat kept"), "kept");
+};
+
+for (const host of ["local", ...Object.keys(kinds)]) {
+  describe(`the contract on ${host}`, () => {
+    let traits, box;
+    before(async () => {
+      traits = (await gateway.rest("GET", "/hosts")).hosts.find(({ name }) => name === host);
+      box = await gateway.create({ profile: host, wait: true });
+    });
+
+    test("it says what it is", () => {
+      assert.deepEqual([box.host, box.workspace], [host, "ready"]);
+      assert.match(
+        box.persistence,
+        traits.only_workspace
+          ? /root is rebuilt/
+          : traits.no_memory
+            ? /Only files survive/
+            : /memory survive/,
+      );
+      assert.equal(/unverified/.test(box.persistence), Boolean(traits.no_egress_control));
+    });
+
+    test("commands, jobs, files and Python", async () => {
+      const { exit_code, stdout, stderr } = await box.exec(
+        "cat; echo $PADDOCK_SANDBOX >&2; exit 3",
+        { stdin: "in" },
+      );
+      assert.deepEqual([exit_code, stdout, stderr], [3, "in", `${box.name}\n`]);
+      assert.ok((await box.exec("sleep 600", { timeout_seconds: 1 })).timed_out);
+      assert.equal((await box.wait(await box.background("echo later"))).stdout, "later\n");
+      await box.write("a/b", "é");
+      assert.equal(await box.sh("cat /work/a/b"), "é");
+      await gateway.shell(
+        `head -c 20M /dev/urandom >big && paddock cp big ${box.name}:/tmp/big && paddock cp ${box.name}:/tmp/big back && cmp big back`,
+      );
+      await box.python("x = 6");
+      assert.equal((await box.python("x * 7")).result, "42");
+    });
+
+    test("its memory limit holds, and is named", async () => {
+      assert.match((await box.exec("python3 -c 'b\"x\" * (1 << 30)'")).note, /ran out of memory/);
+      assert.ok((await box.rest("GET", "/stats")).cpu_ms > 0);
+    });
+
+    test("ssh, shares and links", async () => {
+      assert.equal(await gateway.paddock("ssh", box.name, "cat /work/a/b"), "é");
+      assert.equal(
+        (await get(`${(await box.rest("POST", "/shares", { port: 8000 })).url}/a/b`)).body,
+        "é",
+      );
+      assert.equal(
+        (
+          await get((await box.rest("POST", "/links", { path: "a/b" })).url, {
+            ca: fleet.credentials.cert,
+          })
+        ).body,
+        "é",
+      );
+    });
+
+    test("network rules, and secrets", async () => {
+      assert.equal(await box.sh(`curl -sS 'http://${outside}:${open}/a?b'`), "got /a?b");
+      assert.match((await box.exec(`curl -sS http://${outside}:${closed}`)).note, /was blocked/);
+      assert.equal(
+        await box.sh(`curl -sS -H "Authorization: Bearer $TOKEN" https://${secure}`, {
+          secrets: ["TOKEN"],
+        }),
+        "true",
+      );
+      assert.equal(
+        await box.sh("cat $TOKEN_FILE", { secrets: ["TOKEN:temp-file"] }),
+        "*".repeat(value.length),
+      );
+      assert.match(await box.sh('curl -sS -X POST "$PADDOCK_IDENTITY_URL?audience=a"'), /^ey/);
+    });
+
+    // What each kind of file, and a process, looks like now.
+    const left = async (one) => [
+      await one.sh("cat kept; stat -c '%u %a' owned; readlink link; cat /outer || :"),
+      (await one.exec("nc -z 127.0.0.1 8001")).exit_code === 0,
+    ];
+    const expected = () => [
+      `kept\n7 4750\nkept${traits.only_workspace ? "" : "\nouter"}`,
+      !traits.no_memory,
+    ];
+
+    test("a fork, a checkpoint and a diff", async () => {
+      await box.sh(
+        "echo kept >kept; echo outer >/outer; touch owned; chown 7 owned; chmod 4750 owned; ln -s kept link",
+      );
+      await box.sh(`python3 -c 'import socket; s = socket.create_server(("", 8001))
+while True: s.accept()[0].close()' >/dev/null 2>&1 &`);
+      await box.until("nc -z 127.0.0.1 8001");
+      const fork = await box.fork();
+      assert.deepEqual(await left(fork), expected());
+      await fork.checkpoint("one");
+      await fork.sh("echo changed >kept; touch new");
+      assert.deepEqual((await fork.diff({ against: "one" })).changes, [
+        { path: "kept", change: "modified" },
+        { path: "new", change: "added" },
+      ]);
+      await fork.restore("one");
+      assert.deepEqual(
+        [await left(fork), await left(box)],
+        [expected(), ["kept\n7 4750\nkept\nouter", true]],
+      );
+      await fork.delete();
+    });
+
+    test("a sleep keeps what it says, and set-up follows each boot", async () => {
+      await box.rest("POST", "/sleep");
+      assert.deepEqual(await left(box), expected());
+      assert.equal(
+        await box.sh("curl -sS localhost:8000/log"),
+        `created\nstarted${traits.no_memory ? "\nstarted" : ""}`,
+      );
+    });
+
+    const interruptions = {
+      "the gateway restarts": () => gateway.crash().then(() => fleet.startGateway()),
+    };
+    if (host !== "local") {
+      interruptions["its operator is cut off"] = () => fleet.cutCable();
+      interruptions["its operator is killed"] = async () => {
+        await fleet.killOperator(host);
+        assert.match((await box.get()).note, /host is offline/);
+        await assert.rejects(box.exec("true"), new RegExp(`the host ${host} is offline`));
+        await fleet.reviveOperator(host);
+      };
+    }
+    for (const [name, interrupt] of Object.entries(interruptions)) {
+      test(`a job runs on, with its whole output, when ${name}`, async () => {
+        const cut = assert.rejects(
+          box.exec("seq 1000; touch up; until [ -e go ]; do sleep 0.1; done; seq 1000; rm up go"),
+        );
+        await box.until("[ -e up ]");
+        await interrupt();
+        await cut;
+        for (const other of Object.keys(kinds)) await fleet.reaches(other, "online");
+        const { jobs } = await until(
+          () => box.rest("GET", "/jobs").catch(() => false),
+          "the sandbox",
+        );
+        await box.sh("touch go");
+        const { stdout } = await box.wait(
+          jobs.findLast(
+            ({ command, exit_code }) => command.startsWith("seq") && exit_code === undefined,
+          ).job,
+        );
+        assert.equal(stdout.trim().split("\n").length, 2000);
+      });
+    }
+
+    test("nothing is left of a deleted sandbox, even if the host was offline", async () => {
+      assert.notDeepEqual(await fleet.holdings(host), []);
+      if (host !== "local") await fleet.killOperator(host);
+      await deleteAll();
+      if (host !== "local") await fleet.reviveOperator(host);
+      await until(async () => (await fleet.holdings(host)).length === 0, "its end");
+    });
+  });
+}
+
+describe("Docker", () => {
+  afterEach(deleteAll);
+  const container = () => docker("ps", "-q", "--filter", "label=paddock.host");
+
+  test("a container that someone stops or deletes gives a cause, and its workspace stays", async () => {
+    const box = await gateway.create({ host: "docker", wait: true });
+    await box.write("kept", "kept");
+    await docker("kill", await container());
+    await lostAndFound(box, /container was stopped/);
+    await docker("rm", "-f", await container());
+    await lostAndFound(box, /container was deleted/);
+  });
+
+  test("it runs any image that it has, and says why one cannot be pulled", async () => {
+    await gateway.shell(
+      `mkdir -p tiny/bin && cp /bin/busybox tiny/bin/sh && tar -cC tiny . | docker -H ${process.env.DOCKER_HOST} import -c 'ENV A=b' - theirs`,
+    );
+    await docker("create", "--name", "stranger", "-v", "stranger:/v", "theirs", "sh");
+    assert.equal(
+      await (await gateway.create({ host: "docker", image: "theirs" })).sh("echo $A"),
+      "b",
+    );
+    await assert.rejects(
+      gateway.create({ host: "docker", image: "127.0.0.1:1/none", wait: true }),
+      /cannot be pulled.*refused/,
+    );
+    await fleet.killOperator("docker");
+    await fleet.reviveOperator("docker");
+    await deleteAll();
+    assert.equal(await docker("ps", "-a", "--format", "{{.Names}}"), "stranger");
+  });
+
+  test("a host with gVisor, set never to sleep, is drained, cut off and removed", async (t) => {
+    await fleet.add("gvisor", kinds.docker, {
+      flags: ["--never-sleep"],
+      operatorFlags: ["--runtime", "runsc"],
+    });
+    const box = await gateway.create({ host: "gvisor", wait: true });
+    assert.match(await box.sh("dmesg"), /gVisor/);
+    assert.match(box.persistence, /never sleeps/);
+    const { say, close } = await connect(gateway, {
+      era: "modern",
+      transport: "http",
+      tools: "env",
+    });
+    t.after(close);
+    await assert.rejects(say("env_sleep", { env: box.name }), /its host is set never to sleep/);
+
+    await gateway.paddock("host", "drain", "gvisor");
+    assert.match(
+      await gateway.paddock("host", "ls"),
+      /gvisor +local-docker-operator +online, draining +1 +1 +\d+ +[\d.]+ GB/,
+    );
+    await assert.rejects(box.fork(), /being drained/);
+    await assert.rejects(gateway.rest("DELETE", "/hosts/gvisor"), /still has 1 sandboxes/);
+    await box.delete();
+    await gateway.paddock("host", "revoke", "gvisor");
+    assert.deepEqual(
+      [(await fleet.operators.gvisor.ended)[0], await fleet.status("gvisor")],
+      [1, "offline"],
+    );
+    assert.match(fleet.operators.gvisor.log, /token is not valid/);
+    await gateway.paddock("host", "rm", "gvisor");
+    await assert.rejects(
+      gateway.rest("POST", "/hosts", { name: "a", kind: "custom-http" }),
+      /reserved/,
+    );
+  });
+});
+
+describe("Kubernetes", () => {
+  afterEach(deleteAll);
+  const create = (more) => gateway.create({ host: "kubernetes", ...more });
+
+  test("a pod has limits and no token, and its deletion gives a cause", async () => {
+    const box = await create({ size: "planning" });
+    await box.write("kept", "kept");
+    const [{ spec, metadata }] = JSON.parse(await kubectl("get", "pods", "-o", "json")).items;
+    assert.deepEqual(spec.containers[0].resources, {
+      limits: { cpu: "1", memory: "2147483648" },
+      requests: { cpu: "50m", memory: "134217728" },
+    });
+    assert.equal(await box.sh("ls /var/run/secrets 2>/dev/null; env | grep KUBERNETES || :"), "");
+    await kubectl("delete", "pod", metadata.name, "--wait=false");
+    await lostAndFound(box, /pod was deleted/);
+  });
+
+  test("an image that cannot be pulled, and a pod that cannot be scheduled, give causes", async () => {
+    await Promise.all([
+      assert.rejects(create({ image: "localhost:1/none" }), /localhost:1\/none cannot be pulled/),
+      assert.rejects(create({ profile: "huge" }), /cannot be scheduled.*Insufficient memory/),
+    ]);
+    await until(async () => (await fleet.holdings("kubernetes")).length === 0, "their end");
+  });
+
+  test("a start outlasts a watch that expires", async () => {
+    const endedWatches = async () =>
+      /^apiserver_request_total.*resource="pods",scope="namespace".*WATCH.* (\d+)$/m.exec(
+        await kubectl("get", "--raw", "/metrics"),
+      )?.[1];
+    await kubectl("cordon", "node1");
+    const earlier = await endedWatches();
+    const creating = create();
+    await until(async () => (await endedWatches()) !== earlier, "a watch's end");
+    await kubectl("uncordon", "node1");
+    assert.equal(await (await creating).sh("echo up"), "up");
+  });
+});
