@@ -36,6 +36,7 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(gumbo REQUIRED IMPORTED_TARGET gumbo)
 
 add_subdirectory(src)
+add_subdirectory(packaging)
 
 if(PADDOCK_TESTS)
   enable_testing()

@@ -53,6 +53,8 @@ paddock_library(cli paddock_gateway paddock_client paddock_hosts_containers)
 
 paddock_embed(paddock_guest src/guest/kernel.py)
 paddock_embed(paddock_connections src/connections/catalogue.json)
+paddock_embed(paddock_gateway skills/paddock/SKILL.md console/index.html console/icon.svg)
+include(../console/bundle.cmake)
 paddock_embed(paddock_images images/extend.sh)
 foreach(image base data browser desktop)
   paddock_embed(paddock_images images/${image}/packages images/${image}/customize.sh)
@@ -66,7 +68,3 @@ target_link_libraries(paddock-guest PRIVATE paddock_guest)
 if(NOT PADDOCK_SANITIZE)
   target_link_options(paddock-guest PRIVATE -static -s)
 endif()
-
-install(TARGETS paddock paddock-guest)
-# scripts/build-criu puts it there. Without it, sandboxes keep only their files.
-install(PROGRAMS ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/paddock-criu TYPE BIN OPTIONAL)

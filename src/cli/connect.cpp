@@ -62,7 +62,7 @@ Task<Result<>> start_gateway(const StateFolder& state) {
 Task<Result<Socket>> connect_local(StateFolder state, std::shared_ptr<Semaphore> starting) {
   const auto turn = co_await starting->acquire();
   Opened socket = connect_unix(state.socket());
-  if (!socket && ::geteuid() == 0) {
+  if (!socket && ::geteuid() == 0 && environment_variable("PADDOCK_NO_START").empty()) {
     if (auto started = co_await start_gateway(state); !started) co_return started.error();
     socket = connect_unix(state.socket());
   }

@@ -1,14 +1,29 @@
+#include <sys/socket.h>
+#include <sys/un.h>
+
 #include "base/files.h"
 #include "base/log.h"
 #include "cli/connect.h"
-#include "cli/reference.h"
 #include "cli/verb.h"
 #include "client/local_disk.h"
+#include "gateway/backup.h"
 #include "gateway/serve.h"
 #include "mcp/stdio_transport.h"
 
 namespace paddock::cli {
 namespace {
+
+// systemd waits for this.
+void tell_service_manager(std::string_view news) {
+  const std::string path = environment_variable("NOTIFY_SOCKET");
+  sockaddr_un address{.sun_family = AF_UNIX};
+  if (path.empty() || path.size() >= sizeof address.sun_path) return;
+  path.copy(address.sun_path, path.size());
+  if (path[0] == '@') address.sun_path[0] = '\0';
+  const Fd socket(::socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  ::sendto(socket.get(), news.data(), news.size(), 0, reinterpret_cast<const sockaddr*>(&address),
+           offsetof(sockaddr_un, sun_path) + path.size());
+}
 
 Result<int> serve_command(const Typed& typed) {
   auto settings = load_settings(typed.text("config"));
@@ -23,12 +38,15 @@ Result<int> serve_command(const Typed& typed) {
     return 0;
   }
 
+  if (settings->log_format == "json") log_as_json();
   const StateFolder state(typed.state_dir);
   const auto announce = [&](const std::string& url) {
+    tell_service_manager("READY=1");
     log("listening on {} and {}; the first API key is in {}", url, state.socket(), state.token());
     if (typed.json) print(to_text({{"url", url}, {"socket", state.socket()}}));
   };
-  return serve(state, {std::move(*settings), typed.has("any-port"), announce});
+  return serve(state,
+               {std::move(*settings), typed.text("config"), typed.has("any-port"), announce});
 }
 
 Result<int> reset(const Typed& typed) {
@@ -61,8 +79,20 @@ Task<Result<int>> mcp_command(Typed typed) {
   co_return served ? 0 : fail({}, served.error());
 }
 
-Result<int> reference(const Typed& /*typed*/) {
-  return write_all(STDOUT_FILENO, reference_page()) ? 0 : 1;
+Result<int> backup(const Typed& typed) {
+  auto done = require_root("Run it with sudo.");
+  if (done) done = back_up(StateFolder(typed.state_dir), typed.text("file"));
+  if (!done) return done.error();
+  return show(typed, json::object{{"file", typed.text("file")}},
+              "Wrote " + typed.text("file") + ".");
+}
+
+Result<int> restore(const Typed& typed) {
+  const StateFolder state(typed.state_dir);
+  auto done = require_root("Run it with sudo.");
+  if (done) done = restore_backup(state, typed.text("file"));
+  if (!done) return done.error();
+  return show(typed, json::object{{"restored", state.path()}}, "Restored " + state.path() + ".");
 }
 
 }  // namespace
@@ -94,11 +124,16 @@ std::vector<Verb> gateway_verbs() {
        "sudo paddock reset --yes",
        {flag("--yes", "Really do it")},
        &reset},
-      {"reference",
-       "Print the reference of tools and routes",
-       "paddock reference | less",
-       {},
-       &reference},
+      {"backup create",
+       "Archive a stopped gateway's state, with its sandboxes",
+       "sudo paddock backup create paddock.tar.zst",
+       {{"file", "Its ending chooses the compression"}},
+       &backup},
+      {"backup restore",
+       "Unpack a backup into a new state folder",
+       "sudo paddock backup restore paddock.tar.zst",
+       {{"file", "The backup"}},
+       &restore},
   };
 }
 

@@ -19,6 +19,7 @@ constexpr int usage_error = 2;
 const std::map<std::string_view, std::string> groups{
     {"checkpoint", "Save a sandbox's state, and roll back to it"},
     {"image", "Manage images"},
+    {"backup", "Back up a gateway's state, and restore it"},
     {"profile", "List and test profiles"},
     {"skill", "List, run and export skills"},
     {"secret", "Manage secrets"},
@@ -41,12 +42,7 @@ class CommandLine {
   CommandLine() {
     app_.set_version_flag("--version", std::string("paddock ") + paddock_version);
     app_.require_subcommand(1);
-    for (const auto& family :
-         {sandbox_verbs(), command_verbs(), transfer_verbs(), state_verbs(), ssh_verbs(),
-          sharing_verbs(), setup_verbs(), skill_verbs(), secret_verbs(), web_verbs(), host_verbs(),
-          account_verbs(), connection_verbs(), image_verbs(), gateway_verbs(), login_verbs()}) {
-      for (const Verb& verb : family) add(verb);
-    }
+    for (const Verb& verb : all_verbs()) add(verb);
   }
 
   int run(int argc, char** argv) {

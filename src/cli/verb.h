@@ -53,14 +53,18 @@ struct Verb {
   Rest rest = Rest::none;
 };
 
+const std::vector<Verb>& all_verbs();
+
 // The families, one to a file.
+std::vector<Verb> welcome_verbs();
+std::vector<Verb> manual_verbs();
 std::vector<Verb> sandbox_verbs();
 std::vector<Verb> command_verbs();
 std::vector<Verb> state_verbs();
 std::vector<Verb> transfer_verbs();
 std::vector<Verb> ssh_verbs();
 std::vector<Verb> sharing_verbs();
-std::vector<Verb> setup_verbs();
+std::vector<Verb> profile_verbs();
 std::vector<Verb> skill_verbs();
 std::vector<Verb> secret_verbs();
 std::vector<Verb> web_verbs();

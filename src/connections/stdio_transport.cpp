@@ -90,7 +90,7 @@ Task<Result<TransportPtr>> stdio_transport(Sandboxes& sandboxes, Leases& leases,
   if (!lease) co_return lease.error();
   const std::string first_line = std::exchange(job.input.data, {});
   const auto channel = visit->open();
-  const std::shared_ptr<Server> server(new Server{std::move(*visit), job.id, *lease, channel});
+  const auto server = std::make_shared<Server>(std::move(*visit), job.id, *lease, channel);
   if (auto started = co_await wire::call(channel, std::move(job)); !started)
     co_return started.error();
   if (!first_line.empty()) std::ignore = co_await send(server, first_line, stop);

@@ -98,7 +98,12 @@ GuestLinks::Amenities back_door(const Services& services, SecretProxy& proxy) {
           },
           std::bind_front(&SecretProxy::intercept, &proxy),
           std::bind_front(&on_setup, std::cref(services)),
-          std::bind_front(&Vault::check_standing, &services.vault)};
+          std::bind_front(&Vault::check_standing, &services.vault),
+          [&services](const std::string& sandbox_id, std::string_view address,
+                      const Result<>& outcome) {
+            if (const SandboxPtr sandbox = services.sandboxes.registry.with_id(sandbox_id))
+              note_dial(sandbox->destinations, address, outcome);
+          }};
 }
 
 }  // namespace paddock

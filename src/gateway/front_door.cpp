@@ -4,6 +4,7 @@
 
 #include "access/signed_calls.h"
 #include "base/version.h"
+#include "gateway/public_files.h"
 #include "hosts/operator/protocol.h"
 #include "net/websocket.h"
 #include "operations/catalog.h"
@@ -123,9 +124,30 @@ Task<> FrontDoor::serve_own(http::Exchange& exchange) {
     if (path[1] == "jwks.json") return serve_key_set(exchange);
   }
 
+  if (exchange.method() == "GET" || exchange.method() == "HEAD") {
+    if (auto file = public_file("/" + join(Names(path.begin(), path.end()), "/")))
+      return exchange.respond(std::move(*file));
+  }
+  return serve_keyed(exchange);
+}
+
+Task<> FrontDoor::serve_metrics(http::Exchange& exchange, const Caller& caller) {
+  if (caller.workspace != default_workspace) {
+    return exchange.respond(http::error_response({Code::denied, "metrics concern the whole gateway",
+                                                  "Use a key of the workspace default."}));
+  }
+  return exchange.respond({200,
+                           {{{"Content-Type", "text/plain; version=0.0.4"}}},
+                           services_.metrics.text(services_.sandboxes)});
+}
+
+Task<> FrontDoor::serve_keyed(http::Exchange& exchange) {
+  const auto& path = exchange.target().segments;
+  const std::string_view first = path.empty() ? std::string_view() : path[0];
+  const bool is_metrics = first == "metrics" && path.size() == 1;
   // This includes the rest of /.well-known, which clients probe for OAuth after a 401.
   const bool is_mcp = first == "mcp" && (path.size() == 1 || (path.size() == 2 && path[1].empty()));
-  if (!is_mcp && first != "v1") {
+  if (!is_mcp && !is_metrics && first != "v1") {
     return exchange.respond(http::error_response(
         {Code::not_found, "there is nothing here", "MCP is at /mcp, and REST below /v1."}));
   }
@@ -133,6 +155,7 @@ Task<> FrontDoor::serve_own(http::Exchange& exchange) {
   const auto caller =
       services_.accounts.identify(exchange.headers().find("Authorization"), exchange.peer_user());
   if (!caller) return exchange.respond(http::error_response(caller.error()));
+  if (is_metrics) return serve_metrics(exchange, *caller);
   Invoker as_caller = std::bind_front(&invoke, std::cref(services_), *caller);
   return is_mcp ? mcp_.serve(exchange, *caller, std::move(as_caller))
                 : rest_.serve(exchange, *caller, std::move(as_caller));

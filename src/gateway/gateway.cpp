@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "gateway/back_door.h"
 #include "gateway/front_door.h"
+#include "gateway/reload.h"
 #include "hosts/operator/client.h"
 #include "sandboxes/admission.h"
 #include "sandboxes/sweeper.h"
@@ -78,9 +79,12 @@ Task<Error> run_gateway(GatewayStart start) {
         return affordable ? admit(accounts, sandboxes.registry, records, are_new) : affordable;
       },
       std::bind_front(&Broker::outfit, &broker), std::bind_front(&Meter::observe, &meter)};
-  const Services services{url,      sandboxes, *signer,  shares,       artifacts, links,
-                          identity, history,   skills,   audit,        vault,     leases,
-                          search,   fetch,     accounts, environments, meter,     broker};
+  Activity activity;
+  Metrics metrics;
+  Invitations invitations(accounts);
+  const Services services{url,      sandboxes,    *signer, shares, artifacts, links,   identity,
+                          history,  skills,       audit,   vault,  leases,    search,  fetch,
+                          accounts, environments, meter,   broker, activity,  metrics, invitations};
   sandboxes.links.dialler.proxy = settings.upstream_proxy;
   sandboxes.workspace_defaults = settings.workspaces;
   sandboxes.links.amenities = back_door(services, proxy);
@@ -101,6 +105,7 @@ Task<Error> run_gateway(GatewayStart start) {
   spawn(broker.sweep());
   spawn(artifacts.sweep());
   spawn(history.sweep());
+  spawn(reload_on_hang_up(std::move(start.settings_lender), services));
   *serving = &services;
 
   std::vector<std::string> names{settings.listen.host};

@@ -18,6 +18,7 @@ struct GatewayStart {
   TlsContext outward = TlsContext::for_client();
   std::vector<Fd> listeners;
   OperatorLink link;
+  Fd settings_lender;
   std::function<void()> on_ready;
 };
 

@@ -12,6 +12,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "gateway/gateway.h"
+#include "gateway/reload.h"
 #include "hosts/local/local_host.h"
 #include "hosts/local/private_mounts.h"
 #include "hosts/operator/server.h"
@@ -61,7 +62,9 @@ std::string local_url(HostPort place) {
   return "http://" + place.text();
 }
 
-Task<> run_operator(std::string folder, LocalHostSettings settings, OperatorLink link) {
+Task<> run_operator(std::string folder, LocalHostSettings settings, OperatorLink link,
+                    Task<> beside) {
+  spawn(std::move(beside));
   const auto host = open_local_host(folder, cache_folder(), settings);
   if (host) co_await serve_operator(**host, std::move(link));
   std::ignore = write_all(STDERR_FILENO, "paddock: " + host.error().text() + "\n");
@@ -69,19 +72,27 @@ Task<> run_operator(std::string folder, LocalHostSettings settings, OperatorLink
 
 // Gives the gateway's end of the link. The operator ends when that is closed, and on no signal
 // that a terminal or a service manager sends to us.
-Result<OperatorLink> start_operator(const StateFolder& state, GatewayStart& start) {
+Result<OperatorLink> start_operator(const StateFolder& state, GatewayStart& start,
+                                    const std::string& settings_file) {
+  auto lender = make_socket_pair();
+  if (!lender) return lender.error();
   auto link = make_operator_link();
   if (!link) return link.error();
   const pid_t child = ::fork();
   if (child < 0) return os_error("start", "the operator");
-  if (child > 0) return std::move(link->first);
+  if (child > 0) {
+    start.settings_lender = std::move(lender->first);
+    return std::move(link->first);
+  }
 
   ::setsid();
   ::prctl(PR_SET_NAME, "paddock-host");
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::ignore = std::signal(signal, SIG_IGN);
   link->first = {};
+  lender->first = Fd();
   start.listeners.clear();
-  run_loop(run_operator(state.host(), start.settings.host, std::move(link->second)));
+  run_loop(run_operator(state.host(), start.settings.host, std::move(link->second),
+                        lend_settings(std::move(lender->second), settings_file)));
   exit_now(1);
 }
 
@@ -124,7 +135,7 @@ Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
   start.url = url;
   start.on_ready = std::bind_front(std::move(options.on_ready), url);
 
-  auto link = start_operator(state, start);
+  auto link = start_operator(state, start, options.settings_file);
   if (!link) return link.error();
   start.link = std::move(*link);
   for (const auto& [file, kept] : {std::pair(state.token(), &start.first_key),
@@ -164,6 +175,7 @@ Error serve(const StateFolder& state, ServeOptions options) {
     return {Code::denied, "the gateway must be started as root, which it then gives up",
             "Run `sudo paddock serve`."};
   }
+  std::ignore = std::signal(SIGHUP, SIG_IGN);  // Until there are profiles to reload.
   tune_process();
   if (auto made = state.create(); !made) return made.error();
   const auto lock = state.lock();

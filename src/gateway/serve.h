@@ -11,6 +11,7 @@ inline constexpr uid_t gateway_id = first_sandbox_id + sandbox_id_count;
 
 struct ServeOptions {
   Settings settings;
+  std::string settings_file;  // As for `read_settings_file`.
   // If the address is taken, listen on any free port of it.
   bool any_port = false;
   std::function<void(const std::string& url)> on_ready;

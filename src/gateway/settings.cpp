@@ -148,6 +148,7 @@ void read_gateway(SettingsTable& table, Settings& settings) {
   table.text("listen", into(settings.listen, &parse_listen));
   table.text("public_url", into(settings.public_url, &Origin::parse));
   table.text("share_domain", into(settings.share_domain, &parse_domain));
+  table.choice("log_format", {"text", "json"}, settings.log_format);
   table.text("upstream_proxy", into(settings.upstream_proxy, &UpstreamProxy::parse));
   table.each_text("trusted_proxies", into(settings.trusted_proxies, &parse_range));
   table.table("tls", [&](SettingsTable& tls) {
@@ -351,14 +352,19 @@ json::object describe_settings(const Settings& settings) {
           {"profiles", std::move(profiles)}};
 }
 
-Result<Settings> load_settings(std::string file) {
+Result<SettingsFile> read_settings_file(std::string file) {
   if (file.empty()) file = environment_variable("PADDOCK_CONFIG");
-  if (file.empty() && !exists(default_file)) return Settings{};
+  if (file.empty() && !exists(default_file)) return SettingsFile{};
   if (file.empty()) file = default_file;
 
   const auto text = read_typed_file(file);
   if (!text) return text.error();
-  return parse_settings(*text, file);
+  return SettingsFile{file, *text};
+}
+
+Result<Settings> load_settings(std::string file) {
+  const auto read = read_settings_file(std::move(file));
+  return read ? parse_settings(read->text, read->name) : read.error();
 }
 
 }  // namespace paddock

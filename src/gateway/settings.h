@@ -19,6 +19,7 @@ struct Settings {
   HostPort listen{"127.0.0.1", 7723};
   std::optional<Origin> public_url;
   std::string share_domain;
+  std::string log_format = "text";
   std::optional<TlsFiles> tls;
   std::vector<IpRange> trusted_proxies;
   std::optional<UpstreamProxy> upstream_proxy;
@@ -38,7 +39,13 @@ struct Settings {
 // `file` is only for messages, which name it with the line.
 Result<Settings> parse_settings(std::string_view text, const std::string& file);
 
+struct SettingsFile {
+  std::string name;
+  std::string text;
+};
+
 // Reads `file`, or without one $PADDOCK_CONFIG, or /etc/paddock/paddock.toml if that exists.
+Result<SettingsFile> read_settings_file(std::string file);
 Result<Settings> load_settings(std::string file);
 
 // The settings as they were understood, without the values of variables.

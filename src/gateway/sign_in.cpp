@@ -19,6 +19,11 @@ http::Response redirect(const std::string& url) {
   return {302, {{{"Location", url}, {"Cache-Control", "no-store"}}}};
 }
 
+Task<json::value> small_body(http::Exchange& exchange) {
+  if (exchange.head().length.value_or(UINT64_MAX) >= 4096) co_return nullptr;
+  co_return parse_json((co_await exchange.read_body()).value_or("")).value_or(nullptr);
+}
+
 // The token comes straight from the issuer, over TLS, which stands for its signature.
 Result<json::value> claims_of(const std::string& token, const std::string& issuer,
                               const std::string& client, const std::string& nonce) {
@@ -172,14 +177,12 @@ Task<Result<http::Response>> SignIn::finish(Target target) {
     outcome.emplace_back("error", who.error().text());
   }
   const auto port = decode<std::int64_t>(member(*state, "port")).value_or(0);
+  if (port == 0) co_return redirect(services_.url + "/#" + form_text(outcome));
   co_return redirect(fmt::format("http://127.0.0.1:{}/callback?{}", port, form_text(outcome)));
 }
 
 Task<Result<http::Response>> SignIn::redeem(http::Exchange& exchange) {
-  const bool is_small = exchange.head().length.value_or(UINT64_MAX) < 4096;
-  const json::value body =
-      is_small ? parse_json((co_await exchange.read_body()).value_or("")).value_or(nullptr)
-               : nullptr;
+  const json::value body = co_await small_body(exchange);
   const auto claims = services_.signer.verify("sign-in", text(body, "code"), unix_ms());
   if (!claims) co_return claims.error();
   std::erase_if(redeemed_, [](const auto& entry) { return entry.second < Clock::now(); });
@@ -188,7 +191,7 @@ Task<Result<http::Response>> SignIn::redeem(http::Exchange& exchange) {
     co_return Error{Code::denied, "this code is another sign-in's, or has been used",
                     "Begin the sign-in again."};
   }
-  const Caller who{text(*claims, "workspace"), text(*claims, "person")};
+  Caller who{text(*claims, "workspace"), text(*claims, "person")};
   const auto person = services_.accounts.people.get(who.workspace, who.person);
   if (!person) co_return person.error();
   const auto key = co_await services_.accounts.add_key(
@@ -197,17 +200,28 @@ Task<Result<http::Response>> SignIn::redeem(http::Exchange& exchange) {
                       .label = "sign-in",
                       .expires_unix_ms = unix_ms() + key_lifetime.count()});
   if (!key) co_return key.error();
-  co_await services_.audit.record(who, {"sign_in", key->first.id, "", "ok"});
-  co_return http::json_response(200, {{"key", key->second},
-                                      {"id", key->first.id},
-                                      {"workspace", who.workspace},
-                                      {"person", who.person}});
+  who.key = key->first.id;
+  co_return co_await welcome(who, key->second);
+}
+
+Task<Result<http::Response>> SignIn::redeem_invitation(http::Exchange& exchange) {
+  const json::value body = co_await small_body(exchange);
+  const auto redeemed = co_await services_.invitations.redeem(text(body, "code"));
+  if (!redeemed) co_return redeemed.error();
+  co_return co_await welcome(redeemed->first, redeemed->second);
+}
+
+Task<http::Response> SignIn::welcome(Caller who, std::string key) {
+  co_await services_.audit.record(who, {"sign_in", who.key, "", "ok"});
+  co_return http::json_response(
+      200, {{"key", key}, {"id", who.key}, {"workspace", who.workspace}, {"person", who.person}});
 }
 
 Task<> SignIn::serve(http::Exchange& exchange) {
   const std::string route = exchange.method() + " " + Target{exchange.target().segments}.text();
   Result<http::Response> response =
       Error{Code::not_found, "there is no sign-in here", "Use an API key."};
+  if (route == "POST /auth/invitation") response = co_await redeem_invitation(exchange);
   if (!settings_.issuer.empty()) {
     if (route == "GET /auth") response = http::json_response(200, {{"issuer", settings_.issuer}});
     if (route == "GET /auth/login") response = co_await begin(exchange.target());

@@ -16,10 +16,11 @@ struct OidcSettings {
   Strings domains;
 };
 
-// The routes below /auth, which turn a sign-in at the company's provider into a key.
+// The routes below /auth, which turn a sign-in at the company's provider, or an invitation to the
+// console, into a key.
 //
-// The code that is worth a key goes only to the browser's own machine, and only one who knows the
-// verifier can redeem it. So a link that someone else began is of no use to them.
+// The code that is worth a key goes only to the console or the browser's own machine, and only one
+// who knows the verifier can redeem it. So a link that someone else began is of no use to them.
 class SignIn {
  public:
   SignIn(const Services& services, WebClient& web, OidcSettings settings)
@@ -34,6 +35,8 @@ class SignIn {
   Task<Result<std::string>> identify(Target target, std::string nonce);
   Task<Result<Caller>> find_person(std::string name, std::string workspace);
   Task<Result<http::Response>> redeem(http::Exchange& exchange);
+  Task<Result<http::Response>> redeem_invitation(http::Exchange& exchange);
+  Task<http::Response> welcome(Caller who, std::string key);
   [[nodiscard]] std::string verifier_for(const std::string& nonce) const;
 
   const Services& services_;

@@ -42,7 +42,10 @@ Guest::Guest(Sockets sockets)
   service_.on<Quiesce>([this](auto, auto&) { return ready<Result<Empty>>(quiesce()); });
 
   service_.on<RunJob>(std::bind_front(&Guest::run_job, this));
-  service_.on<ReadJob>(std::bind_front(&Jobs::read, &jobs_));
+  service_.on<ReadJob>([this](ReadJob request, auto& call) {
+    return request.id.starts_with("cell_") ? ready<Result<JobReport>>(python_.peek(request))
+                                           : jobs_.read(std::move(request), call);
+  });
   service_.on<FeedJob>([this](FeedJob request, auto&) { return jobs_.feed(std::move(request)); });
   service_.on<ListJobs>(
       [this](auto, auto&) { return ready<Result<ListJobs::Reply>>(jobs_.list()); });

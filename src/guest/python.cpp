@@ -68,6 +68,16 @@ Task<Result<>> Python::start(wire::RunJob how) {
                   "Install python3, 3.8 or later, or use a built-in image."};
 }
 
+wire::JobReport Python::report(wire::JobState state, std::int64_t max_bytes) const {
+  if (!out_ || !err_) return {std::move(state)};
+  return {std::move(state), out_->ends(max_bytes), err_->ends(max_bytes)};
+}
+
+wire::JobReport Python::peek(const wire::ReadJob& request) const {
+  if (request.id != running_) return {{.id = request.id}};
+  return report({.id = request.id}, request.max_bytes);
+}
+
 void Python::interrupt(const std::string& id) {
   if (id == running_) running_.clear();
   changed_.notify();
@@ -128,8 +138,7 @@ Task<Result<wire::RunCell::Reply>> Python::run(wire::RunCell request, wire::Inco
   spawn(converse(kernel, std::move(request.request.data)));
   co_await see_through(state, begun + Milliseconds(request.timeout_ms));
   state.duration_ms = milliseconds_since(begun);
-  wire::RunCell::Reply reply{{std::move(state), out_.value().ends(wire::max_excerpt_bytes),
-                              err_.value().ends(wire::max_excerpt_bytes)},
+  wire::RunCell::Reply reply{report(std::move(state), wire::max_excerpt_bytes),
                              {kernel_ ? std::exchange(kernel->line, {}).value_or("") : ""}};
   new_spools();
   co_return reply;

@@ -12,6 +12,8 @@ class Python {
 
   Task<Result<wire::RunCell::Reply>> run(wire::RunCell request, wire::Incoming& call);
   void interrupt(const std::string& id);
+  // What the cell with that id has printed so far.
+  [[nodiscard]] wire::JobReport peek(const wire::ReadJob& request) const;
 
  private:
   // A kernel that runs, or did.
@@ -27,6 +29,7 @@ class Python {
   Task<> converse(std::shared_ptr<Kernel> kernel, std::string request);
   Task<> see_through(wire::JobState& state, Deadline deadline);
   void new_spools();
+  [[nodiscard]] wire::JobReport report(wire::JobState state, std::int64_t max_bytes) const;
 
   Jobs& jobs_;
   std::shared_ptr<Kernel> kernel_;

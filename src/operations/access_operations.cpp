@@ -205,7 +205,8 @@ struct GetSshKeys : InSandbox {
       .name = "ssh_keys",
       .summary = "Get the key that opens this sandbox alone, and its host key.",
       .route = "POST /v1/sandboxes/{sandbox}/ssh/keys",
-      .effect = Effect::adjusts};
+      .effect = Effect::adjusts,
+      .watched = false};
 
   struct Reply : SshAccess {
     static void describe(Fields<Reply>& fields) {

@@ -310,6 +310,31 @@ struct CreateKey : InWorkspace {
   }
 };
 
+struct InviteToConsole {
+  static constexpr OperationInfo info{
+      .name = "console_link",
+      .summary =
+          "Make a link that signs a browser in to the console as you, once, within 15 minutes.",
+      .route = "POST /v1/console-links",
+      .effect = Effect::adds,
+      .scope = Scope::full};
+
+  struct Reply {
+    std::string url;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("url", &Reply::url, "The link.");
+    }
+  };
+
+  static void describe(Fields<InviteToConsole>& /*fields*/) {}
+
+  static Task<Result<Reply>> run(Call& call, InviteToConsole /*args*/) {
+    co_return Reply{call.services.url +
+                    "/#invitation=" + call.services.invitations.invite(call.caller)};
+  }
+};
+
 struct ListKeys : InWorkspace {
   static constexpr OperationInfo info{
       .name = "key_list",
@@ -368,9 +393,10 @@ struct RevokeKey : InWorkspace {
 }  // namespace
 
 std::vector<Operation> account_operations() {
-  return {declare<PutWorkspace>(), declare<ListWorkspaces>(), declare<DeleteWorkspace>(),
-          declare<PutPerson>(),    declare<ListPeople>(),     declare<DeletePerson>(),
-          declare<CreateKey>(),    declare<ListKeys>(),       declare<RevokeKey>()};
+  return {declare<PutWorkspace>(), declare<ListWorkspaces>(),  declare<DeleteWorkspace>(),
+          declare<PutPerson>(),    declare<ListPeople>(),      declare<DeletePerson>(),
+          declare<CreateKey>(),    declare<InviteToConsole>(), declare<ListKeys>(),
+          declare<RevokeKey>()};
 }
 
 }  // namespace paddock

@@ -24,7 +24,7 @@ std::span<const Operation> catalog() {
           web_operations(),      relay_operations(),        connection_operations(),
           account_operations(),  environment_operations(),  usage_operations(),
           history_operations(),  skill_operations(),        image_operations(),
-          host_operations()}) {
+          host_operations(),     activity_operations()}) {
       operations.insert(operations.end(), family.begin(), family.end());
     }
     return operations;
@@ -67,6 +67,15 @@ Task<Result<json::value>> perform(Call& call, const Operation& operation, json::
   co_return Error{Code::internal, "the gateway met an internal error", "See the gateway's log."};
 }
 
+void log_call(const Caller& caller, const AuditEntry& entry, std::int64_t duration_ms) {
+  log_fields("call", {{"operation", entry.action},
+                      {"workspace", caller.workspace},
+                      {"person", caller.person},
+                      {"subject", entry.subject},
+                      {"result", entry.result},
+                      {"duration_ms", duration_ms}});
+}
+
 }  // namespace
 
 Task<Result<json::value>> invoke(const Services& services, Caller caller,
@@ -82,9 +91,17 @@ Task<Result<json::value>> invoke(const Services& services, Caller caller,
   Strings secrets = services.vault.values(caller.workspace);
   AuditEntry entry = audit_entry(operation, arguments, secrets);
   Call call{std::move(observer), std::move(caller), services.sandboxes, services};
+  if (operation.info.watched && !(call.quiet && operation.info.effect == Effect::reads))
+    call.watched = services.activity.begin(call.caller, operation, arguments, secrets);
+  const auto start = Clock::now();
   auto outcome = co_await perform(call, operation, std::move(arguments), std::move(secrets));
+
+  add_outcome(entry, outcome);
+  services.metrics.count(operation.info.name, outcome ? "ok" : code_name(outcome.error().code),
+                         Clock::now() - start);
+  if (call.watched) services.activity.end(call.watched, entry.result, outcome);
   if (operation.info.audited || (!outcome && outcome.error().code == Code::denied)) {
-    add_outcome(entry, outcome);
+    if (logs_json()) log_call(call.caller, entry, milliseconds_since(start));
     co_await services.audit.record(call.caller, std::move(entry));
   }
   co_return outcome;

@@ -41,5 +41,6 @@ std::vector<Operation> desktop_operations();
 std::vector<Operation> history_operations();
 std::vector<Operation> skill_operations();
 std::vector<Operation> host_operations();
+std::vector<Operation> activity_operations();
 
 }  // namespace paddock

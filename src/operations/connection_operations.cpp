@@ -111,7 +111,8 @@ struct BeginLogin : OnConnection {
       .name = "connection_login",
       .summary = "Store a connection's token, or begin its OAuth sign-in.",
       .route = "POST /v1/connections/{name}/login",
-      .effect = Effect::changes};
+      .effect = Effect::changes,
+      .watched = false};
   std::string token;
   std::string redirect_uri;
 
@@ -154,7 +155,8 @@ struct FinishLogin : OnConnection, LoginAnswer {
       .name = "connection_login_finish",
       .summary = "Finish an OAuth sign-in. With a device code, this waits for the person.",
       .route = "PUT /v1/connections/{name}/login",
-      .effect = Effect::changes};
+      .effect = Effect::changes,
+      .watched = false};
   using Reply = Empty;
 
   static void describe(Fields<FinishLogin>& fields) {

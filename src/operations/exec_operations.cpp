@@ -100,6 +100,7 @@ struct CommandCall : InSandbox, Described {
     const std::stop_callback on_stop(call.stop, end_now);
     const std::stop_callback on_hang_up(terminal ? call.gone : std::stop_token(), end_now);
     const std::string id = job.id;
+    if (call.watched) call.watched->runs(where->link, id);
     auto report =
         co_await execute(call.sandboxes, visit, std::move(job), end.get_token(), call.on_event);
     if (*leased && background) spawn(hold_until_end(visit.again(), id, *leased));

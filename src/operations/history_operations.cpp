@@ -40,6 +40,11 @@ struct ListExecutions : HistoryFilter {
   static void describe(Fields<ListExecutions>& fields) {
     using Self = HistoryFilter;
     describe_scope(fields);
+    fields
+        .optional(
+            "query", &Self::query,
+            "Part of the code or the output, in any letter case. The latest 10,000 are searched.")
+        .max_bytes(1000);
     fields.optional("success_only", &Self::success_only, "Only those that succeeded.");
     fields
         .optional("tags", &Self::tags,

@@ -146,7 +146,8 @@ struct FeedJob : OnJob {
       .summary = "Write to the input of a job that was started with keep_stdin_open.",
       .route = "POST /v1/sandboxes/{sandbox}/jobs/{job}/stdin",
       .effect = Effect::runs,
-      .audited = false};
+      .audited = false,
+      .watched = false};
   using Reply = Empty;
   std::string content;
   std::string encoding;

@@ -13,6 +13,7 @@ namespace paddock {
 
 struct Sandboxes;
 struct Services;
+struct WatchedCall;
 
 enum class Effect : std::uint8_t {
   reads,     // Changes nothing.
@@ -43,6 +44,8 @@ struct OperationInfo {
   bool any_code = effect == Effect::runs;
   // Even when it succeeds. A refusal always is.
   bool audited = effect != Effect::reads || shape != Shape::plain;
+  // It shows in the activity, with its arguments and its result.
+  bool watched = scope <= Scope::sandboxes;
 };
 
 // Whether the stream of a WebSocket has only its messages' bytes, or its frames as they are.
@@ -59,12 +62,15 @@ struct Observer {
   std::function<Task<std::shared_ptr<Stream>>(Framing)> accept;
   // The caller has hung up. That alone cancels nothing.
   std::stop_token gone;
+  // If the call only reads, it is left out of the activity.
+  bool quiet = false;
 };
 
 struct Call : Observer {
   Caller caller;
   Sandboxes& sandboxes;
   const Services& services;
+  std::shared_ptr<WatchedCall> watched;  // Null if it is not.
 };
 
 struct Operation {

@@ -1,3 +1,4 @@
+#include "operations/activity.h"
 #include "operations/catalog.h"
 #include "operations/job_view.h"
 #include "operations/recording.h"
@@ -60,6 +61,7 @@ struct RunPython : InSandbox, Cell, Described {
   static Task<Result<Reply>> run(Call& call, RunPython args) {
     const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
+    if (call.watched) call.watched->runs(visit->sandbox()->link, args.id);
     auto cell = co_await run_cell(call.sandboxes, *visit, args, call.stop);
     Execution execution{{.type = "python",
                          .code = args.code,

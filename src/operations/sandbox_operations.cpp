@@ -220,7 +220,8 @@ struct EnsureSandbox : InSandbox {
       .name = "sandbox_ensure",
       .summary = "Describe a sandbox, creating it from the default profile if there is none.",
       .route = "PUT /v1/sandboxes/{sandbox}",
-      .effect = Effect::adjusts};
+      .effect = Effect::adjusts,
+      .watched = false};
   using Reply = SandboxView;
   std::optional<std::int64_t> idle_timeout_seconds;
 

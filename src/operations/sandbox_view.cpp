@@ -32,6 +32,20 @@ std::string persistence(const Traits& traits, Milliseconds idle_timeout) {
               : "unverified for other traffic: " + one_line(traits.no_egress_control, 200) + ".");
 }
 
+Strings checkpoint_names(const SandboxRecord& record) {
+  Strings names;
+  for (const auto& checkpoint : record.checkpoints) names.push_back(checkpoint.name);
+  return names;
+}
+
+std::string parent_checkpoint(const Registry& registry, const SandboxRecord& record) {
+  const SandboxPtr parent = registry.with_id(record.parent);
+  if (!parent) return "";
+  const auto& all = parent->record.checkpoints;
+  const auto found = std::ranges::find(all, record.origin, &Checkpoint::snapshot);
+  return found == all.end() ? "" : found->name;
+}
+
 std::string note(const Sandbox& sandbox) {
   if (!sandbox.progress.empty()) return "Its image is being built: " + sandbox.progress + ".";
   if (sandbox.record.status == Status::running && !sandbox.sleepless.empty()) {
@@ -89,7 +103,9 @@ SandboxView view_of(const Sandbox& sandbox, const Call& call) {
           .shares = std::move(shares),
           .owner = record.owner,
           .shared = record.shared,
-          .max_cost = record.max_cost};
+          .max_cost = record.max_cost,
+          .checkpoints = checkpoint_names(record),
+          .parent_checkpoint = parent_checkpoint(sandboxes.registry, record)};
 }
 
 void add_commands(SandboxView& view) {

@@ -57,6 +57,8 @@ struct SandboxView {
   std::optional<double> max_cost;
   std::optional<std::int64_t> idle_seconds;
   std::vector<std::string> capabilities;
+  std::vector<std::string> checkpoints;
+  std::string parent_checkpoint;
   std::string ssh_command;
   std::string mount_command;
 
@@ -84,6 +86,9 @@ struct SandboxView {
                     "they came along.");
     fields.optional("parent", &SandboxView::parent,
                     "The id of the sandbox that it was forked from.");
+    fields.optional("parent_checkpoint", &SandboxView::parent_checkpoint,
+                    "Which of that one's checkpoints, while it is there.");
+    fields.optional("checkpoints", &SandboxView::checkpoints, "The names of its own.");
     fields.optional("expires_at", &SandboxView::expires_at, "When it will be deleted.");
     fields.optional("hold", &SandboxView::hold, "While it is held awake: expires_at and reason.");
     fields.optional("note", &SandboxView::note, "What it waits for, or what happened to it.");

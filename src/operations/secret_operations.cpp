@@ -87,7 +87,7 @@ struct GetPolicy {
     std::vector<PolicyRow> phases;
 
     static void describe(Fields<Reply>& fields) {
-      fields.required("phases", &Reply::phases, "Each with phase, and the modes that are allowed.");
+      fields.required("phases", &Reply::phases, "Each with phase, and as allowed its modes.");
     }
   };
 

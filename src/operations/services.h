@@ -4,7 +4,10 @@
 #include "access/links.h"
 #include "access/shares.h"
 #include "accounts/accounts.h"
+#include "accounts/invitations.h"
 #include "connections/broker.h"
+#include "operations/activity.h"
+#include "operations/metrics.h"
 #include "sandboxes/meter.h"
 #include "secrets/leases.h"
 #include "skills/skills.h"
@@ -33,6 +36,9 @@ struct Services {
   Collection<Environment>& environments;
   Meter& meter;
   Broker& broker;
+  Activity& activity;
+  Metrics& metrics;
+  Invitations& invitations;
 };
 
 }  // namespace paddock

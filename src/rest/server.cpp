@@ -114,7 +114,9 @@ Task<> Server::perform(http::Exchange& exchange, const Operation& operation, jso
     if (shape != Shape::plain) stop.request_stop();
   });
 
-  Observer observer{.stop = stop.get_token(), .gone = watch.token()};
+  Observer observer{.stop = stop.get_token(),
+                    .gone = watch.token(),
+                    .quiet = exchange.headers().lists("Paddock-Quiet", "true")};
   if (shape == Shape::takes_bytes) {
     observer.body = std::bind_front(&http::Exchange::read_some, &exchange);
   } else if (shape == Shape::duplex && exchange.headers().lists("Upgrade", "websocket")) {

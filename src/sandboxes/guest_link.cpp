@@ -37,17 +37,17 @@ StringMap GuestLinks::environment_of(const SandboxRecord& record) const {
 // The gateway's side of a guest's network.
 class GuestLinks::NetworkService {
  public:
-  NetworkService(Dialler& dialler, EgressPolicy policy, const Amenities& offered,
-                 std::string sandbox_id)
-      : dialler_(dialler),
-        client_{.policy = std::move(policy)},
-        offered_(offered),
-        sandbox_id_(std::move(sandbox_id)) {
+  NetworkService(Dialler& dialler, const Amenities& offered, const SandboxRecord& record)
+      : dialler_(dialler), offered_(offered), sandbox_id_(record.id), profile_(record.profile) {
     service_.on<wire::LookUp>([this](const auto& request, auto&) {
       return request.name == gateway_name ? wire::ready(Result<bool>(true))
                                           : dialler_.name_exists(client_, request.name);
     });
     service_.on<wire::Dial>(std::bind_front(&NetworkService::dial, this));
+  }
+
+  void take_policy(const Profiles& profiles) {
+    client_.policy = profile_of(profiles, profile_).egress;
   }
 
   static Task<> serve(std::shared_ptr<NetworkService> self,
@@ -69,9 +69,10 @@ class GuestLinks::NetworkService {
     }
     auto socket =
         co_await dialler_.dial(client_, request.host, static_cast<std::uint16_t>(request.port));
-    if (!socket) co_return socket.error();
     const HostPort to{normal_host_name(request.host).value_or(request.host),
                       static_cast<std::uint16_t>(request.port)};
+    offered_.on_dial(sandbox_id_, to.text(), socket ? Result<>() : socket.error());
+    if (!socket) co_return socket.error();
     auto tunnel = offered_.intercept(sandbox_id_, to, std::move(*socket));
     if (!tunnel) co_return tunnel.error();
     call.tunnel = std::move(*tunnel);
@@ -82,6 +83,7 @@ class GuestLinks::NetworkService {
   EgressClient client_;
   const Amenities& offered_;
   std::string sandbox_id_;
+  std::string profile_;
   wire::Service service_{4 * kib};
   std::size_t serving_ = 0;
 };
@@ -89,11 +91,16 @@ class GuestLinks::NetworkService {
 std::shared_ptr<GuestLinks::NetworkService> GuestLinks::network_of(const SandboxRecord& record) {
   std::erase_if(networks_, [](const auto& entry) { return entry.second.expired(); });
   auto network = networks_[record.id].lock();
-  if (!network)
-    network = std::make_shared<NetworkService>(
-        dialler, profile_of(profiles_, record.profile).egress, amenities, record.id);
+  if (!network) network = std::make_shared<NetworkService>(dialler, amenities, record);
+  network->take_policy(profiles_);
   networks_[record.id] = network;
   return network;
+}
+
+void GuestLinks::renew_policies() {
+  for (const auto& entry : networks_) {
+    if (const auto network = entry.second.lock()) network->take_policy(profiles_);
+  }
 }
 
 Task<Result<Link>> GuestLinks::open(SandboxRecord record) {

@@ -32,6 +32,8 @@ class GuestLinks {
     std::function<void(const SandboxPtr&)> on_setup;
     // Whether a sandbox of that person's may be launched with these variables.
     std::function<Result<>(const Caller&, const StringMap&)> check_standing;
+    // Is told of each connection to the outside, by the sandbox's id and the address.
+    std::function<void(const std::string&, std::string_view, const Result<>&)> on_dial;
   };
   Amenities amenities;
   Dialler dialler;
@@ -45,6 +47,9 @@ class GuestLinks {
 
   // Connects to the record's machine, tells its guest who it is, and serves it the network.
   Task<Result<Link>> open(SandboxRecord record);
+
+  // After the profiles have changed. Connections that are open stay so.
+  void renew_policies();
 
   static Task<Result<>> quiesce(Link link);
   // Closes the link if the guest does not answer properly.

@@ -32,7 +32,7 @@ Result<CellOutcome> read_reply(const wire::RunCell::Reply& reply) {
 Task<Result<CellOutcome>> run_cell(Sandboxes& sandboxes, const Visit& visit, Cell cell,
                                    std::stop_token stop) {
   const SandboxRecord& record = visit.sandbox()->record;
-  const std::string id = new_id("cell");
+  const std::string& id = cell.id;
   const json::object line{
       {"code", cell.code}, {"sandbox_id", record.id}, {"sandbox_name", record.name}};
   wire::RunCell request{

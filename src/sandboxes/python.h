@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/ids.h"
 #include "sandboxes/sandboxes.h"
 #include "wire/guest_protocol.h"
 
@@ -17,6 +18,7 @@ struct Picture {
 };
 
 struct Cell {
+  std::string id = new_id("cell");
   std::string code;
   std::int64_t timeout_seconds = 600;
   bool reset = false;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/loop.h"
+#include "sandboxes/destinations.h"
 #include "sandboxes/idleness.h"
 #include "sandboxes/record.h"
 #include "wire/mux.h"
@@ -30,6 +31,8 @@ struct Sandbox {
   Statistics seen;
   std::set<std::string> leased_hooks;   // Those that have had their secrets over this link.
   std::set<std::string> exposing_jobs;  // Those that hold a secret's value.
+
+  std::vector<Dialled> destinations;
 
   bool waking = false;  // It counts as running already.
   int visitors = 0;     // Calls in flight.

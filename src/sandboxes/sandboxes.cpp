@@ -24,6 +24,11 @@ Sandboxes::Sandboxes(Store& store, Host& own_host, Traits own_traits, Profiles a
       images(store, inventory, warm_pool),
       lifecycle(registry, inventory, hosts, links, profiles) {}
 
+void Sandboxes::replace_profiles(Profiles newer) {
+  retired_profiles.emplace_back(std::move(newer)).swap(profiles);
+  links.renew_policies();
+}
+
 Task<Result<Statistics>> Sandboxes::statistics(SandboxPtr sandbox) {
   if (!traits_of(sandbox->record).containers || !sandbox->linked())
     co_return co_await hosts.of(sandbox->record).statistics(sandbox->record.machine);

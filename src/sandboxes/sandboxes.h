@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <stop_token>
 
 #include "sandboxes/images.h"
@@ -61,8 +62,12 @@ struct Sandboxes {
     return hosts.traits_of(record);
   }
 
+  void replace_profiles(Profiles newer);
+
   Hosts hosts;
-  const Profiles profiles;
+  Profiles profiles;
+  // Calls that were under way at a reload still refer to these.
+  std::list<Profiles> retired_profiles;
   std::map<std::string, WorkspaceDefaults> workspace_defaults;
   GuestLinks links;
   Registry registry;

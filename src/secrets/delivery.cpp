@@ -57,7 +57,7 @@ Result<> add_package_config(wire::RunJob& job, StringMap& files, const Secret& s
 }  // namespace
 
 Result<> deliver(wire::RunJob& job, const Secret& secret, std::string_view mode) {
-  StringMap& files = job.lease.value().files;
+  StringMap& files = (job.lease ? *job.lease : job.lease.emplace()).files;
   if (mode == "package-config") return add_package_config(job, files, secret);
   if (mode == "git-askpass") {
     add_askpass(job, files, secret);

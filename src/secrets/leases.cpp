@@ -116,7 +116,7 @@ Task<Result<Secret>> Leases::release(Caller caller, std::string subject, const S
 Task<Result<>> Leases::trust_proxy(wire::RunJob& job) const {
   const auto certificate = co_await authority();
   if (!certificate) co_return certificate.error();
-  job.lease.value().authority = *certificate;
+  (job.lease ? *job.lease : job.lease.emplace()).authority = *certificate;
   // For programs that bring a list of their own.
   for (const char* name : {"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"})
     job.environment.emplace(name, wire::trusted_authorities_path);

@@ -44,6 +44,16 @@ Store::Statement conditions_of(const Caller& caller, const HistoryFilter& filter
   where.sql += tags.empty() ? " AND (1" : " AND (0";
   for (const auto tag : split(tags, ',')) add(" OR instr(tags, ?)", std::string(tag));
   where.sql += ")";
+  if (!filter.query.empty()) {
+    // Bounded, since sandboxes wait for the same database.
+    add(" AND number IN (SELECT number FROM executions WHERE workspace = ? ORDER BY number DESC "
+        "LIMIT 10000)",
+        caller.workspace);
+    add(" AND instr(lower(json_extract(record, '$.code') || char(10) || json_extract(record, "
+        "'$.output') || "
+        "char(10) || json_extract(record, '$.error')), ?)",
+        lowercase(filter.query));
+  }
   if (filter.success_only) where.sql += " AND success";
   if (filter.has_notes) where.sql += " AND has_notes";
   if (filter.has_description) where.sql += " AND has_description";

@@ -74,6 +74,7 @@ struct HistoryFilter {
   bool has_description = false;
   std::int64_t limit = 50;
   std::string cursor;
+  std::string query;
 };
 
 struct HistoryPage {

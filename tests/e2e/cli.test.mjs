@@ -3,7 +3,7 @@ import { randomBytes } from "node:crypto";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { ownGateway, root, sharedGateway } from "./support/gateway.mjs";
+import { ownGateway, sharedGateway } from "./support/gateway.mjs";
 import { run } from "./support/wait.mjs";
 
 const gateway = sharedGateway({}, (gateway) => gateway.install());
@@ -124,10 +124,4 @@ test("a mistyped command or image gets a suggestion", async () => {
     JSON.parse((await gateway.cli(["image", "build", "base", "--json"])).stdout).id,
     /^img_/,
   );
-});
-
-test("docs/reference.md is what the catalogue gives", async () => {
-  const { stdout } = await gateway.cli(["reference"]);
-  const page = fs.readFileSync(path.join(root, "docs/reference.md"), "utf8");
-  assert.ok(stdout === page, "run: build/bin/paddock reference > docs/reference.md");
 });

@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import path from "node:path";
 import { test } from "node:test";
 import { root, sharedGateway } from "./support/gateway.mjs";
+import { example } from "./support/guides.mjs";
 import { signIn, startProvider } from "./support/oauth.mjs";
 import { loopbackConnections, relay, upstream, words } from "./support/upstream.mjs";
 import { run } from "./support/wait.mjs";
@@ -32,15 +33,21 @@ test("a person signs in by browser or by device code, and the token is renewed",
     return token?.aud === url || void response.writeHead(401).end();
   };
   const url = await upstream({ "tools/call": () => words(token.accountId) }, admit);
-  await gateway.paddock("connection", "add", "app", "--url", url, "--auth", "browser-oauth");
+  // The guide's lines, with this server in place of the catalogue's.
+  const [add, login, check] = example("connections.md", "Connections to other MCP servers")
+    .replaceAll("linear", "app")
+    .split("\n")
+    .map((line) => line.split(" ").slice(1));
+  await gateway.paddock(...add, "--url", url, "--auth", "browser-oauth");
 
   for (const [name, ...flags] of [["first"], ["second", "--device"]]) {
     const person = await gateway.person(name);
     const box = await person.create();
     await assert.rejects(relay(box, "app"), /has no login/);
-    const { code, stderr } = await signIn(person, ["connection", "login", "app", ...flags], name);
+    const { code, stderr } = await signIn(person, [...login, ...flags], name);
     assert.equal(code, 0, stderr);
     assert.equal(await relay(box, "app"), name);
+    assert.match(await person.paddock(...check), /only/);
     await token.destroy();
     assert.deepEqual(await Promise.all([1, 2, 3].map(() => relay(box, "app"))), [name, name, name]);
     await provider.RefreshToken.revokeByGrantId(token.grantId);

@@ -135,12 +135,12 @@ test("no operation lets one workspace see or touch another's", async () => {
     "skill-candidates",
     "skill-releases",
     "audit",
+    "activity",
   ];
   const state = async () =>
-    JSON.stringify(await Promise.all(lists.map((list) => them.rest("GET", `/${list}`)))).replace(
-      /"idle_seconds":\d+/,
-      "",
-    );
+    JSON.stringify(
+      await Promise.all(lists.slice(0, -1).map((list) => them.rest("GET", `/${list}`))),
+    ).replace(/"idle_seconds":\d+/, "");
   const before = await state();
   for (const list of [...lists, "usage"]) {
     assert.match(JSON.stringify(await them.rest("GET", `/${list}`)), /hush/i, list);
@@ -171,13 +171,16 @@ test("no operation lets one workspace see or touch another's", async () => {
     "workspace_delete.name": "theirs",
   });
   for (const [operation, answer] of Object.entries(successes)) {
-    if (operation !== "audit_list") assert.doesNotMatch(answer, /hush/i, operation);
+    // Those two repeat what the caller has just typed.
+    if (!["audit_list", "activity_list"].includes(operation))
+      assert.doesNotMatch(answer, /hush/i, operation);
   }
   assert.deepEqual(
     Object.keys(successes)
       .filter((name) => !/_list$/.test(name))
       .sort(),
     [
+      "console_link",
       "environment_put",
       "host_get",
       "key_create",

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import http from "node:http";
 import { after, afterEach, before, describe, test } from "node:test";
+import { example } from "../e2e/support/guides.mjs";
 import { connect } from "../e2e/support/mcp.mjs";
 import { credentialOf, outside, secureServer } from "../e2e/support/servers.mjs";
 import { listen, until } from "../e2e/support/wait.mjs";
@@ -242,6 +243,23 @@ describe("Docker", () => {
     await fleet.reviveOperator("docker");
     await deleteAll();
     assert.equal(await docker("ps", "-a", "--format", "{{.Names}}"), "stranger");
+  });
+
+  test("a built-in image is exported as the guide says", async () => {
+    await gateway.shell(
+      `export DOCKER_HOST=${process.env.DOCKER_HOST}; ${example("hosts.md", "Kubernetes")}`,
+    );
+    assert.match(
+      await docker(
+        "run",
+        "--rm",
+        "--network=none",
+        "registry.example.com/paddock-base",
+        "/usr/bin/git",
+        "--version",
+      ),
+      /^git version/,
+    );
   });
 
   test("a host with gVisor, set never to sleep, is drained, cut off and removed", async (t) => {

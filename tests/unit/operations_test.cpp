@@ -40,7 +40,10 @@ TEST(Catalog, EveryOperationCrossesRestUnchanged) {
 TEST(Catalog, OnlyWhatReadsIsOpenToAReadOnlyKey) {
   for (const auto& operation : catalog()) {
     const bool reads = operation.info.effect == Effect::reads;
-    EXPECT_EQ(operation.info.scope == Scope::read_only, reads) << operation.info.name;
+    // Calls have results, such as a share's URL, with which one can act.
+    const bool shows_calls = operation.info.name.starts_with("activity_");
+    EXPECT_EQ(operation.info.scope == Scope::read_only, reads && !shows_calls)
+        << operation.info.name;
     EXPECT_EQ(operation.method() == "GET", reads || operation.info.shape == Shape::duplex)
         << operation.info.name;
   }

@@ -3,7 +3,7 @@
 set -Eeuo pipefail
 exec > >(sed -u 's/^/vm: /' >/dev/console) 2>&1
 trap 'echo "FAILED at line $LINENO"; journalctl -u paddock -o cat -n 30; sleep 1; exit 1' ERR
-export PATH=/opt:$PATH PADDOCK_CONFIG=/etc/paddock.toml
+settings=/etc/paddock/paddock.toml
 
 # api METHOD ROUTE [BODY]
 api() {
@@ -20,18 +20,9 @@ expect() {
   if [[ $answer =~ $2 ]]; then echo "ok: $1"; else echo "not so: $1: $answer" && return 1; fi
 }
 
-start_gateway() {
-  systemctl start dbus
-  systemd-run --quiet --collect --unit paddock --setenv PADDOCK_CONFIG /opt/paddock serve
-  until curl -fs -o /dev/null http://127.0.0.1:7723/healthz; do
-    systemctl is-active --quiet paddock
-    sleep 0.5
-  done
-}
-
 first_boot() {
-  cp --update=none /opt/lib/* /usr/lib/x86_64-linux-gnu && ldconfig
-  cat >"$PADDOCK_CONFIG" <<'TOML'
+  mkdir /etc/paddock
+  cat >"$settings" <<'TOML'
 [pool]
 size = 1
 [profiles.default]
@@ -41,8 +32,11 @@ disk = "50MB"
 processes = 40
 egress.allow = ["127.0.0.1:7723"]
 TOML
-  start_gateway
+  dpkg --install /opt/paddock.deb >/dev/null
   uname -r
+  expect "the package starts its unit" '^active' systemctl is-active paddock
+  useradd --groups paddock member
+  expect "a member of the group runs a command" '^42' setpriv --reuid member --regid member --init-groups paddock run 'echo 42'
   expect "doctor finds cgroup v2, btrfs and a working fork" 'cgroups +v2.*ok +storage.*ok +memory.*ok +fork' paddock doctor
 
   expect "a sandbox is created" '"running"' api POST "" '{"name": "a"}'
@@ -66,8 +60,11 @@ TOML
   expect "a diff sees a change" '/etc/hostname.*modified' api GET '/b/diff?path=/etc'
   expect "the fork stops" '"stopped"' api POST /b/stop
 
-  systemctl stop paddock
-  start_gateway
+  echo '[profiles.fresh]' >>"$settings"
+  systemctl reload paddock
+  until paddock profile ls | grep -q fresh; do sleep 0.5; done
+  echo "ok: a reload adds a profile"
+  systemctl restart paddock
   expect "the parent ran on through a restart of the unit" '"stdout":"3"' count a
   expect "and still has the network" 'status.*ok' run a 'curl -s host.paddock.internal:7723/healthz'
   touch /rebooted
@@ -76,7 +73,8 @@ TOML
 }
 
 second_boot() {
-  start_gateway
+  expect "the unit is enabled" '^enabled' systemctl is-enabled paddock
+  systemctl start paddock
   expect "after a reboot the running sandbox has its files only" '"stdout":"up\\n".*were lost' run a ls
   expect "the stopped one wakes with its memory" '"memory":true' api POST /b/start
   expect "and counts on" '"stdout":"3"' count b

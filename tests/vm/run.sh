@@ -1,5 +1,6 @@
 #!/bin/bash
 # As root, from the project's folder: makes the virtual machine's disks, boots it, and judges.
+#   run.sh SUITE PACKAGE
 set -euo pipefail
 PATH=$PATH:/usr/sbin
 cache=${PADDOCK_CACHE:-/var/cache/paddock}
@@ -12,26 +13,27 @@ make_disk() {
   mv "$2.new" "$2"
 }
 
-packages=linux-image-amd64,systemd-sysv,dbus,udev,btrfs-progs,crun,curl,iproute2,jq,mmdebstrap,nftables,procps
-system=$cache/vm/system-$(sha256sum <<<"$packages" | cut -c1-16)
+# With what the package needs, since the machine has no network.
+packages=linux-image-amd64,systemd-sysv,udev,curl,jq,procps,$(dpkg-deb --field "$2" Depends | sed 's/ [(|][^,]*//g; s/ //g')
+system=$cache/vm/system-$(sha256sum <<<"$1 $packages" | cut -c1-16)
 if [ ! -e "$system/disk" ]; then
   echo "Building the virtual machine's system"
   mkdir -p "$system"
-  unshare --mount mmdebstrap --quiet --variant=apt --include="$packages" trixie "$work/root"
+  unshare --mount mmdebstrap --quiet --variant=apt --include="$packages" "$1" "$work/root"
   cp -L "$work/root/vmlinuz" "$work/root/initrd.img" "$system"
   printf '%s\n' '/dev/vdb /var/cache/paddock/images ext4 defaults 0 0' '/dev/vdc /opt ext4 ro 0 0' \
     >"$work/root/etc/fstab"
   make_disk "$work/root" "$system/disk" 16G
 fi
 
-images=$cache/vm/images-$(cat "$cache"/images/base-* | sha256sum | cut -c1-16)
-[ -e "$images" ] || make_disk "$cache/images" "$images" "$(($(du -sm "$cache/images" | cut -f1) * 2))M"
+mkdir "$work/images"
+for pointer in "$cache"/images/base-*; do cp -an "$pointer" "$cache/images/$(cat "$pointer")" "$work/images"; done
+images=$work/images.img
+make_disk "$work/images" "$images" "$(($(du -sm "$work/images" | cut -f1) * 2))M"
 
-# Our programs, with the libraries of this machine that they were linked against.
-mkdir -p "$work/payload/lib"
-cp build/bin/paddock{,-guest,-criu} tests/vm/checks.sh "$work/payload"
-ldd build/bin/paddock{,-criu} | awk '$2 == "=>" && $1 !~ /^lib(c|m|stdc\+\+|gcc_s)\./ { print $3 }' |
-  xargs cp -Lut "$work/payload/lib"
+mkdir "$work/payload"
+cp tests/vm/checks.sh "$work/payload"
+cp "$2" "$work/payload/paddock.deb"
 make_disk "$work/payload" "$work/payload.img" 200M
 
 disks=()

@@ -16,11 +16,12 @@ class ContainerHost : public Host {
 
  protected:
   using Reader = std::function<Task<Result<>>(Source)>;
-  // Lets `reader` have the machine's workspace as a tar archive.
-  virtual Task<Result<>> read_workspace(std::string machine, Reader reader) = 0;
+
   static Traits common_traits(std::string kind, std::string region);
 
  private:
+  // Lets `reader` have the machine's workspace as a tar archive.
+  virtual Task<Result<>> read_workspace(std::string machine, Reader reader) = 0;
   Task<Result<Sides>> fetch_sides(const DiffSpec& spec, std::string folder);
   Task<Result<>> unpack(std::string folder, Source archive);
 

@@ -32,9 +32,6 @@ class Framed : public Stream {
   void abort() final { connection_->abort(); }
 
  protected:
-  // Reads up to the next output, and gives its size: 0 at the end.
-  virtual Task<Result<std::size_t>> next_output() = 0;
-
   // False at the connection's end.
   Task<bool> have(std::size_t size) {
     while (buffer_.size() < size) {
@@ -47,6 +44,9 @@ class Framed : public Stream {
   std::string buffer_;
 
  private:
+  // Reads up to the next output, and gives its size: 0 at the end.
+  virtual Task<Result<std::size_t>> next_output() = 0;
+
   std::size_t left_ = 0;
 };
 

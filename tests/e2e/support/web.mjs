@@ -32,13 +32,17 @@ export async function get(url, options) {
   return { status: response.statusCode, headers: response.headers, body: await text(response) };
 }
 
-export async function newPage(t) {
+export function launchChromium() {
   const executablePath = execFileSync("which", ["chromium"], { encoding: "utf8" }).trim();
   // Nothing but loopback can be reached, whatever the browser tries by itself.
   const args = [
     "--host-resolver-rules=MAP *.localhost 127.0.0.1, MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
   ];
-  const browser = await chromium.launch({ executablePath, args });
+  return chromium.launch({ executablePath, args });
+}
+
+export async function newPage(t) {
+  const browser = await launchChromium();
   t.after(() => browser.close());
   return browser.newPage();
 }

@@ -94,7 +94,7 @@ Task<Result<int>> list(Typed typed) {
 
 }  // namespace
 
-std::vector<Verb> setup_verbs() {
+std::vector<Verb> profile_verbs() {
   return {
       {"logs",
        "Show what a sandbox's hooks and services have printed",

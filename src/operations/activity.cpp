@@ -1,0 +1,163 @@
+#include "operations/activity.h"
+
+#include <algorithm>
+
+#include "base/ids.h"
+#include "base/units.h"
+#include "base/utf8.h"
+#include "wire/masker.h"
+
+namespace paddock {
+namespace {
+
+constexpr std::size_t max_feed_bytes = 16 * mib;
+constexpr std::size_t max_text_bytes = 16 * kib;
+constexpr std::size_t max_value_bytes = 48 * kib;
+constexpr std::size_t bytes_per_member = 64;
+
+// A copy of bounded size, without what may be a credential.
+class Abridger {
+ public:
+  explicit Abridger(const Strings& secrets) : secrets_(secrets) {}
+
+  [[nodiscard]] std::size_t used() const { return used_; }
+
+  json::object object(const json::object& members) {
+    json::object kept;
+    for (const auto& entry : members) {
+      if (used_ > max_value_bytes) break;
+      const bool hidden = entry.key() == "env" || entry.key() == "token";
+      kept[text(entry.key())] = hidden ? json::value("(not shown)") : copy(entry.value());
+    }
+    return kept;
+  }
+
+ private:
+  json::value copy(const json::value& value) {
+    used_ += bytes_per_member;
+    if (value.is_string()) return json::string(text(string_of(value)));
+    if (const auto* items = value.if_array()) return array(*items);
+    if (const auto* members = value.if_object()) return object(*members);
+    return value;
+  }
+  std::string text(std::string_view whole) {
+    std::size_t longest = 0;
+    for (const auto& secret : secrets_) longest = std::max(longest, secret.size());
+    std::string kept(whole.substr(0, max_text_bytes + longest));
+    wire::mask(kept, secrets_);
+    if (whole.size() > max_text_bytes)
+      kept = std::string(without_partial_end(kept.substr(0, max_text_bytes))) + "…";
+    used_ += kept.size();
+    return kept;
+  }
+
+  json::array array(const json::array& items) {
+    json::array kept;
+    for (const auto& item : items) {
+      if (used_ > max_value_bytes) {
+        kept.emplace_back("…");
+        break;
+      }
+      kept.push_back(copy(item));
+    }
+    return kept;
+  }
+
+  const Strings& secrets_;
+  std::size_t used_ = 0;
+};
+
+std::string_view text_in(const json::object& members, std::string_view key) {
+  const json::value* value = members.if_contains(key);
+  return value != nullptr ? string_of(*value) : "";
+}
+
+// What an administrator's key has reached, a lesser key of theirs may not.
+bool may_see(const Caller& viewer, const WatchedCall& call) {
+  return viewer.scope == Scope::admin ||
+         (viewer.person == call.caller.person && call.caller.scope < Scope::admin);
+}
+
+// Python, the browser and the desktop give `images`, and a file may be one.
+std::vector<Picture> pictures_in(const json::value& result) {
+  if (const auto type = string_of(member(result, "mime_type"));
+      type.starts_with("image/") && member(result, "encoding") == "base64")
+    return {{std::string(type), std::string(string_of(member(result, "stdout")))}};
+  if (!member(result, "images").is_array()) return {};
+  return decode<std::vector<Picture>>(member(result, "images")).value_or(std::vector<Picture>());
+}
+
+}  // namespace
+
+Activity::CallPtr Activity::begin(const Caller& caller, const Operation& operation,
+                                  const json::value& arguments, const Strings& secrets) {
+  Abridger abridger(secrets);
+  const auto call = std::make_shared<WatchedCall>(WatchedCall{
+      .id = new_id("call"), .caller = caller, .operation = std::string(operation.info.name)});
+  if (arguments.is_object()) call->arguments = abridger.object(arguments.get_object());
+  call->sandbox = one_line(text_in(call->arguments, "sandbox"), 200);
+  call->bytes = abridger.used();
+  feeds_[caller.workspace].calls.push_back(call);
+  publish(*call);
+  return call;
+}
+
+void Activity::end(const CallPtr& call, std::string outcome, const Result<json::value>& result) {
+  const Strings none;  // A result is masked already.
+  Abridger abridger(none);
+  call->outcome = std::move(outcome);
+  call->duration_ms = unix_ms() - call->started_unix_ms;
+  call->guest.reset();
+  if (result) call->images = pictures_in(*result);
+  call->result = result ? abridger.object(result->as_object())
+                        : json::object{{"error", result.error().text()}};
+  if (!call->images.empty())
+    call->result.erase(call->result.contains("images") ? "images" : "stdout");
+  if (call->sandbox.empty() && is_id(text_in(call->result, "id"), "sbx"))
+    call->sandbox = text_in(call->result, "name");
+  call->bytes += abridger.used();
+  for (const Picture& picture : call->images) call->bytes += picture.data.size();
+  publish(*call);
+}
+
+void Activity::publish(WatchedCall& call) {
+  call.revision = ++revision_;
+  Feed& feed = feeds_[call.caller.workspace];
+  std::size_t bytes = 0;
+  for (const CallPtr& one : feed.calls) bytes += one->bytes;
+  // One that still runs stays, unless all do.
+  while (feed.calls.size() > max_calls || (bytes > max_feed_bytes && feed.calls.size() > 1)) {
+    auto oldest = std::ranges::find_if(feed.calls, [&](const CallPtr& one) {
+      return !one->outcome.empty() && one.get() != &call;
+    });
+    if (oldest == feed.calls.end()) oldest = feed.calls.begin();
+    bytes -= (*oldest)->bytes;
+    feed.calls.erase(oldest);
+  }
+  feed.changed.notify();
+}
+
+Task<std::vector<Activity::CallPtr>> Activity::since(Caller caller, std::int64_t revision,
+                                                     Deadline deadline) {
+  Feed& feed = feeds_[caller.workspace];
+  std::vector<CallPtr> calls;
+  co_await feed.changed.wait_until(
+      [&] {
+        std::ranges::copy_if(feed.calls, std::back_inserter(calls), [&](const CallPtr& call) {
+          return call->revision > revision && may_see(caller, *call);
+        });
+        return !calls.empty();
+      },
+      deadline);
+  co_return calls;
+}
+
+Result<Activity::CallPtr> Activity::find(const Caller& caller, std::string_view id) {
+  for (const CallPtr& call : feeds_[caller.workspace].calls) {
+    if (call->id == id && may_see(caller, *call)) return call;
+  }
+  return Error{Code::not_found, "there is no call " + quote(id),
+               "Only the latest are kept. The history has older executions."};
+}
+
+}  // namespace paddock

@@ -1,0 +1,36 @@
+#include "sandboxes/destinations.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+
+namespace paddock {
+
+void Dialled::describe(Fields<Dialled>& fields) {
+  fields.required("address", &Dialled::address);
+  fields.required("outcome", &Dialled::outcome).one_of({"connected", "blocked", "failed"});
+  fields.optional("reason", &Dialled::reason);
+  fields.required("count", &Dialled::count);
+  fields.required("last_at", &Dialled::last_at);
+}
+
+void note_dial(std::vector<Dialled>& destinations, std::string_view address,
+               const Result<>& outcome) {
+  constexpr std::size_t max_destinations = 200;
+  Dialled latest{one_line(address, 300), "connected", "", 1, format_time(unix_ms())};
+  if (!outcome) {
+    latest.outcome = outcome.error().code == Code::denied ? "blocked" : "failed";
+    latest.reason = one_line(outcome.error().cause, 500);
+  }
+  const auto same = std::ranges::find_if(destinations, [&](const Dialled& old) {
+    return old.address == latest.address && old.outcome == latest.outcome;
+  });
+  if (same != destinations.end()) {
+    latest.count += same->count;
+    destinations.erase(same);
+  }
+  if (destinations.size() == max_destinations) destinations.pop_back();
+  destinations.insert(destinations.begin(), std::move(latest));
+}
+
+}  // namespace paddock
