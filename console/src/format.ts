@@ -1,7 +1,7 @@
 export function bytes(count: number): string {
-  const units = ["B", "KiB", "MiB", "GiB", "TiB"];
-  const power = Math.min(4, Math.floor(Math.log2(Math.max(count, 1)) / 10));
-  return `${Number((count / 1024 ** power).toFixed(1))} ${units[power] ?? ""}`;
+  const units = ["B", "KB", "MB", "GB", "TB"];
+  const power = Math.min(4, Math.floor(Math.log10(Math.max(count, 1)) / 3));
+  return `${Number((count / 1000 ** power).toFixed(1))} ${units[power] ?? ""}`;
 }
 
 export function duration(ms: number): string {

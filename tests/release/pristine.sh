@@ -9,7 +9,7 @@ if [ $$ != 1 ]; then
   root=$(mktemp -d)
   trap 'rm -rf --one-file-system "$root"' EXIT
   chmod 755 "$root"
-  unshare --mount mmdebstrap --quiet --variant=apt --include=sudo,ca-certificates "$suite" "$root"
+  unshare --mount mmdebstrap --quiet --variant=apt --include=sudo,ca-certificates,mount,passwd "$suite" "$root"
   unshare --mount --pid --fork --kill-child --propagation private "$0" "$@" "$root"
   exit
 fi

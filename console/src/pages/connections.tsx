@@ -131,11 +131,8 @@ export function Connections({ me }: { me: Me }): VNode {
               }
               columns={{
                 Name: ({ name }) => name,
-                Server: ({ transport, url, command }) => (
-                  <>
-                    <small>{transport}</small> <code class="line">{url ?? command}</code>
-                  </>
-                ),
+                Transport: ({ transport }) => transport,
+                Server: ({ url, command }) => <code class="line">{url ?? command}</code>,
                 "Sign-in": ({ auth = "none", signed_in }) =>
                   auth === "none" ? (
                     <small>none</small>

@@ -27,7 +27,7 @@ export function Fetches(): VNode {
             keyOf={({ id }) => id}
             empty={
               <Empty title="Nothing is waiting">
-                If the settings have fetches confirmed, they appear here.
+                Pages appear here if their host is under <code>confirm</code> in the settings.
               </Empty>
             }
             columns={{

@@ -11,7 +11,7 @@ interface Log {
   note?: string;
 }
 
-export function Logs({ sandbox: { id, status } }: { sandbox: Sandbox }): VNode {
+function Following({ sandbox: { id, status } }: { sandbox: Sandbox }): VNode {
   const log = useLoad(
     async (last?: Log) => {
       const news = await get<Log>(route`/sandboxes/${id}/logs`, { since: last?.next_since });
@@ -35,4 +35,11 @@ export function Logs({ sandbox: { id, status } }: { sandbox: Sandbox }): VNode {
       }
     </Loaded>
   );
+}
+
+/** Reading them would wake the sandbox. */
+export function Logs({ sandbox }: { sandbox: Sandbox }): VNode {
+  if (sandbox.status !== "sleeping" && sandbox.status !== "stopped")
+    return <Following sandbox={sandbox} />;
+  return <Empty title={`It is ${sandbox.status}`}>Its logs can be read while it runs.</Empty>;
 }

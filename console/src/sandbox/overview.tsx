@@ -40,10 +40,8 @@ function Plot({
   least: number;
 }): VNode {
   const top = Math.max(least, ...values) * 1.15;
-  const first = samplesShown - values.length;
-  const line = values
-    .map((value, index) => `${first + index},${99 - (98 * value) / top}`)
-    .join(" ");
+  const points = values.length > 1 ? values : [...values, ...values];
+  const line = points.map((value, index) => `${index},${99 - (98 * value) / top}`).join(" ");
   return (
     <figure class="card plot">
       <figcaption>
@@ -52,10 +50,10 @@ function Plot({
       <svg
         role="img"
         aria-label={`${title} over the last minute`}
-        viewBox={`0 0 ${samplesShown - 1} 100`}
+        viewBox={`0 0 ${points.length - 1} 100`}
         preserveAspectRatio="none"
       >
-        <polygon points={`${first},100 ${line} ${samplesShown - 1},100`} />
+        <polygon points={`0,100 ${line} ${points.length - 1},100`} />
         <polyline points={line} />
       </svg>
     </figure>

@@ -21,7 +21,8 @@ class Framed : public Stream {
       if (!size || *size == 0) co_return size;
       left_ = *size;
     }
-    if (auto filled = co_await fill(*connection_, buffer_, 1); !filled) co_return filled.error();
+    if (!co_await have(1))
+      co_return Error{Code::unavailable, "the engine cut a stream short", "Try again."};
     const std::size_t count = std::min({limit, left_, buffer_.size()});
     into.append(buffer_, 0, count);
     buffer_.erase(0, count);

@@ -6,9 +6,9 @@ import { launchChromium } from "./web.mjs";
 
 const plot = `import matplotlib.pyplot as plt
 
-for fork, ms in timings.items():
-    plt.plot(rows, ms, marker="o", label=fork)
-plt.xlabel("rows"); plt.ylabel("ms"); plt.legend(); plt.show()`;
+for rate in (0.05, 0.1, 0.2):
+    plt.plot([100 * (1 + rate) ** n for n in range(12)], label=f"{rate:.0%}")
+plt.legend(title="growth"); plt.show()`;
 
 async function furnish(gateway) {
   const box = await gateway.create({
@@ -18,9 +18,7 @@ async function furnish(gateway) {
     wait: true,
   });
   await box.write("lookup.py", "def find(rows, key):\n    return [r for r in rows if r == key]\n");
-  await box.python(
-    `rows = [1000, 2000, 4000, 8000]\nimport matplotlib\nmatplotlib.rc("figure", figsize=(5.6, 2.7))\ntimings = {"orders": [4, 9, 19, 41], "try-1": [3, 4, 6, 9], "try-2": [1, 1, 2, 2]}`,
-  );
+  await box.python('import matplotlib; matplotlib.rc("figure", figsize=(5.6, 2.7))');
   await box.checkpoint("installed");
   await box.fork({ name: "try", count: 2, checkpoint: "installed" });
   const second = gateway.sandbox("try-2");
