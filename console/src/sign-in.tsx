@@ -5,7 +5,7 @@ import { useLoad } from "./hooks";
 import { Field, valuesOf } from "./ui/controls";
 import { Problem } from "./ui/display";
 
-const [verifierName, keyIdName] = ["paddock-verifier", "paddock-key-id"];
+const [verifierName, keyIdName, whoName] = ["paddock-verifier", "paddock-key-id", "paddock-who"];
 
 const base64url = (data: Uint8Array): string =>
   btoa(String.fromCharCode(...data))
@@ -24,7 +24,14 @@ async function beginWithProvider(workspace = ""): Promise<void> {
 
 async function redeem(path: string, body: object): Promise<void> {
   const response = await checked(fetch(path, { method: "POST", body: JSON.stringify(body) }));
-  const { key, id } = (await response.json()) as { key: string; id: string };
+  const { key, id, person, workspace } = (await response.json()) as Record<
+    "key" | "id" | "person" | "workspace",
+    string
+  >;
+  // Anyone can send a link to their own account.
+  const who = `${person}, in the workspace ${workspace}`;
+  if (savedKey() && localStorage.getItem(whoName) !== who && !confirm(`Switch to ${who}?`)) return;
+  localStorage.setItem(whoName, who);
   saveKey(key);
   localStorage.setItem(keyIdName, id);
 }
@@ -58,6 +65,7 @@ async function takeKey(key = ""): Promise<void> {
     }),
   );
   localStorage.removeItem(keyIdName);
+  localStorage.removeItem(whoName);
   saveKey(key.trim());
   location.reload();
 }

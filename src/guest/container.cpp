@@ -1,9 +1,8 @@
 #include "guest/container.h"
 
 #include <fcntl.h>
-#include <netinet/in.h>
-#include <netinet/tcp.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 
 #include <csignal>
 
@@ -36,19 +35,23 @@ Result<> read_pieces(int from, const std::function<Result<>(std::string_view)>& 
   }
 }
 
+sockaddr_un stream_address() {
+  sockaddr_un address{.sun_family = AF_UNIX};
+  (std::string(wire::guest_spool_path) + "/stream")
+      .copy(address.sun_path, sizeof address.sun_path - 1);
+  return address;
+}
+
 Result<> attach() {
-  const sockaddr_in address{.sin_family = AF_INET,
-                            .sin_port = htons(wire::guest_stream_port),
-                            .sin_addr = {htonl(INADDR_LOOPBACK)}};
+  const sockaddr_un address = stream_address();
   Fd socket;
   const auto connected = [&] {
-    socket = Fd(::socket(AF_INET, SOCK_STREAM, 0));
+    socket = Fd(::socket(AF_UNIX, SOCK_STREAM, 0));
     return ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
            0;
   };
   if (!poll_until(connected, 20s)) return os_error("reach", "the guest");
-  const int on = 1;
-  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_NODELAY, &on, sizeof on);
+
   // One process for each direction. Whichever ends first ends the other.
   const pid_t child = ::fork();
   if (child < 0) return os_error("start", "a process");
@@ -87,6 +90,15 @@ void prepare_container() {
   std::ignore = std::signal(SIGTERM, [](int) { ::_exit(0); });
   std::ignore = remove_tree(wire::guest_spool_path);
   std::ignore = make_folder(wire::guest_spool_path, 0700);
+}
+
+Result<Fd> listen_in_container() {
+  const sockaddr_un address = stream_address();
+  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), sizeof address) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0)
+    return os_error("listen in", wire::guest_spool_path);
+  return socket;
 }
 
 StringMap image_environment() {

@@ -2,11 +2,15 @@
 
 // What the guest does only in a container of Docker or Kubernetes.
 
+#include "base/fd.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock::guest {
 
 void prepare_container();
+// Where the stream comes in. No firewall guards a port here, so it is a socket that only root
+// reaches.
+Result<Fd> listen_in_container();
 // The engine has started us with the image's variables.
 StringMap image_environment();
 wire::ReadCounters::Reply read_counters();

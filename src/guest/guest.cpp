@@ -19,7 +19,8 @@ Error abandoned() { return {Code::cancelled, "the caller has gone", {}}; }
 }  // namespace
 
 Result<Sockets> open_sockets(bool by_proxy) {
-  auto stream = bind_loopback(SOCK_STREAM, wire::guest_stream_port);
+  auto stream =
+      by_proxy ? listen_in_container() : bind_loopback(SOCK_STREAM, wire::guest_stream_port);
   if (!stream) return stream.error();
   auto dns = bind_loopback(SOCK_DGRAM, wire::guest_dns_port);
   if (!dns) return dns.error();

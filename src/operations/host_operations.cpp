@@ -63,6 +63,14 @@ HostView view_of(const Call& call, const HostRecord& host, const std::string& to
                 token};
   view.kind = host.kind;
   if (token.empty()) return view;
+  // One that has been online has its secret, which may hold more.
+  if (host.kind == host_kind::kubernetes && host.traits.containers) {
+    view.command = fmt::format(
+        R"(kubectl -n paddock patch secret paddock-operator -p '{{"stringData":{{"PADDOCK_TOKEN":"{}"}}}}')"
+        " && kubectl -n paddock rollout restart deployment paddock-operator",
+        token);
+    return view;
+  }
   view.command = host.kind == host_kind::kubernetes
                      ? fmt::format(
                            "kubectl apply -f deploy/kubernetes.yaml && kubectl -n paddock create "

@@ -18,8 +18,22 @@ Result<> resize(SandboxRecord& record, const std::string& size) {
   return {};
 }
 
-Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
+// A caller's choice of host must not undo what the profile has settled.
+Result<> check_host(const Profile& profile, const SandboxRecord& record, const Traits& traits) {
+  const bool confines = !profile.egress.public_by_default || !profile.egress.deny.empty();
+  if (record.host == profile.host ||
+      (profile.host == local_host && (!confines || traits.no_egress_control.empty())))
+    return {};
+  return Error{Code::denied,
+               "the profile " + record.profile +
+                   (profile.host == local_host ? " has network rules that this host may not enforce"
+                                               : " runs only on " + profile.host),
+               "Leave host out, or use another profile."};
+}
+
+Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
                            const NewSandbox& request) {
+  const Profiles& profiles = sandboxes.profiles;
   auto record = new_identity(caller, request);
   if (!record) return record;
   const auto found = profiles.find(request.profile.empty() ? default_profile : request.profile);
@@ -30,6 +44,8 @@ Result<SandboxRecord> plan(const Profiles& profiles, const Caller& caller,
   const Profile& profile = found->second;
   record->host = request.host.empty() ? profile.host : request.host;
   record->profile = found->first;
+  if (auto fits = check_host(profile, *record, sandboxes.traits_of(*record)); !fits)
+    return fits.error();
   record->size = profile.size;
   record->limits = profile.limits;
   if (request.disk_gb) record->limits.disk_bytes = *request.disk_gb * gb;
@@ -167,7 +183,7 @@ StringMap image_variables(const Sandboxes& sandboxes, const Caller& caller,
 }
 
 Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, NewSandbox request) {
-  auto record = plan(sandboxes.profiles, caller, request);
+  auto record = plan(sandboxes, caller, request);
   if (!record) co_return record.error();
   if (auto added = add_features(sandboxes, caller, request, *record); !added)
     co_return added.error();

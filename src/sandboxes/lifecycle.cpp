@@ -96,10 +96,11 @@ Task<Result<>> Lifecycle::rejoin(std::string host_key) {
 
   const auto known = co_await inventory_.sweep(host_key);
   if (!known) co_return known.error();
-  for (const auto& entry : machines) {
-    // This means a database that was lost or is older than the disks. It may hold someone's work.
-    if (!known->contains(entry.first)) log("the machine {} has no record; leaving it", entry.first);
-  }
+  std::erase_if(machines, [&](const auto& entry) { return known->contains(entry.first); });
+  // This means a database that was lost or is older than the disks. They may hold someone's work.
+  if (!machines.empty())
+    log("the machine {} has no record; leaving it, and {} more", machines.begin()->first,
+        machines.size() - 1);
   co_return Result<>();
 }
 
@@ -183,7 +184,9 @@ Task<Result<>> Lifecycle::resume_or_boot(SandboxPtr sandbox) {
   auto resumed = co_await hosts_.of(record).start(record.machine);
   // A shortage may pass, and is no reason to give up the memory.
   if (!resumed && resumed.error().code == Code::conflict) {
-    record.notice = processes_lost(", because " + resumed.error().cause);
+    record.notice = hosts_.traits_of(record).containers
+                        ? after_loss(record, resumed.error().cause).notice
+                        : processes_lost(", because " + resumed.error().cause);
     record.memory = false;
     if (auto told = co_await registry_.update(record); !told) co_return told;
     if (auto dropped = co_await hosts_.of(record).stop({record.machine, false}); !dropped)

@@ -8,6 +8,14 @@
 namespace paddock {
 namespace {
 
+// An engine also holds every sandbox's copies, and finds any image by the beginning of its id.
+bool may_be_private(std::string_view name) {
+  if (name.starts_with("sha256:")) return true;
+  return name.find_first_not_of("0123456789abcdef") == std::string_view::npos ||
+         name.find("paddock-copy") != std::string_view::npos ||
+         name.find("paddock-image") != std::string_view::npos;
+}
+
 using Found = Result<std::optional<Image>>;
 
 bool is_ours(const Sandboxes& sandboxes, const SandboxRecord& record) {
@@ -92,6 +100,10 @@ Task<Found> find_image(Sandboxes& sandboxes, SandboxRecord record) {
       sandboxes.images.find({record.workspace}, record.image_name) != nullptr) {
     co_return Error{Code::conflict, "the host " + record.host + " runs only the built-in images",
                     "Use one of those with on_create, or another host."};
+  }
+  if (traits.takes_images && may_be_private(record.image_name)) {
+    co_return Error{Code::denied, quote(record.image_name) + " may be another sandbox's image",
+                    "Name an image by its repository and tag."};
   }
   const Found there = co_await host.find_image(record.image_name);
   const std::optional<Image> image = there.value_or(std::nullopt);

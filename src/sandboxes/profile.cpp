@@ -69,7 +69,10 @@ const Profile& profile_of(const Profiles& profiles, const std::string& name) {
                                                  {"package-install", {}},
                                                  {"mcp-cold-start", {}},
                                                  {"agent-turn", {}},
-                                                 {"sidecar-internal", {}}}};
+                                                 {"sidecar-internal", {}}},
+                               .commands = "strict-command",
+                               .shell = false,
+                               .managed = {}};
   const auto found = profiles.find(name);
   return found != profiles.end() ? found->second : removed;
 }

@@ -98,7 +98,7 @@ struct WorkspaceDefaults {
 };
 
 // For a sandbox that exists. Its profile is read afresh, so a stricter one reaches it, and one that
-// was removed closes its network.
+// was removed closes its network and runs nothing.
 const Profile& profile_of(const Profiles& profiles, const std::string& name);
 
 // 1 to 63 lowercase letters, digits and dashes: what fits in a host name.

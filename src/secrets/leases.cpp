@@ -127,8 +127,9 @@ Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr san
                                                    std::string phase,
                                                    std::vector<SecretWish> wishes,
                                                    wire::RunJob& job) {
-  std::erase_if(
-      wishes, [&](const SecretWish& wish) { return wish.by_default && !can_bring(caller, wish); });
+  std::erase_if(wishes, [&](const SecretWish& wish) {
+    return wish.by_default && wish.mode != "forbidden" && !can_bring(caller, wish);
+  });
   if (wishes.empty()) co_return nullptr;
   const SecretPolicy& policy = profile_of(profiles_, sandbox->record.profile).secret_policy;
   auto lease = std::make_shared<Lease>(sandbox, job.id);

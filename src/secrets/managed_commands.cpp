@@ -42,6 +42,9 @@ Names programs_in(std::string_view line) {
 
 Result<> expect_shell(const Profile& profile) {
   if (profile.shell) return {};
+  if (profile.managed.empty())
+    return Error{Code::denied, "this sandbox's profile runs nothing, or was removed",
+                 "Copy its files out, or ask an administrator."};
   return Error{Code::denied, "this sandbox's profile runs only managed commands",
                "Use sandbox_command, with one of: " + join(keys_of(profile.managed), ", ") + "."};
 }

@@ -33,6 +33,13 @@ test("a link signs in once, as the person who asked, and signing out ends its ke
   await second.goto(link);
   await second.sees(/has been used/);
 
+  const asked = new Promise((resolve) =>
+    first.once("dialog", (dialog) => dialog.dismiss().then(() => resolve(dialog.message()))),
+  );
+  await first.goto(await (await gateway.person("sender")).paddock("console"));
+  assert.match(await asked, /Switch to sender/);
+  await first.sees("viewer");
+
   const key = await first.evaluate("localStorage['paddock-key']");
   await first.press("Sign out");
   await first.getByLabel("API key").fill(person.token);

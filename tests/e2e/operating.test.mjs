@@ -91,9 +91,12 @@ test("SIGHUP reloads the profiles from a file that only root reads, and a bad on
     "[profiles.fresh]\nmemroy = 1",
     /keeping the old profiles: .*paddock.toml:2.*memory/,
   );
-  assert.equal(await (await own.create({ profile: "fresh" })).sh("echo $A"), "b");
+  const orphan = await own.create({ profile: "fresh" });
+  assert.equal(await orphan.sh("echo $A | tee a"), "b");
   assert.equal((await metrics(own)).paddock_reload_failed, 1);
   await reload("", /reloaded/);
+  await assert.rejects(orphan.exec("id"), { code: "denied" });
+  assert.equal((await orphan.read("a")).stdout, "b\n");
   assert.equal(await dial(), "");
 });
 

@@ -85,6 +85,7 @@ for (const host of ["local", ...Object.keys(kinds)]) {
       await gateway.shell(
         `head -c 20M /dev/urandom >big && paddock cp big ${box.name}:/tmp/big && paddock cp ${box.name}:/tmp/big back && cmp big back`,
       );
+      assert.equal(await box.sh("nc -z 127.0.0.1 1 || echo closed"), "closed");
       await box.python("x = 6");
       assert.equal((await box.python("x * 7")).result, "42");
     });
@@ -224,6 +225,9 @@ describe("Docker", () => {
     await lostAndFound(box, /container was stopped/);
     await docker("rm", "-f", await container());
     await lostAndFound(box, /container was deleted/);
+    await box.rest("POST", "/sleep");
+    await docker("rm", await docker("ps", "-aq", "--filter", "label=paddock.host"));
+    assert.match((await box.exec("true")).note, /container was deleted. Only \/workspace is kept/);
   });
 
   test("it runs any image that it has, and says why one cannot be pulled", async () => {
@@ -243,6 +247,34 @@ describe("Docker", () => {
     await fleet.reviveOperator("docker");
     await deleteAll();
     assert.equal(await docker("ps", "-a", "--format", "{{.Names}}"), "stranger");
+  });
+
+  test("a fork has its image's volumes, and no other sandbox can be made from a copy", async () => {
+    await gateway.shell(
+      `mkdir -p store/bin && cp /bin/busybox store/bin/sh && tar -cC store . | docker -H ${process.env.DOCKER_HOST} import -c 'VOLUME /data' - store`,
+    );
+    const box = await gateway.create({ host: "docker", image: "store" });
+    await box.write("/data/rows", "kept");
+    assert.equal((await (await box.fork()).read("/data/rows")).stdout, "kept");
+    const names = await docker(
+      "images",
+      "paddock-copy",
+      "--format",
+      "{{.ID}} sha256:{{.ID}} library/{{.Repository}}:{{.Tag}}",
+    );
+    for (const image of names.split(/\s/))
+      await assert.rejects(gateway.create({ host: "docker", image }), /another sandbox's image/);
+  });
+
+  test("a caller cannot undo a profile by choosing its host", async () => {
+    await assert.rejects(
+      gateway.create({ profile: "docker", host: "local" }),
+      /runs only on docker/,
+    );
+    await assert.rejects(
+      gateway.create({ profile: "local", host: "kubernetes" }),
+      /may not enforce/,
+    );
   });
 
   test("a built-in image is exported as the guide says", async () => {
@@ -323,6 +355,13 @@ describe("Kubernetes", () => {
       assert.rejects(create({ profile: "huge" }), /cannot be scheduled.*Insufficient memory/),
     ]);
     await until(async () => (await fleet.holdings("kubernetes")).length === 0, "their end");
+  });
+
+  test("the command for a new token brings the operator back", async () => {
+    const { command } = await gateway.rest("PATCH", "/hosts/kubernetes", { token: "renew" });
+    await fleet.reaches("kubernetes", "offline");
+    await gateway.shell(`export KUBECONFIG=${process.env.KUBECONFIG}; ${command}`);
+    await fleet.reaches("kubernetes", "online");
   });
 
   test("a start outlasts a watch that expires", async () => {

@@ -2,8 +2,11 @@
 
 #include <fcntl.h>
 
+#include <filesystem>
+
 #include "base/files.h"
 #include "base/ids.h"
+#include "base/loop.h"
 #include "base/process.h"
 #include "base/undo.h"
 #include "trees/packer.h"
@@ -37,8 +40,19 @@ Task<Result<>> ContainerHost::unpack(std::string folder, Source archive) {
     const auto piece = co_await archive();
     if (!piece) co_return piece.error();
     if (piece->empty()) co_return unpacker.finish();
+    std::error_code unknown;
+    if (unpacker.tally().bytes > 8 * gb ||
+        std::filesystem::space(folder, unknown).available < gib) {
+      co_return Error{Code::too_large,
+                      "the workspace is over 8 GB, or the operator has no room to compare it",
+                      "Download the files that you need instead."};
+    }
     if (auto fed = co_await disk_.run([&] { return unpacker.feed(*piece); }); !fed) co_return fed;
   }
+}
+
+Task<> ContainerHost::clear(std::string folder) {
+  std::ignore = co_await disk_.run([&] { return remove_tree(folder); });
 }
 
 Task<Result<Sides>> ContainerHost::fetch_sides(const DiffSpec& spec, std::string folder) {
@@ -62,7 +76,7 @@ Task<Result<Sides>> ContainerHost::fetch_sides(const DiffSpec& spec, std::string
 
 Task<Result<Changes>> ContainerHost::diff(DiffSpec spec) {
   const std::string folder = scratch_folder();
-  const Undo clean([&] { std::ignore = remove_tree(folder); });
+  const Undo clean([&] { spawn(clear(folder)); });
   const auto sides = co_await fetch_sides(spec, folder);
   if (!sides) co_return sides.error();
   Changes found;
@@ -76,7 +90,7 @@ Task<Result<Changes>> ContainerHost::diff(DiffSpec spec) {
 Task<Result<>> ContainerHost::export_changes(DiffSpec spec, wire::EventSink sink,
                                              std::stop_token stop) {
   const std::string folder = scratch_folder();
-  const Undo clean([&] { std::ignore = remove_tree(folder); });
+  const Undo clean([&] { spawn(clear(folder)); });
   const auto sides = co_await fetch_sides(spec, folder);
   if (!sides) co_return sides.error();
   auto items = co_await disk_.run([&] { return changed_files(*sides, spec.path); });

@@ -25,6 +25,8 @@ class ContainerHost : public Host {
   Task<Result<Sides>> fetch_sides(const DiffSpec& spec, std::string folder);
   Task<Result<>> unpack(std::string folder, Source archive);
 
+  Task<> clear(std::string folder);
+
   Workers disk_{2};
 };
 

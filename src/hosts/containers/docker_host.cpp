@@ -24,6 +24,7 @@ namespace {
 constexpr auto host_label = "paddock.host";
 constexpr auto spec_label = "paddock.spec";
 constexpr auto no_limit = 6h;
+constexpr auto container_deleted = "its container was deleted. Only /workspace is kept";
 
 std::string path(Strings segments, Form query = {}) {
   segments.insert(segments.begin(), "v1.41");
@@ -131,10 +132,10 @@ class DockerHost final : public ContainerHost {
   Task<Result<>> create(MachineSpec spec) override { return make_machine(std::move(spec), true); }
 
   Task<Result<bool>> start(std::string machine) override {
-    auto started = co_await api_.call("POST", container(machine, "start"));
+    const auto started = co_await api_.call("POST", container(machine, "start"));
     if (!started && started.error().code == Code::not_found) {
       if (auto made = co_await remake_container(machine); !made) co_return made.error();
-      started = co_await api_.call("POST", container(machine, "start"));
+      co_return Error{Code::conflict, container_deleted, "Try again."};
     }
     if (!started) co_return Error{Code::unavailable, started.error().cause, "Try again."};
     co_return false;
@@ -212,9 +213,11 @@ class DockerHost final : public ContainerHost {
     const auto state = co_await api_.call("GET", container(machine, "json"));
     if (!state && state.error().code != Code::not_found) co_return state.error();
     if (!state || at_path(*state, "State.Status") == "removing")
-      co_return Statistics{.ended_by = "its container was deleted. Only /workspace is kept"};
+      co_return Statistics{.ended_by = container_deleted};
+    const bool starved = at_path(*state, "State.OOMKilled") == true;
     co_return Statistics{.running = at_path(*state, "State.Running") == true,
-                         .ended_by = "its container was stopped. Its files are kept"};
+                         .ended_by = fmt::format("its container was stopped{}. Its files are kept",
+                                                 starved ? ", after it ran out of memory" : "")};
   }
 
  private:
@@ -343,23 +346,34 @@ class DockerHost final : public ContainerHost {
     if (auto named = co_await api_.call("POST", target, nullptr, no_limit); !named)
       co_return named.error();
     if (auto made = co_await make_machine(twin, false); !made) co_return made;
-    co_return co_await read_workspace(
-        from, std::bind_front(&DockerHost::write_workspace, this, twin.machine));
+    // A commit leaves volumes out: the workspace, and those that the image declares.
+    for (const auto& volume : items_at(original, "Mounts")) {
+      const std::string folder = text_at(volume, "Destination");
+      if (folder == "/work" || folder == wire::container_guest_folder) continue;
+      const auto copied = co_await read_folder(
+          from, folder, std::bind_front(&DockerHost::write_folder, this, twin.machine, folder));
+      if (!copied) co_return copied;
+    }
+    co_return Result<>();
   }
 
   Task<Result<>> read_workspace(std::string machine, Reader reader) override {
     if (auto there = co_await ensure_container(machine); !there) co_return there;
+    co_return co_await read_folder(machine, wire::workspace_path, std::move(reader));
+  }
+
+  Task<Result<>> read_folder(std::string machine, std::string folder, Reader reader) const {
     const auto connection =
-        co_await api_.open({"GET", container(machine, "archive", {{"path", "/workspace/."}})});
+        co_await api_.open({"GET", container(machine, "archive", {{"path", folder + "/."}})});
     co_return connection ? co_await reader(body_of(*connection)) : connection.error();
   }
 
-  Task<Result<>> write_workspace(std::string machine, Source archive) const {
-    const auto written = co_await api_.open(
-        {.method = "PUT",
-         .target = container(machine, "archive", {{"path", wire::workspace_path}}),
-         .streamed_body = std::move(archive)},
-        no_limit);
+  Task<Result<>> write_folder(std::string machine, std::string folder, Source archive) const {
+    const auto written =
+        co_await api_.open({.method = "PUT",
+                            .target = container(machine, "archive", {{"path", folder}}),
+                            .streamed_body = std::move(archive)},
+                           no_limit);
     co_return written ? Result<>() : written.error();
   }
 

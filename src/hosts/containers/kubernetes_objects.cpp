@@ -112,6 +112,8 @@ PodState state_of(const json::value& pod) {
   }
   for (const char* list : {"status.initContainerStatuses", "status.containerStatuses"}) {
     for (const auto& one : items_at(pod, list)) {
+      if (text_at(one, "state.terminated.reason") == "OOMKilled")
+        state.reason = "its pod ran out of memory";
       const std::string reason = text_at(one, "state.waiting.reason");
       if (reason.find("Image") == std::string::npos && !reason.ends_with("Error")) continue;
       state.hopeless = true;

@@ -41,12 +41,14 @@ template <class Request>
 Task<Result<typename Request::Reply>> OperatorClient::ask(Request request, wire::EventSink on_event,
                                                           std::stop_token stop) {
   if (!online()) co_return offline();
+  constexpr bool is_long =
+      std::same_as<Request, protocol::Diff> || std::same_as<Request, protocol::List>;
   const auto mux = mux_;
   auto reply = co_await wire::call(mux->open(), std::move(request),
                                    {.deadline = never,
                                     .stop = std::move(stop),
                                     .on_event = std::move(on_event),
-                                    .max_reply_bytes = 32 * mib});
+                                    .max_reply_bytes = is_long ? 32 * mib : mib});
   if (!reply && mux->closed()) co_return offline();
   co_return reply;
 }
