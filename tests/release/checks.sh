@@ -51,7 +51,7 @@ serve_member() {
 
 readme() {
   { sudo apt-get update -qq && sudo apt-get install -qq -y --no-install-recommends git; } >~/log 2>&1
-  git clone --quiet --bare /exchange/source.bundle origin.git
+  git -c init.defaultBranch=main clone --quiet --bare /exchange/source.bundle origin.git
   git clone --quiet "file://$PWD/origin.git" paddock
   (cd paddock && eval "$(example README.md "Start")") >>~/log 2>&1 &
   await $! "#invitation="

@@ -37,7 +37,7 @@ std::vector<Bind> outside_mounts(const std::string& machine, const std::string& 
 
 using HookHandler = std::function<Result<>(const CriuReply&)>;
 
-// False if CRIU failed. An error is one of a hook's.
+// False if CRIU says that it failed. An error is one of a hook's, or that CRIU said nothing.
 Result<bool> converse(const Fd& socket, std::string message, const HookHandler& on_hook) {
   const Deadline deadline = after(time_limit);
   Result<> hooks;
@@ -55,7 +55,9 @@ Result<bool> converse(const Fd& socket, std::string message, const HookHandler& 
     message = criu_hook_answer(handled.has_value());
     if (hooks) hooks = std::move(handled);
   }
-  return hooks ? Result<bool>(false) : hooks.error();
+  if (!hooks) return hooks.error();
+  return Error{Code::unavailable, "CRIU ended or stalled without an answer",
+               "Try again, or give the memory up with memory set to false."};
 }
 
 // Only a `conflict` makes the gateway give the memory up, so a shortage must not be one.
@@ -136,16 +138,26 @@ Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
   for (const auto& bind : outside_mounts(request.machine, "")) {
     options += fmt::format("external mnt[{0}]:{0}\n", bind.target);
   }
-  return run({.action = CriuAction::dump,
-              .machine = request.machine,
-              .images = request.images,
-              .pid = guest,
-              .options = options,
-              .on_hook =
-                  [&](const CriuReply& reply) {
-                    return reply.hook == "post-dump" ? request.while_frozen() : Result<>();
-                  },
-              .explain = [&](const CriuFailure& failure) { return refusal(failure, cgroup); }});
+  bool saved = false;
+  const Job job{.action = CriuAction::dump,
+                .machine = request.machine,
+                .images = request.images,
+                .pid = guest,
+                .options = options,
+                .on_hook =
+                    [&](const CriuReply& reply) {
+                      saved = saved || reply.hook == "post-dump";
+                      return reply.hook == "post-dump" ? request.while_frozen() : Result<>();
+                    },
+                .explain = [&](const CriuFailure& failure) { return refusal(failure, cgroup); }};
+  const Deadline patience = after(5s);
+  auto dumped = run(job);
+  if (dumped || saved || dumped.error().code == Code::exhausted || Clock::now() > patience)
+    return dumped;
+  // A process that is caught as it ends fails a dump, and is gone a moment later.
+  for (const auto& name : list_folder(request.images))
+    std::ignore = remove_tree(request.images + "/" + name);
+  return run(job);
 }
 
 Result<> Criu::restore(const Restore& request, const MachineRecord& record,
