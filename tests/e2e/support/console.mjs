@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 // A page that fails the test if it throws, breaks its policy, or asks another origin for anything.
 export async function newPage(t, browser, options) {
   const context = await browser.newContext(options);
-  context.setDefaultTimeout(Number(process.env.X_T ?? 90_000));
+  context.setDefaultTimeout(90_000);
   const page = await context.newPage();
   const problems = [];
   const inConsole = async () => / Paddock$|^Paddock$/.test(await page.title().catch(() => ""));
