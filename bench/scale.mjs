@@ -2,7 +2,7 @@
 import fs from "node:fs";
 import WebSocket from "ws";
 import { Gateway } from "../tests/e2e/support/gateway.mjs";
-import { until } from "../tests/e2e/support/wait.mjs";
+import { inParallel, until } from "../tests/e2e/support/wait.mjs";
 import { medians, printMemory, printRatio, pss, time } from "./measure.mjs";
 
 const [OPEN, DATA, CREDIT, CLOSE] = [1, 2, 3, 5];
@@ -60,15 +60,6 @@ const operator = {
   connect: () => 0,
 };
 
-async function inParallel(count, action) {
-  let next = 0;
-  await Promise.all(
-    Array.from({ length: 32 }, async () => {
-      while (next < count) await action(next++);
-    }),
-  );
-}
-
 export async function scale() {
   const gateway = await new Gateway().start();
   const { token } = await gateway.rest("POST", "/hosts", { name: "many", kind: "machine" });
@@ -90,10 +81,10 @@ export async function scale() {
     const one = await create("");
     const command = async () => (await medians(500, [() => time(() => one.sh("true"))]))[0];
     const alone = await command();
-    const first = await time(() => inParallel(1000, create));
+    const first = await time(() => inParallel(1000, 32, create));
     printRatio(
       "The second 1,000 simulated sandboxes",
-      await time(() => inParallel(1000, (index) => create(1000 + index))),
+      await time(() => inParallel(1000, 32, (index) => create(1000 + index))),
       ["the first", first],
     );
     printRatio("A command among 2,000", await command(), ["alone", alone]);
@@ -107,7 +98,7 @@ export async function scale() {
         .reduce((user, system) => Number(user) + Number(system));
     const before = busy();
     const elapsed = await time(() =>
-      inParallel(10_000, (index) => gateway.sandbox(`s${index % 2000}`).sh("true")),
+      inParallel(10_000, 32, (index) => gateway.sandbox(`s${index % 2000}`).sh("true")),
     );
     printRatio("The gateway's CPU time for 10,000 commands", busy() - before, ["elapsed", elapsed]);
     printMemory("The gateway with 2,000", pss(gateway.process.pid));

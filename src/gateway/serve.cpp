@@ -131,7 +131,9 @@ Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
   start.listeners.push_back(std::move(*network));
   start.listeners.push_back(std::move(*local));
   const std::string url = local_url(start.settings.listen);
-  if (auto saved = replace_file(state.url(), url + "\n", 0644); !saved) return saved.error();
+  // A full disk must not keep the gateway from starting: deleting sandboxes is how room is made.
+  if (auto saved = replace_file(state.url(), url + "\n", 0644); !saved)
+    log("{}", saved.error().cause);
   start.url = url;
   start.on_ready = std::bind_front(std::move(options.on_ready), url);
 

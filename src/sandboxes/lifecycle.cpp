@@ -284,6 +284,8 @@ Task<std::string> Lifecycle::take_notice(SandboxPtr sandbox) {
 Task<Result<>> Lifecycle::destroy(SandboxPtr sandbox) {
   if (sandbox->record.status == Status::deleted) co_return Result<>();
   const auto erased = co_await registry_.erase(sandbox);
+  // One that was half made has nobody to try again but the sweeper.
+  if (!erased && sandbox->record.status == Status::starting) sandbox->record.expires_unix_ms = 0;
   if (!erased) co_return erased;
   unlink_guest(*sandbox, "was deleted");
 

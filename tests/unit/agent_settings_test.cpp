@@ -1,7 +1,6 @@
 #include "cli/agent_settings.h"
 
-#include <gtest/gtest.h>
-#include <rapidcheck/gtest.h>
+#include "support.h"
 
 namespace paddock::cli {
 namespace {
@@ -19,18 +18,21 @@ json::value any_json(int depth) {
   return members;
 }
 
-RC_GTEST_PROP(AgentSettings, JsonGainsOneServerOrIsRefused, ()) {
-  const json::value before = any_json(3);
-  const auto text = with_json_server(
-      *rc::gen::arbitrary<bool>() ? to_text(before) : to_pretty_text(before), command);
-  RC_ASSERT(text.has_value() == (before.is_object() && !member(before, "mcpServers").is_string()));
-  if (!text) return;
-  json::object expected = before.get_object();
-  if (!expected.contains("mcpServers")) expected["mcpServers"].emplace_object();
-  expected["mcpServers"].as_object()["paddock"] = {
-      {"type", "stdio"}, {"command", command[0]}, {"args", json::array(1, "mcp")}};
-  RC_ASSERT(parse_json(*text).value().as_object() == expected);
-  RC_ASSERT(with_json_server(*text, {"other"}).value() == *text);
+TEST(AgentSettings, JsonGainsOneServerOrIsRefused) {
+  for_all([] {
+    const json::value before = any_json(3);
+    const auto text = with_json_server(
+        *rc::gen::arbitrary<bool>() ? to_text(before) : to_pretty_text(before), command);
+    RC_ASSERT(text.has_value() ==
+              (before.is_object() && !member(before, "mcpServers").is_string()));
+    if (!text) return;
+    json::object expected = before.get_object();
+    if (!expected.contains("mcpServers")) expected["mcpServers"].emplace_object();
+    expected["mcpServers"].as_object()["paddock"] = {
+        {"type", "stdio"}, {"command", command[0]}, {"args", json::array(1, "mcp")}};
+    RC_ASSERT(parse_json(*text).value().as_object() == expected);
+    RC_ASSERT(with_json_server(*text, {"other"}).value() == *text);
+  });
 }
 
 TEST(AgentSettings, TomlThatCannotTakeATableIsRefused) {

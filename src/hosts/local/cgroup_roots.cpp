@@ -97,7 +97,10 @@ Result<> CgroupRoots::establish(const std::string& instance) {
   const CgroupPath root = own->child("paddock-" + instance);
   std::erase_if(roots_, [&](const CgroupPath& old) { return old == root || remove_root(old); });
   roots_.push_back(root);
-  if (auto saved = replace_file(record_, to_text(encode(roots_)), 0600); !saved) return saved;
+  // Only if it differs, so that a gateway can start on a full disk.
+  if (const std::string text = to_text(encode(roots_)); read_file(record_).value_or("") != text) {
+    if (auto saved = replace_file(record_, text, 0600); !saved) return saved;
+  }
 
   for (const auto& folder : root.distinct_folders()) {
     if (auto made = make_folder(folder); !made) return made;

@@ -67,7 +67,7 @@ export class Gateway {
       once(createInterface(this.process.stdout), "line"),
       this.closed,
     ]);
-    this.url = typeof line === "string" && JSON.parse(line).url;
+    this.url = typeof line === "string" && line.includes("url") && JSON.parse(line).url;
     if (!this.url) {
       await this.closed;
       throw new Error(`the gateway did not start:\n${this.log}`);

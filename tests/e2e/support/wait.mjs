@@ -51,3 +51,12 @@ export function readIfThere(file) {
     return "";
   }
 }
+
+// Calls `action` with each number below `count`, `width` at a time.
+export async function inParallel(count, width, action) {
+  let next = 0;
+  const work = async () => {
+    while (next < count) await action(next++);
+  };
+  await Promise.all(Array.from({ length: width }, work));
+}

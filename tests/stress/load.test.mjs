@@ -1,0 +1,66 @@
+// What one gateway bears. Run by scripts/stress.
+import assert from "node:assert/strict";
+import fs from "node:fs";
+import { test } from "node:test";
+import { pss } from "../../bench/measure.mjs";
+import { ownGateway } from "../e2e/support/gateway.mjs";
+import { connect } from "../e2e/support/mcp.mjs";
+import { inParallel } from "../e2e/support/wait.mjs";
+
+test("500 sandboxes run and 2,000 sleep, and 64 clients use them at once", async (t) => {
+  const gateway = await ownGateway(t).start();
+  await inParallel(2500, 4, async (n) => {
+    const box = await gateway.create({ name: `s${n}`, idle_timeout_seconds: 0 });
+    await box.write("number", `${n}`);
+    if (n < 2000) await box.rest("POST", "/sleep");
+  });
+  const counts = /"running"} (\d+)\n.*"sleeping"} (\d+)/.exec(
+    await (await gateway.fetch("/metrics")).text(),
+  );
+  assert.deepEqual(counts.slice(1), ["500", "2000"]);
+  await gateway.crash();
+  await gateway.start();
+
+  await inParallel(64, 64, async (client) => {
+    const { call, close } = await connect(gateway, {
+      era: client % 2 ? "modern" : "legacy",
+      transport: "http",
+    });
+    // One that sleeps, and then those that run.
+    for (const n of [
+      client * 31,
+      ...Array.from({ length: 50 }, (_, turn) => 2000 + ((client * 50 + turn) % 500)),
+    ])
+      assert.equal(
+        (await call("sandbox_exec", { sandbox: `s${n}`, command: "cat number" })).stdout,
+        `${n}`,
+      );
+    await close();
+  });
+  t.diagnostic(`the gateway holds ${pss(gateway.process.pid).toFixed(0)} MiB`);
+});
+
+test("10,000 creates and deletes leave memory and descriptors flat", async (t) => {
+  const gateway = await ownGateway(t).start();
+  const cycles = (count) =>
+    inParallel(count, 4, async () => {
+      const box = await gateway.create();
+      await box.sh("true");
+      await box.delete();
+    });
+  const measure = () => {
+    const pids = [gateway.process.pid, gateway.operator];
+    return {
+      mebibytes: pss(pids[0]) + pss(pids[1]),
+      descriptors: pids.flatMap((pid) => fs.readdirSync(`/proc/${pid}/fd`)).length,
+    };
+  };
+  await cycles(1000);
+  const early = measure();
+  await cycles(9000);
+  const late = measure();
+  t.diagnostic(`after 1,000: ${JSON.stringify(early)}; after 10,000: ${JSON.stringify(late)}`);
+  // SQLite's cache may grow by 2 MiB, and a few connections come and go.
+  assert.ok(late.mebibytes < early.mebibytes + 4 && late.descriptors < early.descriptors + 8);
+  await gateway.deleteAll();
+});
