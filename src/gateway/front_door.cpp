@@ -131,7 +131,7 @@ Task<> FrontDoor::serve_own(http::Exchange& exchange) {
   return serve_keyed(exchange);
 }
 
-Task<> FrontDoor::serve_metrics(http::Exchange& exchange, const Caller& caller) {
+Task<> FrontDoor::serve_metrics(http::Exchange& exchange, const Caller& caller) const {
   if (caller.workspace != default_workspace) {
     return exchange.respond(http::error_response({Code::denied, "metrics concern the whole gateway",
                                                   "Use a key of the workspace default."}));

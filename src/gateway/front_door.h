@@ -32,7 +32,7 @@ class FrontDoor {
   Task<> serve_own(http::Exchange& exchange);
   Task<> serve_signed(http::Exchange& exchange, const std::string& token);
   Task<> serve_keyed(http::Exchange& exchange);
-  Task<> serve_metrics(http::Exchange& exchange, const Caller& caller);
+  Task<> serve_metrics(http::Exchange& exchange, const Caller& caller) const;
   Task<> serve_operator(http::Exchange& exchange);
   Task<> serve_key_set(http::Exchange& exchange);
 

@@ -91,7 +91,7 @@ Task<Result<json::value>> invoke(const Services& services, Caller caller,
   Strings secrets = services.vault.values(caller.workspace);
   AuditEntry entry = audit_entry(operation, arguments, secrets);
   Call call{std::move(observer), std::move(caller), services.sandboxes, services};
-  if (operation.info.watched && !(call.quiet && operation.info.effect == Effect::reads))
+  if (operation.info.watched && (!call.quiet || operation.info.effect != Effect::reads))
     call.watched = services.activity.begin(call.caller, operation, arguments, secrets);
   const auto start = Clock::now();
   auto outcome = co_await perform(call, operation, std::move(arguments), std::move(secrets));
