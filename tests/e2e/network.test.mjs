@@ -153,10 +153,15 @@ test("after a restart, running sandboxes have the network again, under the new r
   const job = await box.background(
     `sleep 0.2; until curl -s other.test:${port}; do sleep 0.1; done`,
   );
+  assert.equal((await get(orphan, site)).stdout, `${site}:${port}`);
+  const late = await orphan.background(
+    `until [ -e go ]; do sleep 0.1; done; curl -sS ${site}:${port}`,
+  );
   await gateway.crash();
   gateway.configure(`[profiles.default]\negress.deny = ["www.example.test"]`);
   await gateway.start();
   assert.equal((await box.wait(job)).stdout, `other.test:${port}`);
   assert.match((await get(box, "www.example.test")).note, /egress.deny/);
-  assert.match((await get(orphan, "other.test")).note, /blocked/);
+  await orphan.write("go", "");
+  assert.match((await orphan.wait(late)).note, /blocked/);
 });
