@@ -74,6 +74,8 @@ std::optional<HostPort> HostPort::parse(std::string_view text) {
     rest = text.substr(host.size());
   }
   if (host.empty()) return std::nullopt;
+  if (host.find_first_of(":[]") != std::string_view::npos && !IpRange::parse(host))
+    return std::nullopt;
   if (rest.empty()) return HostPort{lowercase(host), std::nullopt};
 
   const auto port = rest.starts_with(':') ? parse_integer(rest.substr(1)) : std::nullopt;

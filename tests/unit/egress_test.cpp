@@ -114,6 +114,13 @@ TEST(Addresses, RoundTripAndLieInTheirOwnRanges) {
   });
 }
 
+TEST(Addresses, AHostWithColonsMustBeAnAddress) {
+  for (const char* text : {"https://[::1]:8080/a", "a:b:c", "[a:b]:80", "a]b:80", "[[::1]"})
+    EXPECT_FALSE(HostPort::parse(text)) << text;
+  for (const char* text : {"::1", "[::1]:80", "fc00::/7", "[fc00::/7]:80"})
+    EXPECT_TRUE(HostPort::parse(text)) << text;
+}
+
 TEST(Targets, CarryAnyTextUnchanged) {
   for_all([] {
     const auto text = [] {
