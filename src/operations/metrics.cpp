@@ -38,7 +38,8 @@ std::string sandboxes_text(const Sandboxes& sandboxes) {
   std::map<std::string_view, int> hosts{{"online", 1}, {"offline", 0}};
   for (const auto& entry : sandboxes.hosts.records().all()) {
     const auto& [workspace, name] = entry.first;
-    ++hosts[sandboxes.hosts.online(fmt::format("{}/{}", workspace, name)) ? "online" : "offline"];
+    const SandboxRecord there{.workspace = workspace, .host = name};
+    ++hosts[sandboxes.hosts.online(there.host_key()) ? "online" : "offline"];
   }
   return by_status("paddock_sandboxes", "Sandboxes.", counts) +
          by_status("paddock_hosts", "Hosts, with the local one.", hosts);

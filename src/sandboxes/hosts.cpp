@@ -10,7 +10,7 @@ namespace {
 constexpr std::size_t max_hosts = 100;
 
 std::string key_of(const std::string& workspace, const std::string& name) {
-  return workspace + "/" + name;
+  return SandboxRecord{.workspace = workspace, .host = name}.host_key();
 }
 
 Result<> check_kind(const std::string& kind) {
