@@ -117,6 +117,12 @@ Result<> sync_path(const std::string& path) {
   return ::fsync(file->get()) == 0 ? Result<>() : os_error("sync", path);
 }
 
+Result<> sync_file_system(const std::string& folder) {
+  const auto opened = open_file(folder, O_DIRECTORY);
+  if (!opened) return opened.error();
+  return ::syncfs(opened->get()) == 0 ? Result<>() : os_error("sync", folder);
+}
+
 Result<> make_folder(const std::string& path, mode_t mode) {
   if (::mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
   const auto slash = path.find_last_of('/');

@@ -49,6 +49,8 @@ Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mo
                       Owner owner = {});
 // Returns once the file would survive a power cut.
 Result<> sync_path(const std::string& path);
+// Likewise for all that is on the folder's file system.
+Result<> sync_file_system(const std::string& folder);
 
 // Makes missing parents too, as mode 755.
 Result<> make_folder(const std::string& path, mode_t mode = 0755);

@@ -51,11 +51,6 @@ Result<> move_missing(const std::string& from, const std::string& to) {
   return {};
 }
 
-Result<> sync_all(const std::string& folder) {
-  const auto opened = open_file(folder, O_DIRECTORY);
-  return opened && ::syncfs(opened->get()) == 0 ? Result<>() : os_error("sync", folder);
-}
-
 // Those that the cache has already stay, since other sandboxes may stand on them.
 Result<> restore_images(const std::string& file) {
   const auto cache = ImageCache::open(cache_folder());
@@ -72,7 +67,7 @@ Result<> restore_images(const std::string& file) {
   auto done = remove_tree(draft);
   if (done) done = make_folder(draft, 0700);
   if (done) done = tar(arguments);
-  if (done) done = sync_all(draft);
+  if (done) done = sync_file_system(draft);
   return done ? move_missing(draft + "/images", cache->folder()) : done;
 }
 
@@ -124,7 +119,7 @@ Result<> restore_backup(const StateFolder& state, const std::string& file) {
   if (done) done = unpack_state(file, draft);
   if (done) done = restore_images(file);
   if (done) done = adopt_host_folder(draft + "/host");
-  if (done) done = sync_all(draft);
+  if (done) done = sync_file_system(draft);
   return done ? move_missing(draft, state.path()) : done;
 }
 

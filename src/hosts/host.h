@@ -16,6 +16,14 @@
 
 namespace paddock {
 
+namespace host_kind {
+inline constexpr auto docker = "local-docker-operator";
+inline constexpr auto kubernetes = "kubernetes-operator";
+inline constexpr auto machine = "machine";
+}  // namespace host_kind
+
+inline constexpr auto files_only_remedy = "Repeat with memory set to false to keep only files.";
+
 struct Limits {
   std::int64_t cpu_millis = 0;
   std::int64_t memory_bytes = 0;

@@ -108,8 +108,7 @@ Result<Image> ImageCache::publish(const std::string& draft, const Recipe& recipe
   }
 
   // After a power cut, an image that has its name must be whole.
-  const auto folder = open_file(draft, O_DIRECTORY);
-  if (!folder || ::syncfs(folder->get()) != 0) return os_error("sync", draft);
+  if (auto synced = sync_file_system(draft); !synced) return synced.error();
   const std::string place = folder_ + "/" + image.id;
   if (!exists(place) && ::rename(draft.c_str(), place.c_str()) != 0) return os_error("make", place);
   if (auto named = replace_file(pointer_path(recipe), image.id, 0644); !named) return named.error();

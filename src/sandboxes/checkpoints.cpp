@@ -91,8 +91,7 @@ Task<Result<Link>> launch_copy(Sandboxes& sandboxes, SandboxRecord record, std::
       co_await sandboxes.hosts.of(record).copy({std::move(snapshot), record.machine, memory});
   if (!copied) co_return copied.error();
   if (memory && !*copied) {
-    co_return Error{Code::conflict, "its saved memory is missing",
-                    "Repeat with memory set to false to keep only files."};
+    co_return Error{Code::conflict, "its saved memory is missing", files_only_remedy};
   }
   co_return co_await sandboxes.lifecycle.launch(std::move(record));
 }

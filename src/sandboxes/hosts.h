@@ -8,12 +8,6 @@
 
 namespace paddock {
 
-namespace host_kind {
-inline constexpr auto docker = "local-docker-operator";
-inline constexpr auto kubernetes = "kubernetes-operator";
-inline constexpr auto machine = "machine";
-}  // namespace host_kind
-
 // A host that a workspace brought.
 struct HostRecord {
   std::string name;

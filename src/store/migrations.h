@@ -7,7 +7,7 @@ namespace paddock {
 // A database of version N has had the first N steps. A released step never changes.
 inline constexpr std::array migrations{
     R"(
-      -- Workspaces, people, keys, environments, connections and hosts.
+-- Workspaces, people, keys, environments, connections and hosts.
 CREATE TABLE records (
   kind TEXT NOT NULL,
   workspace TEXT NOT NULL,
@@ -33,84 +33,89 @@ CREATE TABLE usage (
 ) STRICT;
 CREATE INDEX usage_by_day ON usage (workspace, day);
 
-      -- `record` is JSON, so that a new optional field needs no migration.
-      CREATE TABLE sandboxes (
-        id TEXT PRIMARY KEY,
-        workspace TEXT NOT NULL,
-        record TEXT NOT NULL
-      ) STRICT;
+-- `record` is JSON, so that a new optional field needs no migration.
+CREATE TABLE sandboxes (
+  id TEXT PRIMARY KEY,
+  workspace TEXT NOT NULL,
+  record TEXT NOT NULL
+) STRICT;
 
-      -- Every machine that a host may have for us. `host` is empty for the local one.
+-- Every machine that a host may have for us. `host` is empty for the local one.
 CREATE TABLE machines (id TEXT PRIMARY KEY, host TEXT NOT NULL) STRICT;
 
-  CREATE TABLE images (
-    id TEXT PRIMARY KEY,
-    workspace TEXT NOT NULL,
-    record TEXT NOT NULL
-  ) STRICT;
+CREATE TABLE images (
+  id TEXT PRIMARY KEY,
+  workspace TEXT NOT NULL,
+  record TEXT NOT NULL
+) STRICT;
 
-  CREATE TABLE artifacts (
-    id TEXT PRIMARY KEY,
-    workspace TEXT NOT NULL,
-    record TEXT NOT NULL
-  ) STRICT;
+CREATE TABLE artifacts (
+  id TEXT PRIMARY KEY,
+  workspace TEXT NOT NULL,
+  record TEXT NOT NULL
+) STRICT;
 
-  -- The columns before `record` repeat what is in it, for filters and lists.
-  CREATE TABLE executions (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    id TEXT NOT NULL UNIQUE,
-    workspace TEXT NOT NULL,
-    sandbox_id TEXT NOT NULL,
-    sandbox TEXT NOT NULL,
+-- The columns before `record` repeat what is in it, for filters and lists.
+CREATE TABLE executions (
+  number INTEGER PRIMARY KEY AUTOINCREMENT,
+  id TEXT NOT NULL UNIQUE,
+  workspace TEXT NOT NULL,
+  sandbox_id TEXT NOT NULL,
+  sandbox TEXT NOT NULL,
   audience TEXT NOT NULL,
   type TEXT NOT NULL,
-    success INTEGER NOT NULL,
-    tags TEXT NOT NULL,
-    has_description INTEGER NOT NULL,
-    has_notes INTEGER NOT NULL,
-    created_unix_ms INTEGER NOT NULL,
-    brief TEXT NOT NULL,
-    record TEXT NOT NULL
-  ) STRICT;
-  CREATE INDEX executions_by_workspace ON executions (workspace);
-  CREATE INDEX executions_by_sandbox ON executions (workspace, sandbox_id);
+  success INTEGER NOT NULL,
+  tags TEXT NOT NULL,
+  has_description INTEGER NOT NULL,
+  has_notes INTEGER NOT NULL,
+  created_unix_ms INTEGER NOT NULL,
+  brief TEXT NOT NULL,
+  record TEXT NOT NULL
+) STRICT;
+CREATE INDEX executions_by_workspace ON executions (workspace);
+CREATE INDEX executions_by_sandbox ON executions (workspace, sandbox_id);
 
-  CREATE TABLE skills (
-    number INTEGER PRIMARY KEY,
-    workspace TEXT NOT NULL,
-    kind TEXT NOT NULL,
-    id TEXT NOT NULL,
-    skill_key TEXT NOT NULL,
-    record TEXT NOT NULL,
-    UNIQUE (workspace, kind, id)
-  ) STRICT;
-  CREATE INDEX skills_by_key ON skills (workspace, kind, skill_key);
+CREATE TABLE skills (
+  number INTEGER PRIMARY KEY,
+  workspace TEXT NOT NULL,
+  kind TEXT NOT NULL,
+  id TEXT NOT NULL,
+  skill_key TEXT NOT NULL,
+  record TEXT NOT NULL,
+  UNIQUE (workspace, kind, id)
+) STRICT;
+CREATE INDEX skills_by_key ON skills (workspace, kind, skill_key);
 
-  -- `person` is empty for a secret of the whole workspace.
-  CREATE TABLE secrets (
-    workspace TEXT NOT NULL,
-    name TEXT NOT NULL,
-    person TEXT NOT NULL,
-    rules TEXT NOT NULL,
-    sealed TEXT NOT NULL,
-    PRIMARY KEY (workspace, name, person)
-  ) STRICT;
+-- `person` is empty for a secret of the whole workspace.
+CREATE TABLE secrets (
+  workspace TEXT NOT NULL,
+  name TEXT NOT NULL,
+  person TEXT NOT NULL,
+  rules TEXT NOT NULL,
+  sealed TEXT NOT NULL,
+  PRIMARY KEY (workspace, name, person)
+) STRICT;
 
-  CREATE TABLE audit (
+CREATE TABLE audit (
   number INTEGER PRIMARY KEY,
   workspace TEXT NOT NULL,
   person TEXT NOT NULL,
   record TEXT NOT NULL
 ) STRICT;
 CREATE INDEX audit_by_person ON audit (workspace, person);
-  CREATE INDEX audit_by_workspace ON audit (workspace);
+CREATE INDEX audit_by_workspace ON audit (workspace);
 
-  -- `turn` is when the turn began.
-CREATE TABLE searches (workspace TEXT NOT NULL, person TEXT NOT NULL, at INTEGER NOT NULL, turn INTEGER NOT NULL) STRICT;
+-- `turn` is when the turn began.
+CREATE TABLE searches (
+  workspace TEXT NOT NULL,
+  person TEXT NOT NULL,
+  at INTEGER NOT NULL,
+  turn INTEGER NOT NULL
+) STRICT;
 
 -- The gateway's own keys, such as the one that signs URLs.
-  CREATE TABLE keyring (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
-    )",
+CREATE TABLE keyring (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
+)",
 };
 
 }  // namespace paddock

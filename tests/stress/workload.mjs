@@ -189,7 +189,6 @@ export async function crashUnderLoad(gateway, { seed, kills, clients = 4, squeez
   assert.deepEqual(
     (await gateway.list())
       .map(({ name }) => name)
-
       .sort(),
     expected.sort(),
   );

@@ -67,7 +67,7 @@ class DockerHost final : public ContainerHost {
       co_return Error{Code::not_found, "Docker has no runtime " + quote(settings_.runtime),
                       "Add it to the engine's daemon.json."};
     }
-    traits_ = common_traits("local-docker-operator", settings_.region);
+    traits_ = common_traits(host_kind::docker, settings_.region);
     traits_.storage = "volume";
     traits_.no_disk_limit = "Docker's volumes have none";
     traits_.takes_images = true;

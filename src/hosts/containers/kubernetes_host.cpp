@@ -64,7 +64,7 @@ class KubernetesHost final : public ContainerHost {
   }
 
   Task<Result<Traits>> traits() override {
-    Traits traits = common_traits("kubernetes-operator", settings_.region);
+    Traits traits = common_traits(host_kind::kubernetes, settings_.region);
     traits.storage = "claim";
     traits.no_process_limit = "the kubelet sets that";
     traits.no_egress_control = "only a cluster that enforces NetworkPolicy blocks it";

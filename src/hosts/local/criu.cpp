@@ -69,8 +69,7 @@ Error restore_failure(const CriuFailure& failure) {
     return {Code::exhausted, "there is no room to restore its memory: " + failure.reason,
             "Try again later, or give its memory up by stopping it with memory set to false."};
   }
-  return {Code::conflict, "its memory cannot be restored: " + failure.reason,
-          "Repeat with memory set to false to keep only files."};
+  return {Code::conflict, "its memory cannot be restored: " + failure.reason, files_only_remedy};
 }
 
 Error refusal(const CriuFailure& failure, const Cgroup& cgroup) {

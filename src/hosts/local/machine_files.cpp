@@ -55,8 +55,7 @@ Result<> MachineFiles::populate(const MachineRecord& record) const {
 Result<> MachineFiles::make_root() const {
   const std::string root = image_root(machine_);
   if (auto copied = copy_tree(disk_ + "/workspace", root); !copied) return copied;
-  const auto folder = open_file(root, O_DIRECTORY);
-  if (!folder || ::syncfs(folder->get()) != 0) return os_error("sync", "the image");
+  if (auto synced = sync_file_system(root); !synced) return synced;
   return remove_tree(disk_ + "/workspace");
 }
 

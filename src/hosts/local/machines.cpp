@@ -99,7 +99,7 @@ Result<> Machines::resume(const std::string& machine, const MachineRecord& recor
                           const Cgroup& cgroup) {
   if (!dumps::is_whole(machine)) {
     return Error{Code::conflict, "its memory cannot be restored: the dump is incomplete",
-                 "Repeat with memory set to false to keep only files."};
+                 files_only_remedy};
   }
   const bool had_connections = dumps::has_connections(machine);
   const auto commit = [&] { return finish_start(machine, record, cgroup); };
