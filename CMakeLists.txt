@@ -35,6 +35,9 @@ find_package(ZLIB REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(gumbo REQUIRED IMPORTED_TARGET gumbo)
 
+include(cmake/Precompile.cmake)
+paddock_precompile(paddock_headers)
+
 add_subdirectory(src)
 add_subdirectory(packaging)
 

@@ -9,9 +9,10 @@ endif()
 
 find_program(PADDOCK_CCACHE ccache)
 if(PADDOCK_CCACHE AND NOT DEFINED CMAKE_CXX_COMPILER_LAUNCHER)
-  # Relative paths let one cache serve every checkout.
+  # Relative paths let one cache serve every checkout. For the rest, see Precompile.cmake.
   set(CMAKE_CXX_COMPILER_LAUNCHER
-      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${PADDOCK_CCACHE})
+      ${CMAKE_COMMAND} -E env CCACHE_BASEDIR=${CMAKE_SOURCE_DIR} CCACHE_NOHASHDIR=1
+      CCACHE_SLOPPINESS=pch_defines,time_macros CCACHE_PCH_EXTSUM=1 ${PADDOCK_CCACHE})
 endif()
 
 function(paddock_check_compiler)

@@ -6,6 +6,7 @@ function(paddock_library folder)
   add_library(paddock_${name} STATIC ${sources})
   target_include_directories(paddock_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(paddock_${name} PUBLIC ${ARGN})
+  target_precompile_headers(paddock_${name} REUSE_FROM paddock_headers)
 endfunction()
 
 # Lets a library #include "embedded/FILE.inc" to get a file of the project as a string literal.
