@@ -1,21 +1,15 @@
-#include <fcntl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <filesystem>
-
-#include "base/ids.h"
-#include "base/undo.h"
-#include "base/workers.h"
+#include "base/files.h"
 #include "cli/options.h"
 #include "cli/progress_bar.h"
 #include "cli/recipe_file.h"
 #include "cli/remote_command.h"
 #include "cli/table.h"
-#include "client/oci.h"
+#include "client/image_pull.h"
 #include "images/image_cache.h"
 #include "operations/catalog.h"
-#include "trees/packer.h"
 
 namespace paddock::cli {
 namespace {
@@ -24,71 +18,12 @@ int show_image(const Typed& typed, const std::string& name, const json::value& i
   return show(typed, image, name + " is " + cell(image, "id"));
 }
 
-// Files, one after another.
-class Concatenation {
- public:
-  explicit Concatenation(Strings files) : files_(std::move(files)) {
-    for (const auto& file : files_) {
-      std::error_code ignored;
-      total_ +=
-          sizes_.emplace_back(static_cast<std::int64_t>(std::filesystem::file_size(file, ignored)));
-    }
-  }
-
-  [[nodiscard]] const std::vector<std::int64_t>& sizes() const { return sizes_; }
-
-  Task<Result<std::string>> next() {
-    co_await sleep_for(0s);
-    for (; left_ == 0 && index_ < files_.size(); ++index_) {
-      auto file = open_file(files_[index_], O_RDONLY);
-      if (!file) co_return file.error();
-      file_ = std::move(*file);
-      left_ = sizes_[index_];
-    }
-    auto piece = read_piece(file_, left_, "a layer");
-    if (!piece) co_return piece;
-    left_ -= std::ssize(*piece);
-    done_ += std::ssize(*piece);
-    if (progress_) progress_(done_, total_);
-    co_return piece;
-  }
-
- private:
-  Strings files_;
-  std::vector<std::int64_t> sizes_;
-  std::size_t index_ = 0;
-  Fd file_;
-  std::int64_t left_ = 0;
-  std::int64_t done_ = 0;
-  std::int64_t total_ = 0;
-  ProgressBar bar_;
-  std::function<void(std::int64_t, std::int64_t)> progress_ = bar_.sink();
-};
-
 Task<Result<json::value>> pull_image(ClientPtr client, client::ImageSource source,
                                      json::object arguments, bool insecure, std::stop_token stop) {
-  const auto name = image_name(source.name);
-  if (!name) co_return name.error();
-  // Not /tmp, which may be memory.
-  const std::string folder =
-      environment_variable("TMPDIR", "/var/tmp") + "/paddock-pull-" + random_text(12);
-  if (auto made = make_folder(folder, 0700); !made) co_return made.error();
-  const Undo clean([&] { std::ignore = remove_tree(folder); });
-  Workers worker(1);
-  const auto image = co_await worker.run(
-      [&] { return client::fetch_image(source, insecure, folder, &remark, stop); });
-  if (!image)
-    co_return stop.stop_requested() ? Error{Code::cancelled, "the pull was interrupted", {}}
-                                    : image.error();
-
-  Concatenation layers(image->layers);
-  arguments["image"] = *name;
-  arguments["source"] = "pulled from " + one_line(source.reference, 400);
-  arguments["env"] = encode(image->environment);
-  arguments["layer_bytes"] = encode(layers.sizes());
-  co_return co_await client->invoke(
-      operation_named("image_import"), std::move(arguments),
-      {.stop = stop, .body = std::bind_front(&Concatenation::next, &layers)});
+  ProgressBar bar;
+  co_return co_await client::pull_image({invoker_of(std::move(client)), std::move(source), insecure,
+                                         std::move(stop), &remark, bar.sink()},
+                                        std::move(arguments));
 }
 
 Task<Result<int>> pull(Typed typed) {

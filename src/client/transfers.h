@@ -6,14 +6,16 @@
 // Copying between this machine's disk and a sandbox, in constant memory.
 namespace paddock::client {
 
+// Takes the bytes so far, and all that will come: 0 if that is not known. May be empty.
+using ByteProgress = std::function<void(std::int64_t, std::int64_t)>;
+
 struct Transfer {
   Invoker invoke;
   std::string sandbox;
   std::string path;
   std::string local_path;
   std::stop_token stop;
-  // The bytes so far, and all that will come: 0 if that is not known. May be empty.
-  std::function<void(std::int64_t, std::int64_t)> progress;
+  ByteProgress progress;
 };
 
 enum class FolderUpload : std::uint8_t {

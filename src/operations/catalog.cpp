@@ -16,15 +16,15 @@ std::span<const Operation> catalog() {
   static const std::vector<Operation> all = [] {
     std::vector<Operation> operations;
     for (const auto& family :
-         {sandbox_operations(),  exec_operations(),         job_operations(),
-          python_operations(),   browser_operations(),      desktop_operations(),
-          file_operations(),     transfer_url_operations(), transfer_operations(),
-          state_operations(),    checkpoint_operations(),   access_operations(),
-          identity_operations(), log_operations(),          secret_operations(),
-          web_operations(),      relay_operations(),        connection_operations(),
-          account_operations(),  environment_operations(),  usage_operations(),
-          history_operations(),  skill_operations(),        image_operations(),
-          host_operations(),     activity_operations()}) {
+         {sandbox_operations(),   exec_operations(),         job_operations(),
+          python_operations(),    browser_operations(),      desktop_operations(),
+          file_operations(),      transfer_url_operations(), transfer_operations(),
+          state_operations(),     checkpoint_operations(),   access_operations(),
+          identity_operations(),  log_operations(),          secret_operations(),
+          web_operations(),       relay_operations(),        connection_operations(),
+          workspace_operations(), account_operations(),      environment_operations(),
+          usage_operations(),     history_operations(),      skill_operations(),
+          image_operations(),     host_operations(),         activity_operations()}) {
       operations.insert(operations.end(), family.begin(), family.end());
     }
     return operations;

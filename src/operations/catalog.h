@@ -24,6 +24,7 @@ std::vector<Operation> secret_operations();
 std::vector<Operation> web_operations();
 std::vector<Operation> relay_operations();
 std::vector<Operation> connection_operations();
+std::vector<Operation> workspace_operations();
 std::vector<Operation> account_operations();
 std::vector<Operation> environment_operations();
 std::vector<Operation> usage_operations();
