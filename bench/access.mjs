@@ -6,7 +6,7 @@ import fs from "node:fs";
 import net from "node:net";
 import { root } from "../tests/e2e/support/gateway.mjs";
 import { listen, until } from "../tests/e2e/support/wait.mjs";
-import { medians, printRatio, time } from "./measure.mjs";
+import { timings, printRatio, time } from "./measure.mjs";
 
 const server = (port) => `const piece = Buffer.alloc(1 << 20);
 require("http").createServer((request, response) => {
@@ -68,7 +68,7 @@ export async function share({ gateway, imageRoot }) {
       ["10,000 requests through a share", requests],
       ["1,000 MiB through a share", bulk],
     ]) {
-      const [ours, theirs] = await medians(3, urls.map(sampler));
+      const [ours, theirs] = await timings(3, urls.map(sampler));
       printRatio(name, ours, ["nginx", theirs], 2);
     }
   } finally {
@@ -88,7 +88,7 @@ export async function mount({ gateway }) {
     await box.until("! pgrep sshd");
     return elapsed;
   };
-  const [cold, awake, wake] = await medians(7, [
+  const [cold, awake, wake] = await timings(7, [
     asleep(mounting),
     mounting,
     asleep(() => time(() => box.start())),

@@ -1,14 +1,9 @@
-// Creating, running a command, and idle memory.
+// Running a command, and idle memory.
 import { execFileSync } from "node:child_process";
 import path from "node:path";
 import { root } from "../tests/e2e/support/gateway.mjs";
 import { connect } from "../tests/e2e/support/mcp.mjs";
-import { medians, printMemory, printRatio, pss, time } from "./measure.mjs";
-
-export async function create({ dockerCreate, createAndAnswer }) {
-  const [ours, docker] = await medians(25, [() => createAndAnswer(), dockerCreate]);
-  printRatio("Create to first output, no pool", ours, ["Docker", docker], 1 / 4);
-}
+import { timings, printMemory, printRatio, pss, time } from "./measure.mjs";
 
 export async function command({ gateway, imageRoot }) {
   const program = path.join(gateway.folder, "bare");
@@ -29,8 +24,8 @@ export async function command({ gateway, imageRoot }) {
       }
       return times;
     };
-    const [ours, theirs] = await medians(20, [batch, bare]);
-    printRatio(`\`true\` over MCP, ${transport}`, ours, ["bare `bash -lc`", theirs], 1.5);
+    const [ours, theirs] = await timings(20, [batch, bare]);
+    printRatio(`\`true\` over MCP, ${transport}`, ours, ["bare `bash -lc`", theirs], 1.25);
     await close();
   }
   await box.delete();
@@ -48,7 +43,7 @@ export async function memory({ gateway }) {
     printMemory(
       `An idle sandbox, of ${count}`,
       pids.reduce((sum, pid) => sum + pss(pid), 0) / count,
-      3,
+      1.5,
     );
   }
   for (const box of boxes) await box.delete();

@@ -42,5 +42,8 @@ export async function create() {
 export async function firstOutput(id, command) {
   const spec = { Cmd: ["bash", "-lc", command], AttachStdout: true };
   const { Id } = JSON.parse(await call("POST", `/containers/${id}/exec`, spec));
-  await once(await send("POST", `/exec/${Id}/start`, {}), "data");
+  const output = await send("POST", `/exec/${Id}/start`, {});
+  const ended = once(output, "close");
+  await once(output, "data");
+  return { ended };
 }

@@ -8,7 +8,7 @@ import WebSocket from "ws";
 import { until } from "../tests/e2e/support/wait.mjs";
 import { docker, Fleet, kinds } from "../tests/hosts/fleet.mjs";
 import * as engine from "./docker.mjs";
-import { medians, printHeading, printRatio, time } from "./measure.mjs";
+import { timings, printHeading, printRatio, time } from "./measure.mjs";
 
 const [ca, cert, key] = ["ca.crt", "admin.crt", "admin.key"].map((name) =>
   fs.readFileSync(path.join(process.env.KUBECONFIG, "..", name)),
@@ -28,7 +28,7 @@ async function api(method, route, body) {
 
 // With the same calls as bench/docker.mjs.
 const cluster = {
-  async create() {
+  async create({ withInit } = {}) {
     const container = {
       name: "a",
       image: "localhost/paddock-base:latest",
@@ -37,7 +37,11 @@ const cluster = {
     };
     const { metadata } = await api("POST", "", {
       metadata: { generateName: "a" },
-      spec: { containers: [container], terminationGracePeriodSeconds: 0 },
+      spec: {
+        initContainers: withInit ? [{ ...container, name: "init", command: ["true"] }] : [],
+        containers: [container],
+        terminationGracePeriodSeconds: 0,
+      },
     });
     await until(
       async () => (await api("GET", `/${metadata.name}`)).status.phase === "Running",
@@ -56,6 +60,7 @@ const cluster = {
       key,
     });
     await new Promise((resolve) => socket.on("message", (bytes) => bytes.length > 1 && resolve()));
+    return { ended: once(socket, "close") };
   },
   remove: (name) => api("DELETE", `/${name}`),
 };
@@ -74,19 +79,32 @@ try {
     if (host === "docker")
       await docker("tag", await docker("images", "-q", "paddock-image"), "paddock-bench");
     const container = await theirs.create();
-    const [command, exec] = await medians(30, [
+    const [command, exec] = await timings(30, [
       () => time(() => box.sh("echo hi")),
-      () => time(() => theirs.firstOutput(container, "echo hi")),
+      async () => {
+        let running;
+        const elapsed = await time(
+          async () => (running = await theirs.firstOutput(container, "echo hi")),
+        );
+        await running.ended; // Or the next sample would share the CPUs with it.
+        return elapsed;
+      },
     ]);
     printRatio(`A command on ${name}`, command, ["its own exec", exec], 1 / factor);
 
     const made = [];
-    const [ours, own] = await medians(7, [
+    const baseline = (options) => () =>
+      time(async () => {
+        made.push(await theirs.create(options));
+        await theirs.firstOutput(made.at(-1), "echo hi");
+      });
+    const [ours, own, withInit] = await timings(7, [
       () => time(async () => (await create()).sh("echo hi")),
-      () =>
-        time(async () => theirs.firstOutput(made[made.push(await theirs.create()) - 1], "echo hi")),
+      baseline(),
+      ...(theirs === cluster ? [baseline({ withInit: true })] : []),
     ]);
     printRatio(`Create to first output on ${name}`, ours, ["its own", own], 1.3);
+    if (withInit) printRatio("The same", ours, ["a pod with an init container", withInit]);
     for (const one of [container, ...made]) await theirs.remove(one);
     for (const { name: sandbox } of await fleet.gateway.list())
       await fleet.gateway.sandbox(sandbox).delete();

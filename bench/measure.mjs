@@ -1,7 +1,11 @@
 import fs from "node:fs";
 
-export function median(values) {
-  return [...values].sort((a, b) => a - b)[Math.floor(values.length / 2)];
+// In arithmetic it stands for its median. Fewer than 20 samples have no 95th percentile.
+function summarise(samples) {
+  const sorted = [...samples].sort((a, b) => a - b);
+  const median = sorted[Math.floor(sorted.length / 2)];
+  const p95 = sorted.length < 20 ? undefined : sorted[Math.ceil(sorted.length * 0.95) - 1];
+  return { median, p95, valueOf: () => median };
 }
 
 export async function time(action) {
@@ -10,8 +14,8 @@ export async function time(action) {
   return performance.now() - start;
 }
 
-// Runs the samplers in turn, so that a slow minute is slow for all. Gives the median of each.
-export async function medians(rounds, samplers) {
+// Runs the samplers in turn, so that a slow minute is slow for all.
+export async function timings(rounds, samplers) {
   const samples = samplers.map(() => []);
   for (let round = -1; round < rounds; round++) {
     for (const [index, sample] of samplers.entries()) {
@@ -19,7 +23,7 @@ export async function medians(rounds, samplers) {
       if (round >= 0) samples[index].push(...values);
     }
   }
-  return samples.map(median);
+  return samples.map(summarise);
 }
 
 // A number from a /proc file of "Name: N kB" lines, in MiB.
@@ -29,7 +33,8 @@ export function mebibytes(file, name) {
 
 export const pss = (pid) => mebibytes(`/proc/${pid}/smaps_rollup`, "Pss");
 
-const digits = (value) => String(Number(value.toPrecision(3)));
+export const digits = (value) => String(Number(Number(value).toPrecision(3)));
+const duration = (timing) => `${digits(timing)} ms${timing.p95 ? ` (${digits(timing.p95)})` : ""}`;
 const row = (...cells) => console.log(`| ${cells.join(" | ")} |`);
 
 export function printHeading() {
@@ -44,8 +49,8 @@ export function printRatio(name, ours, [baseline, theirs], target) {
   const ratio = ours / theirs;
   row(
     name,
-    `${digits(ours)} ms`,
-    `${baseline}: ${digits(theirs)} ms`,
+    duration(ours),
+    `${baseline}: ${duration(theirs)}`,
     digits(ratio),
     verdict(ratio, target),
   );

@@ -1,7 +1,7 @@
 // Copying files, and many forks at once.
 import assert from "node:assert/strict";
 import * as docker from "./docker.mjs";
-import { medians, printRatio, time } from "./measure.mjs";
+import { timings, printRatio, time } from "./measure.mjs";
 
 export async function copy({ gateway, dockerReady }) {
   await dockerReady();
@@ -28,7 +28,7 @@ export async function copy({ gateway, dockerReady }) {
     ["1 GB in", "CP large BOX:/large"],
     ["1 GB out", "CP BOX:/large back", "CP large BOX:/large"],
   ]) {
-    const [ours, theirs] = await medians(3, [
+    const [ours, theirs] = await timings(3, [
       sample("paddock", ...scripts),
       sample("docker", ...scripts),
     ]);

@@ -3,7 +3,7 @@ import fs from "node:fs";
 import WebSocket from "ws";
 import { Gateway } from "../tests/e2e/support/gateway.mjs";
 import { inParallel, until } from "../tests/e2e/support/wait.mjs";
-import { medians, printMemory, printRatio, pss, time } from "./measure.mjs";
+import { timings, printMemory, printRatio, pss, time } from "./measure.mjs";
 
 const [OPEN, DATA, CREDIT, CLOSE] = [1, 2, 3, 5];
 
@@ -79,7 +79,7 @@ export async function scale() {
     );
     const create = (index) => gateway.create({ host: "many", name: `s${index}` });
     const one = await create("");
-    const command = async () => (await medians(500, [() => time(() => one.sh("true"))]))[0];
+    const command = async () => (await timings(500, [() => time(() => one.sh("true"))]))[0];
     const alone = await command();
     const first = await time(() => inParallel(1000, 32, create));
     printRatio(

@@ -4,7 +4,7 @@ import { Readable } from "node:stream";
 import { Gateway } from "../tests/e2e/support/gateway.mjs";
 import { certificate, outside, secureServer } from "../tests/e2e/support/servers.mjs";
 import { listen, peakMebibytes } from "../tests/e2e/support/wait.mjs";
-import { medians, printMemory, printRatio, time } from "./measure.mjs";
+import { timings, printMemory, printRatio, time } from "./measure.mjs";
 
 export async function egress() {
   const piece = Buffer.alloc(1 << 20);
@@ -21,7 +21,7 @@ export async function egress() {
   try {
     const box = await gateway.create();
     const download = (name) => `curl -fsS -o /dev/null http://${name}:${port}`;
-    const [inside, here] = await medians(3, [
+    const [inside, here] = await timings(3, [
       () => time(() => box.sh(download(outside))),
       () => time(() => gateway.shell(download("127.0.0.1"))),
     ]);
@@ -33,7 +33,7 @@ export async function egress() {
       const command = `curl -fksS -H "Authorization: Bearer $TOKEN" 'https://${host}/[1-2000]'`;
       return (await time(() => box.sh(command, { secrets }))) / 2000;
     };
-    const [swapped, plain] = await medians(5, [requests(["TOKEN"]), requests([])]);
+    const [swapped, plain] = await timings(5, [requests(["TOKEN"]), requests([])]);
     printRatio("An HTTPS request with a secret by proxy", swapped, ["without", plain]);
   } finally {
     await gateway.destroy();

@@ -8,7 +8,7 @@ import { Gateway, root } from "../tests/e2e/support/gateway.mjs";
 import { connect } from "../tests/e2e/support/mcp.mjs";
 import { loopbackConnections } from "../tests/e2e/support/upstream.mjs";
 import { run } from "../tests/e2e/support/wait.mjs";
-import { medians, printRatio, time } from "./measure.mjs";
+import { timings, printRatio, time } from "./measure.mjs";
 
 export async function relay() {
   const script = `import("${root}/tests/e2e/support/upstream.mjs").then(({ upstream }) => upstream()).then(console.log); process.stdin.resume()`;
@@ -26,7 +26,7 @@ export async function relay() {
     });
     const direct = new Client({ name: "bench", version: "0" });
     await direct.connect(new StreamableHTTPClientTransport(new URL(url)));
-    const [ours, theirs] = await medians(1000, [
+    const [ours, theirs] = await timings(1000, [
       () => time(() => relayed.say("connection_call", { sandbox, connection: "a", tool: "only" })),
       () => time(() => direct.callTool({ name: "only" })),
     ]);
@@ -68,7 +68,7 @@ export async function pages() {
       ["history", "executions"],
       ["audit", "audit"],
     ]) {
-      const [long, short] = await medians(
+      const [long, short] = await timings(
         50,
         gateways.map(
           (gateway) => () => time(() => gateway.rest("GET", `/${list}`, { cursor: 5000 })),

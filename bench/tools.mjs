@@ -4,7 +4,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
 import { root } from "../tests/e2e/support/gateway.mjs";
-import { medians, printRatio, time } from "./measure.mjs";
+import { timings, printRatio, time } from "./measure.mjs";
 
 async function times(count, action) {
   const all = [];
@@ -19,7 +19,7 @@ export async function python({ gateway, call }) {
     stdio: ["pipe", "pipe", "ignore"],
   });
   const lines = createInterface(jupyter.stdout);
-  const [ours, theirs] = await medians(5, [
+  const [ours, theirs] = await timings(5, [
     () =>
       times(50, async () =>
         assert.equal((await call("sandbox_python", { sandbox, code: "1+1" })).result, "2"),
@@ -46,7 +46,7 @@ def once():
     start = time.perf_counter(); subprocess.run(["agent-browser", "get", "title"], check=True, capture_output=True)
     return 1000 * (time.perf_counter() - start)
 [once() for _ in range(20)]`;
-  const [ours, theirs] = await medians(5, [
+  const [ours, theirs] = await timings(5, [
     () => times(20, () => drive(box.name, "get title")),
     async () => JSON.parse((await box.python(direct)).result),
   ]);
@@ -65,7 +65,7 @@ def once():
     await made.delete();
     return elapsed;
   };
-  const [forked, fresh] = await medians(5, [making(() => parent.fork()), making(opened)]);
+  const [forked, fresh] = await timings(5, [making(() => parent.fork()), making(opened)]);
   printRatio("Fork of an open browser", forked, [
     "a new sandbox and browser, with a blank page",
     fresh,
