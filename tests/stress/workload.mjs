@@ -186,12 +186,7 @@ export async function crashUnderLoad(gateway, { seed, kills, clients = 4, squeez
     async () => (await gateway.list()).every(({ status }) => status !== "starting"),
     "what was half made to go",
   );
-  assert.deepEqual(
-    (await gateway.list())
-      .map(({ name }) => name)
-      .sort(),
-    expected.sort(),
-  );
+  assert.deepEqual((await gateway.list()).map(({ name }) => name).sort(), expected.sort());
   await gateway.deleteAll();
   await until(() => descriptorsOf(gateway.operator) <= operatorHad, "the operator's descriptors");
   assert.ok(run.acknowledged > kills);
