@@ -19,7 +19,7 @@ as_root() {
   fi
   command -v sudo >/dev/null || die "this needs root, and sudo is not installed"
   local name kept=()
-  for name in CI PADDOCK_CACHE PADDOCK_CONFIG PADDOCK_STATE_DIR http_proxy https_proxy no_proxy; do
+  for name in CI PADDOCK_BINARY PADDOCK_CACHE PADDOCK_CONFIG PADDOCK_STATE_DIR http_proxy https_proxy no_proxy; do
     [ -z "${!name:-}" ] || kept+=("$name=${!name}")
   done
   sudo env "${kept[@]}" "$@"
