@@ -36,8 +36,8 @@ Result<> write_archive(const StateFolder& state, const std::string& file, const 
                     "gateway",
                     "host",
                     "admin.token",
-                    "vault.key",
-                    "--directory=" + cache_folder()};
+                    "vault.key"};
+  if (!images.empty()) arguments.push_back("--directory=" + cache_folder());
   for (const auto& entry : images) arguments.push_back("images/" + entry);
   return tar(arguments);
 }

@@ -199,3 +199,14 @@ test("a backup restores sandboxes, memory, images, keys and secrets on an empty 
   );
   assert.equal(await fresh.sandbox("awake").sh("echo a-secret-value"), "*".repeat(14));
 });
+
+test("a gateway without sandboxes can be backed up too", async (t) => {
+  const [old, fresh] = [await ownGateway(t).start(), ownGateway(t)];
+  await old.rest("PUT", "/environments/staging", { env: { STAGE: "1" } });
+  const before = await old.rest("GET", "/environments");
+  await old.stop();
+  await old.paddock("backup", "create", `${old.folder}/state.tar`);
+  await fresh.paddock("backup", "restore", `${old.folder}/state.tar`);
+  await fresh.start();
+  assert.deepEqual(await fresh.rest("GET", "/environments"), before);
+});
