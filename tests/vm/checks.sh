@@ -42,7 +42,7 @@ TOML
   expect "a sandbox is created" '"running"' api POST "" '{"name": "a"}'
   expect "it sees one CPU" '"stdout":"1\\n"' run a nproc
   expect "memory is limited" 'out of memory' run a 'tail /dev/zero'
-  expect "processes are limited" 'process limit' run a 'seq 60 | xargs -P 60 -I{} timeout 3 sleep 3; false'
+  expect "processes are limited" 'process limit' run a 'perl -e "pipe R, W; (fork // exit 1) or do { close W; <R>; exit } for 1 .. 60"'
   expect "the disk is limited" 'quota exceeded.*disk limit' run a 'cat /dev/zero > /var/big'
   expect "room can be made" '"exit_code":0' run a 'rm /var/big'
   expect "an allowed port is reached" 'status.*ok' run a 'curl -s host.paddock.internal:7723/healthz'
