@@ -201,7 +201,8 @@ test("a backup restores sandboxes, memory, images, keys and secrets on an empty 
 });
 
 test("a gateway without sandboxes can be backed up too", async (t) => {
-  const [old, fresh] = [await ownGateway(t).start(), ownGateway(t)];
+  const options = { settings: '[host]\nstorage = "copy"' };
+  const [old, fresh] = [await ownGateway(t, options).start(), ownGateway(t, options)];
   await old.rest("PUT", "/environments/staging", { env: { STAGE: "1" } });
   const before = await old.rest("GET", "/environments");
   await old.stop();
