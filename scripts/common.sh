@@ -19,7 +19,7 @@ as_root() {
   fi
   command -v sudo >/dev/null || die "this needs root, and sudo is not installed"
   local name kept=()
-  for name in CI PADDOCK_BINARY PADDOCK_CACHE PADDOCK_CONFIG PADDOCK_STATE_DIR http_proxy https_proxy no_proxy; do
+  for name in CI {A,T}SAN_OPTIONS PADDOCK_BINARY PADDOCK_CACHE PADDOCK_CONFIG PADDOCK_STATE_DIR http_proxy https_proxy no_proxy; do
     [ -z "${!name:-}" ] || kept+=("$name=${!name}")
   done
   sudo env "${kept[@]}" "$@"
@@ -68,9 +68,13 @@ build_jobs() {
   awk -v cpus="$(nproc)" '/^MemTotal/ { fit = int($2 / 1500000); print (fit < 1 ? 1 : fit < cpus ? fit : cpus) }' /proc/meminfo
 }
 
-# build PRESET [CMAKE OPTIONS]
-build() {
+configure() {
   say "Building ($1)"
   cmake --preset "$@" -DCMAKE_COMPILE_WARNING_AS_ERROR="${CI:-OFF}" --log-level=WARNING >/dev/null
+}
+
+# build PRESET [CMAKE OPTIONS]
+build() {
+  configure "$@"
   cmake --build --preset "$1" --parallel "$(build_jobs)"
 }

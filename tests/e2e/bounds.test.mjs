@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
-import { inParallel, peakMebibytes } from "./support/wait.mjs";
+import { assertPeakBelow, inParallel } from "./support/wait.mjs";
 
 const gateway = sharedGateway();
 
@@ -162,5 +162,5 @@ test("a number past the maximum in its schema is refused, on every route", async
 });
 
 test("all of that fitted in 64 MiB", () => {
-  assert.ok(peakMebibytes(gateway.process.pid) < 64, `${peakMebibytes(gateway.process.pid)} MiB`);
+  assertPeakBelow(64, gateway.process.pid);
 });

@@ -77,7 +77,7 @@ test("kill -9 at any step leaves nothing frozen, lost or leaked", async (t) => {
   await gateway.deleteAll();
 });
 
-test("with a full pool, what cannot be done fails and everything can be deleted", async (t) => {
+test("with a full pool, what cannot be done fails, and a sandbox starts so that room can be made", async (t) => {
   const gateway = await ownGateway(t, { settings: `[host]\nstorage_limit = "300MB"` }).start();
   const box = await (await gateway.create()).startCounter();
   await box.write("f", "kept");
@@ -90,6 +90,9 @@ test("with a full pool, what cannot be done fails and everything can be deleted"
     await step().catch((error) => assert.match(error.message, /space|full/));
   }
   assert.deepEqual([await box.count(), await box.sh("cat f")], [1, "kept"]);
+  await box.stop({ memory: false });
+  await box.start();
+  assert.equal(await box.sh("rm filler && cat f"), "kept");
   await gateway.deleteAll();
 });
 

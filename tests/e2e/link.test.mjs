@@ -4,7 +4,7 @@ import fs from "node:fs";
 import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
 import { example } from "./support/guides.mjs";
-import { peakMebibytes, until } from "./support/wait.mjs";
+import { assertPeakBelow, until } from "./support/wait.mjs";
 import { get, newPage } from "./support/web.mjs";
 
 const gateway = sharedGateway();
@@ -41,7 +41,7 @@ test("a large file streams in constant memory", async () => {
     await gateway.shell(`curl -fsS ${await link(box, "large")} | wc -c`),
     String(500 << 20),
   );
-  assert.ok(peakMebibytes(gateway.process.pid) < 48);
+  assertPeakBelow(48, gateway.process.pid);
 });
 
 test("an edited or expired link fails, and an expired copy is removed", async () => {

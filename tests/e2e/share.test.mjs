@@ -9,7 +9,7 @@ import { test } from "node:test";
 import WebSocket from "ws";
 import { ownGateway, root, sharedGateway } from "./support/gateway.mjs";
 import { example } from "./support/guides.mjs";
-import { listen, peakMebibytes } from "./support/wait.mjs";
+import { assertPeakBelow, listen } from "./support/wait.mjs";
 import { begin, get, newPage, onLoopback, open } from "./support/web.mjs";
 
 const gateway = sharedGateway();
@@ -192,7 +192,7 @@ test("slow clients and oversized headers cost little memory, and a client that l
   const stalled = await Promise.all(Array.from({ length: 20 }, () => open(`${url}/flood`)));
   await box.until("[ -e stalled ] && rm stalled && sleep 0.3 && [ ! -e stalled ]");
   assert.equal((await get(url, { headers: { Large: "x".repeat(1 << 20) } })).status, 413);
-  assert.ok(peakMebibytes(gateway.process.pid) < 48);
+  assertPeakBelow(48, gateway.process.pid);
   for (const response of stalled) response.destroy();
   await box.until("! ss -Htn state established '( sport = 3000 )' | grep -q .");
 });

@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
 import { example } from "./support/guides.mjs";
 import { connect } from "./support/mcp.mjs";
-import { peakMebibytes, readIfThere, until } from "./support/wait.mjs";
+import { assertPeakBelow, readIfThere, until } from "./support/wait.mjs";
 
 let box;
 const gateway = sharedGateway({
@@ -21,7 +21,7 @@ test("a file of over 2 GiB goes in and out in constant memory", async () => {
     (ulimit -d 65536; paddock cp large ${box.name}:; paddock cp ${box.name}:large back); cmp large back; rm large back`,
     folder,
   );
-  assert.ok(peakMebibytes(gateway.process.pid) < 64);
+  assertPeakBelow(64, gateway.process.pid);
   assert.ok(
     Number(await box.sh("rm large; awk '/VmHWM/ { print $2 }' /proc/1/status")) < 16 * 1024,
   );

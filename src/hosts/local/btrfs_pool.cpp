@@ -80,7 +80,8 @@ class BtrfsPool final : public Pool {
         root_(std::move(root)),
         max_bytes_(max_bytes) {}
 
-  Result<> enable_quotas() {
+  // Quotas come last, so their folder says that all of this has been done.
+  Result<> prepare() {
     btrfs_ioctl_fs_info_args info{};
     if (::ioctl(root_.get(), BTRFS_IOC_FS_INFO, &info) != 0) return os_error("examine", "the pool");
     quota_folder_ = "/sys/fs/btrfs/";
@@ -90,6 +91,12 @@ class BtrfsPool final : public Pool {
     }
     quota_folder_ += "/qgroups";
     if (exists(quota_folder_)) return {};
+
+    // mkfs leaves metadata 8 MiB. Once data has claimed the rest, that is too little to start a
+    // sandbox, even after files are deleted. Moving it gives it a block group of the full size.
+    btrfs_ioctl_balance_args move{.flags = BTRFS_BALANCE_METADATA};
+    if (::ioctl(root_.get(), BTRFS_IOC_BALANCE_V2, &move) != 0 && errno != EINPROGRESS)
+      return os_error("prepare", "the pool");
 
     for (const std::uint64_t kind : {enable_simple_quotas, std::uint64_t{BTRFS_QUOTA_CTL_ENABLE}}) {
       btrfs_ioctl_quota_ctl_args args{.cmd = kind, .status = 0};
@@ -192,7 +199,7 @@ Result<std::unique_ptr<Pool>> open_btrfs_pool(const std::string& image, const st
 
   auto pool = std::make_unique<BtrfsPool>(std::move(*file), std::move(*device), std::move(*root),
                                           max_bytes);
-  if (auto enabled = pool->enable_quotas(); !enabled) return enabled.error();
+  if (auto prepared = pool->prepare(); !prepared) return prepared.error();
   unmount.dismiss();
   return pool;
 }

@@ -1,5 +1,6 @@
 #include "hosts/local/machines.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 
 #include <set>
@@ -64,7 +65,7 @@ Result<bool> Machines::start(const std::string& machine) {
                  "Restore the cache folder from a backup."};
   }
   if (auto ended = cgroups_.of(machine).destroy(); !ended) return ended.error();
-  if (auto marked = replace_file(unfinished_mark(machine), "", 0600); !marked)
+  if (auto marked = open_file(unfinished_mark(machine), O_WRONLY | O_CREAT); !marked)
     return marked.error();
 
   const bool has_memory = dumps::exists_for(machine);

@@ -21,6 +21,10 @@ const gitIdentity = Object.fromEntries(
   ]),
 );
 
+const sanitizerOptions = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => name.endsWith("SAN_OPTIONS")),
+);
+
 export class Gateway {
   constructor({ settings = "", env = {} } = {}) {
     assert.equal(process.getuid(), 0, "these tests need root: use scripts/test");
@@ -37,6 +41,7 @@ export class Gateway {
       PADDOCK_STATE_DIR: this.state,
       PADDOCK_CONFIG: this.config,
       PADDOCK_CACHE: process.env.PADDOCK_CACHE ?? "/var/cache/paddock",
+      ...sanitizerOptions,
       ...env,
     };
   }

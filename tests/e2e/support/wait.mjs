@@ -1,3 +1,4 @@
+import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
@@ -40,6 +41,12 @@ export function hasEnded(pid) {
 
 export function peakMebibytes(pid) {
   return Number(/VmHWM:\s*(\d+)/.exec(readIfThere(`/proc/${pid}/status`))[1]) / 1024;
+}
+
+// A sanitizer takes memory of its own.
+export function assertPeakBelow(mebibytes, pid) {
+  const peak = peakMebibytes(pid);
+  assert.ok(peak < mebibytes * (process.env.ASAN_OPTIONS ? 8 : 1), `${peak} MiB at its peak`);
 }
 
 // For a file that may vanish at any moment. Empty if it has.
