@@ -1,4 +1,5 @@
 // Prints how many milliseconds `bash -lc true` takes in the image at argv[1], argv[2] times.
+// The file argv[3] stands in for /etc/profile.
 #define _GNU_SOURCE
 #include <sched.h>
 #include <spawn.h>
@@ -16,8 +17,9 @@ static double now_ms(void) {
 }
 
 int main(int argc, char** argv) {
-  if (argc != 3 || unshare(CLONE_NEWNS) || mount("", "/", "", MS_REC | MS_PRIVATE, "") ||
-      chdir(argv[1]) || mount("/dev", "dev", "", MS_BIND, "") || chroot(".")) {
+  if (argc != 4 || unshare(CLONE_NEWNS) || mount("", "/", "", MS_REC | MS_PRIVATE, "") ||
+      chdir(argv[1]) || mount("/dev", "dev", "", MS_BIND, "") ||
+      mount(argv[3], "etc/profile", "", MS_BIND, "") || chroot(".")) {
     perror("bare");
     return 1;
   }

@@ -1,5 +1,6 @@
 // Running a command, and idle memory.
 import { execFileSync } from "node:child_process";
+import fs from "node:fs";
 import path from "node:path";
 import { root } from "../tests/e2e/support/gateway.mjs";
 import { connect } from "../tests/e2e/support/mcp.mjs";
@@ -8,13 +9,16 @@ import { timings, printMemory, printRatio, pss, time } from "./measure.mjs";
 export async function command({ gateway, imageRoot }) {
   const program = path.join(gateway.folder, "bare");
   execFileSync("cc", ["-O2", "-o", program, path.join(root, "bench/bare.c")]);
-  const bare = () =>
-    String(execFileSync(program, [imageRoot, "50"]))
+  const bare = (profile) => () =>
+    String(execFileSync(program, [imageRoot, "50", profile]))
       .trim()
       .split("\n")
       .map(Number);
 
   const box = await gateway.create();
+  const hastened = path.join(gateway.folder, "profile");
+  fs.writeFileSync(hastened, await box.sh("cat /etc/profile"));
+  const baselines = [bare(path.join(imageRoot, "etc/profile")), bare(hastened)];
   for (const transport of ["stdio", "http"]) {
     const { raw, close } = await connect(gateway, { era: "legacy", transport });
     const batch = async () => {
@@ -24,8 +28,9 @@ export async function command({ gateway, imageRoot }) {
       }
       return times;
     };
-    const [ours, theirs] = await timings(20, [batch, bare]);
+    const [ours, theirs, alike] = await timings(20, [batch, ...baselines]);
     printRatio(`\`true\` over MCP, ${transport}`, ours, ["bare `bash -lc`", theirs], 1.25);
+    printRatio("The same", ours, ["with a sandbox's `/etc/profile`", alike]);
     await close();
   }
   await box.delete();
@@ -34,7 +39,7 @@ export async function command({ gateway, imageRoot }) {
 export async function memory({ gateway }) {
   const boxes = [];
   const others = new Set(gateway.sandboxProcesses());
-  for (const count of [1, 50]) {
+  for (const count of [1, 2, 50]) {
     while (boxes.length < count) {
       boxes.push(await gateway.create());
       await boxes.at(-1).sh("true");

@@ -13,28 +13,32 @@ import * as docker from "./docker.mjs";
 import { forkAndAnswer, holding } from "./forking.mjs";
 import { printRatio, time, timings } from "./measure.mjs";
 
-async function createAndAnswer({ call, answer }, count) {
-  const names = [];
-  const one = async () => {
-    const { name } = await call("sandbox_create");
-    names.push(name);
-    await answer(name, call);
-  };
-  const elapsed = await time(() => Promise.all(Array.from({ length: count }, one)));
-  for (const sandbox of names) await call("sandbox_delete", { sandbox });
+// `make` gives something that has answered, which `remove` is then given.
+async function timeAtOnce(count, make, remove) {
+  let made;
+  const elapsed = await time(
+    async () => (made = await Promise.all(Array.from({ length: count }, make))),
+  );
+  await Promise.all(made.map(remove));
   return elapsed;
 }
 
-async function dockerCreate(count) {
-  const containers = [];
-  const one = async () => {
-    const container = await docker.create();
-    containers.push(container);
-    await docker.firstOutput(container, "echo hi");
+function createAndAnswer({ call, answer }, count) {
+  const make = async () => {
+    const { name } = await call("sandbox_create");
+    await answer(name, call);
+    return name;
   };
-  const elapsed = await time(() => Promise.all(Array.from({ length: count }, one)));
-  await Promise.all(containers.map(docker.remove));
-  return elapsed;
+  return timeAtOnce(count, make, (sandbox) => call("sandbox_delete", { sandbox }));
+}
+
+function dockerCreate(count) {
+  const make = async () => {
+    const container = await docker.create();
+    await docker.firstOutput(container, "echo hi");
+    return container;
+  };
+  return timeAtOnce(count, make, docker.remove);
 }
 
 // `launch` gives a child that says "hi".

@@ -95,7 +95,7 @@ Task<> Links::serve(http::Exchange& exchange, std::string token) {
   } else if (exchange.method() != "GET" && exchange.method() != "HEAD") {
     sent = Error{Code::denied, "a link can only be read", {}};
   } else {
-    const std::string artifact(string_of(member(*claims, "artifact")));
+    const std::string artifact = text_in(*claims, "artifact");
     sent =
         co_await (artifact.empty() ? send_live(exchange, *claims) : send_kept(exchange, artifact));
   }
@@ -112,7 +112,7 @@ Task<Result<>> Links::send_live(http::Exchange& exchange, json::value claims) {
   const http::HangUpWatch watch(exchange);
   const auto visit = co_await sandboxes_.enter(sandbox, watch.token());
   if (!visit) co_return visit.error();
-  const std::string path(string_of(member(claims, "path")));
+  const std::string path = text_in(claims, "path");
   const auto file = co_await find_file(*visit, path);
   if (!file) co_return file.error();
 

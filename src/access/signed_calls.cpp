@@ -19,9 +19,9 @@ std::string sign_call(const Signer& signer, const SignedCall& call, std::int64_t
 Result<SignedCall> verify_call(const Signer& signer, std::string_view token) {
   const auto claims = signer.verify("call", token, unix_ms());
   if (!claims) return claims.error();
-  const auto text = [&](const char* name) { return std::string(string_of(member(*claims, name))); };
-  return SignedCall{{text("workspace"), text("person"), scope_named(text("scope")), text("key")},
-                    text("operation"),
+  return SignedCall{{text_in(*claims, "workspace"), text_in(*claims, "person"),
+                     scope_named(text_in(*claims, "scope")), text_in(*claims, "key")},
+                    text_in(*claims, "operation"),
                     member(*claims, "arguments").as_object()};
 }
 

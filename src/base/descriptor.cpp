@@ -60,6 +60,14 @@ Task<bool> Descriptor::readable() { return ready(false); }
 
 Task<bool> Descriptor::writable() { return ready(true); }
 
+Task<int> Descriptor::connected(Clock::duration limit) {
+  const Alarm time_limit(after(limit), [this] { abort(); });
+  int error = ETIMEDOUT;
+  socklen_t size = sizeof error;
+  if (co_await writable()) ::getsockopt(fd(), SOL_SOCKET, SO_ERROR, &error, &size);
+  co_return error;
+}
+
 Task<Fd> Descriptor::accept() {
   while (co_await readable()) {
     Fd connection(::accept4(fd(), nullptr, nullptr, SOCK_CLOEXEC));

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "base/stream.h"
 
@@ -19,6 +20,9 @@ class Descriptor final : public Stream {
   // False after `abort`.
   Task<bool> readable();
   Task<bool> writable();
+
+  // For a socket that is connecting: 0 once it has, or else an errno.
+  Task<int> connected(Clock::duration limit);
 
   // For a listening socket. Rides out a shortage of descriptors; empty after `abort`.
   Task<Fd> accept();

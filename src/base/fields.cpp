@@ -243,6 +243,14 @@ template struct Codec<bool>;
 template struct Codec<Bytes>;
 template struct Codec<StringMap>;
 
+std::int64_t number_in(const json::value& value, std::string_view key) {
+  return decode<std::int64_t>(member(value, key)).value_or(0);
+}
+
+std::vector<std::string> strings_in(const json::value& value, std::string_view key) {
+  return decode<std::vector<std::string>>(member(value, key)).value_or(std::vector<std::string>());
+}
+
 json::object encode_error(const Error& error) {
   return {{"code", code_name(error.code)},
           {"cause", repair_utf8(error.cause)},

@@ -188,6 +188,10 @@ Result<T> decode_text(std::string_view text) {
   return decode<T>(*value);
 }
 
+// A member of that kind, or else zero or an empty list.
+std::int64_t number_in(const json::value& value, std::string_view key);
+std::vector<std::string> strings_in(const json::value& value, std::string_view key);
+
 // For types without `Bytes`.
 template <class T>
 json::value encode(const T& value) {

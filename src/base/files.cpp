@@ -23,9 +23,9 @@ Result<Pipe> make_pipe() {
   return Pipe{Fd(ends[0]), Fd(ends[1])};
 }
 
-Result<std::pair<Fd, Fd>> make_socket_pair() {
+Result<std::pair<Fd, Fd>> make_socket_pair(int type) {
   std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
+  if (::socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return os_error("make", "a socket pair");
   return std::pair(Fd(ends[0]), Fd(ends[1]));
 }
@@ -96,8 +96,10 @@ Result<> write_control(const std::string& path, std::string_view bytes) {
   return {};
 }
 
+std::string hidden_name() { return ".paddock-" + random_text(8); }
+
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode, Owner owner) {
-  const std::string draft = path.substr(0, path.rfind('/') + 1) + ".paddock-" + random_text(8);
+  const std::string draft = path.substr(0, path.rfind('/') + 1) + hidden_name();
   const Fd fd(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!fd) return os_error("write", path);
   Undo remove([&] { ::unlink(draft.c_str()); });

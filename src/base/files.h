@@ -2,6 +2,7 @@
 
 // Blocking file operations.
 
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <string>
@@ -25,7 +26,7 @@ struct Owner {
 };
 
 Result<Pipe> make_pipe();
-Result<std::pair<Fd, Fd>> make_socket_pair();
+Result<std::pair<Fd, Fd>> make_socket_pair(int type = SOCK_STREAM);
 Result<Fd> open_file(const std::string& path, int flags, mode_t mode = 0600);
 // For reading, in a tree that a sandbox made: through no link, no mount and no "..".
 Fd open_beneath(const Fd& folder, const std::string& path, int flags);
@@ -44,6 +45,8 @@ Result<> write_all(int fd, std::string_view bytes, std::string_view name = "the 
 
 // Writes to a file that exists, such as a kernel control.
 Result<> write_control(const std::string& path, std::string_view bytes);
+// A name for something that is not finished.
+std::string hidden_name();
 // Readers see the old content or the new, never a part.
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode,
                       Owner owner = {});

@@ -67,4 +67,13 @@ std::string_view string_of(const json::value& value) {
   return value.is_string() ? std::string_view(value.get_string()) : std::string_view();
 }
 
+std::string text_in(const json::value& value, std::string_view key) {
+  return std::string(string_of(member(value, key)));
+}
+
+json::array items_in(const json::value& value, std::string_view key) {
+  const auto* items = member(value, key).if_array();
+  return items != nullptr ? *items : json::array();
+}
+
 }  // namespace paddock

@@ -22,4 +22,8 @@ const json::value& member(const json::value& value, std::string_view key);
 // Empty when `value` is no string.
 std::string_view string_of(const json::value& value);
 
+// A member of that kind, or else an empty one.
+std::string text_in(const json::value& value, std::string_view key);
+json::array items_in(const json::value& value, std::string_view key);
+
 }  // namespace paddock

@@ -25,8 +25,6 @@ void report(const std::exception_ptr& failure) {
   }
 }
 
-Task<> run_holding(Task<> task, Semaphore::Turn /*turn*/) { co_await std::move(task); }
-
 }  // namespace
 
 asio::io_context& io_context() { return *current_context; }
@@ -51,7 +49,7 @@ void spawn(Task<> task) { asio::co_spawn(io_context(), std::move(task), &report)
 Task<> all_of(std::vector<Task<>> tasks) {
   std::vector<Semaphore> running(tasks.size());
   for (std::size_t i = 0; i < tasks.size(); ++i)
-    spawn(run_holding(std::move(tasks[i]), co_await running[i].acquire()));
+    spawn(holding(std::move(tasks[i]), co_await running[i].acquire()));
   for (auto& one : running) co_await one.acquire();
 }
 
@@ -123,6 +121,8 @@ Task<Semaphore::Turn> Semaphore::acquire() {
   --free_;
   co_return Turn(this);
 }
+
+Task<> holding(Task<> task, Semaphore::Turn /*turn*/) { co_await std::move(task); }
 
 struct Alarm::State {
   asio::steady_timer timer;

@@ -70,6 +70,9 @@ class Semaphore {
   Signal released_;
 };
 
+// Gives the turn back when the task ends.
+Task<> holding(Task<> task, Semaphore::Turn turn);
+
 // Calls `action` at the deadline, unless the alarm is gone by then.
 class Alarm {
  public:

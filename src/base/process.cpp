@@ -145,6 +145,10 @@ std::string own_program() {
   return std::filesystem::read_symlink("/proc/self/exe", failure);
 }
 
+std::string program_beside_ours(std::string_view name) {
+  return std::filesystem::path(own_program()).replace_filename(name);
+}
+
 Result<Child> Child::start(const Command& command, int output, int errors) {
   const auto program = find_program(command.argv.at(0));
   if (!program) return program.error();

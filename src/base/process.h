@@ -71,6 +71,7 @@ Result<std::string> find_program(const std::string& name);
 
 // The path of the running program.
 std::string own_program();
+std::string program_beside_ours(std::string_view name);
 
 class Child {
  public:

@@ -41,6 +41,8 @@ struct [[nodiscard]] Result : tl::expected<T, Error> {
   Result(Error error) : tl::expected<T, Error>(tl::unexpect, std::move(error)) {}
 };
 
+inline Error call_cancelled() { return {Code::cancelled, "the call was cancelled", {}}; }
+
 // Reads errno on entry. Takes views so that building the arguments cannot change it.
 Error os_error(std::string_view action, std::string_view subject, std::string_view remedy = {});
 

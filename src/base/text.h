@@ -12,6 +12,7 @@ using Names = std::vector<std::string_view>;
 
 std::string lowercase(std::string_view text);
 std::string_view trim(std::string_view text);
+std::string_view without_byte_order_mark(std::string_view text);
 // Leaves out empty parts.
 Names split(std::string_view text, char separator);
 std::string join(const Names& parts, std::string_view separator);

@@ -34,7 +34,7 @@ Task<Result<int>> put(Typed typed, std::string kind, json::object arguments, std
   const auto listed = co_await call_once(typed, kind + "_list", given(typed, {"workspace"}));
   if (!listed) co_return listed.error();
   json::object& limits = arguments[field].emplace_object();
-  for (const auto& one : items_of(*listed, kind + "s")) {
+  for (const auto& one : items_in(*listed, kind + "s")) {
     if (cell(one, "name") == lowercase(typed.text("name"))) limits = member(one, field).as_object();
   }
   for (const auto& [option, key] : StringMap{{"running", "running"},

@@ -11,15 +11,9 @@
 namespace paddock::cli {
 namespace {
 
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-
 Error unfit(std::string cause) {
   return {Code::invalid_argument, std::move(cause),
           "Nothing was changed. Mend the file, or add the command `paddock mcp` to it by hand."};
-}
-
-Result<json::value> parsed(std::string_view text) {
-  return parse_json(text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0));
 }
 
 // In valid JSON: where the value of the outermost object's member `key` begins.
@@ -64,7 +58,7 @@ Result<bool> toml_has_server(std::string_view text) {
 
 Result<std::string> with_json_server(std::string text, const Strings& command) {
   if (trim(text).empty()) text = "{}\n";
-  const auto settings = parsed(text);
+  const auto settings = parse_json(without_byte_order_mark(text));
   if (!settings) return unfit(settings.error().cause);
   const json::value* servers =
       settings->is_object() ? settings->get_object().if_contains("mcpServers") : &*settings;

@@ -77,7 +77,7 @@ Task<Result<int>> login(Typed typed) {
   auto reply = co_await call(*client, "connection_list", {});
   if (!reply) co_return reply.error();
   std::string auth = "none";
-  for (const auto& one : items_of(*reply, "connections")) {
+  for (const auto& one : items_in(*reply, "connections")) {
     if (cell(one, "name") == typed.text("name")) auth = cell(one, "auth");
   }
   if (auth == "browser-oauth") {
@@ -103,8 +103,8 @@ Task<Result<int>> test(Typed typed) {
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{
       {fmt::format("It speaks MCP {}, and agents get {} tools.", cell(*reply, "version"),
-                   items_of(*reply, "tools").size())}};
-  for (const auto& tool : items_of(*reply, "tools")) rows.push_back({std::string(string_of(tool))});
+                   items_in(*reply, "tools").size())}};
+  for (const auto& tool : items_in(*reply, "tools")) rows.push_back({std::string(string_of(tool))});
   co_return show(typed, *reply, rows);
 }
 

@@ -132,7 +132,7 @@ Task<Result<std::string>> try_fork(ClientPtr client, std::string sandbox, bool w
   if (auto busy = co_await expect_output(client, sandbox, busy_process, ""); !busy) co_return busy;
   const auto fork = co_await call(client, "sandbox_fork", {{"sandbox", sandbox}});
   if (!fork) co_return fork.error();
-  const std::string name(string_of(member(*fork, "name")));
+  const std::string name = text_in(*fork, "name");
   auto outcome = co_await (
       with_memory ? expect_output(client, name,
                                   "ss -Htn state established | grep -v ':1 ' | grep -q . && "
@@ -149,7 +149,7 @@ Task<> try_sandbox(Report& report, ClientPtr client, bool with_memory) {
     report.add("sandbox", created.error());
     co_return;
   }
-  const std::string name(string_of(member(*created, "name")));
+  const std::string name = text_in(*created, "name");
   report.add("sandbox",
              co_await expect_output(client, name, "grep -q '^Seccomp:.2' /proc/self/status",
                                     "starts, and runs a command under seccomp"));

@@ -37,8 +37,8 @@ Task<Result<int>> list(Typed typed) {
   const auto reply = co_await call_once(typed, "host_list", {});
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "KIND", "STATUS", "RUNNING", "SANDBOXES", "CPUS", "MEMORY"}};
-  for (const auto& one : items_of(*reply, "hosts")) {
-    const auto memory = decode<std::int64_t>(member(one, "memory_bytes")).value_or(0);
+  for (const auto& one : items_in(*reply, "hosts")) {
+    const auto memory = number_in(one, "memory_bytes");
     rows.push_back({cell(one, "name"), cell(one, "kind"),
                     cell(one, "status") + (member(one, "draining") == true ? ", draining" : ""),
                     cell(one, "running"), cell(one, "sandboxes"),

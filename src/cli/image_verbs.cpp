@@ -67,7 +67,7 @@ Task<Result<json::value>> build_built_in(Typed typed) {
 Task<Result<json::value>> find_base(ClientPtr client, std::string name, std::stop_token stop) {
   const auto listed = co_await call(client, "image_list", {});
   if (!listed) co_return listed;
-  for (const auto& image : items_of(*listed, "images")) {
+  for (const auto& image : items_in(*listed, "images")) {
     if (cell(image, "id") != name && cell(image, "name") != name &&
         cell(image, "name") + ":latest" != name)
       continue;
@@ -147,7 +147,7 @@ Task<Result<int>> list(Typed typed) {
   const auto reply = co_await call_once(typed, "image_list", {});
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "ID", "FIXED SIZE", "SANDBOXES", "CREATED", "SOURCE"}};
-  for (const auto& one : items_of(*reply, "images")) {
+  for (const auto& one : items_in(*reply, "images")) {
     rows.push_back({cell(one, "name"), cell(one, "id").empty() ? "(at first use)" : cell(one, "id"),
                     cell(one, "size"), cell(one, "sandboxes"), time_cell(one, "created_at"),
                     cell(one, "source")});

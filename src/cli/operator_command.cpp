@@ -78,9 +78,8 @@ Task<HostPtr> open_docker(Typed typed, std::string id, std::string region) {
   if (!place.starts_with(scheme))
     co_return Error{Code::invalid_argument, "DOCKER_HOST is not a unix:// socket",
                     "Run the operator on the engine's machine."};
-  co_return co_await open_docker_host(
-      {id, place.substr(scheme.size()), typed.text("runtime"), region,
-       std::filesystem::path(own_program()).replace_filename("paddock-guest")});
+  co_return co_await open_docker_host({id, place.substr(scheme.size()), typed.text("runtime"),
+                                       region, program_beside_ours("paddock-guest")});
 }
 
 Task<HostPtr> open_kubernetes(Typed typed, std::string id, std::string region) {

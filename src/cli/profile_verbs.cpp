@@ -86,10 +86,10 @@ Task<Result<int>> list(Typed typed) {
   const auto reply = co_await call_once(typed, "sandbox_list", {{"limit", 1}});
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "IMAGE", "SIZE", "RESOURCES"}};
-  for (const auto& one : items_of(*reply, "profiles"))
+  for (const auto& one : items_in(*reply, "profiles"))
     rows.push_back(
         {cell(one, "name"), cell(one, "image"), cell(one, "size"), cell(one, "resources")});
-  co_return show(typed, json::object{{"profiles", items_of(*reply, "profiles")}}, rows);
+  co_return show(typed, json::object{{"profiles", items_in(*reply, "profiles")}}, rows);
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ ProgressBar::~ProgressBar() {
   if (drawn_ != Clock::time_point()) std::ignore = write_all(STDERR_FILENO, "\r\x1b[K");
 }
 
-std::function<void(std::int64_t, std::int64_t)> ProgressBar::sink() {
+client::ByteProgress ProgressBar::sink() {
   if (::isatty(STDERR_FILENO) == 0) return {};
   return std::bind_front(&ProgressBar::draw, this);
 }

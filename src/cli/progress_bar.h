@@ -4,6 +4,7 @@
 #include <string>
 
 #include "base/clock.h"
+#include "client/transfers.h"
 
 namespace paddock::cli {
 
@@ -15,8 +16,8 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  // Takes the bytes so far and their total, or 0. Empty without a terminal.
-  std::function<void(std::int64_t, std::int64_t)> sink();
+  // Empty without a terminal.
+  client::ByteProgress sink();
 
  private:
   void draw(std::int64_t done, std::int64_t total);

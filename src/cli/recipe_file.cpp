@@ -24,7 +24,7 @@ void read_recipe(SettingsTable& table, client::ImageRecipe& recipe) {
 
 // By what its first line is, so that any name will do.
 bool is_toml(const std::string& file, std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   for (auto line : split(text, '\n')) {
     line = trim(line);
     if (line.empty() || line.starts_with('#')) continue;

@@ -69,7 +69,7 @@ Task<Result<json::array>> all_sandboxes(ClientPtr client, json::object arguments
   do {
     const auto page = co_await call(client, "sandbox_list", arguments);
     if (!page) co_return page.error();
-    for (auto& sandbox : items_of(*page, "sandboxes")) sandboxes.push_back(std::move(sandbox));
+    for (auto& sandbox : items_in(*page, "sandboxes")) sandboxes.push_back(std::move(sandbox));
     arguments["cursor"] = member(*page, "next_cursor");
   } while (arguments["cursor"].is_string());
   co_return sandboxes;
@@ -101,13 +101,9 @@ Task<Result<int>> remove(Typed typed) {
   const auto reply = co_await call_once(typed, "sandbox_delete_all", given(typed, {"label"}));
   if (!reply) co_return reply.error();
   std::vector<Strings> rows;
-  for (const auto& name : items_of(*reply, "deleted"))
+  for (const auto& name : items_in(*reply, "deleted"))
     rows.push_back({std::string(string_of(name))});
   co_return show(typed, *reply, rows);
-}
-
-std::int64_t number(const json::value& object, std::string_view key) {
-  return decode<std::int64_t>(member(object, key)).value_or(0);
 }
 
 Task<Result<json::array>> measure(ClientPtr client, Strings names, bool may_be_gone) {
@@ -139,14 +135,15 @@ Task<Result<int>> statistics(Typed typed) {
   if (!now) co_return now.error();
 
   std::map<std::string, std::int64_t> earlier_ms;
-  for (const auto& one : *before) earlier_ms[cell(one, "name")] = number(one, "cpu_ms");
+  for (const auto& one : *before) earlier_ms[cell(one, "name")] = number_in(one, "cpu_ms");
   std::vector<Strings> rows{{"NAME", "STATUS", "CPU", "MEMORY", "DISK", "PROCESSES"}};
   for (auto& one : *now) {
     const auto percent =
-        100 * std::max<std::int64_t>(number(one, "cpu_ms") - earlier_ms[cell(one, "name")], 0) /
+        100 * std::max<std::int64_t>(number_in(one, "cpu_ms") - earlier_ms[cell(one, "name")], 0) /
         elapsed_ms;
     const auto share = [&](const char* key) {
-      return rough_size(number(one, key)) + " / " + rough_size(number(member(one, "limits"), key));
+      return rough_size(number_in(one, key)) + " / " +
+             rough_size(number_in(member(one, "limits"), key));
     };
     rows.push_back({cell(one, "name"), cell(one, "status"), fmt::format("{}%", percent),
                     share("memory_bytes"), share("disk_bytes"), cell(one, "processes")});

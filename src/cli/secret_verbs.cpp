@@ -9,10 +9,6 @@
 namespace paddock::cli {
 namespace {
 
-Strings words_of(const json::value& object, std::string_view key) {
-  return decode<Strings>(member(object, key)).value_or(Strings());
-}
-
 Task<Result<int>> set(Typed typed) {
   // Never from an argument, which other users can read, nor typed, where it would show.
   if (::isatty(STDIN_FILENO) != 0)
@@ -37,7 +33,7 @@ Task<Result<int>> list(Typed typed) {
   const auto reply = co_await call_once(typed, "secret_list", {});
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "FOR", "MODES", "HOSTS"}};
-  for (const auto& one : items_of(*reply, "secrets")) {
+  for (const auto& one : items_in(*reply, "secrets")) {
     rows.push_back({cell(one, "name"), member(one, "personal") == true ? "you" : "the workspace",
                     cell(one, "modes"), cell(one, "hosts")});
   }
@@ -54,11 +50,11 @@ Task<Result<int>> policy(Typed typed) {
   const Names modes = mode_names();
   std::vector<Strings> rows{Strings(modes.begin(), modes.end())};
   rows[0].insert(rows[0].begin(), "PHASE");
-  for (const auto& one : items_of(*reply, "phases")) {
+  for (const auto& one : items_in(*reply, "phases")) {
     rows.push_back({cell(one, "phase")});
     for (const auto mode : modes)
-      rows.back().emplace_back(std::ranges::count(words_of(one, "allowed"), mode) > 0 ? "yes"
-                                                                                      : "-");
+      rows.back().emplace_back(std::ranges::count(strings_in(one, "allowed"), mode) > 0 ? "yes"
+                                                                                        : "-");
   }
   co_return show(typed, *reply, rows);
 }

@@ -9,9 +9,9 @@ Task<Result<int>> list_shares(Typed typed) {
   const auto sandbox = co_await call_once(typed, "sandbox_get", given(typed, {"sandbox"}));
   if (!sandbox) co_return sandbox.error();
   std::vector<Strings> rows{{"PORT", "ACCESS", "URL"}};
-  for (const auto& one : items_of(*sandbox, "shares"))
+  for (const auto& one : items_in(*sandbox, "shares"))
     rows.push_back({cell(one, "port"), cell(one, "access"), cell(one, "url")});
-  co_return show(typed, json::object{{"shares", items_of(*sandbox, "shares")}}, rows);
+  co_return show(typed, json::object{{"shares", items_in(*sandbox, "shares")}}, rows);
 }
 
 Task<Result<int>> share(Typed typed) {

@@ -14,7 +14,7 @@ Task<Result<int>> history(Typed typed) {
       co_await call_once(typed, "execution_list", given(typed, {"sandbox", "tags", "limit"}));
   if (!page) co_return page.error();
   std::vector<Strings> rows{{"ID", "SANDBOX", "TYPE", "RESULT", "WHEN", "CODE"}};
-  for (const auto& one : items_of(*page, "executions")) {
+  for (const auto& one : items_in(*page, "executions")) {
     rows.push_back({cell(one, "execution_id"), cell(one, "sandbox"), cell(one, "exec_type"),
                     member(one, "success") == true ? "ok" : "failed", time_cell(one, "created_at"),
                     one_line(cell(one, "code"), 60)});
@@ -27,7 +27,7 @@ Task<Result<int>> list(Typed typed) {
                                        {{"active_only", !typed.has("all")}, {"limit", 500}});
   if (!page) co_return page.error();
   std::vector<Strings> rows{{"SKILL", "VERSION", "STAGE", "ACTIVE", "RELEASE", "CREATED"}};
-  for (const auto& one : items_of(*page, "items")) {
+  for (const auto& one : items_in(*page, "items")) {
     rows.push_back({cell(one, "skill_key"), cell(one, "version"), cell(one, "stage"),
                     cell(one, "active"), cell(one, "release_id"), time_cell(one, "created_at")});
   }
@@ -40,7 +40,7 @@ Task<Result<int>> run(Typed typed) {
                                         interruption.token());
   if (!reply) co_return reply.error();
   if (typed.json) print_json(*reply);
-  for (const auto& step : typed.json ? json::array() : items_of(*reply, "steps")) {
+  for (const auto& step : typed.json ? json::array() : items_in(*reply, "steps")) {
     if (const auto output = cell(step, "output"); !output.empty())
       print(harmless(output.substr(0, output.find_last_not_of('\n') + 1)));
     if (member(step, "success") != true) remark("a step failed: " + cell(step, "error"));

@@ -19,7 +19,7 @@ Task<Result<int>> fork(Typed typed) {
   const auto reply = co_await call_once(typed, "sandbox_fork", *arguments, interruption.token());
   if (!reply) co_return reply.error();
   std::vector<Strings> rows;
-  for (const auto& one : items_of(*reply, "forks")) rows.push_back({cell(one, "name")});
+  for (const auto& one : items_in(*reply, "forks")) rows.push_back({cell(one, "name")});
   co_return show(typed, *reply, rows);
 }
 
@@ -48,7 +48,7 @@ Task<Result<int>> list(Typed typed) {
   const auto reply = co_await call_once(typed, "checkpoint_list", given(typed, {"sandbox"}));
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "HOLDS", "CREATED"}};
-  for (const auto& one : items_of(*reply, "checkpoints")) {
+  for (const auto& one : items_in(*reply, "checkpoints")) {
     rows.push_back({cell(one, "name"), member(one, "memory") == true ? "files and memory" : "files",
                     time_cell(one, "created_at")});
   }
@@ -64,7 +64,7 @@ Task<Result<int>> diff(Typed typed) {
   if (typed.has("patch") && !typed.json)
     co_return write_all(STDOUT_FILENO, harmless(cell(*reply, "patch"))) ? 0 : 1;
   std::vector<Strings> rows;
-  for (const auto& one : items_of(*reply, "changes"))
+  for (const auto& one : items_in(*reply, "changes"))
     rows.push_back({cell(one, "change"), cell(one, "path")});
   co_return show(typed, *reply, rows);
 }

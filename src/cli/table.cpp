@@ -71,18 +71,13 @@ std::string time_cell(const json::value& object, std::string_view key) {
   return seconds >= 0 ? span + " ago" : "in " + span;
 }
 
-json::array items_of(const json::value& object, std::string_view key) {
-  const auto* items = member(object, key).if_array();
-  return items != nullptr ? *items : json::array();
-}
-
 std::vector<Strings> table_of(const json::value& object, std::string_view key,
                               std::string_view columns) {
   std::vector<Strings> rows(1);
   for (const auto column : split(columns, ' ')) {
     for (char& c : rows[0].emplace_back(column)) c = static_cast<char>(std::toupper(c));
   }
-  for (const auto& item : items_of(object, key)) {
+  for (const auto& item : items_in(object, key)) {
     Strings& row = rows.emplace_back();
     for (const auto column : split(columns, ' ')) row.push_back(cell(item, column));
   }

@@ -14,9 +14,6 @@ std::string cell(const json::value& object, std::string_view key);
 // A member that is a time in RFC 3339, such as "5 minutes ago" or "in 2 hours".
 std::string time_cell(const json::value& object, std::string_view key);
 
-// Empty unless the member is an array.
-json::array items_of(const json::value& object, std::string_view key);
-
 // A heading, and a row for each item of the member `key`. `columns` are members, with spaces.
 std::vector<Strings> table_of(const json::value& object, std::string_view key,
                               std::string_view columns);

@@ -155,9 +155,7 @@ class Dockerfile {
     std::string command(rest);
     if (const auto words =
             rest.starts_with('[') ? decode_text<Strings>(rest) : Result<Strings>(Error{})) {
-      command.clear();
-      for (const auto& word : *words)
-        command.append(command.empty() ? "" : " ").append(shell_word(word));
+      command = shell_line(*words);
     }
     add_step(std::move(command));
     return {};
@@ -214,7 +212,7 @@ class Dockerfile {
 }  // namespace
 
 Result<ImageRecipe> parse_dockerfile(std::string_view text, const BaseEnvironment& environment_of) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   Dockerfile file(environment_of);
   std::string instruction;
   int first_line = 0;

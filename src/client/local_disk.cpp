@@ -34,11 +34,11 @@ Task<Result<json::value>> invoke_here(Invoker remote, Strings allowed, const Ope
     co_return co_await remote(operation, std::move(arguments), std::move(observer));
   const auto normal = operation.normalize(arguments);
   if (!normal) co_return normal;
-  const auto text = [&](const char* name) { return std::string(string_of(member(*normal, name))); };
-  const auto local_path = within(allowed, text("local_path"));
+  const auto local_path = within(allowed, text_in(*normal, "local_path"));
   if (!local_path) co_return local_path.error();
 
-  const Transfer transfer{remote, text("sandbox"), text("path"), *local_path, observer.stop};
+  const Transfer transfer{remote, text_in(*normal, "sandbox"), text_in(*normal, "path"),
+                          *local_path, observer.stop};
   const bool merges = member(*normal, "changes_only") == true;
   auto outwards = merges ? apply(transfer) : download(transfer);
   auto view = co_await (uploads ? upload(transfer, FolderUpload::checkout) : std::move(outwards));

@@ -67,8 +67,7 @@ Result<FetchedImage> read_image(const std::string& folder) {
     return Error{Code::invalid_argument, "the image is for " + quote(system), "Use one for Linux."};
   }
   FetchedImage image;
-  const auto entries = decode<Strings>(member(member(*config, "config"), "Env"));
-  for (const auto& entry : entries.value_or(Strings())) {
+  for (const auto& entry : strings_in(member(*config, "config"), "Env")) {
     const auto equals = entry.find('=');
     if (equals != std::string::npos)
       image.environment[entry.substr(0, equals)] = entry.substr(equals + 1);

@@ -152,18 +152,16 @@ Task<Result<TransferView>> download_file(Transfer transfer, json::value entry) {
   if (std::error_code ignored; !place.has_filename() || is_directory(place, ignored))
     place /= fs::path(transfer.path).filename();
   if (auto allowed = check_destination(place); !allowed) co_return allowed.error();
-  const auto number = [&](const char* name) {
-    return decode<std::int64_t>(member(entry, name)).value_or(0);
-  };
-  auto draft = Draft::at(absolute(place),
-                         (static_cast<mode_t>(number("mode")) & 0777U & ~current_umask()) | 0600U);
+  auto draft =
+      Draft::at(absolute(place),
+                (static_cast<mode_t>(number_in(entry, "mode")) & 0777U & ~current_umask()) | 0600U);
   if (!draft) co_return draft.error();
   std::int64_t bytes = 0;
   const auto take = [&](std::string_view piece) {
     bytes += std::ssize(piece);
     return draft->write(piece);
   };
-  auto done = co_await receive(transfer, "content_get", {}, take, number("size"));
+  auto done = co_await receive(transfer, "content_get", {}, take, number_in(entry, "size"));
   if (done) done = draft->commit();
   if (!done) co_return done.error();
   co_return TransferView{.path = transfer.path, .local_path = place, .files = 1, .bytes = bytes};

@@ -85,12 +85,11 @@ Task<Result<>> Credentials::save_token(Caller caller, ConnectionConfig config, s
 
 Task<Result<>> Credentials::save_grant(Caller caller, ConnectionConfig config, Grant grant,
                                        json::value answer) {
-  const std::string token(string_of(member(answer, "access_token")));
+  const std::string token = text_in(answer, "access_token");
   if (token.empty()) co_return oauth::refusal(answer);
   if (member(answer, "refresh_token").is_string())
     grant.refresh_token = string_of(member(answer, "refresh_token"));
-  const auto seconds = std::min<std::int64_t>(
-      decode<std::int64_t>(member(answer, "expires_in")).value_or(0), 1'000'000'000);
+  const auto seconds = std::min<std::int64_t>(number_in(answer, "expires_in"), 1'000'000'000);
   grant.renew_unix_ms = seconds > 0 ? std::optional(unix_ms() + (900 * seconds)) : std::nullopt;
   // First, since the old refresh token may be spent.
   if (auto saved = co_await vault_.keep(
@@ -114,7 +113,7 @@ Task<Result<>> Credentials::renew(Caller caller, ConnectionConfig config, std::s
   const std::string login = config.login + (config.credentials == "person" ? caller.person : "");
   const std::stop_callback on_stop(stop, [&] { renewed_.notify(); });
   co_await renewed_.wait_until([&] { return !renewing_.contains(login) || stop.stop_requested(); });
-  if (stop.stop_requested()) co_return Error{Code::cancelled, "the call was cancelled", {}};
+  if (stop.stop_requested()) co_return call_cancelled();
   renewing_.insert(login);
   const Undo done([&] {
     renewing_.erase(login);

@@ -12,14 +12,6 @@ namespace {
 constexpr auto device_grant = "urn:ietf:params:oauth:grant-type:device_code";
 constexpr auto auth_methods = "token_endpoint_auth_methods_supported";
 
-std::string text(const json::value& object, std::string_view key) {
-  return std::string(string_of(member(object, key)));
-}
-
-Strings words(const json::value& object, std::string_view key) {
-  return decode<Strings>(member(object, key)).value_or(Strings());
-}
-
 std::string united(const Strings& scopes) {
   Names all;
   for (const auto& some : scopes) {
@@ -42,13 +34,14 @@ Task<Result<json::value>> resource_metadata(WebClient& web, Url server, std::str
     auto document = co_await oauth::get_document(web, *url);
     if (!document) co_return document;
     if (document->is_null()) continue;
-    const std::string covered = Url::parse(text(*document, "resource")).value_or(Url{}).text();
+    const std::string covered = Url::parse(text_in(*document, "resource")).value_or(Url{}).text();
     if ((server.origin.text() + server.path() + "/")
             .starts_with(covered.ends_with('/') ? covered : covered + "/"))
       co_return document;
-    co_return Error{Code::denied,
-                    "its metadata is that of another server, " + quote(text(*document, "resource")),
-                    "Check its url."};
+    co_return Error{
+        Code::denied,
+        "its metadata is that of another server, " + quote(text_in(*document, "resource")),
+        "Check its url."};
   }
   co_return json::value();
 }
@@ -110,7 +103,7 @@ Task<Result<Logins::Pending>> Logins::discover(Caller caller, ConnectionConfig c
   const auto resource = co_await resource_metadata(
       web_, *server, challenge_parameter(*challenge, "resource_metadata"));
   if (!resource) co_return resource.error();
-  const Strings issuers = words(*resource, "authorization_servers");
+  const Strings issuers = strings_in(*resource, "authorization_servers");
   auto issuer =
       co_await oauth::discover(web_, issuers.empty() ? server->origin.text() : issuers[0]);
   if (!issuer && issuers.empty() && issuer.error().code == Code::not_found)
@@ -119,13 +112,13 @@ Task<Result<Logins::Pending>> Logins::discover(Caller caller, ConnectionConfig c
 
   std::string scope =
       config.scope.empty() ? challenge_parameter(*challenge, "scope") : config.scope;
-  if (scope.empty()) scope = united(words(*resource, "scopes_supported"));
+  if (scope.empty()) scope = united(strings_in(*resource, "scopes_supported"));
   if (missed_scopes_.contains(config.id))
     scope = united({credentials_.grant_of(caller, config).scope, scope, missed_scopes_[config.id]});
   if (!scope.empty() && issuer->lists("scopes_supported", "offline_access"))
     scope = united({scope, "offline_access"});
   const Grant grant{.token_endpoint = issuer->text("token_endpoint"),
-                    .resource = resource->is_null() ? config.url : text(*resource, "resource"),
+                    .resource = resource->is_null() ? config.url : text_in(*resource, "resource"),
                     .scope = scope};
   co_return Pending{std::move(caller), to_text(encode(config)), std::move(*issuer), grant};
 }
@@ -166,12 +159,12 @@ Task<Result<>> Logins::register_client(Pending& pending, ConnectionConfig config
   const auto response = co_await web_.send(request, 64 * kib);
   if (!response) co_return response.error();
   const json::value client = parse_json(response->body).value_or(nullptr);
-  grant.client_id = text(client, "client_id");
+  grant.client_id = text_in(client, "client_id");
   if (grant.client_id.empty()) co_return oauth::refusal(client);
-  const std::string method = text(client, "token_endpoint_auth_method").empty()
-                                 ? text(wanted, "token_endpoint_auth_method")
-                                 : text(client, "token_endpoint_auth_method");
-  grant.client_secret = method == "none" ? "" : text(client, "client_secret");
+  const std::string method = text_in(client, "token_endpoint_auth_method").empty()
+                                 ? text_in(wanted, "token_endpoint_auth_method")
+                                 : text_in(client, "token_endpoint_auth_method");
+  grant.client_secret = method == "none" ? "" : text_in(client, "client_secret");
   grant.secret_in_body = method == "client_secret_post";
   co_return Result<>();
 }
@@ -181,17 +174,17 @@ Task<Result<LoginStart>> Logins::begin_device(Pending& pending, Form form) {
       co_await oauth::post_form(web_, pending.issuer.text("device_authorization_endpoint"),
                                 pending.grant.client(), std::move(form));
   if (!answer) co_return answer.error();
-  if (text(*answer, "device_code").empty()) co_return oauth::refusal(*answer);
+  if (text_in(*answer, "device_code").empty()) co_return oauth::refusal(*answer);
   const auto page =
-      oauth::endpoint(text(*answer, member(*answer, "verification_uri_complete").is_string()
-                                        ? "verification_uri_complete"
-                                        : "verification_uri"));
+      oauth::endpoint(text_in(*answer, member(*answer, "verification_uri_complete").is_string()
+                                           ? "verification_uri_complete"
+                                           : "verification_uri"));
   if (!page) co_return page.error();
   pending.redemption = {{"grant_type", device_grant},
-                        {"device_code", text(*answer, "device_code")}};
+                        {"device_code", text_in(*answer, "device_code")}};
   pending.poll_interval = std::chrono::seconds(std::clamp<std::int64_t>(
       decode<std::int64_t>(member(*answer, "interval")).value_or(5), 1, 60));
-  co_return LoginStart{random_text(32), page->text(), one_line(text(*answer, "user_code"), 100)};
+  co_return LoginStart{random_text(32), page->text(), one_line(text_in(*answer, "user_code"), 100)};
 }
 
 Task<Result<LoginStart>> Logins::begin(Caller caller, ConnectionConfig config,
@@ -262,7 +255,7 @@ Task<Result<>> Logins::finish(Caller caller, ConnectionConfig config, LoginAnswe
     const auto tokens = co_await oauth::post_form(web_, pending.grant.token_endpoint,
                                                   pending.grant.client(), pending.redemption);
     if (!tokens) co_return tokens.error();
-    const std::string error = text(*tokens, "error");
+    const std::string error = text_in(*tokens, "error");
     if (!pending.poll_interval || (error != "authorization_pending" && error != "slow_down"))
       co_return co_await credentials_.save_grant(caller, config, pending.grant, *tokens);
     if (error == "slow_down") interval += 5s;

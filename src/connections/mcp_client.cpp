@@ -103,7 +103,7 @@ Task<Result<>> McpClient::initialize(TransportPtr transport, std::stop_token sto
 Task<Result<>> McpClient::connect(std::stop_token stop) {
   const std::stop_callback on_stop(stop, [&] { connected_.notify(); });
   co_await connected_.wait_until([&] { return !connecting_ || stop.stop_requested(); });
-  if (stop.stop_requested()) co_return Error{Code::cancelled, "the call was cancelled", {}};
+  if (stop.stop_requested()) co_return call_cancelled();
   if (transport_ && !transport_->closed()) co_return Result<>();
   connecting_ = true;
   const Undo done([&] {
@@ -161,8 +161,7 @@ Task<Result<json::array>> McpClient::list_tools(std::stop_token stop) {
     params["cursor"] = member(*result, "nextCursor");
     if (!string_of(params["cursor"]).empty() || tools.size() > max_tools) continue;
     schemas_.clear();
-    for (const auto& tool : tools)
-      schemas_[std::string(string_of(member(tool, "name")))] = member(tool, "inputSchema");
+    for (const auto& tool : tools) schemas_[text_in(tool, "name")] = member(tool, "inputSchema");
     schemas_due_ = after(5min);
     co_return tools;
   }

@@ -44,7 +44,7 @@ class Piped final : public Transport {
     co_await changed_.wait_until(
         [&] { return !response.is_null() || failure_ || stop.stop_requested(); });
     if (!response.is_null()) co_return std::move(response);
-    co_return failure_.value_or(Error{Code::cancelled, "the call was cancelled", {}});
+    co_return failure_.value_or(call_cancelled());
   }
 
   void close() override { fail({Code::unavailable, "it was closed", "Try again."}); }

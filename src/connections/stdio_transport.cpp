@@ -10,8 +10,7 @@ namespace paddock {
 namespace {
 
 Task<> discard(Sandboxes& sandboxes, SandboxPtr sandbox) {
-  const auto turn = co_await sandbox->transition.acquire();
-  std::ignore = co_await sandboxes.lifecycle.destroy(sandbox);
+  std::ignore = co_await sandboxes.lifecycle.remove(sandbox);
 }
 
 // A job that speaks lines of JSON.
@@ -54,7 +53,7 @@ Task<Result<std::string>> receive(std::shared_ptr<Server> server) {
 // Half a line would spoil all that follows, so a stop during the write ends the stream.
 Task<Result<>> send(std::shared_ptr<Server> server, std::string message, std::stop_token stop) {
   const auto turn = co_await server->writing.acquire();
-  if (stop.stop_requested()) co_return Error{Code::cancelled, "the call was cancelled", {}};
+  if (stop.stop_requested()) co_return call_cancelled();
   const std::stop_callback on_stop(stop, [&] { server->channel->abort(); });
   message += '\n';
   std::ignore = co_await server->channel->write(message);  // If it has ended, `receive` says how.

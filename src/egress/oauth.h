@@ -10,9 +10,7 @@ namespace paddock::oauth {
 struct Issuer {
   json::value metadata;
 
-  [[nodiscard]] std::string text(std::string_view key) const {
-    return std::string(string_of(member(metadata, key)));
-  }
+  [[nodiscard]] std::string text(std::string_view key) const { return text_in(metadata, key); }
   [[nodiscard]] bool lists(std::string_view key, std::string_view word) const;
   // Checks the `iss` of an authorisation response, which is empty if there was none.
   [[nodiscard]] Result<> check_response(const std::string& iss) const;

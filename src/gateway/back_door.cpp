@@ -51,9 +51,8 @@ Task<> handle(const Services& services, std::string sandbox_id, http::Exchange& 
   const auto minted =
       co_await invoke(services, owner, operation_named("sandbox_token"), std::move(arguments), {});
   if (!minted) co_return co_await exchange.respond(http::text_response(minted.error()));
-  co_await exchange.respond({200,
-                             {{{"Content-Type", "application/jwt"}}},
-                             std::string(string_of(member(*minted, "token")))});
+  co_await exchange.respond(
+      {200, {{{"Content-Type", "application/jwt"}}}, text_in(*minted, "token")});
 }
 
 Task<> note_created(Sandboxes& sandboxes, SandboxPtr sandbox) {

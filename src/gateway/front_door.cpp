@@ -78,10 +78,7 @@ Task<> FrontDoor::serve_operator(http::Exchange& exchange) {
   if (!exchange.headers().lists("Upgrade", "websocket"))
     co_return co_await exchange.respond(
         http::json_response(200, {{"id", host.id}, {"name", host.name}, {"kind", host.kind}}));
-  const http::Headers accepted{
-      {{"Upgrade", "websocket"},
-       {"Sec-WebSocket-Accept",
-        websocket::accept_value(exchange.headers().find("Sec-WebSocket-Key").value_or(""))}}};
+  const http::Headers accepted = websocket::response_headers(exchange.headers());
   auto stream = websocket::over(co_await exchange.take_over(accepted), websocket::Role::server);
   co_await sandboxes.hosts.attend(joining->first, host, std::move(stream),
                                   std::bind_front(&Lifecycle::rejoin, &sandboxes.lifecycle));

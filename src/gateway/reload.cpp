@@ -20,8 +20,7 @@ Task<Result<Settings>> ask_for_settings(Stream& lender) {
   const auto answer = parse_json(line);
   if (!answer) co_return answer.error();
   if (const auto& error = member(*answer, "error"); !error.is_null()) co_return decode_error(error);
-  co_return parse_settings(string_of(member(*answer, "text")),
-                           std::string(string_of(member(*answer, "name"))));
+  co_return parse_settings(string_of(member(*answer, "text")), text_in(*answer, "name"));
 }
 
 }  // namespace

@@ -11,10 +11,6 @@ namespace {
 constexpr Milliseconds key_lifetime = 30 * 24h;
 constexpr Milliseconds code_lifetime = 2min;
 
-std::string text(const json::value& object, std::string_view key) {
-  return std::string(string_of(member(object, key)));
-}
-
 http::Response redirect(const std::string& url) {
   return {302, {{{"Location", url}, {"Cache-Control", "no-store"}}}};
 }
@@ -30,10 +26,10 @@ Result<json::value> claims_of(const std::string& token, const std::string& issue
   const Names parts = split(token, '.');
   const json::value claims =
       parse_json(parts.size() == 3 ? from_base64url(parts[1]).value_or("") : "").value_or(nullptr);
-  const bool is_ours = text(claims, "aud") == client || oauth::Issuer{claims}.lists("aud", client);
-  const bool is_live =
-      decode<std::int64_t>(member(claims, "exp")).value_or(0) > (unix_ms() / 1000) - 60;
-  if (text(claims, "iss") == issuer && is_ours && is_live && text(claims, "nonce") == nonce)
+  const bool is_ours =
+      text_in(claims, "aud") == client || oauth::Issuer{claims}.lists("aud", client);
+  const bool is_live = number_in(claims, "exp") > (unix_ms() / 1000) - 60;
+  if (text_in(claims, "iss") == issuer && is_ours && is_live && text_in(claims, "nonce") == nonce)
     return claims;
   return Error{Code::denied, "the provider's ID token is not for this sign-in",
                "Begin the sign-in again."};
@@ -108,25 +104,26 @@ Task<Result<std::string>> SignIn::identify(Target target, std::string nonce) {
   const auto tokens =
       co_await oauth::post_form(web_, provider->text("token_endpoint"), client, form);
   if (!tokens) co_return tokens.error();
-  if (!text(*tokens, "error").empty()) co_return oauth::refusal(*tokens);
-  auto claims = claims_of(text(*tokens, "id_token"), provider->text("issuer"), client.id, nonce);
+  if (!text_in(*tokens, "error").empty()) co_return oauth::refusal(*tokens);
+  auto claims = claims_of(text_in(*tokens, "id_token"), provider->text("issuer"), client.id, nonce);
   if (!claims) co_return claims.error();
 
   if (const auto more = oauth::endpoint(provider->text("userinfo_endpoint"));
-      more && text(*claims, settings_.claim).empty()) {
+      more && text_in(*claims, settings_.claim).empty()) {
     const WebRequest request{
-        .url = *more, .headers = {{{"Authorization", "Bearer " + text(*tokens, "access_token")}}}};
+        .url = *more,
+        .headers = {{{"Authorization", "Bearer " + text_in(*tokens, "access_token")}}}};
     const auto response = co_await web_.send(request, mib);
-    if (response && text(response->document(), "sub") == text(*claims, "sub"))
+    if (response && text_in(response->document(), "sub") == text_in(*claims, "sub"))
       claims = response->document();
   }
-  if (text(*claims, settings_.claim).empty() ||
+  if (text_in(*claims, settings_.claim).empty() ||
       (settings_.claim == "email" &&
        !decode<bool>(member(*claims, "email_verified")).value_or(true))) {
     co_return Error{Code::denied, "the provider gives no verified " + settings_.claim + " for you",
                     "Ask an administrator."};
   }
-  co_return person_name(text(*claims, settings_.claim));
+  co_return person_name(text_in(*claims, settings_.claim));
 }
 
 Task<Result<Caller>> SignIn::find_person(std::string name, std::string workspace) {
@@ -163,35 +160,35 @@ Task<Result<Caller>> SignIn::find_person(std::string name, std::string workspace
 Task<Result<http::Response>> SignIn::finish(Target target) {
   const auto state = services_.signer.verify("oidc", target.parameter("state"), unix_ms());
   if (!state) co_return state.error();
-  const auto name = co_await identify(target, text(*state, "nonce"));
-  const auto who =
-      name ? co_await find_person(*name, text(*state, "workspace")) : Result<Caller>(name.error());
+  const auto name = co_await identify(target, text_in(*state, "nonce"));
+  const auto who = name ? co_await find_person(*name, text_in(*state, "workspace"))
+                        : Result<Caller>(name.error());
   Form outcome;
   if (who) {
     const json::object claims{{"workspace", who->workspace},
                               {"person", who->person},
-                              {"challenge", text(*state, "challenge")}};
+                              {"challenge", text_in(*state, "challenge")}};
     outcome.emplace_back(
         "code", services_.signer.sign("sign-in", claims, unix_ms() + code_lifetime.count()));
   } else {
     outcome.emplace_back("error", who.error().text());
   }
-  const auto port = decode<std::int64_t>(member(*state, "port")).value_or(0);
+  const auto port = number_in(*state, "port");
   if (port == 0) co_return redirect(services_.url + "/#" + form_text(outcome));
   co_return redirect(fmt::format("http://127.0.0.1:{}/callback?{}", port, form_text(outcome)));
 }
 
 Task<Result<http::Response>> SignIn::redeem(http::Exchange& exchange) {
   const json::value body = co_await small_body(exchange);
-  const auto claims = services_.signer.verify("sign-in", text(body, "code"), unix_ms());
+  const auto claims = services_.signer.verify("sign-in", text_in(body, "code"), unix_ms());
   if (!claims) co_return claims.error();
   std::erase_if(redeemed_, [](const auto& entry) { return entry.second < Clock::now(); });
-  if (oauth::pkce_challenge(text(body, "verifier")) != text(*claims, "challenge") ||
-      !redeemed_.emplace(text(body, "code"), after(code_lifetime)).second) {
+  if (oauth::pkce_challenge(text_in(body, "verifier")) != text_in(*claims, "challenge") ||
+      !redeemed_.emplace(text_in(body, "code"), after(code_lifetime)).second) {
     co_return Error{Code::denied, "this code is another sign-in's, or has been used",
                     "Begin the sign-in again."};
   }
-  Caller who{text(*claims, "workspace"), text(*claims, "person")};
+  Caller who{text_in(*claims, "workspace"), text_in(*claims, "person")};
   const auto person = services_.accounts.people.get(who.workspace, who.person);
   if (!person) co_return person.error();
   const auto key = co_await services_.accounts.add_key(
@@ -206,7 +203,7 @@ Task<Result<http::Response>> SignIn::redeem(http::Exchange& exchange) {
 
 Task<Result<http::Response>> SignIn::redeem_invitation(http::Exchange& exchange) {
   const json::value body = co_await small_body(exchange);
-  const auto redeemed = co_await services_.invitations.redeem(text(body, "code"));
+  const auto redeemed = co_await services_.invitations.redeem(text_in(body, "code"));
   if (!redeemed) co_return redeemed.error();
   co_return co_await welcome(redeemed->first, redeemed->second);
 }

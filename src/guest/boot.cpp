@@ -12,9 +12,22 @@ void ensure(const std::string& path, std::string_view content) {
   if (text_of_file(path) != content) std::ignore = replace_file(path, content, 0644);
 }
 
+// Debian's profile starts two programs for what the shell can do itself. That is half the time of
+// a short command.
+void hasten_logins() {
+  for (const auto& [slow, fast] :
+       {std::pair(R"sh("$(id -u)")sh", R"sh("${EUID:-$(id -u)}")sh"),
+        std::pair(
+            R"sh($(run-parts --list --regex '^[a-zA-Z0-9_][a-zA-Z0-9._-]*\.sh$' /etc/profile.d))sh",
+            "/etc/profile.d/[a-zA-Z0-9_]*.sh")}) {
+    std::ignore = perform(wire::EditFile{"/etc/profile", {slow}, {fast}, true});
+  }
+}
+
 }  // namespace
 
 void prepare_system_files() {
+  hasten_logins();
   ensure("/etc/resolv.conf", "nameserver 127.0.0.1\n");
   std::ignore = make_folder("/etc/profile.d");
   ensure("/etc/profile.d/00-paddock.sh",

@@ -20,10 +20,7 @@ Task<std::shared_ptr<Descriptor>> try_connect(int family, std::uint16_t port) {
                         : ::connect(fd.get(), reinterpret_cast<const sockaddr*>(&six), sizeof six);
   if (status != 0 && errno != EINPROGRESS) co_return nullptr;
   auto socket = std::make_shared<Descriptor>(std::move(fd));
-  const Alarm time_limit(after(30s), [&] { socket->abort(); });
-  int error = ETIMEDOUT;
-  socklen_t size = sizeof error;
-  if (co_await socket->writable()) ::getsockopt(socket->fd(), SOL_SOCKET, SO_ERROR, &error, &size);
+  const int error = co_await socket->connected(30s);
   co_return error == 0 ? socket : nullptr;
 }
 

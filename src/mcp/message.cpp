@@ -87,7 +87,7 @@ tl::expected<Request, Answer> read_request(json::value message, const http::Head
     return invalid("The params must be an object.");
   }
 
-  Request request{.id = id, .method = std::string(string_of(member(message, "method")))};
+  Request request{.id = id, .method = text_in(message, "method")};
   request.params = std::move(object["params"]);
   const auto announced = headers != nullptr ? headers->find("MCP-Protocol-Version") : std::nullopt;
   request.modern = !member(member(request.params, "_meta"), version_key).is_null() ||

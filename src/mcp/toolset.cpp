@@ -132,6 +132,10 @@ json::object Tool::annotations() const {
           {"openWorldHint", any({Effect::runs, Effect::fetches})}};
 }
 
+Action action(std::string_view name, std::string_view operation) {
+  return {name, &operation_named(operation)};
+}
+
 Tool plain_tool(std::string_view operation, std::string_view title, Names hidden) {
   const Operation& found = operation_named(operation);
   return {found.info.name, title, found.info.summary, {{"", &found}}, std::move(hidden)};

@@ -11,6 +11,8 @@ struct Action {
   const Operation* operation;
 };
 
+Action action(std::string_view name, std::string_view operation);
+
 // One of an operation's parameters, as a tool offers it.
 struct Parameter {
   std::string_view name;

@@ -55,8 +55,6 @@ Task<bool> offer_tls(Socket& socket, const TlsContext& tls) {
   co_return stream.has_value();
 }
 
-Task<> holding(Task<> task, Semaphore::Turn /*slot*/) { co_await std::move(task); }
-
 }  // namespace
 
 Response json_response(int status, const json::value& body) {

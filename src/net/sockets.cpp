@@ -80,10 +80,7 @@ Task<Result<std::shared_ptr<Descriptor>>> connect_one(IpAddress ip, std::uint16_
   ::setsockopt(fd.get(), SOL_SOCKET, SO_KEEPALIVE, &on, sizeof on);
 
   auto socket = std::make_shared<Descriptor>(std::move(fd));
-  const Alarm time_limit(after(connect_limit), [&] { socket->abort(); });
-  int error = ETIMEDOUT;
-  socklen_t size = sizeof error;
-  if (co_await socket->writable()) ::getsockopt(socket->fd(), SOL_SOCKET, SO_ERROR, &error, &size);
+  const int error = co_await socket->connected(connect_limit);
   if (error == 0) co_return socket;
   errno = error;
   co_return os_error("connect to", name);

@@ -116,11 +116,13 @@ std::vector<std::pair<std::string, std::string>> request_headers() {
           {"Sec-WebSocket-Key", to_base64(random_text(16))}};
 }
 
-std::string accept_value(std::string_view key) {
-  const std::string text = std::string(key) + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
+http::Headers response_headers(const http::Headers& request) {
+  const std::string text = std::string(request.find("Sec-WebSocket-Key").value_or("")) +
+                           "258EAFA5-E914-47DA-95CA-C5AB0DC85B11";
   std::array<unsigned char, SHA_DIGEST_LENGTH> digest{};
   ::SHA1(reinterpret_cast<const unsigned char*>(text.data()), text.size(), digest.data());
-  return to_base64(std::string(digest.begin(), digest.end()));
+  return {{{"Upgrade", "websocket"},
+           {"Sec-WebSocket-Accept", to_base64(std::string(digest.begin(), digest.end()))}}};
 }
 
 std::string head_bytes(const FrameHead& head) {

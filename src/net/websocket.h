@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "base/stream.h"
+#include "net/http.h"
 
 // A WebSocket as a stream of bytes, since that is what every reverse proxy lets through. Message
 // boundaries mean nothing, and an empty message says that no more will come.
@@ -16,8 +16,8 @@ std::shared_ptr<Stream> over(std::shared_ptr<Stream> connection, Role role);
 
 // Those that ask for the upgrade.
 std::vector<std::pair<std::string, std::string>> request_headers();
-// What a server answers to the key.
-std::string accept_value(std::string_view key);
+// Those with which a server agrees to it.
+http::Headers response_headers(const http::Headers& request);
 
 struct FrameHead {
   unsigned opcode = 0;

@@ -67,7 +67,7 @@ class Abridger {
   std::size_t used_ = 0;
 };
 
-std::string_view text_in(const json::object& members, std::string_view key) {
+std::string_view string_in(const json::object& members, std::string_view key) {
   const json::value* value = members.if_contains(key);
   return value != nullptr ? string_of(*value) : "";
 }
@@ -82,7 +82,7 @@ bool may_see(const Caller& viewer, const WatchedCall& call) {
 std::vector<Picture> pictures_in(const json::value& result) {
   if (const auto type = string_of(member(result, "mime_type"));
       type.starts_with("image/") && member(result, "encoding") == "base64")
-    return {{std::string(type), std::string(string_of(member(result, "stdout")))}};
+    return {{std::string(type), text_in(result, "stdout")}};
   if (!member(result, "images").is_array()) return {};
   return decode<std::vector<Picture>>(member(result, "images")).value_or(std::vector<Picture>());
 }
@@ -95,7 +95,7 @@ Activity::CallPtr Activity::begin(const Caller& caller, const Operation& operati
   const auto call = std::make_shared<WatchedCall>(WatchedCall{
       .id = new_id("call"), .caller = caller, .operation = std::string(operation.info.name)});
   if (arguments.is_object()) call->arguments = abridger.object(arguments.get_object());
-  call->sandbox = one_line(text_in(call->arguments, "sandbox"), 200);
+  call->sandbox = one_line(string_in(call->arguments, "sandbox"), 200);
   call->bytes = abridger.used();
   feeds_[caller.workspace].calls.push_back(call);
   publish(*call);
@@ -113,8 +113,8 @@ void Activity::end(const CallPtr& call, std::string outcome, const Result<json::
                         : json::object{{"error", result.error().text()}};
   if (!call->images.empty())
     call->result.erase(call->result.contains("images") ? "images" : "stdout");
-  if (call->sandbox.empty() && is_id(text_in(call->result, "id"), "sbx"))
-    call->sandbox = text_in(call->result, "name");
+  if (call->sandbox.empty() && is_id(string_in(call->result, "id"), "sbx"))
+    call->sandbox = string_in(call->result, "name");
   call->bytes += abridger.used();
   for (const Picture& picture : call->images) call->bytes += picture.data.size();
   publish(*call);

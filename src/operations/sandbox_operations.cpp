@@ -312,8 +312,7 @@ struct DeleteSandbox : InSandbox {
   static Task<Result<Reply>> run(Call& call, DeleteSandbox args) {
     const auto sandbox = call.sandboxes.registry.find(call.caller, args.sandbox);
     if (!sandbox) co_return sandbox.error();
-    const auto turn = co_await (*sandbox)->transition.acquire();
-    if (auto gone = co_await call.sandboxes.lifecycle.destroy(*sandbox); !gone)
+    if (auto gone = co_await call.sandboxes.lifecycle.remove(*sandbox); !gone)
       co_return gone.error();
     co_return view_of(**sandbox, call);
   }
@@ -340,8 +339,7 @@ struct DeleteByLabel {
 
   static Task<> delete_one(Call& call, SandboxPtr sandbox, Semaphore& slots, Result<>& outcome) {
     const auto slot = co_await slots.acquire();
-    const auto turn = co_await sandbox->transition.acquire();
-    if (auto gone = co_await call.sandboxes.lifecycle.destroy(sandbox); !gone)
+    if (auto gone = co_await call.sandboxes.lifecycle.remove(sandbox); !gone)
       outcome = gone.error().during(sandbox->record.name);
   }
 

@@ -47,24 +47,22 @@ Task<Result<json::value>> perform(Call& call, const SkillStep& step, json::objec
 }
 
 Execution outcome_of(const SkillStep& step, const json::value& reply) {
-  const auto text = [](const json::value& object, const char* name) {
-    return string_of(member(object, name));
-  };
-  Execution execution{step, std::string(text(reply, "execution_id"))};
-  execution.duration_ms = decode<std::int64_t>(member(reply, "duration_ms")).value_or(0);
-  execution.output = stacked({text(reply, "stdout"), text(reply, "result")});
-  execution.error = stacked({text(reply, "stderr"), text(reply, "error"), text(reply, "note")});
+  Execution execution{step, text_in(reply, "execution_id")};
+  execution.duration_ms = number_in(reply, "duration_ms");
+  execution.output = stacked({text_in(reply, "stdout"), text_in(reply, "result")});
+  execution.error =
+      stacked({text_in(reply, "stderr"), text_in(reply, "error"), text_in(reply, "note")});
   if (const auto* steps = member(reply, "steps").if_array()) {
     for (const auto& one : *steps) {
-      execution.output = stacked({execution.output, text(one, "stdout")});
-      execution.error = stacked({execution.error, text(one, "stderr")});
+      execution.output = stacked({execution.output, text_in(one, "stdout")});
+      execution.error = stacked({execution.error, text_in(one, "stderr")});
     }
   }
   execution.output = both_ends(execution.output);
   execution.error = both_ends(execution.error);
   const json::value& code = member(reply, "exit_code");
   execution.success = (code.is_null() || code == 0) && member(reply, "success") != false &&
-                      text(reply, "error").empty() && member(reply, "timed_out") != true;
+                      text_in(reply, "error").empty() && member(reply, "timed_out") != true;
   return execution;
 }
 

@@ -86,8 +86,7 @@ Task<Result<json::value>> Client::invoke(const Operation& operation, json::value
     if (observer.body)
       request->streamed_body = std::bind_front(&watched, observer.body, std::ref(failure));
     auto outcome = co_await exchange(std::move(*request), observer);
-    if (observer.stop.stop_requested())
-      co_return Error{Code::cancelled, "the call was cancelled", {}};
+    if (observer.stop.stop_requested()) co_return call_cancelled();
     co_return failure ? *failure : std::move(outcome);
   }
 

@@ -58,10 +58,7 @@ Task<> send_bytes(http::Exchange& exchange, wire::Event event) {
 }
 
 Task<std::shared_ptr<Stream>> accept_websocket(http::Exchange& exchange, Framing framing) {
-  const auto accept =
-      websocket::accept_value(exchange.headers().find("Sec-WebSocket-Key").value_or(""));
-  auto connection =
-      co_await exchange.take_over({{{"Upgrade", "websocket"}, {"Sec-WebSocket-Accept", accept}}});
+  auto connection = co_await exchange.take_over(websocket::response_headers(exchange.headers()));
   if (framing == Framing::untouched) co_return connection;
   co_return websocket::over(std::move(connection), websocket::Role::server);
 }

@@ -63,10 +63,9 @@ class Starter {
   Task<> work() {
     while (outcome_ && next_ < forks_.size()) {
       const SandboxPtr fork = forks_[next_++].sandbox;
-      const auto link =
-          stop_.stop_requested()
-              ? Result<Link>(Error{Code::cancelled, "the call was cancelled", {}})
-              : co_await launch_copy(sandboxes_, fork->record, fork->record.origin, memory_);
+      const auto link = stop_.stop_requested() ? Result<Link>(call_cancelled())
+                                               : co_await launch_copy(sandboxes_, fork->record,
+                                                                      fork->record.origin, memory_);
       if (link) sandboxes_.lifecycle.adopt(fork, *link);
       if (!link && outcome_) outcome_ = link.error();
     }

@@ -217,8 +217,7 @@ Task<Result<ImageRecord>> build_image(Sandboxes& sandboxes, Caller caller, Build
                                       std::move(stop), std::move(on_event));
   auto record = ran ? co_await save_image(sandboxes, caller, *sandbox, std::move(wanted))
                     : Result<ImageRecord>(ran.error());
-  const auto turn = co_await (*sandbox)->transition.acquire();
-  std::ignore = co_await sandboxes.lifecycle.destroy(*sandbox);
+  std::ignore = co_await sandboxes.lifecycle.remove(*sandbox);
   co_return record;
 }
 

@@ -67,8 +67,7 @@ Task<Result<>> Lifecycle::recover() {
   if (auto loaded = co_await registry_.load(); !loaded) co_return loaded;
   for (const auto& sandbox : registry_.all()) {
     if (sandbox->record.status != Status::starting && !sandbox->record.internal) continue;
-    const auto turn = co_await sandbox->transition.acquire();
-    if (auto gone = co_await destroy(sandbox); !gone)
+    if (auto gone = co_await remove(sandbox); !gone)
       log("cannot clear away {}: {}", sandbox->record.name, gone.error().text());
   }
   co_return co_await rejoin("");
@@ -279,6 +278,11 @@ Task<std::string> Lifecycle::take_notice(SandboxPtr sandbox) {
   std::string notice = std::exchange(record.notice, {});
   std::ignore = co_await registry_.update(std::move(record));
   co_return notice;
+}
+
+Task<Result<>> Lifecycle::remove(SandboxPtr sandbox) {
+  const auto turn = co_await sandbox->transition.acquire();
+  co_return co_await destroy(sandbox);
 }
 
 Task<Result<>> Lifecycle::destroy(SandboxPtr sandbox) {

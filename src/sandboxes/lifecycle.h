@@ -24,6 +24,9 @@ class Lifecycle {
   // What the sandbox's next user must be told. It is handed out once.
   Task<std::string> take_notice(SandboxPtr sandbox);
 
+  // Waits for the sandbox's transition, and destroys it.
+  Task<Result<>> remove(SandboxPtr sandbox);
+
   // The caller of all that follows holds the sandbox's transition.
 
   // Returns when the sandbox is running and its guest is linked. A stopped one must be asked for.

@@ -53,8 +53,7 @@ Task<> save_use(Sandboxes& sandboxes, SandboxPtr sandbox) {
       co_await sandboxes.amend(std::move(sandbox), [](SandboxRecord&) { return Result<>(); });
 }
 
-Task<> look_after(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr sandbox,
-                  Semaphore::Turn /*slot*/) {
+Task<> look_after(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr sandbox) {
   const auto turn = co_await sandbox->transition.acquire();
   const auto done = co_await (has_expired(accounts, *sandbox) ? sandboxes.lifecycle.destroy(sandbox)
                                                               : sleep_if_idle(sandboxes, sandbox));
@@ -75,11 +74,11 @@ Task<> sweep_sandboxes(Sandboxes& sandboxes, const Accounts& accounts) {
       // A host that a workspace brought could hold a slot for ever.
       if (!sandbox->record.host_key().empty()) {
         if (has_expired(accounts, *sandbox) || may_be_idle(sandboxes, *sandbox))
-          spawn(look_after(sandboxes, accounts, sandbox, nullptr));
+          spawn(look_after(sandboxes, accounts, sandbox));
       } else if (has_expired(accounts, *sandbox)) {
-        spawn(look_after(sandboxes, accounts, sandbox, co_await deleting.acquire()));
+        spawn(holding(look_after(sandboxes, accounts, sandbox), co_await deleting.acquire()));
       } else if (may_be_idle(sandboxes, *sandbox) && !sleeping.busy()) {
-        spawn(look_after(sandboxes, accounts, sandbox, co_await sleeping.acquire()));
+        spawn(holding(look_after(sandboxes, accounts, sandbox), co_await sleeping.acquire()));
       }
     }
   }

@@ -17,8 +17,6 @@ mode_t current_umask() {
   return mask;
 }
 
-std::string hidden_name() { return ".paddock-" + random_text(8); }
-
 Result<Draft> Draft::begin(Folder folder, std::string name, std::string shown, mode_t mode,
                            Owner owner) {
   Draft draft;

@@ -41,9 +41,6 @@ class Draft {
 // For a process with one thread that makes files.
 mode_t current_umask();
 
-// A name for something that is not finished.
-std::string hidden_name();
-
 // Makes or replaces a symbolic link in one step.
 Result<> place_symlink(const Fd& folder, const std::string& name, const std::string& target);
 

@@ -40,7 +40,7 @@ bool matches(const std::vector<std::string>& pattern, const Names& path) {
 }  // namespace
 
 void IgnoreRules::add(std::string_view folder, std::string_view text) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   for (auto line : split(text, '\n')) {
     if (line.ends_with('\r')) line.remove_suffix(1);
     while (line.ends_with(' ') && !line.ends_with("\\ ")) line.remove_suffix(1);

@@ -141,8 +141,11 @@ Result<Readable> read_in_child(const RawPage& page, std::string_view bytes) {
 }
 
 int run_page_reader() {
+  // On top of what is mapped already, which under a sanitizer is terabytes.
+  const std::string pages = read_file("/proc/self/statm").value_or("0 0 0 0 0 0");
+  const rlim_t data = gib + (parse_integer(split(pages, ' ').at(5)).value_or(0) * ::getpagesize());
   for (const auto& [resource, most] :
-       {std::pair(RLIMIT_CPU, rlim_t{5}), std::pair(RLIMIT_DATA, rlim_t{gib}),
+       {std::pair(RLIMIT_CPU, rlim_t{5}), std::pair(RLIMIT_DATA, data),
         std::pair(RLIMIT_CORE, rlim_t{0})}) {
     const rlimit limit{most, most};
     ::setrlimit(resource, &limit);

@@ -86,7 +86,7 @@ Task<Result<Message>> exchange(Channel& channel, std::string_view method, Messag
   auto reply = co_await read_reply(channel, options);
 
   if (!reply && options.stop.stop_requested()) {
-    co_return Error{Code::cancelled, "the call was cancelled", {}};
+    co_return call_cancelled();
   }
   if (!reply && time_limit.fired()) {
     co_return Error{Code::unavailable, "no answer came in time", "Try again."};

@@ -14,26 +14,19 @@ async function fill(limit, add, remove, refusal) {
   await add(limit);
 }
 
-function post(message, headers) {
-  return gateway.fetch("/mcp", {
-    method: "POST",
-    headers: { "Content-Type": "application/json", Accept: "application/json", ...headers },
-    body: JSON.stringify(message),
-  });
-}
-
 const ping = (id = 0) => ({ jsonrpc: "2.0", id, method: "ping" });
 
 async function openSession() {
   const params = { protocolVersion: "2025-03-26" };
-  const response = await post({ ...ping(), method: "initialize", params });
+  const response = await gateway.postMcp({ ...ping(), method: "initialize", params });
   await response.arrayBuffer();
   return { "Mcp-Session-Id": response.headers.get("Mcp-Session-Id") };
 }
 
 test("a batch holds 100 messages", async () => {
   const session = await openSession();
-  const batch = async (length) => (await post([...Array(length).keys()].map(ping), session)).json();
+  const batch = async (length) =>
+    (await gateway.postMcp([...Array(length).keys()].map(ping), session)).json();
   assert.equal((await batch(100)).length, 100);
   assert.match((await batch(101)).error.message, /1 to 100 messages/);
 });
@@ -41,10 +34,10 @@ test("a batch holds 100 messages", async () => {
 test("past 10,000 sessions, the one that was used longest ago goes", async () => {
   const [used, unused] = [await openSession(), await openSession()];
   await inParallel(9998, 8, openSession);
-  assert.equal((await post(ping(), used)).status, 200);
+  assert.equal((await gateway.postMcp(ping(), used)).status, 200);
   await openSession();
-  assert.equal((await post(ping(), unused)).status, 404);
-  assert.equal((await post(ping(), used)).status, 200);
+  assert.equal((await gateway.postMcp(ping(), unused)).status, 404);
+  assert.equal((await gateway.postMcp(ping(), used)).status, 200);
 });
 
 test("a sandbox has 200 checkpoints", async () => {

@@ -18,6 +18,16 @@ test("a command gives its exit code and both streams, as root in /workspace", as
   assert.equal((await box.exec("--version")).exit_code, 127);
 });
 
+test("a login reads /etc/profile.d, and starts no program before its command", async () => {
+  const box = await gateway.create();
+  await box.write("/etc/profile.d/mine.sh", "GREETING=hello");
+  await box.write("/etc/profile.d/mine.sh.old", "GREETING=stale");
+  await box.stop({ memory: false });
+  await box.start();
+  assert.equal(await box.sh("true & echo $GREETING $(( $! - $$ ))"), "hello 1");
+  assert.equal(await box.sh("sh -lc 'echo $GREETING'"), "hello");
+});
+
 test("output comes back byte for byte, and as valid text where it is not", async () => {
   const box = await gateway.create();
   assert.equal((await box.exec("printf hello")).stdout, "hello");

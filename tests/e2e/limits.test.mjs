@@ -114,9 +114,10 @@ test("128 MiB fit in /dev/shm", async () => {
   );
 });
 
-test("the pool grows ahead of its writers, and every block of it is allocated", async () => {
-  const box = await gateway.create();
-  const pool = () => fs.statSync(path.join(gateway.state, "host/pool.img"));
+test("the pool grows ahead of its writers, and every block of it is allocated", async (t) => {
+  const fresh = await ownGateway(t).start();
+  const box = await fresh.create();
+  const pool = () => fs.statSync(path.join(fresh.state, "host/pool.img"));
   const before = pool().size;
   await box.sh("fallocate -l 2G big");
   await until(() => pool().size > before, "growth");

@@ -168,6 +168,7 @@ test("a backup restores sandboxes, memory, images, keys and secrets on an empty 
   await old.stop();
   await old.shell(create);
   assert.equal(await old.shell("stat -c %a paddock.tar*"), "600");
+  assert.equal(await old.shell("find . -maxdepth 1 -size +3G"), "");
   await assert.rejects(old.shell(restore), /holds a gateway's state already/);
   await old.start();
   await awake.sh("touch enough");

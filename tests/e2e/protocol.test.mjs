@@ -10,17 +10,7 @@ const gateway = sharedGateway({
 });
 const ping = { jsonrpc: "2.0", id: 0, method: "ping" };
 
-function post(body, headers, route = "/mcp") {
-  return gateway.fetch(route, {
-    method: "POST",
-    headers: {
-      "Content-Type": "application/json",
-      Accept: "application/json, text/event-stream",
-      ...headers,
-    },
-    body: typeof body === "string" ? body : JSON.stringify(body),
-  });
-}
+const post = (...args) => gateway.postMcp(...args);
 
 async function refusal(pending) {
   const response = await pending;

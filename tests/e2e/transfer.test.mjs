@@ -6,7 +6,7 @@ import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
 import { example } from "./support/guides.mjs";
 import { connect } from "./support/mcp.mjs";
-import { assertPeakBelow, readIfThere, until } from "./support/wait.mjs";
+import { assertPeakBelow, readIfThere, sanitized, until } from "./support/wait.mjs";
 
 let box;
 const gateway = sharedGateway({
@@ -18,7 +18,7 @@ test("a file of over 2 GiB goes in and out in constant memory", async () => {
   const folder = gateway.scratch();
   await gateway.shell(
     `head -c 1M /dev/urandom >large; truncate -s 2G large; head -c 1000001 /dev/urandom >>large
-    (ulimit -d 65536; paddock cp large ${box.name}:; paddock cp ${box.name}:large back); cmp large back; rm large back`,
+    (ulimit -d ${sanitized ? "unlimited" : 65536}; paddock cp large ${box.name}:; paddock cp ${box.name}:large back); cmp large back; rm large back`,
     folder,
   );
   assertPeakBelow(64, gateway.process.pid);

@@ -15,11 +15,7 @@ constexpr std::size_t max_answer_bytes = 64 * mib;
 
 Task<Result<std::string>> next_piece(EngineApi::ConnectionPtr connection) {
   std::string piece;
-  while (piece.empty()) {
-    const auto more = co_await connection->body().read_some(piece);
-    if (!more) co_return more.error();
-    if (!*more) break;
-  }
+  if (const auto more = co_await connection->body().read_some(piece); !more) co_return more.error();
   co_return piece;
 }
 

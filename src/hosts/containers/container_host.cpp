@@ -9,7 +9,7 @@
 #include "base/loop.h"
 #include "base/process.h"
 #include "base/undo.h"
-#include "trees/packer.h"
+#include "hosts/send_tree.h"
 #include "trees/unpacker.h"
 
 namespace paddock {
@@ -94,15 +94,7 @@ Task<Result<>> ContainerHost::export_changes(DiffSpec spec, wire::EventSink sink
   const auto sides = co_await fetch_sides(spec, folder);
   if (!sides) co_return sides.error();
   auto items = co_await disk_.run([&] { return changed_files(*sides, spec.path); });
-  if (!items) co_return items.error();
-  Packer packer(std::move(*items));
-  while (!stop.stop_requested()) {
-    auto piece = co_await disk_.run([&] { return packer.next(); });
-    if (!piece) co_return piece.error();
-    if (piece->empty()) co_return Result<>();
-    co_await sink({"data", {std::move(*piece)}});
-  }
-  co_return Error{Code::cancelled, "the call was cancelled", {}};
+  co_return co_await send_tree(std::move(items), disk_, std::move(sink), std::move(stop));
 }
 
 Task<Result<>> ContainerHost::make_root(std::string /*machine*/) {

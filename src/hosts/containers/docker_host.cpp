@@ -71,8 +71,8 @@ class DockerHost final : public ContainerHost {
     traits_.storage = "volume";
     traits_.no_disk_limit = "Docker's volumes have none";
     traits_.takes_images = true;
-    traits_.cpus = decode<std::int64_t>(member(*info, "NCPU")).value_or(0);
-    traits_.memory_bytes = decode<std::int64_t>(member(*info, "MemTotal")).value_or(0);
+    traits_.cpus = number_in(*info, "NCPU");
+    traits_.memory_bytes = number_in(*info, "MemTotal");
     auto program = read_file(settings_.guest, 256 * mib);
     if (!program) co_return program.error();
     guest_ = std::move(*program);

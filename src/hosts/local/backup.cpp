@@ -15,6 +15,7 @@
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/undo.h"
+#include "base/units.h"
 #include "hosts/local/host_folder.h"
 #include "hosts/local/machine_files.h"
 #include "hosts/local/private_mounts.h"
@@ -100,7 +101,15 @@ Result<> forget_origins(const std::string& disk) {
   }
 }
 
-// An archive leaves out the blocks that were never written, and the pool relies on having them.
+// tar passes over the blocks that were never written only in a file that has a real hole.
+Result<> end_in_a_hole(const std::string& image) {
+  struct stat info{};
+  if (::stat(image.c_str(), &info) != 0) return os_error("examine", image);
+  const off_t size = std::max(info.st_size, (512 * info.st_blocks) + mib);
+  return ::truncate(image.c_str(), size) == 0 ? Result<>() : os_error("extend", image);
+}
+
+// The pool relies on having the blocks that an archive leaves out.
 Result<> allocate(const std::string& image) {
   const auto file = open_file(image, O_RDWR);
   if (!file) return file.error().code == Code::not_found ? Result<>() : file.error();
@@ -115,7 +124,9 @@ Result<> while_disks_rest(const std::string& folder, const std::string& images,
   const auto held = hold_pool(folder);
   if (!held) return held.error();
   const auto work = std::bind_front(copy, needed_entries(images));
-  return held->open.layout.storage == "btrfs" ? while_frozen(work) : work();
+  if (held->open.layout.storage != "btrfs") return work();
+  const auto sparse = end_in_a_hole(folder + "/pool.img");
+  return sparse ? while_frozen(work) : sparse;
 }
 
 Result<> adopt_host_folder(const std::string& folder) {

@@ -107,12 +107,9 @@ Result<> Criu::run(Job job) const {
   const auto options = fmt::format("{}work-dir {}\n{}", shared_options, work, job.options);
   if (auto saved = replace_file(work + "/options", options, 0600); !saved) return saved;
 
-  std::array<int, 2> ends{};
-  if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    return os_error("make", "a socket pair");
-  }
-  Fd ours(ends[0]);
-  Fd theirs(ends[1]);
+  auto ends = make_socket_pair(SOCK_SEQPACKET);
+  if (!ends) return ends.error();
+  auto& [ours, theirs] = *ends;
   const auto output = open_file(work + "/output", O_WRONLY | O_CREAT);
   if (!output) return output.error();
   job.command.argv = {program_, "swrk", "3"};

@@ -50,7 +50,7 @@ Result<std::optional<HostLayout>> read_host_layout(const std::string& folder) {
   if (!text) return text.error();
 
   const json::value value = parse_json(*text).value_or(nullptr);
-  const auto version = decode<std::int64_t>(member(value, "version")).value_or(0);
+  const auto version = number_in(value, "version");
   if (version > HostLayout::current_version) {
     return Error{Code::conflict,
                  fmt::format("{} has format {}, and this release reads up to {}", path, version,

@@ -15,17 +15,13 @@
 #include "hosts/local/room.h"
 #include "hosts/local/runtime.h"
 #include "hosts/local/snapshot_diff.h"
+#include "hosts/send_tree.h"
 #include "images/image_cache.h"
-#include "trees/packer.h"
 
 namespace paddock {
 namespace {
 
 Task<> send(wire::EventSink sink, wire::Event event) { co_await sink(std::move(event)); }
-
-std::string beside_us(const char* name) {
-  return std::filesystem::path(own_program()).replace_filename(name);
-}
 
 // Moves the blocking work of `Machines` and `ImageCache` off the event loop.
 class LocalHost final : public Host {
@@ -90,15 +86,7 @@ class LocalHost final : public Host {
   Task<Result<>> export_changes(DiffSpec spec, wire::EventSink sink,
                                 std::stop_token stop) override {
     auto items = co_await readers_.run([&] { return changed_files(spec); });
-    if (!items) co_return items.error();
-    Packer packer(std::move(*items));
-    while (!stop.stop_requested()) {
-      auto piece = co_await slow_.run([&] { return packer.next(); });
-      if (!piece) co_return piece.error();
-      if (piece->empty()) co_return Result<>();
-      co_await sink({"data", {std::move(*piece)}});
-    }
-    co_return Error{Code::cancelled, "the call was cancelled", {}};
+    co_return co_await send_tree(std::move(items), slow_, std::move(sink), std::move(stop));
   }
 
   Task<Result<>> make_root(std::string machine) override {
@@ -150,7 +138,7 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   auto images = ImageCache::open(cache);
   if (!images) return images.error();
   if (auto bound = bind_folder(images->folder(), images_path); !bound) return bound.error();
-  const auto guest = install_guest(folder, beside_us("paddock-guest"));
+  const auto guest = install_guest(folder, program_beside_ours("paddock-guest"));
   if (!guest) return guest.error();
 
   if (auto made = make_folder(image_root(empty_image)); !made) return made.error();
@@ -172,7 +160,7 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
                 .no_disk_limit = storage->layout.why_not_btrfs};
   traits.cpus = std::thread::hardware_concurrency();
   traits.memory_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
-  const std::string criu = beside_us("paddock-criu");
+  const std::string criu = program_beside_ours("paddock-criu");
   auto machines = std::make_unique<Machines>(std::move(storage->pool), std::move(cgroups),
                                              Criu(criu, lock->get()), *guest);
   machines->recover();

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstring>
 
+#include "base/files.h"
+
 namespace paddock {
 namespace {
 
@@ -22,15 +24,12 @@ struct Parcel {
 }  // namespace
 
 Result<std::pair<OperatorLink, OperatorLink>> make_operator_link() {
-  std::array<int, 2> calls{-1, -1};
-  std::array<int, 2> descriptors{-1, -1};
-  const bool made =
-      ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, calls.data()) == 0 &&
-      ::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, descriptors.data()) == 0;
-  std::pair ends{OperatorLink{Fd(calls[0]), Fd(descriptors[0])},
-                 OperatorLink{Fd(calls[1]), Fd(descriptors[1])}};
-  if (!made) return os_error("make", "a socket pair");
-  return ends;
+  auto calls = make_socket_pair();
+  if (!calls) return calls.error();
+  auto descriptors = make_socket_pair(SOCK_SEQPACKET);
+  if (!descriptors) return descriptors.error();
+  return std::pair{OperatorLink{std::move(calls->first), std::move(descriptors->first)},
+                   OperatorLink{std::move(calls->second), std::move(descriptors->second)}};
 }
 
 Task<Result<std::int64_t>> DescriptorPassage::send(int fd) {

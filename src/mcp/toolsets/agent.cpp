@@ -13,9 +13,6 @@ Toolset web_toolset() {
 }
 
 Toolset agent_toolset() {
-  const auto action = [](std::string_view name, std::string_view operation) {
-    return Action{name, &operation_named(operation)};
-  };
   Toolset toolset{
       "You have one Linux sandbox, as root. Relative paths start at /workspace. It sleeps two "
       "minutes after your last call and loses nothing, "

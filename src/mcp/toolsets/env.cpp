@@ -31,7 +31,7 @@ std::string created(const json::value& view, const json::value& /*asked*/) {
 
 std::string row(const json::value& view) {
   std::string services;
-  for (const auto& service : items(view, "services")) {
+  for (const auto& service : items_in(view, "services")) {
     const std::string port = text(service, "port");
     services += fmt::format("{}{}{}", services.empty() ? "" : ", ", text(service, "name"),
                             port.empty() ? "" : " (port " + port + ")");
@@ -51,10 +51,10 @@ std::string row(const json::value& view) {
 
 std::string listed(const json::value& list, const json::value& /*asked*/) {
   std::string rows;
-  for (const auto& view : items(list, "sandboxes")) rows += row(view);
+  for (const auto& view : items_in(list, "sandboxes")) rows += row(view);
   if (!member(list, "next_cursor").is_null()) rows += "These are only the oldest 1,000.\n";
   std::string profiles;
-  for (const auto& profile : items(list, "profiles"))
+  for (const auto& profile : items_in(list, "profiles"))
     profiles += (profiles.empty() ? "" : ", ") + text(profile, "name");
   return (rows.empty() ? "There are no environments.\n" : rows) + "Profiles: " + profiles;
 }

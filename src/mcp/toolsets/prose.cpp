@@ -12,10 +12,6 @@ std::string text(const json::value& object, std::string_view key) {
   return value.is_string() || value.is_null() ? repair_utf8(string_of(value)) : to_text(value);
 }
 
-json::array items(const json::value& object, std::string_view key) {
-  return member(object, key).is_array() ? member(object, key).get_array() : json::array();
-}
-
 std::string line(std::string_view before, const std::string& value) {
   return value.empty() ? "" : fmt::format("{}{}\n", before, value);
 }

@@ -7,8 +7,6 @@ namespace paddock::mcp {
 
 // A member as text: a string as it is, and nothing for null.
 std::string text(const json::value& object, std::string_view key);
-// Empty unless the member is an array.
-json::array items(const json::value& object, std::string_view key);
 // A line of its own, or nothing without a value.
 std::string line(std::string_view before, const std::string& value);
 

@@ -4,9 +4,6 @@
 namespace paddock::mcp {
 
 Toolset sandbox_toolset() {
-  const auto action = [](std::string_view name, std::string_view operation) {
-    return Action{name, &operation_named(operation)};
-  };
   return {
       .instructions =
           "Paddock gives you disposable Linux sandboxes. Make one with sandbox_create, and refer "

@@ -14,14 +14,15 @@ constexpr std::size_t step_characters = 500;
 
 std::string words_in(const json::value& object, std::string_view key) {
   std::string words;
-  for (const auto& word : items(object, key))
+  for (const auto& word : items_in(object, key))
     words.append(words.empty() ? "" : ", ").append(string_of(word));
   return words;
 }
 
 std::string profiles(const json::value& list, const json::value& /*asked*/) {
-  std::string all = fmt::format("**Available Profiles** ({})\n\n", items(list, "profiles").size());
-  for (const auto& one : items(list, "profiles")) {
+  std::string all =
+      fmt::format("**Available Profiles** ({})\n\n", items_in(list, "profiles").size());
+  for (const auto& one : items_in(list, "profiles")) {
     all += fmt::format(
         "- **{}**: {} capabilities=[{}], idle_timeout={}s\n  - one container, of the image {}: "
         "{}\n",
@@ -87,18 +88,15 @@ std::string shell(const json::value& result, const json::value& asked) {
 }
 
 std::string browser(const json::value& result, const json::value& /*asked*/) {
-  return ended("Browser command", items(result, "steps").at(0), result);
+  return ended("Browser command", items_in(result, "steps").at(0), result);
 }
 
 std::string batch(const json::value& result, const json::value& asked) {
-  const json::array steps = items(result, "steps");
-  std::string all =
-      fmt::format("**Batch execution {}** ({}/{} steps, {}ms)\n{}",
-                  member(result, "success") == true ? "completed" : "failed", steps.size(),
-                  decode<std::vector<std::string>>(member(asked, "commands"))
-                      .value_or(std::vector<std::string>())
-                      .size(),
-                  text(result, "duration_ms"), closing(result));
+  const json::array steps = items_in(result, "steps");
+  std::string all = fmt::format("**Batch execution {}** ({}/{} steps, {}ms)\n{}",
+                                member(result, "success") == true ? "completed" : "failed",
+                                steps.size(), strings_in(asked, "commands").size(),
+                                text(result, "duration_ms"), closing(result));
   if (member(result, "timed_out") == true) all += "\nCommand timed out\n";
   for (std::size_t index = 0; index < steps.size(); ++index) {
     const json::value& step = steps[index];
@@ -132,7 +130,7 @@ std::string file_deleted(const json::value& /*file*/, const json::value& asked) 
 
 std::string files_listed(const json::value& folder, const json::value& asked) {
   std::string rows;
-  for (const auto& entry : items(folder, "entries")) {
+  for (const auto& entry : items_in(folder, "entries")) {
     rows += one_line(text(entry, "name"), 4096) +
             (text(entry, "type") == "directory" ? "/\n" : " (" + text(entry, "size") + " bytes)\n");
   }

@@ -21,7 +21,7 @@ Wording card(std::string heading, std::string_view words) {
 Wording rows(std::string_view key, std::string_view words) {
   return [=](const json::value& page, const json::value& /*asked*/) {
     std::string all = line("Total: ", text(page, "total"));
-    for (const auto& item : items(page, key)) {
+    for (const auto& item : items_in(page, key)) {
       std::string row;
       for (const auto word : split(words, ' ')) {
         const Names names = split(word, '=');

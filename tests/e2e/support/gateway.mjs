@@ -126,6 +126,18 @@ export class Gateway {
     return stdout.trim();
   }
 
+  postMcp(body, headers, route = "/mcp") {
+    return this.fetch(route, {
+      method: "POST",
+      headers: {
+        "Content-Type": "application/json",
+        Accept: "application/json, text/event-stream",
+        ...headers,
+      },
+      body: typeof body === "string" ? body : JSON.stringify(body),
+    });
+  }
+
   fetch(route, { headers, ...options } = {}) {
     return fetch(this.url + route, {
       ...options,

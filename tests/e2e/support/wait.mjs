@@ -43,10 +43,12 @@ export function peakMebibytes(pid) {
   return Number(/VmHWM:\s*(\d+)/.exec(readIfThere(`/proc/${pid}/status`))[1]) / 1024;
 }
 
-// A sanitizer takes memory of its own.
+// A sanitizer takes memory of its own, and reserves far more.
+export const sanitized = "ASAN_OPTIONS" in process.env;
+
 export function assertPeakBelow(mebibytes, pid) {
   const peak = peakMebibytes(pid);
-  assert.ok(peak < mebibytes * (process.env.ASAN_OPTIONS ? 8 : 1), `${peak} MiB at its peak`);
+  assert.ok(peak < mebibytes * (sanitized ? 8 : 1), `${peak} MiB at its peak`);
 }
 
 // For a file that may vanish at any moment. Empty if it has.
