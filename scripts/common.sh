@@ -78,3 +78,6 @@ build() {
   configure "$@"
   cmake --build --preset "$1" --parallel "$(build_jobs)"
 }
+
+# A built-in image, with those below it.
+build_image() { as_root env -u PADDOCK_URL PADDOCK_STATE_DIR=/ build/bin/paddock image build "$1"; }

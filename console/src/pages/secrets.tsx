@@ -19,15 +19,8 @@ interface Phase {
   allowed?: string[];
 }
 
-const modes = [
-  "proxy",
-  "process-env",
-  "temp-file",
-  "stdin",
-  "git-askpass",
-  "package-config",
-  "host-exec",
-];
+const vaultModes = ["proxy", "process-env", "temp-file", "stdin", "git-askpass", "package-config"];
+const modes = [...vaultModes, "host-exec"];
 
 function Editor({ secret }: { secret?: Secret }): VNode {
   const save = ({
@@ -60,7 +53,7 @@ function Editor({ secret }: { secret?: Secret }): VNode {
       />
       <fieldset>
         <legend>How it may be delivered</legend>
-        {modes.map((mode) => (
+        {vaultModes.map((mode) => (
           <Check
             key={mode}
             label={mode}
