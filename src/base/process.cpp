@@ -18,6 +18,12 @@
 #include "base/files.h"
 #include "base/text.h"
 
+// A sanitizer must be told of a fork that libc does not make. Without one, these are null.
+// NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+extern "C" [[gnu::weak]] void __sanitizer_syscall_pre_impl_fork();
+extern "C" [[gnu::weak]] void __sanitizer_syscall_post_impl_fork(long result);
+// NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp,readability-identifier-naming)
+
 namespace paddock {
 namespace {
 
@@ -103,7 +109,10 @@ Result<Fd> clone_child(const Command& command, Launch launch) {
   sigset_t previous;
   ::sigfillset(&all);
   ::pthread_sigmask(SIG_SETMASK, &all, &previous);
+  const bool sanitized = &__sanitizer_syscall_pre_impl_fork != nullptr;
+  if (sanitized) __sanitizer_syscall_pre_impl_fork();
   const long pid = ::syscall(SYS_clone3, &args, sizeof args);
+  if (sanitized) __sanitizer_syscall_post_impl_fork(pid);
   if (pid == 0) run_child(launch);
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   if (pid < 0) return os_error("start", launch.program);
