@@ -23,7 +23,8 @@ AuditEntry audit_entry(const Operation& operation, const json::value& arguments,
                        const Strings& secrets) {
   return {std::string(operation.info.name),
           values_of(arguments,
-                    "workspace sandbox name person image id artifact job candidate_id release_id",
+                    "workspace sandbox name person image id artifact job execution_id candidate_id "
+                    "release_id",
                     secrets),
           values_of(arguments,
                     "command argv commands path port url connection tool scope hosts modes limits "
@@ -31,7 +32,8 @@ AuditEntry audit_entry(const Operation& operation, const json::value& arguments,
                     secrets)};
 }
 
-void add_outcome(AuditEntry& entry, const Result<json::value>& outcome) {
+void add_outcome(AuditEntry& entry, const Operation& operation,
+                 const Result<json::value>& outcome) {
   if (!outcome) {
     entry.result =
         std::string(code_name(outcome.error().code)) + ": " + one_line(outcome.error().cause, 300);
@@ -39,7 +41,10 @@ void add_outcome(AuditEntry& entry, const Result<json::value>& outcome) {
   }
   if (entry.subject.empty()) entry.subject = values_of(*outcome, "name id", {});
   const json::value& code = member(*outcome, "exit_code");
-  const bool failed = member(*outcome, "is_error") == true || member(*outcome, "error").is_string();
+  // A record of code that ran earlier has an error too, which is not this call's.
+  const bool failed =
+      operation.info.effect == Effect::runs &&
+      (member(*outcome, "is_error") == true || member(*outcome, "error").is_string());
   entry.result = failed ? "failed" : "ok";
   if (code.is_int64() && code != 0) entry.result = "exit " + to_text(code);
 }

@@ -11,6 +11,6 @@ namespace paddock {
 // It takes only arguments that name something, and never a file's content or a variable.
 AuditEntry audit_entry(const Operation& operation, const json::value& arguments,
                        const Strings& secrets);
-void add_outcome(AuditEntry& entry, const Result<json::value>& outcome);
+void add_outcome(AuditEntry& entry, const Operation& operation, const Result<json::value>& outcome);
 
 }  // namespace paddock

@@ -96,7 +96,7 @@ Task<Result<json::value>> invoke(const Services& services, Caller caller,
   const auto start = Clock::now();
   auto outcome = co_await perform(call, operation, std::move(arguments), std::move(secrets));
 
-  add_outcome(entry, outcome);
+  add_outcome(entry, operation, outcome);
   services.metrics.count(operation.info.name, outcome ? "ok" : code_name(outcome.error().code),
                          Clock::now() - start);
   if (call.watched) services.activity.end(call.watched, entry.result, outcome);

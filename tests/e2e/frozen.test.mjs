@@ -9,12 +9,13 @@ const current = sharedGateway();
 
 // They tell of this machine or this version, and not of what was stored.
 const passing = new Set(["persistence", "description", "url", "ssh_command", "mount_command"]);
+const isPassing = (item) => item.source === "built in" || item.kind === "local";
 
 // What `now` lacks of `old`. It may have more fields, and more items.
 function lost(old, now, place = "") {
   if (Array.isArray(old) && Array.isArray(now)) {
     return old
-      .filter((item) => !item.built_in && now.every((other) => lost(item, other).length))
+      .filter((item) => !isPassing(item) && now.every((other) => lost(item, other).length))
       .map((item) => `${place}: ${JSON.stringify(item)}`);
   }
   if (typeof old !== "object" || !old || !now) return old === now ? [] : [`${place}: ${old}`];

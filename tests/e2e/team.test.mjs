@@ -276,12 +276,15 @@ test("the audit says who did what, to what, with what result", async () => {
   await box.exec("exit 3", { env: { A: "not-this" } });
   await box.write("file", "nor-this");
   await box.get();
+  const { execution_id } = await doer.rest("GET", "/executions/last");
+  await doer.rest("PATCH", `/executions/${execution_id}`, { notes: "it failed" });
   const { entries } = await doer.rest("GET", "/audit");
   assert.deepEqual(
     entries.map(({ person, key, action, subject, detail, result }) =>
       [person, key, action, subject, detail, result].join(),
     ),
     [
+      `doer,${doer.keyId},execution_annotate,${execution_id},,ok`,
       `doer,${doer.keyId},sandbox_write_file,audited,file,ok`,
       `doer,${doer.keyId},sandbox_exec,audited,exit 3,exit 3`,
       `doer,${doer.keyId},sandbox_create,audited,,ok`,
