@@ -91,6 +91,7 @@ export class Gateway {
 
   // As a crash of both processes would.
   async crash() {
+    assert.ok(this.operator > 0, "the gateway had no operator"); // 0 would be our own process group.
     process.kill(this.operator, "SIGKILL");
     await this.stop("SIGKILL");
   }
