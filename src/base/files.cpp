@@ -16,6 +16,12 @@
 #include "base/undo.h"
 
 namespace paddock {
+namespace {
+
+constexpr std::string_view hidden_prefix = ".paddock-";
+constexpr std::size_t hidden_letters = 8;
+
+}  // namespace
 
 Result<Pipe> make_pipe() {
   std::array<int, 2> ends{};
@@ -96,7 +102,14 @@ Result<> write_control(const std::string& path, std::string_view bytes) {
   return {};
 }
 
-std::string hidden_name() { return ".paddock-" + random_text(8); }
+std::string hidden_name() { return std::string(hidden_prefix) + random_text(hidden_letters); }
+
+void remove_drafts(const std::string& folder) {
+  for (const auto& name : list_folder(folder)) {
+    if (name.starts_with(hidden_prefix) && name.size() == hidden_prefix.size() + hidden_letters)
+      ::unlink((std::filesystem::path(folder) / name).c_str());
+  }
+}
 
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode, Owner owner) {
   const std::string draft = path.substr(0, path.rfind('/') + 1) + hidden_name();

@@ -113,7 +113,7 @@ Result<> restore_backup(const StateFolder& state, const std::string& file) {
     return Error{Code::conflict, state.path() + " holds a gateway's state already",
                  "Give another --state-dir, or remove that one with `paddock reset`."};
   }
-  const std::string draft = state.path() + "/restoring";
+  const std::string draft = state.restoring();
   const Undo clear([&] { std::ignore = remove_tree(draft); });
   auto done = remove_tree(draft);
   if (done) done = unpack_state(file, draft);

@@ -117,6 +117,7 @@ Result<std::string> give_up_root(const StateFolder& state) {
 
 Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
   if (auto layout = read_host_layout(state.host()); !layout) return layout.error();
+  remove_drafts(state.path());
   GatewayStart start{.settings = std::move(options.settings)};
 
   if (const auto& files = start.settings.tls) {

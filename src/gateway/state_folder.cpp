@@ -62,7 +62,9 @@ Result<> StateFolder::erase() const {
   if (!held) return held.error();
 
   if (auto erased = erase_host_folder(host()); !erased) return erased;
-  for (const auto& entry : {gateway(), socket(), token(), vault_key(), url(), log(), lock_file()}) {
+  remove_drafts(path_);
+  for (const auto& entry :
+       {gateway(), restoring(), socket(), token(), vault_key(), url(), log(), lock_file()}) {
     if (auto removed = remove_tree(entry); !removed) return removed;
   }
   ::rmdir(path_.c_str());

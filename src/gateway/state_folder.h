@@ -17,6 +17,7 @@ namespace paddock {
 //   gateway.log    its log, when another command started it
 //   gateway/       the database; owned by the unprivileged gateway
 //   host/          disks and the rest of the local host; owned by root
+//   restoring/     a backup, until all of it is unpacked
 class StateFolder {
  public:
   // Without a path: $PADDOCK_STATE_DIR, or /var/lib/paddock.
@@ -30,6 +31,7 @@ class StateFolder {
   [[nodiscard]] std::string log() const { return path_ + "/gateway.log"; }
   [[nodiscard]] std::string gateway() const { return path_ + "/gateway"; }
   [[nodiscard]] std::string host() const { return path_ + "/host"; }
+  [[nodiscard]] std::string restoring() const { return path_ + "/restoring"; }
 
   Result<> create() const;
   // Held until the descriptor is closed. Fails with `conflict` while a gateway runs.

@@ -117,6 +117,29 @@ test("an upgrade leaves a running guest alone, and drops it once it is unused", 
   assert.equal(guests(), 1);
 });
 
+test("what a kill left half written goes at the next start or reset, and other files stay", async (t) => {
+  const gateway = await ownGateway(t).start();
+  const plant = (...names) => {
+    const files = names.map((name) => path.join(gateway.state, name));
+    for (const file of files) {
+      fs.mkdirSync(path.dirname(file), { recursive: true });
+      fs.writeFileSync(file, "");
+    }
+    return files;
+  };
+  await gateway.stop();
+  const drafts = plant(".paddock-869tggw3", "host/.paddock-869tggw3");
+  const [notes] = plant(".paddock-notes");
+  await gateway.start();
+  assert.deepEqual(drafts.filter(fs.existsSync), []);
+
+  plant(".paddock-869tggw3", "restoring/vault.key");
+  await gateway.paddock("reset", "--yes");
+  assert.deepEqual(fs.readdirSync(gateway.state), [".paddock-notes"]);
+  fs.rmSync(notes);
+  fs.rmdirSync(gateway.state);
+});
+
 test("a second gateway on one state folder is refused, and one on another is not", async (t) => {
   const [first, other] = [await ownGateway(t).start(), await ownGateway(t).start()];
   const second = await first.cli(["serve", "--listen", "127.0.0.1:0"]);

@@ -76,6 +76,7 @@ Result<Fd> lock_host_folder(const std::string& folder) {
 Result<OpenPool> open_pool(const std::string& folder, const LocalHostSettings& settings) {
   const auto read = read_host_layout(folder);
   if (!read) return read.error();
+  remove_drafts(folder);
   const std::optional<HostLayout>& layout = *read;
   if (!layout) return open_first_pool(folder, settings);
 
