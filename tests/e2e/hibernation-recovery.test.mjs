@@ -96,27 +96,41 @@ test("with a full pool, what cannot be done fails, and a sandbox starts so that 
   await gateway.deleteAll();
 });
 
+// Only in the operator's own mount namespace.
+async function mountSmallDisk(gateway, folder) {
+  const mount = ["mount", "-t", "tmpfs", "-o", "size=1m", "small", folder];
+  assert.equal((await run("nsenter", ["-t", gateway.operator, "-m", ...mount])).code, 0);
+}
+
 test("with no room for a dump, the sandbox runs on", async (t) => {
   const gateway = await ownGateway(t).start();
   const box = await (await gateway.create()).startCounter();
-  // Only in the operator's own mount namespace.
-  const mount = [
-    "-t",
-    gateway.operator,
-    "-m",
-    "mount",
-    "-t",
-    "tmpfs",
-    "-o",
-    "size=1m",
-    "small",
-    "/run/paddock/dumps",
-  ];
-  assert.equal((await run("nsenter", mount)).code, 0);
+  await mountSmallDisk(gateway, "/run/paddock/dumps");
   await assert.rejects(box.stop(), /too full to save memory/);
   await assert.rejects(box.fork(), /too full to save memory/);
   assert.deepEqual([await box.count(), (await gateway.list()).length], [1, 1]);
   assert.deepEqual(fs.readdirSync(`/proc/${gateway.operator}/root/run/paddock/dumps`), []);
+});
+
+test("a disk that is full only while CRIU saves a namespace fails the dump too", async (t) => {
+  const gateway = ownGateway(t);
+  gateway.install();
+  const full = gateway.scratch();
+  const box = await (await (await gateway.start()).create()).startCounter();
+  await mountSmallDisk(gateway, full);
+  fs.writeFileSync(`/proc/${gateway.operator}/root${full}/filler`, Buffer.alloc(2 ** 20));
+  // Whatever number CRIU gives the namespace, its image goes to the full disk.
+  fs.writeFileSync(
+    `${gateway.binary}-criu`,
+    `#!/bin/sh
+    for draft in /run/paddock/dumps/*.void; do
+      for number in $(seq 30); do ln -s "${full}/image" "$draft/utsns-$number.img"; done
+    done
+    exec "${binary}-criu" "$@"`,
+  );
+  await assert.rejects(box.stop(), /too full to save memory/);
+  await assert.rejects(box.checkpoint("cut"), /too full to save memory/);
+  assert.equal(await box.count(), 1);
 });
 
 for (const [lack, prepare] of Object.entries({
