@@ -55,12 +55,13 @@ test("10,000 creates and deletes leave memory and descriptors flat", async (t) =
       descriptors: pids.flatMap((pid) => fs.readdirSync(`/proc/${pid}/fd`)).length,
     };
   };
-  await cycles(1000);
+  // Memory grows until the database has outgrown SQLite's cache, at about 4,000.
+  await cycles(5000);
   const early = measure();
-  await cycles(9000);
+  await cycles(10_000);
   const late = measure();
-  t.diagnostic(`after 1,000: ${JSON.stringify(early)}; after 10,000: ${JSON.stringify(late)}`);
-  // SQLite's cache may grow by 2 MiB, and a few connections come and go.
-  assert.ok(late.mebibytes < early.mebibytes + 4 && late.descriptors < early.descriptors + 8);
+  t.diagnostic(`before: ${JSON.stringify(early)}; after: ${JSON.stringify(late)}`);
+  // A few connections come and go.
+  assert.ok(late.mebibytes < early.mebibytes + 2 && late.descriptors < early.descriptors + 8);
   await gateway.deleteAll();
 });
