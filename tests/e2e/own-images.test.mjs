@@ -203,6 +203,36 @@ CMD ["hello"]
   assert.match(await gateway.paddock("run", "--image", "app", "hello"), /very good/);
 });
 
+test("a recipe builds the same image however it was typed and saved", async () => {
+  const recipes = {
+    dockerfile: 'FROM base\nENV MOOD="très bien"\nWORKDIR /app\nRUN echo $MOOD \\\n  >mood\n',
+    toml: 'base = "base"\nworkdir = "/app"\ncommands = ["echo $MOOD >mood"]\n[env]\nMOOD = "très bien"\n',
+  };
+  const ways = {
+    plain: (text) => text,
+    "Windows line ends": (text) => text.replaceAll("\n", "\r\n"),
+    "a byte-order mark": (text) => `\uFEFF${text}`,
+    "a mark before a comment": (text) => `\uFEFF# my own image\n${text}`,
+    "no last line end": (text) => text.trimEnd(),
+    spacing: (text) => `\n${text.replace(/^.+$/gm, "\t$&  ").replaceAll(" = ", "=")}\n`,
+    "lower case": (text) => text.replace(/^(FROM|ENV|WORKDIR|RUN)/gm, (word) => word.toLowerCase()),
+  };
+  const file = `${gateway.scratch()}/recipe`;
+  for (const [kind, text] of Object.entries(recipes)) {
+    for (const [way, change] of Object.entries(ways)) {
+      fs.writeFileSync(file, change(text));
+      await gateway.paddock("image", "build", "typed", "-f", file);
+      const made = await gateway.paddock("run", "--image", "typed", 'cat /app/mood; echo "$MOOD."');
+      assert.equal(made, "très bien\ntrès bien.", `${kind}, ${way}`);
+      await gateway.paddock("image", "rm", "typed");
+    }
+  }
+
+  // In TOML, the case of a key counts.
+  fs.writeFileSync(file, recipes.toml.replace("base =", "Base ="));
+  assert.match(await refusal("image", "build", "typed", "-f", file), /:1: Base: .* mean "base"/);
+});
+
 test("the guide's recipe builds, and a saved disk outlives its sandbox", async () => {
   const folder = gateway.scratch();
   fs.writeFileSync(`${folder}/tools.toml`, example("images.md", "Build one", "toml"));
