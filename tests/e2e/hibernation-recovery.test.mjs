@@ -96,6 +96,20 @@ test("with a full pool, what cannot be done fails, and a sandbox starts so that 
   await gateway.deleteAll();
 });
 
+test("a small pool takes writes once the disks from before a reboot are deleted", async (t) => {
+  const gateway = await ownGateway(t, { settings: `[host]\nstorage_limit = "300MB"` }).start();
+  for (let count = 0; count < 200; ++count) await (await gateway.create()).stop({ memory: false });
+  await gateway.reboot();
+  await gateway.deleteAll();
+  for (const what of ["filesystem", "subvolume"])
+    assert.equal((await run("btrfs", [what, "sync", gateway.pool()])).code, 0);
+
+  // Enough for a new block group, which is when btrfs sizes its reserve.
+  const box = await gateway.create();
+  await box.sh("head -c 50M /dev/zero > f && sync f");
+  assert.equal(await (await box.fork()).sh("stat -c %s f"), String(50 << 20));
+});
+
 // Only in the operator's own mount namespace.
 async function mountSmallDisk(gateway, folder) {
   const mount = ["mount", "-t", "tmpfs", "-o", "size=1m", "small", folder];

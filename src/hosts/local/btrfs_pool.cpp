@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 #include <linux/btrfs.h>
 #include <linux/btrfs_tree.h>
+#include <linux/fs.h>
 #include <linux/loop.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
@@ -53,6 +54,24 @@ Result<> format(const std::string& image, std::int64_t max_bytes) {
   return {};
 }
 
+// btrfs sizes its reserve by the sum of some trees, but counts the tree of subvolumes from zero at
+// each mount. Deleting a hundred older disks takes the sum below zero, the reserve jumps to
+// 512 MiB, and a pool without that much room refuses every write. This file shares one block
+// 16,384 times, which adds as much to the sum as 1,500 disks take from it.
+Result<> write_ballast(const std::string& path) {
+  const std::uint64_t block = ::sysconf(_SC_PAGE_SIZE);
+  const auto file = open_file(path, O_RDWR | O_CREAT | O_TRUNC);
+  if (!file) return file.error();
+  if (auto written = write_all(file->get(), std::string(block, 'x'), path); !written)
+    return written;
+  for (auto size = block; size < 16'384 * block; size *= 2) {
+    file_clone_range twice{
+        .src_fd = file->get(), .src_offset = 0, .src_length = size, .dest_offset = size};
+    if (::ioctl(file->get(), FICLONERANGE, &twice) != 0) return os_error("write", path);
+  }
+  return {};
+}
+
 // Calls an ioctl that names a subvolume within its parent folder.
 Result<> on_subvolume(unsigned long request, const std::filesystem::path& disk,
                       std::string_view action, int source = 0) {
@@ -97,6 +116,10 @@ class BtrfsPool final : public Pool {
     btrfs_ioctl_balance_args move{.flags = BTRFS_BALANCE_METADATA};
     if (::ioctl(root_.get(), BTRFS_IOC_BALANCE_V2, &move) != 0 && errno != EINPROGRESS)
       return os_error("prepare", "the pool");
+
+    if (::lseek(file_.get(), 0, SEEK_END) < step_bytes) {
+      if (auto written = write_ballast(path_of(root_, "ballast")); !written) return written;
+    }
 
     for (const std::uint64_t kind : {enable_simple_quotas, std::uint64_t{BTRFS_QUOTA_CTL_ENABLE}}) {
       btrfs_ioctl_quota_ctl_args args{.cmd = kind, .status = 0};
