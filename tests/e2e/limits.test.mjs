@@ -90,7 +90,7 @@ while True:
   assert.equal(await box.sh("pgrep -c python || true"), "0");
 });
 
-test("a full disk is named, spares a neighbour, and can be emptied or deleted", async () => {
+test("a full disk is named, spares a neighbour, and can be started, emptied or deleted", async () => {
   const [box, neighbour] = [await tight(), await tight()];
   const fill = "head -c 300M /dev/zero > /var/filler";
   const result = await box.exec(fill);
@@ -100,6 +100,9 @@ test("a full disk is named, spares a neighbour, and can be emptied or deleted", 
   assert.match((await box.exec("seq 1000000")).stdout, /\n1000000\n$/);
   await neighbour.sh("head -c 100M /dev/zero > filler");
 
+  await box.stop({ memory: false });
+  await box.start();
+  assert.match((await box.exec("head -c 10M /dev/zero > more")).stderr, /Disk quota exceeded/);
   await box.sh("rm /var/filler");
   await box.sh("head -c 100M /dev/zero > filler && rm filler");
   await box.exec(fill);

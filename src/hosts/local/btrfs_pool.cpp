@@ -72,6 +72,11 @@ Result<> write_ballast(const std::string& path) {
   return {};
 }
 
+Error disk_error(std::string_view action) {
+  return os_error(action, "the sandbox's disk",
+                  errno == ENOSPC ? "The pool is full: delete sandboxes or checkpoints." : "");
+}
+
 // Calls an ioctl that names a subvolume within its parent folder.
 Result<> on_subvolume(unsigned long request, const std::filesystem::path& disk,
                       std::string_view action, int source = 0) {
@@ -79,16 +84,14 @@ Result<> on_subvolume(unsigned long request, const std::filesystem::path& disk,
   if (!parent) return parent.error();
   btrfs_ioctl_vol_args args{.fd = source};
   disk.filename().string().copy(args.name, BTRFS_PATH_NAME_MAX);
-  if (::ioctl(parent->get(), request, &args) != 0)
-    return os_error(action, "the sandbox's disk",
-                    errno == ENOSPC ? "The pool is full: delete sandboxes or checkpoints." : "");
+  if (::ioctl(parent->get(), request, &args) != 0) return disk_error(action);
   return {};
 }
 
 std::uint64_t subvolume_id(const std::string& disk) {
   btrfs_ioctl_ino_lookup_args args{.treeid = 0, .objectid = BTRFS_FIRST_FREE_OBJECTID};
   const Fd folder(::open(disk.c_str(), O_DIRECTORY | O_CLOEXEC));
-  return ::ioctl(folder.get(), BTRFS_IOC_INO_LOOKUP, &args) == 0 ? args.treeid : 0;
+  return folder && ::ioctl(folder.get(), BTRFS_IOC_INO_LOOKUP, &args) == 0 ? args.treeid : 0;
 }
 
 class BtrfsPool final : public Pool {
@@ -148,14 +151,13 @@ class BtrfsPool final : public Pool {
   }
 
   Result<> limit(const std::string& disk, std::int64_t bytes) override {
-    const auto folder = open_file(disk, O_DIRECTORY);
-    if (!folder) return folder.error();
     btrfs_ioctl_qgroup_limit_args args{};
+    args.qgroupid = subvolume_id(disk);
+    if (args.qgroupid == 0) return disk_error("find");
     args.lim.flags = BTRFS_QGROUP_LIMIT_MAX_RFER;
     args.lim.max_rfer = bytes == 0 ? UINT64_MAX : bytes;
-    if (::ioctl(folder->get(), BTRFS_IOC_QGROUP_LIMIT, &args) != 0) {
-      return os_error("limit", "the sandbox's disk");
-    }
+    // Not through the disk itself: some kernels charge the change to it, and it may be full.
+    if (::ioctl(root_.get(), BTRFS_IOC_QGROUP_LIMIT, &args) != 0) return disk_error("limit");
     return {};
   }
 
