@@ -18,11 +18,19 @@ cat >/usr/local/bin/paddock-chromium <<'SCRIPT'
 #!/bin/sh
 # Chromium as agent-browser starts it. Its id tells Paddock when it has ended.
 echo $$ >"$AGENT_BROWSER_SOCKET_DIR/chromium.id"
+paddock-trust-authorities
 exec chromium-headless-shell --no-sandbox "$@"
 SCRIPT
 chmod 755 /usr/local/bin/paddock-chromium
 
-# Chromium has its own list of authorities.
-mkdir -p /root/.pki/nssdb
-certutil -N -d sql:/root/.pki/nssdb --empty-password
-find /usr/local/share/ca-certificates -name '*.crt' -exec certutil -A -d sql:/root/.pki/nssdb -t C,, -n {} -i {} \;
+# Chromium has its own list of authorities, in each user's home.
+list=/usr/local/share/pki/nssdb
+mkdir -p $list
+certutil -N -d sql:$list --empty-password
+find /usr/local/share/ca-certificates -name '*.crt' -exec certutil -A -d sql:$list -t C,, -n {} -i {} \;
+chmod -R a+rX $list
+cat >/usr/local/bin/paddock-trust-authorities <<'SCRIPT'
+#!/bin/sh
+[ -e "$HOME/.pki" ] || cp -R /usr/local/share/pki "$HOME/.pki" 2>/dev/null || :
+SCRIPT
+chmod 755 /usr/local/bin/paddock-trust-authorities

@@ -21,3 +21,4 @@ echo '<meta http-equiv="refresh" content="0; url=vnc.html?autoconnect=1&resize=s
 # Its own sandbox needs namespaces, which ours does not allow.
 # shellcheck disable=SC2016 # Chromium's launcher expands it.
 echo 'export CHROMIUM_FLAGS="$CHROMIUM_FLAGS --no-sandbox --test-type --no-first-run"' >/etc/chromium.d/paddock
+echo paddock-trust-authorities >>/etc/chromium.d/paddock
