@@ -20,6 +20,19 @@ spec:
   podSelector: {}
   policyTypes: [Ingress, Egress]
 ---
+# At its start the operator has a pod try to reach it here, to prove that the policy above holds.
+# Another policy that stopped that pod on its way in would make the proof worthless.
+apiVersion: networking.k8s.io/v1
+kind: NetworkPolicy
+metadata: { name: admit-probe, namespace: paddock }
+spec:
+  podSelector: { matchLabels: { app: paddock-operator } }
+  policyTypes: [Ingress]
+  ingress:
+    - from:
+        - namespaceSelector: { matchLabels: { kubernetes.io/metadata.name: paddock-sandboxes } }
+      ports: [{ port: 7724 }]
+---
 apiVersion: v1
 kind: ServiceAccount
 metadata: { name: paddock-operator, namespace: paddock }

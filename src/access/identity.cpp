@@ -17,17 +17,15 @@ constexpr std::string_view name_prefix = "identity:";
 
 }  // namespace
 
-Task<Result<>> Identity::load() {
-  const auto rows = co_await store_.query(
-      {"SELECT name, value FROM keyring WHERE name LIKE 'identity:%' ORDER BY length(name), name"});
-  if (!rows) co_return rows.error();
-  for (const auto& row : *rows) {
-    auto pair = KeyPair::from_pem(row[1]);
-    if (!pair) co_return pair.error();
-    keys_.push_back(
-        {parse_integer(row[0].substr(name_prefix.size())).value_or(0), std::move(*pair)});
+Result<> Identity::load() {
+  for (const auto& [name, pem] : keyring_.keys()) {
+    if (!name.starts_with(name_prefix)) continue;
+    auto pair = KeyPair::from_pem(pem);
+    if (!pair) return pair.error();
+    keys_.push_back({parse_integer(name.substr(name_prefix.size())).value_or(0), std::move(*pair)});
   }
-  co_return Result<>();
+  std::ranges::sort(keys_, {}, &Key::created_unix_ms);
+  return {};
 }
 
 bool Identity::is_spent(std::size_t index) const {
@@ -45,14 +43,12 @@ Task<Result<Identity::Key>> Identity::current(bool renew) {
   const auto pair = KeyPair::from_pem(pem);
   if (!pair) co_return pair.error();
   const Key key{std::max(now_unix_ms_(), newest + 1), *pair};
-  std::vector<Store::Statement> statements{{"INSERT INTO keyring (name, value) VALUES (?, ?)",
-                                            {std::string(name_prefix) + key.id(), pem}}};
-  std::ptrdiff_t spent = 0;
-  for (; is_spent(spent); ++spent)
-    statements.push_back(
-        {"DELETE FROM keyring WHERE name = ?", {std::string(name_prefix) + keys_[spent].id()}});
-  if (auto saved = co_await store_.change(std::move(statements)); !saved) co_return saved.error();
-  keys_.erase(keys_.begin(), keys_.begin() + spent);
+  const StringMap added{{std::string(name_prefix) + key.id(), pem}};
+  std::vector<std::string> spent;
+  while (is_spent(spent.size()))
+    spent.push_back(std::string(name_prefix) + keys_[spent.size()].id());
+  if (auto saved = co_await keyring_.change(added, spent); !saved) co_return saved.error();
+  keys_.erase(keys_.begin(), keys_.begin() + std::ssize(spent));
   co_return keys_.emplace_back(key);
 }
 
@@ -62,19 +58,11 @@ Task<Result<std::string>> Identity::rotate() {
   co_return key->id();
 }
 
-Task<Result<Identity::Token>> Identity::mint(SandboxRecord record, const Profile& profile,
-                                             std::string audience, std::int64_t seconds) {
+Task<Result<Identity::Token>> Identity::mint(SandboxRecord record, std::string audience,
+                                             std::int64_t seconds) {
   if (trim(audience).empty())
     co_return Error{Code::invalid_argument, "the audience is empty",
                     "Name the service that the token is for."};
-  if (const auto& allowed = profile.identities;
-      allowed && std::ranges::count(*allowed, audience) == 0) {
-    co_return Error{
-        Code::denied,
-        fmt::format("the profile {} has no identity for {}", record.profile, quote(audience)),
-        allowed->empty() ? "Add the audience to its identities."
-                         : suggest(audience, Names(allowed->begin(), allowed->end()))};
-  }
   const auto key = co_await current(false);
   if (!key) co_return key.error();
   const std::int64_t now = now_unix_ms_() / 1000;

@@ -1,9 +1,9 @@
 #pragma once
 
+#include "access/keyring.h"
 #include "crypto/key_pair.h"
 #include "sandboxes/profile.h"
 #include "sandboxes/record.h"
-#include "store/store.h"
 
 namespace paddock {
 
@@ -15,18 +15,17 @@ class Identity {
  public:
   using WallClock = std::function<std::int64_t()>;
 
-  Identity(Store& store, std::string issuer, WallClock now_unix_ms = &unix_ms)
-      : store_(store), issuer_(std::move(issuer)), now_unix_ms_(std::move(now_unix_ms)) {}
+  Identity(Keyring& keyring, std::string issuer, WallClock now_unix_ms = &unix_ms)
+      : keyring_(keyring), issuer_(std::move(issuer)), now_unix_ms_(std::move(now_unix_ms)) {}
 
-  Task<Result<>> load();
+  Result<> load();
 
   struct Token {
     std::string text;
     std::int64_t expires_unix_ms = 0;
   };
 
-  Task<Result<Token>> mint(SandboxRecord record, const Profile& profile, std::string audience,
-                           std::int64_t seconds);
+  Task<Result<Token>> mint(SandboxRecord record, std::string audience, std::int64_t seconds);
   // A new key signs from now on. Gives its id.
   Task<Result<std::string>> rotate();
 
@@ -46,7 +45,7 @@ class Identity {
   Task<Result<Key>> current(bool renew);
   [[nodiscard]] bool is_spent(std::size_t index) const;
 
-  Store& store_;
+  Keyring& keyring_;
   std::string issuer_;
   WallClock now_unix_ms_;
   std::vector<Key> keys_;  // Oldest first.

@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "access/file_response.h"
+#include "crypto/sha256.h"
 #include "net/hang_up_watch.h"
 #include "trees/packer.h"
 #include "wire/file_protocol.h"
@@ -16,6 +17,9 @@ Error ended() {
   return {Code::not_found, "this link has been revoked, or its sandbox deleted",
           "Ask for a new one."};
 }
+
+// Whoever holds a link can read its claims.
+std::string pseudonym(const std::string& person) { return sha256(person).substr(0, 16); }
 
 std::string name_of(const std::string& path) { return path.substr(path.rfind('/') + 1); }
 
@@ -45,7 +49,14 @@ Task<> send_piece(http::Exchange& exchange, const std::function<bool()>& still_v
 
 }  // namespace
 
-Task<Result<Links::Made>> Links::make(const Visit& visit, std::string path,
+bool Links::was_removed(const std::string& workspace, std::string_view maker) const {
+  return std::ranges::any_of(accounts_.provider_accounts.all(), [&](const auto& entry) {
+    return entry.second.removed && entry.first.first == workspace &&
+           pseudonym(entry.first.second) == maker;
+  });
+}
+
+Task<Result<Links::Made>> Links::make(const Visit& visit, std::string maker, std::string path,
                                       std::int64_t expires_unix_ms, bool keep,
                                       std::stop_token stop) {
   path = std::filesystem::path(path).lexically_normal();
@@ -55,8 +66,10 @@ Task<Result<Links::Made>> Links::make(const Visit& visit, std::string path,
   }
   if (auto found = co_await find_file(visit, path); !found) co_return found.error();
   const SandboxRecord& record = visit.sandbox()->record;
-  json::object claims{
-      {"sandbox", record.id}, {"path", path}, {"generation", record.link_generation}};
+  json::object claims{{"sandbox", record.id},
+                      {"path", path},
+                      {"generation", record.link_generation},
+                      {"maker", pseudonym(maker)}};
   Made made;
   if (keep) {
     const auto artifact = co_await artifacts_.keep(visit, path, expires_unix_ms, std::move(stop));
@@ -108,7 +121,8 @@ Task<Result<>> Links::send_live(http::Exchange& exchange, json::value claims) {
   const std::function<bool()> valid = [&] {
     return sandbox && member(claims, "generation") == sandbox->record.link_generation;
   };
-  if (!valid()) co_return ended();
+  if (!valid() || was_removed(sandbox->record.workspace, text_in(claims, "maker")))
+    co_return ended();
   const http::HangUpWatch watch(exchange);
   const auto visit = co_await sandboxes_.enter(sandbox, watch.token());
   if (!visit) co_return visit.error();

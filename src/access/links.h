@@ -2,6 +2,7 @@
 
 #include "access/artifacts.h"
 #include "access/signer.h"
+#include "accounts/accounts.h"
 #include "net/http_server.h"
 
 namespace paddock {
@@ -11,17 +12,18 @@ inline constexpr auto link_segment = "links";
 // URLs for one file, which need no key.
 class Links {
  public:
-  Links(Sandboxes& sandboxes, Artifacts& artifacts, const Signer& signer)
-      : sandboxes_(sandboxes), artifacts_(artifacts), signer_(signer) {}
+  Links(Sandboxes& sandboxes, const Accounts& accounts, Artifacts& artifacts, const Signer& signer)
+      : sandboxes_(sandboxes), accounts_(accounts), artifacts_(artifacts), signer_(signer) {}
 
   struct Made {
     std::string target;  // The URL's path.
     std::string artifact;
   };
 
-  // `path` is absolute. Without `keep`, the link shows the file as it is when it is opened.
-  Task<Result<Made>> make(const Visit& visit, std::string path, std::int64_t expires_unix_ms,
-                          bool keep, std::stop_token stop);
+  // `path` is absolute. Without `keep`, the link shows the file as it is when it is opened, and so
+  // ends when its maker is removed.
+  Task<Result<Made>> make(const Visit& visit, std::string maker, std::string path,
+                          std::int64_t expires_unix_ms, bool keep, std::stop_token stop);
   // All that were made for the sandbox so far, kept ones too.
   Task<Result<>> revoke(SandboxPtr sandbox);
 
@@ -31,7 +33,10 @@ class Links {
   Task<Result<>> send_live(http::Exchange& exchange, json::value claims);
   Task<Result<>> send_kept(http::Exchange& exchange, std::string id);
 
+  [[nodiscard]] bool was_removed(const std::string& workspace, std::string_view maker) const;
+
   Sandboxes& sandboxes_;
+  const Accounts& accounts_;
   Artifacts& artifacts_;
   const Signer& signer_;
 };

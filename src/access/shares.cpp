@@ -119,9 +119,10 @@ Task<> Shares::retire(std::string label, std::shared_ptr<Traffic> traffic) {
   }
 }
 
-std::string Shares::sign_in_url(const Share& share) const {
+std::string Shares::sign_in_url(const Share& share, const Caller& caller) const {
   return addresses_.of(share.label).text() + sign_in_path +
-         signer_.sign("share-link:" + share.label, {}, unix_ms() + sign_in_link_lifetime.count());
+         signer_.sign("share-link:" + share.label, accounts_.claims_of(caller),
+                      unix_ms() + sign_in_link_lifetime.count());
 }
 
 http::Response Shares::sign_in(const http::Exchange& exchange, const Share& share,
@@ -130,10 +131,14 @@ http::Response Shares::sign_in(const http::Exchange& exchange, const Share& shar
   const auto claims =
       signer_.verify("share-link:" + share.label, target.substr(target.find('?') + 1), unix_ms());
   if (!claims) return http::text_response(claims.error());
-  const auto cookie =
-      fmt::format("{}={}; Path=/; HttpOnly; SameSite=Lax{}", cookie_name,
-                  signer_.sign("share:" + share.label, {}, unix_ms() + session_lifetime.count()),
-                  origin.scheme == "https" ? "; Secure" : "");
+  if (!accounts_.caller_in(*claims)) {
+    return http::text_response(
+        {Code::denied, "the key that made this link has ended", "Ask for a new link."});
+  }
+  const auto cookie = fmt::format("{}={}; Path=/; HttpOnly; SameSite=Lax{}", cookie_name,
+                                  signer_.sign("share:" + share.label, claims->as_object(),
+                                               unix_ms() + session_lifetime.count()),
+                                  origin.scheme == "https" ? "; Secure" : "");
   return {303,
           {{{"Location", "/"},
             {"Set-Cookie", cookie},
@@ -142,23 +147,29 @@ http::Response Shares::sign_in(const http::Exchange& exchange, const Share& shar
 }
 
 // Our credentials are taken out of every request, so that the app never sees one.
-bool Shares::admit(http::Headers& headers, const SandboxRecord& record, const Share& share,
-                   const Origin& origin) const {
+std::optional<std::stop_token> Shares::admit(http::Headers& headers, const SandboxRecord& record,
+                                             const Share& share, const Origin& origin) const {
   const std::string key = take_key(headers, accounts_);
-  bool signed_in = false;
+  std::vector<Result<Caller>> callers;
   for (auto& [name, value] : headers.lines) {
     if (value.find(cookie_name) == std::string::npos || lowercase(name) != "cookie") continue;
     for (const auto& token : take_cookie(value, cookie_name)) {
-      signed_in = signed_in || signer_.verify("share:" + share.label, token, unix_ms());
+      const auto claims = signer_.verify("share:" + share.label, token, unix_ms());
+      if (claims && !from_elsewhere(headers, origin))
+        callers.push_back(accounts_.caller_in(*claims));
     }
   }
-  if (!share.is_private) return true;
+  if (!share.is_private) return std::stop_token();
   // A service worker would see later sign-in links, and could keep them from us.
-  if (headers.find("Service-Worker")) return false;
-  if (signed_in && !from_elsewhere(headers, origin)) return true;
-  const auto caller = accounts_.identify(key, std::nullopt);
-  return caller && caller->reaches(record.workspace, record.audience()) &&
-         caller->scope >= Scope::sandboxes;
+  if (headers.find("Service-Worker")) return std::nullopt;
+  callers.push_back(accounts_.identify(key, std::nullopt));
+  for (const auto& caller : callers) {
+    if (!caller || !caller->reaches(record.workspace, record.audience()) ||
+        caller->scope < Scope::sandboxes)
+      continue;
+    if (const auto revocation = accounts_.revocation(*caller)) return *revocation;
+  }
+  return std::nullopt;
 }
 
 Task<> Shares::serve(http::Exchange& exchange, std::string label, Forwarded forwarded) {
@@ -171,7 +182,8 @@ Task<> Shares::serve(http::Exchange& exchange, std::string label, Forwarded forw
     co_return co_await exchange.respond(sign_in(exchange, share, forwarded.origin));
 
   http::Headers headers = exchange.headers();
-  if (!admit(headers, sandbox->record, share, forwarded.origin)) {
+  const auto admitted = admit(headers, sandbox->record, share, forwarded.origin);
+  if (!admitted) {
     co_return co_await exchange.respond(
         http::text_response({Code::unauthenticated, "this share is private",
                              "Open the sign-in link that `paddock share` gives, or send an API key "
@@ -183,8 +195,8 @@ Task<> Shares::serve(http::Exchange& exchange, std::string label, Forwarded forw
   }
   drop_hop_headers(headers);
   add_forwarded(headers, forwarded);
-  const auto passed =
-      co_await pass_on(exchange, std::move(headers), sandbox, share, std::move(forwarded.origin));
+  const auto passed = co_await pass_on(exchange, std::move(headers), sandbox, share,
+                                       std::move(forwarded.origin), *admitted);
   if (!passed)
     co_await exchange.respond(
         http::text_response(passed.error(), sandbox->record.status == Status::running ? 502 : 503));
@@ -214,7 +226,7 @@ Task<Result<std::unique_ptr<Upstream>>> Shares::connect(const Visit& visit, std:
 }
 
 Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, SandboxPtr sandbox,
-                               Share share, Origin origin) {
+                               Share share, Origin origin, std::stop_token revoked) {
   const auto traffic = traffic_of(share.label);
   const http::HangUpWatch watch(exchange);
   const std::stop_source stop;
@@ -224,6 +236,7 @@ Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, 
   };
   const std::stop_callback on_cut(traffic->cut.get_token(), end);
   const std::stop_callback on_hang_up(watch.token(), end);
+  const std::stop_callback on_revocation(revoked, end);
   const auto visit = co_await sandboxes_.enter(sandbox, stop.get_token());
   if (!visit) co_return visit.error();
 

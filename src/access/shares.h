@@ -17,16 +17,15 @@ struct Forwarded {
 // Ports of sandboxes on host names of their own.
 class Shares {
  public:
-  Shares(Sandboxes& sandboxes, const Accounts& accounts, const Signer& signer,
-         ShareAddresses addresses)
+  Shares(Sandboxes& sandboxes, Accounts& accounts, const Signer& signer, ShareAddresses addresses)
       : sandboxes_(sandboxes),
         accounts_(accounts),
         signer_(signer),
         addresses_(std::move(addresses)) {}
 
   [[nodiscard]] const ShareAddresses& addresses() const { return addresses_; }
-  // Lets a browser into a private share.
-  [[nodiscard]] std::string sign_in_url(const Share& share) const;
+  // Lets a browser into a private share, for as long as the caller's own key would.
+  [[nodiscard]] std::string sign_in_url(const Share& share, const Caller& caller) const;
 
   // A port that is shared already keeps its URL, and its access unless one is given.
   Task<Result<Share>> open(SandboxPtr sandbox, std::int64_t port, std::optional<bool> is_private);
@@ -43,12 +42,15 @@ class Shares {
     Clock::time_point last_used;
   };
 
-  [[nodiscard]] bool admit(http::Headers& headers, const SandboxRecord& record, const Share& share,
-                           const Origin& origin) const;
+  // Empty for a request that may not enter. Otherwise, a stop that comes when it may no longer.
+  [[nodiscard]] std::optional<std::stop_token> admit(http::Headers& headers,
+                                                     const SandboxRecord& record,
+                                                     const Share& share,
+                                                     const Origin& origin) const;
   [[nodiscard]] http::Response sign_in(const http::Exchange& exchange, const Share& share,
                                        const Origin& origin) const;
   Task<Result<>> pass_on(http::Exchange& exchange, http::Headers headers, SandboxPtr sandbox,
-                         Share share, Origin origin);
+                         Share share, Origin origin, std::stop_token revoked);
   Task<Result<std::unique_ptr<Upstream>>> connect(const Visit& visit, std::int64_t port,
                                                   std::stop_token stop) const;
   std::shared_ptr<Traffic> traffic_of(const std::string& label);
@@ -56,7 +58,7 @@ class Shares {
   void cut(const std::string& label);
 
   Sandboxes& sandboxes_;
-  const Accounts& accounts_;
+  Accounts& accounts_;
   const Signer& signer_;
   ShareAddresses addresses_;
   std::map<std::string, std::shared_ptr<Traffic>> traffic_;

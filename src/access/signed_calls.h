@@ -1,6 +1,7 @@
 #pragma once
 
 #include "access/signer.h"
+#include "accounts/accounts.h"
 #include "accounts/caller.h"
 
 namespace paddock {
@@ -15,7 +16,10 @@ struct SignedCall {
 };
 
 // The URL's path.
-std::string sign_call(const Signer& signer, const SignedCall& call, std::int64_t expires_unix_ms);
-Result<SignedCall> verify_call(const Signer& signer, std::string_view token);
+std::string sign_call(const Signer& signer, const Accounts& accounts, const SignedCall& call,
+                      std::int64_t expires_unix_ms);
+// Its caller is as they are now.
+Result<SignedCall> verify_call(const Signer& signer, const Accounts& accounts,
+                               std::string_view token);
 
 }  // namespace paddock

@@ -6,13 +6,10 @@
 
 namespace paddock {
 
-Task<Result<Signer>> Signer::load(Store& store) {
-  const Store::Statement first{"INSERT OR IGNORE INTO keyring (name, value) VALUES ('urls', ?)",
-                               {random_text(52)}};
-  if (auto saved = co_await store.change({first}); !saved) co_return saved.error();
-  const auto rows = co_await store.query({"SELECT value FROM keyring WHERE name = 'urls'"});
-  if (!rows) co_return rows.error();
-  co_return Signer(rows->at(0).at(0));
+Task<Result<Signer>> Signer::load(Keyring& keyring) {
+  const auto key = co_await keyring.key("urls", [] { return random_text(52); });
+  if (!key) co_return key.error();
+  co_return Signer(*key);
 }
 
 std::string Signer::signature(std::string_view purpose, std::string_view payload) const {

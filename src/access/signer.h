@@ -1,7 +1,7 @@
 #pragma once
 
+#include "access/keyring.h"
 #include "base/json.h"
-#include "store/store.h"
 
 namespace paddock {
 
@@ -10,8 +10,8 @@ class Signer {
  public:
   explicit Signer(std::string key) : key_(std::move(key)) {}
 
-  // With the key in the database, which is made at the first start.
-  static Task<Result<Signer>> load(Store& store);
+  // With the keyring's key, which is made at the first start.
+  static Task<Result<Signer>> load(Keyring& keyring);
 
   // A token serves only the `purpose` that it was made for.
   [[nodiscard]] std::string sign(std::string_view purpose, json::object claims,

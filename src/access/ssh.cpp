@@ -4,12 +4,44 @@
 
 #include "base/ids.h"
 #include "crypto/key_pair.h"
+#include "sandboxes/workplace.h"
 #include "wire/file_protocol.h"
 
 namespace paddock {
 namespace {
 
 constexpr auto sshd_path = "/usr/sbin/sshd";
+constexpr auto session_path = "/run/paddock-ssh";
+
+// It is run as a job, and so has the variables that commands have. sshd gives a session none of its
+// own, so they are written into the script that begins each.
+constexpr auto start_sshd = R"(
+mkdir -p /run/sshd || exit
+(unset HOME USER LOGNAME PWD OLDPWD SHLVL && export -p && printf %s "$2") >"$1.$$" && mv "$1.$$" "$1" || exit
+shift 2
+exec "$@")";
+
+// Programs that copy files need a stream with nothing else in it, and so get no login shell.
+constexpr auto begin_session = R"(
+shell=/bin/bash
+[ -x $shell ] || shell=/bin/sh
+cd /workspace
+if [ -n "$PADDOCK_HOST" ]; then wrapper=; else cd "$workdir" 2>/dev/null; fi
+export PWD
+unset OLDPWD PADDOCK_HOST
+case $SSH_ORIGINAL_COMMAND in
+internal-sftp*)
+  for folder in /usr/lib/openssh /usr/lib/ssh /usr/libexec/openssh /usr/libexec; do
+    [ ! -x $folder/sftp-server ] || exec $folder/sftp-server
+  done
+  echo "paddock: the image has no sftp-server. Install openssh-sftp-server." >&2
+  exit 127 ;;
+"rsync --server "* | "scp -"*) exec $shell -c "$SSH_ORIGINAL_COMMAND" ;;
+esac
+[ -z "$wrapper" ] || exec $shell -lc -- "$wrapper"' "$0" -c -- "$1"' $shell "${SSH_ORIGINAL_COMMAND:-exec $shell}"
+[ -z "$SSH_ORIGINAL_COMMAND" ] || exec $shell -lc -- "$SSH_ORIGINAL_COMMAND"
+exec $shell -l
+)";
 
 // The image's own configuration is not read, so that every sandbox behaves alike.
 constexpr std::array sshd_settings{"AuthorizedKeysFile none", "AuthorizedKeysCommandUser root",
@@ -19,16 +51,22 @@ constexpr std::array sshd_settings{"AuthorizedKeysFile none", "AuthorizedKeysCom
                                    // A client that has vanished must not keep the sandbox awake.
                                    "ClientAliveInterval 30"};
 
-Task<Result<SshKeys>> keys_of(Sandboxes& sandboxes, SandboxPtr sandbox) {
+// Unsealed.
+Task<Result<SshKeys>> keys_of(Sandboxes& sandboxes, const Keyring& keyring, SandboxPtr sandbox) {
+  const std::string label = ssh_key_label(sandbox->record.id);
   if (!sandbox->record.ssh) {
-    const auto made = co_await sandboxes.amend(sandbox, [](SandboxRecord& record) {
-      if (!record.ssh)
-        record.ssh = {KeyPair::make_elliptic().pem(), KeyPair::make_elliptic().pem()};
+    const auto make = [&] { return keyring.seal(label, KeyPair::make_elliptic().pem()); };
+    const auto made = co_await sandboxes.amend(sandbox, [&](SandboxRecord& record) {
+      if (!record.ssh) record.ssh = {make(), make()};
       return Result<>();
     });
     if (!made) co_return made.error();
   }
-  co_return sandbox->record.ssh.value_or(SshKeys{});
+  const SshKeys sealed = sandbox->record.ssh.value_or(SshKeys{});
+  const auto client = keyring.unseal(label, sealed.client);
+  const auto host = keyring.unseal(label, sealed.host);
+  if (!client || !host) co_return (client ? host : client).error();
+  co_return SshKeys{*client, *host};
 }
 
 Result<std::string> public_half(const std::string& pem) {
@@ -37,31 +75,43 @@ Result<std::string> public_half(const std::string& pem) {
   return key->ssh_public_key();
 }
 
-// sshd gives a session none of its own variables.
-std::string set_env(StringMap variables) {
-  variables["PADDOCK_PATH"] = variables["PATH"];
-  std::string line = "SetEnv";
-  for (const auto& [name, value] : variables) {
-    if (name == "HOME" || name == "USER" || name == "LOGNAME") continue;
-    line += " \"";
-    for (const char c : fmt::format("{}={}", name, value))
-      line.append(c == '"' || c == '\\' ? "\\" : "").push_back(c);
-    line += '"';
+// sshd admits only a user who is listed by that name, has a shell and is not locked, as useradd
+// leaves one without a password. A star opens no password either.
+Task<> let_log_in(const Visit& visit, std::string user) {
+  const auto account = co_await account_in(visit, user);
+  if (!account) co_return;
+  const auto edit = [&](const char* file, const std::string& old_text,
+                        const std::string& new_text) {
+    return visit.ask(wire::EditFile{file, {old_text}, {new_text}});
+  };
+  const std::string entry =
+      fmt::format("{}:x:{}:{}::{}:/bin/sh", user, account->user, account->group, account->home);
+  if (account->entry.empty() || account->name != user) {
+    if (const auto users =
+            co_await visit.ask(wire::ReadFile{.path = "/etc/passwd", .max_bytes = 4 * mib});
+        users && users->content.data.find(entry) == std::string::npos)
+      std::ignore = co_await visit.ask(wire::WriteFile{
+          "/etc/passwd", {std::string(trim(users->content.data)) + "\n" + entry + "\n"}});
+  } else if (account->shell.ends_with("/nologin") || account->shell.ends_with("/false")) {
+    std::ignore = co_await edit("/etc/passwd", account->entry,
+                                account->entry.substr(0, account->entry.rfind(':')) + ":/bin/sh");
   }
-  return line;
+  std::ignore = co_await edit("/etc/shadow", "\n" + user + ":!", "\n" + user + ":*");
 }
 
 }  // namespace
 
-Task<Result<SshAccess>> ssh_access(Sandboxes& sandboxes, SandboxPtr sandbox) {
-  const auto keys = co_await keys_of(sandboxes, std::move(sandbox));
+Task<Result<SshAccess>> ssh_access(Sandboxes& sandboxes, const Keyring& keyring,
+                                   SandboxPtr sandbox) {
+  const auto keys = co_await keys_of(sandboxes, keyring, std::move(sandbox));
   if (!keys) co_return keys.error();
   const auto host_key = public_half(keys->host);
   if (!host_key) co_return host_key.error();
   co_return SshAccess{keys->client, *host_key};
 }
 
-Task<Result<std::shared_ptr<Stream>>> connect_to_sshd(Sandboxes& sandboxes, const Visit& visit) {
+Task<Result<std::shared_ptr<Stream>>> connect_to_sshd(Sandboxes& sandboxes, const Keyring& keyring,
+                                                      const Visit& visit) {
   const SandboxRecord& record = visit.sandbox()->record;
   if (const auto found = co_await visit.ask(wire::StatFile{sshd_path}); !found) {
     if (found.error().code != Code::not_found) co_return found.error();
@@ -70,7 +120,7 @@ Task<Result<std::shared_ptr<Stream>>> connect_to_sshd(Sandboxes& sandboxes, cons
                     "Install one with `apt-get install openssh-server` or `apk add "
                     "openssh-server`, or use `paddock exec -t` and `paddock cp`."};
   }
-  const auto keys = co_await keys_of(sandboxes, visit.sandbox());
+  const auto keys = co_await keys_of(sandboxes, keyring, visit.sandbox());
   if (!keys) co_return keys.error();
   const auto admitted = public_half(keys->client);
   if (!admitted) co_return admitted.error();
@@ -80,20 +130,27 @@ Task<Result<std::shared_ptr<Stream>>> connect_to_sshd(Sandboxes& sandboxes, cons
   if (auto written = co_await visit.ask(wire::WriteFile{key_file, {keys->host}, 0600}); !written)
     co_return written.error();
 
-  StringMap variables = sandboxes.links.environment_of(record);
-  const std::string& workdir = profile_of(sandboxes.profiles, record.profile).workdir;
-  variables["PADDOCK_LOGIN_DIR"] = workdir.empty() ? wire::workspace_path : workdir;
+  const Profile& profile = profile_of(sandboxes.profiles, record.profile);
+  if (!profile.user.empty()) co_await let_log_in(visit, profile.user);
+  const std::string session =
+      fmt::format("workdir={}\nwrapper={}{}",
+                  shell_word(profile.workdir.empty() ? wire::workspace_path : profile.workdir),
+                  shell_word(profile.wrapper), begin_session);
+
   Strings settings(sshd_settings.begin(), sshd_settings.end());
-  settings.insert(settings.end(),
-                  {"AuthorizedKeysCommand /bin/echo " + *admitted, set_env(std::move(variables))});
-  std::string command =
-      fmt::format("[ -d /run/sshd ] || mkdir -p /run/sshd; exec {} -i -e -f /dev/null -h {}",
-                  sshd_path, key_file);
-  for (const auto& setting : settings) command.append(" -o ").append(shell_word(setting));
+  settings.insert(settings.end(), {"AuthorizedKeysCommand /bin/echo " + *admitted,
+                                   fmt::format("AcceptEnv {}", ssh_host_variable),
+                                   fmt::format("ForceCommand exec /bin/sh {}", session_path)});
+  wire::RunJob job{.id = new_id("job"),
+                   .command = "sshd",
+                   .cwd = "/",
+                   .attached = true,
+                   .argv = {"/bin/sh", "-c", start_sshd, "sh", session_path, session, sshd_path,
+                            "-i", "-e", "-f", "/dev/null", "-h", key_file}};
+  for (const auto& setting : settings) job.argv.insert(job.argv.end(), {"-o", setting});
 
   const auto channel = visit.open();
-  const auto started = co_await wire::call(
-      channel, wire::RunJob{.id = new_id("job"), .command = command, .cwd = "/", .attached = true});
+  const auto started = co_await wire::call(channel, std::move(job));
   if (!started) co_return started.error();
   co_return channel;
 }
@@ -107,10 +164,12 @@ Strings ssh_options(std::string_view proxy) {
           "StrictHostKeyChecking=yes", "IdentitiesOnly=yes"};
 }
 
-std::string ssh_command(const std::string& sandbox_id) {
+std::string ssh_command(const std::string& sandbox_id, const std::string& user) {
   std::string command = "ssh";
   for (const auto& option : ssh_options()) command.append(" -o ").append(shell_word(option));
-  return command + " root@" + sandbox_id;
+  const bool is_plain =
+      std::ranges::all_of(user, [](unsigned char c) { return std::isalnum(c) != 0; });
+  return fmt::format("{} {}@{}", command, is_plain ? user : shell_word(user), sandbox_id);
 }
 
 }  // namespace paddock

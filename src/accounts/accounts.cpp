@@ -43,6 +43,12 @@ void Key::describe(Fields<Key>& fields) {
   fields.required("digest", &Key::digest);
 }
 
+void ProviderAccount::describe(Fields<ProviderAccount>& fields) {
+  fields.optional("issuer", &ProviderAccount::issuer);
+  fields.optional("subject", &ProviderAccount::subject);
+  fields.optional("removed", &ProviderAccount::removed);
+}
+
 std::string new_key() { return key_prefix + random_text(40); }
 
 Result<std::string> person_name(std::string_view text) {
@@ -58,6 +64,7 @@ Task<Result<>> Accounts::load(std::string first_key) {
   first_digest_ = sha256(first_key);
   auto loaded = co_await workspaces.load();
   if (loaded) loaded = co_await people.load();
+  if (loaded) loaded = co_await provider_accounts.load();
   if (loaded) loaded = co_await keys_.load();
   for (const auto& [where, key] : keys_.all()) by_digest_[key.digest] = where;
   if (!loaded || workspaces.find("", default_workspace) != nullptr) co_return loaded;
@@ -74,11 +81,7 @@ Result<Caller> Accounts::identify(std::optional<std::string_view> authorization,
       return Error{
           Code::unauthenticated, "no API key was sent",
           "Send `Authorization: Bearer KEY`. The first key is in admin.token in the state folder."};
-    if (*local_user == 0) return Caller{default_workspace, "admin", Scope::admin};
-    const std::string name = "uid-" + std::to_string(*local_user);
-    const Person* person = people.find(default_workspace, name);
-    return Caller{default_workspace, name,
-                  person != nullptr ? scope_named(person->scope) : Scope::full};
+    return local_caller(*local_user == 0 ? "admin" : "uid-" + std::to_string(*local_user));
   }
   // The time that a look-up takes tells only about the digest of a guess.
   const auto words = split(*authorization, ' ');
@@ -88,12 +91,35 @@ Result<Caller> Accounts::identify(std::optional<std::string_view> authorization,
     return Caller{default_workspace, "admin", Scope::admin, first_key_id};
   const auto found = by_digest_.find(digest);
   if (found == by_digest_.end()) return invalid_key();
-  const auto& [workspace, id] = found->second;
-  const Key* key = keys_.find(workspace, id);
+  return holder_of(found->second.first, found->second.second);
+}
+
+Caller Accounts::local_caller(const std::string& name) const {
+  if (name == "admin") return {default_workspace, name, Scope::admin};
+  const Person* person = people.find(default_workspace, name);
+  return {default_workspace, name, person != nullptr ? scope_named(person->scope) : Scope::full};
+}
+
+Result<Caller> Accounts::holder_of(const std::string& workspace, const std::string& key_id) const {
+  const Key* key = keys_.find(workspace, key_id);
   const Person* person = is_live(key) ? people.find(workspace, key->person) : nullptr;
   if (person == nullptr) return invalid_key();
   return Caller{workspace, key->person,
-                std::min(scope_named(key->scope), scope_named(person->scope)), id};
+                std::min(scope_named(key->scope), scope_named(person->scope)), key_id};
+}
+
+json::object Accounts::claims_of(const Caller& caller) const {
+  if (caller.key.empty()) return {{"local", caller.person}};
+  // The first key keeps its id when it is replaced.
+  if (caller.key == first_key_id) return {{"first", sha256(first_digest_)}};
+  return {{"workspace", caller.workspace}, {"key", caller.key}};
+}
+
+Result<Caller> Accounts::caller_in(const json::value& claims) const {
+  if (member(claims, "local").is_string()) return local_caller(text_in(claims, "local"));
+  if (text_in(claims, "first") == sha256(first_digest_))
+    return Caller{default_workspace, "admin", Scope::admin, first_key_id};
+  return holder_of(text_in(claims, "workspace"), text_in(claims, "key"));
 }
 
 Caller Accounts::acting_for(const std::string& workspace, const std::string& name) const {
@@ -159,6 +185,12 @@ Task<Result<Key>> Accounts::revoke_key(std::string workspace, std::string id) {
 }
 
 Task<Result<Person>> Accounts::remove_person(std::string workspace, std::string name) {
+  const auto turn = co_await editing.acquire();
+  if (auto known = people.get(workspace, name); !known) co_return known;
+  ProviderAccount account = provider_accounts.get(workspace, name).value_or(ProviderAccount{});
+  account.removed = true;
+  if (auto noted = co_await provider_accounts.put(workspace, name, account, SIZE_MAX); !noted)
+    co_return noted.error();
   for (const Key& key : keys_.list(workspace)) {
     if (key.person != name) continue;
     if (auto revoked = co_await revoke_key(workspace, key.id); !revoked) co_return revoked.error();

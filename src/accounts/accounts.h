@@ -6,6 +6,7 @@
 
 #include "accounts/caller.h"
 #include "accounts/quota.h"
+#include "base/loop.h"
 #include "store/collection.h"
 
 namespace paddock {
@@ -42,11 +43,24 @@ struct Key {
   static void describe(Fields<Key>& fields);
 };
 
+// Who a person is at the OpenID provider, from their first sign-in on. It outlasts the person, so
+// that one who was removed cannot join again by signing in.
+struct ProviderAccount {
+  std::string issuer;
+  std::string subject;
+  bool removed = false;
+
+  static void describe(Fields<ProviderAccount>& fields);
+};
+
 // Workspaces, their people, and the people's API keys, of which only digests are kept.
 class Accounts {
  public:
   explicit Accounts(Store& store)
-      : workspaces(store, "workspace"), people(store, "person"), keys_(store, "key") {}
+      : workspaces(store, "workspace"),
+        people(store, "person"),
+        provider_accounts(store, "provider account"),
+        keys_(store, "key") {}
 
   // `first_key` is that of the gateway's administrator, and is never stored.
   Task<Result<>> load(std::string first_key);
@@ -57,6 +71,10 @@ class Accounts {
   // For what a person's sandbox does by itself. Once they are removed, that is no more than
   // reading.
   [[nodiscard]] Caller acting_for(const std::string& workspace, const std::string& name) const;
+  // For a token that stands for the caller, and can be worth no more than their key.
+  [[nodiscard]] json::object claims_of(const Caller& caller) const;
+  // The caller of such claims, as they are now. An error once the key or the person has gone.
+  [[nodiscard]] Result<Caller> caller_in(const json::value& claims) const;
   // A stop that comes when the caller's key is revoked. An error if it has been.
   [[nodiscard]] Result<std::stop_token> revocation(const Caller& caller);
 
@@ -75,8 +93,15 @@ class Accounts {
 
   Collection<Workspace> workspaces;  // All under the empty workspace.
   Collection<Person> people;
+  Collection<ProviderAccount> provider_accounts;  // Under the names of their people.
+  // Whoever reads one of these records in order to change it holds this meanwhile.
+  Semaphore editing;
 
  private:
+  [[nodiscard]] Caller local_caller(const std::string& name) const;
+  [[nodiscard]] Result<Caller> holder_of(const std::string& workspace,
+                                         const std::string& key_id) const;
+
   Collection<Key> keys_;
   std::string first_digest_;
   std::map<std::string, Collection<Key>::Key> by_digest_;

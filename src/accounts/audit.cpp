@@ -1,8 +1,15 @@
 #include "accounts/audit.h"
 
 #include "base/clock.h"
+#include "base/text.h"
 
 namespace paddock {
+
+namespace {
+
+constexpr auto still_running = "running";
+
+}  // namespace
 
 void AuditEntry::describe(Fields<AuditEntry>& fields) {
   fields.required("at", &AuditEntry::at);
@@ -14,21 +21,52 @@ void AuditEntry::describe(Fields<AuditEntry>& fields) {
   fields.required("result", &AuditEntry::result);
 }
 
+Task<Result<>> Audit::load() {
+  const auto last = co_await store_.query({"SELECT max(number) FROM audit"});
+  if (!last) co_return last.error();
+  last_number_ = parse_integer(last->at(0).at(0)).value_or(0);
+  co_await batch_.add(
+      {"UPDATE audit SET running = 0, record = json_set(record, '$.result', 'cut off: the gateway "
+       "stopped') WHERE running"});
+  co_return Result<>();
+}
+
 Task<> Audit::record(Caller caller, AuditEntry entry) {
-  entry.person = caller.person;
-  entry.key = caller.key;
-  entry.at = format_time(unix_ms());
-  if (++recorded_[caller.workspace] % 10'000 == 0) {
+  Running place = co_await take_number(caller.workspace);
+  co_await write(std::move(place), std::move(caller), std::move(entry));
+}
+
+Task<Audit::Running> Audit::begin(Caller caller, AuditEntry entry) {
+  const Running place = co_await take_number(caller.workspace);
+  entry.result = still_running;
+  co_await write(place, std::move(caller), std::move(entry));
+  co_return place;
+}
+
+Task<> Audit::finish(Running running, Caller caller, AuditEntry entry) {
+  return write(std::move(running), std::move(caller), std::move(entry));
+}
+
+Task<Audit::Running> Audit::take_number(std::string workspace) {
+  if (++recorded_[workspace] % 10'000 == 0) {
     // By workspace, so that a busy one cannot push out another's.
     const Store::Statement prune{
         "DELETE FROM audit WHERE workspace = ?1 AND number <= (SELECT number FROM audit WHERE "
         "workspace = ?1 ORDER BY number DESC LIMIT 1 OFFSET 1000000)",
-        {caller.workspace}};
+        {workspace}};
     co_await batch_.add(prune);
   }
-  const Store::Statement insert{"INSERT INTO audit (workspace, person, record) VALUES (?, ?, ?)",
-                                {caller.workspace, caller.person, to_text(encode(entry))}};
-  co_await batch_.add(insert);
+  co_return Running{++last_number_, format_time(unix_ms())};
+}
+
+Task<> Audit::write(Running place, Caller caller, AuditEntry entry) {
+  entry.person = caller.person;
+  entry.key = caller.key;
+  entry.at = place.at;
+  return batch_.add(
+      {"REPLACE INTO audit (number, workspace, person, record, running) VALUES (?, ?, ?, ?, ?)",
+       {place.number, caller.workspace, caller.person, to_text(encode(entry)),
+        entry.result == still_running ? 1 : 0}});
 }
 
 Task<Result<AuditPage>> Audit::list(Caller caller, std::string person, std::int64_t limit,

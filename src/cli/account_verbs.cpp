@@ -65,7 +65,9 @@ Task<Result<int>> remove_workspace(Typed typed) {
 }
 
 Task<Result<int>> put_user(Typed typed) {
-  return put(typed, "user", given(typed, {"name", "scope", "workspace"}), "limits");
+  json::object arguments = given(typed, {"name", "scope", "workspace"});
+  arguments["reset_sign_in"] = typed.has("reset-sign-in");
+  return put(typed, "user", std::move(arguments), "limits");
 }
 Task<Result<int>> list_users(Typed typed) {
   return print_list(typed, "user_list", given(typed, {"workspace"}), "users", "name scope limits");
@@ -147,6 +149,7 @@ std::vector<Verb> account_verbs() {
        "paddock user add lead@example.com --workspace acme --scope admin",
        with_limits({{"name", "A login, or the email address that they sign in with"},
                     scope,
+                    flag("--reset-sign-in", "Forget their account at the OpenID provider"),
                     workspace_option}),
        &put_user},
       {"user ls,list", "List people", "paddock user ls", {workspace_option}, &list_users},

@@ -81,11 +81,16 @@ Result<std::string> with_toml_server(std::string text, const Strings& command) {
   if (*has) return text;
   const std::string_view end = line_end_of(text);
   if (!text.empty()) text.append(text.ends_with('\n') ? "" : end).append(end);
-  // A JSON string or array of strings is TOML too. Codex would give a call only a minute.
-  text +=
-      fmt::format("[mcp_servers.paddock]{0}command = {1}{0}args = {2}{0}tool_timeout_sec = 660{0}",
-                  end, to_text(json::value(command.at(0))),
-                  to_text(encode(Strings(command.begin() + 1, command.end()))));
+  // A JSON string or array of strings is TOML too. Codex would give a call only a minute,
+  // and passes on only the variables that are named.
+  const Strings variables{"PADDOCK_URL",    "PADDOCK_TOKEN", "PADDOCK_STATE_DIR",
+                          "PADDOCK_CONFIG", "PADDOCK_CACHE", "PADDOCK_NO_START",
+                          "SSL_CERT_FILE",  "SSL_CERT_DIR"};
+  text += fmt::format(
+      "[mcp_servers.paddock]{0}command = {1}{0}args = {2}{0}env_vars = {3}{0}tool_timeout_sec = "
+      "660{0}",
+      end, to_text(json::value(command.at(0))),
+      to_text(encode(Strings(command.begin() + 1, command.end()))), to_text(encode(variables)));
   if (!toml_has_server(text)) return unfit("its mcp_servers is written inline, and takes no more");
   return text;
 }

@@ -89,7 +89,7 @@ void check_machine(Report& report) {
   report.add("kernel", check_kernel());
   report.add("user namespaces", check_user_namespaces());
   report.add("cgroups", check_cgroups());
-  for (const char* program : {"crun", "nft", "ss", "mmdebstrap"})
+  for (const char* program : {"crun", "nft", "mmdebstrap"})
     report.add(program, find_program(program));
   report.add("settings", check_settings());
 }

@@ -67,7 +67,8 @@ Task<Result<>> serve_mcp(Typed typed) {
   if (!toolset) co_return toolset.error();
   const auto client = make_client(typed);
   if (!client) co_return client.error();
-  auto invoke = client::with_local_disk(invoker_of(*client), typed.all("allow-dir"));
+  auto invoke =
+      client::with_local_disk(invoker_of(*client), typed.all("allow-dir"), typed.has("never-home"));
   if (!invoke) co_return invoke.error();
   co_await mcp::serve_stdio(std::move(*toolset), std::move(*invoke), typed.text("sandbox"));
   co_return Result<>();
@@ -104,7 +105,10 @@ std::vector<Verb> gateway_verbs() {
        "claude mcp add paddock -- paddock mcp",
        {{"--tools", "Toolsets, with commas (default: sandbox)"},
         {"--sandbox", "Where the agent toolset works (default: a new one)"},
-        many("--allow-dir", "A folder that uploads and downloads may use (default: this one)")},
+        many("--allow-dir",
+             "A folder that uploads and downloads may use (default: this one, unless it is your "
+             "home folder or above it)"),
+        flag("--never-home", "Pass over an --allow-dir that is your home folder or above it")},
        &mcp_command},
       {"serve",
        "Run the gateway, started as root",

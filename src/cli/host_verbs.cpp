@@ -87,7 +87,9 @@ std::vector<Verb> host_verbs() {
         {"--image-prefix", "Kubernetes: what stands before the name of a built-in image"},
         {"--storage-class", "Kubernetes: for the workspaces"},
         many("--node-selector", "Kubernetes: LABEL=VALUE"),
-        {"--start-timeout", "Kubernetes: how long a pod may take to start (default: 2m)"}},
+        {"--start-timeout", "Kubernetes: how long a pod may take to start (default: 2m)"},
+        flag("--allow-open-network",
+             "Kubernetes: serve even if the cluster does not enforce NetworkPolicy")},
        &operator_command},
   };
 }

@@ -100,6 +100,7 @@ Task<HostPtr> open_kubernetes(Typed typed, std::string id, std::string region) {
       typed.has("start-timeout") ? seconds_in(typed, "start-timeout") : settings.start_timeout / 1s;
   if (!seconds) co_return seconds.error();
   settings.start_timeout = std::chrono::seconds(*seconds);
+  settings.allow_open_network = typed.has("allow-open-network");
   co_return co_await open_kubernetes_host(std::move(settings));
 }
 

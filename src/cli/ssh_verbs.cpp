@@ -42,9 +42,11 @@ Task<std::shared_ptr<Stream>> open_pipes(Framing /*framing*/) {
   co_return std::make_shared<Pipes>();
 }
 
+std::string key_folder() { return environment_variable("HOME") + "/" + ssh_key_folder; }
+
 // ssh needs a file only while it signs in, so old ones go.
-Result<> leave_keys(const std::string& host, const json::value& keys) {
-  const std::string folder = environment_variable("HOME") + "/" + ssh_key_folder;
+Result<> leave_file(const std::string& file_name, std::string_view content) {
+  const std::string folder = key_folder();
   if (auto made = make_folder(folder, 0700); !made) return made;
   for (const auto& name : list_folder(folder)) {
     std::error_code ignored;
@@ -52,10 +54,24 @@ Result<> leave_keys(const std::string& host, const json::value& keys) {
     if (last_write_time(file, ignored) < fs::file_time_type::clock::now() - 1h && !ignored)
       remove(file, ignored);
   }
-  if (auto saved = replace_file(folder + "/" + host + ".key", cell(keys, "private_key"), 0600);
-      !saved)
-    return saved;
-  return replace_file(folder + "/" + host + ".host", "* " + cell(keys, "host_key") + "\n", 0600);
+  return replace_file(folder + "/" + file_name, content, 0600);
+}
+
+Result<> leave_keys(const std::string& host, const json::value& keys) {
+  if (auto left = leave_file(host + ".key", cell(keys, "private_key")); !left) return left;
+  return leave_file(host + ".host", "* " + cell(keys, "host_key") + "\n");
+}
+
+// It goes into ssh's options, so it must be no more than a name.
+Result<std::string> user_of(const json::value& sandbox) {
+  const std::string user = text_in(sandbox, "user");
+  const auto in_name = [](unsigned char c) {
+    return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
+  };
+  if (user.empty()) return "root";
+  if (std::ranges::all_of(user, in_name) && !user.starts_with('-')) return user;
+  return Error{Code::conflict, "ssh cannot log in as " + quote(user),
+               "Add --host, to log in as root."};
 }
 
 Task<Result<int>> proxy(Typed typed) {
@@ -65,6 +81,13 @@ Task<Result<int>> proxy(Typed typed) {
                                            : host}};
   const auto client = make_client(typed);
   if (!client) co_return client.error();
+  if (typed.has("find-user")) {
+    const auto sandbox = co_await call(*client, "sandbox_get", which);
+    const auto user = sandbox ? user_of(*sandbox) : sandbox.error();
+    if (!user) co_return 1;  // The connection that follows says why.
+    const auto left = leave_file(host + ".conf", fmt::format("Host {}\n  User {}\n", host, *user));
+    co_return left ? Result<int>(0) : left.error();
+  }
   const auto keys = co_await call(*client, "ssh_keys", which);
   if (!keys) co_return keys.error();
   if (auto left = leave_keys(host, *keys); !left) co_return left.error();
@@ -74,12 +97,14 @@ Task<Result<int>> proxy(Typed typed) {
   co_return 0;
 }
 
-Strings own_options(const Typed& typed) {
+std::string proxy_command(const Typed& typed) {
   std::string command = shell_word(own_program()) + " ssh-proxy";
   if (!typed.state_dir.empty())
     command += " --state-dir " + shell_word(fs::absolute(typed.state_dir).string());
-  return ssh_options(command);
+  return command;
 }
+
+Strings own_options(const Typed& typed) { return ssh_options(proxy_command(typed)); }
 
 // Returns only if the program cannot be run.
 Error become(const Strings& argv) {
@@ -88,40 +113,47 @@ Error become(const Strings& argv) {
   return os_error("run", argv[0], argv[0] == "ssh" ? "Install openssh-client." : "Install sshfs.");
 }
 
-// This also keeps ssh from reading what was typed as one of its options.
-Task<Result<std::string>> id_of(Typed typed) {
+// USER@ID. The id also keeps ssh from reading what was typed as one of its options.
+Task<Result<std::string>> login_of(Typed typed) {
   const auto sandbox = co_await call_once(typed, "sandbox_get", given(typed, {"sandbox"}));
   if (!sandbox) co_return sandbox.error();
-  co_return cell(*sandbox, "id");
+  const auto user = typed.has("host") ? "root" : user_of(*sandbox);
+  if (!user) co_return user;
+  co_return *user + "@" + cell(*sandbox, "id");
 }
 
 Task<Result<int>> ssh(Typed typed) {
-  const auto id = co_await id_of(typed);
-  if (!id) co_return id.error();
+  const auto login = co_await login_of(typed);
+  if (!login) co_return login.error();
   Strings argv{"ssh"};
   for (const auto& option : own_options(typed)) argv.insert(argv.end(), {"-o", option});
-  argv.push_back("root@" + *id);
+  if (typed.has("host"))
+    argv.insert(argv.end(), {"-o", fmt::format("SetEnv={}=1", ssh_host_variable)});
+  argv.push_back(*login);
   argv.insert(argv.end(), typed.command.begin(), typed.command.end());
   co_return become(argv);
 }
 
 Result<int> config(const Typed& typed) {
-  std::string entry = fmt::format("Host *{}\n  User root", host_suffix);
+  // Each sandbox has a user of its own. ssh runs the first line before it reads the files.
+  std::string entry = fmt::format(
+      "Match host *{0} exec \"{1} --find-user '%h'\"\nHost *{0}\n  Include \"{2}/*.conf\"",
+      host_suffix, proxy_command(typed), key_folder());
   for (auto option : own_options(typed)) entry += "\n  " + option.replace(option.find('='), 1, " ");
   typed.json ? print_json(json::object{{"config", entry}}) : print(entry);
   return 0;
 }
 
 Task<Result<int>> mount(Typed typed) {
-  const auto id = co_await id_of(typed);
-  if (!id) co_return id.error();
+  const auto login = co_await login_of(typed);
+  if (!login) co_return login.error();
   const std::string folder =
       fs::absolute(typed.has("folder") ? typed.text("folder") : typed.text("sandbox"));
   if (auto made = make_folder(folder); !made) co_return made.error();
   if (!list_folder(folder).empty())
     co_return Error{Code::conflict, quote(folder) + " is not empty, or is mounted already",
                     "Name another folder."};
-  Strings argv{"sshfs", "root@" + *id + ":/work", folder, "-o",
+  Strings argv{"sshfs", *login + (typed.has("host") ? ":/workspace" : ":"), folder, "-o",
                "reconnect,idmap=user,ServerAliveInterval=15"};
   for (const auto& option : own_options(typed)) argv.insert(argv.end(), {"-o", option});
   show(typed, json::object{{"folder", folder}}, folder);
@@ -135,13 +167,16 @@ std::vector<Verb> ssh_verbs() {
       {"ssh",
        "Connect to a sandbox with OpenSSH",
        "paddock ssh demo\npaddock ssh demo -- -N -L 8080:localhost:3000",
-       {sandbox_option},
+       {sandbox_option, flag("--host", "As root, without the profile's workdir, user and wrapper")},
        &ssh,
        Rest::optional},
       {"mount",
-       "Mount a sandbox's workspace with sshfs. `fusermount -u FOLDER` ends that",
+       "Mount the folder where a sandbox's commands run, with sshfs. `fusermount -u FOLDER` ends "
+       "that",
        "paddock mount demo ~/demo",
-       {sandbox_option, {"[folder]", "Where (default: a new folder with its name)"}},
+       {sandbox_option,
+        {"[folder]", "Where (default: a new folder with its name)"},
+        flag("--host", "All of /workspace, as root")},
        &mount},
       {"ssh-config",
        "Print the entry that makes NAME.paddock a host for ssh and editors",
@@ -151,7 +186,7 @@ std::vector<Verb> ssh_verbs() {
       {"ssh-proxy",
        "Carry an ssh connection. ssh runs this for you",
        "ProxyCommand paddock ssh-proxy %h",
-       {{"host", "NAME.paddock, or an id"}},
+       {{"host", "NAME.paddock, or an id"}, flag("--find-user", "Only tell ssh whom to log in as")},
        &proxy},
   };
 }

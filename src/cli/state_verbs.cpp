@@ -61,6 +61,7 @@ Task<Result<int>> diff(Typed typed) {
   const auto reply = co_await call_once(typed, "sandbox_diff", arguments);
   if (!reply) co_return reply.error();
   if (member(*reply, "truncated") == true) remark("this is not all of it; narrow it with --path");
+  if (member(*reply, "note").is_string()) remark(cell(*reply, "note"));
   if (typed.has("patch") && !typed.json)
     co_return write_all(STDOUT_FILENO, harmless(cell(*reply, "patch"))) ? 0 : 1;
   std::vector<Strings> rows;

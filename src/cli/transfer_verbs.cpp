@@ -17,6 +17,7 @@ namespace fs = std::filesystem;
 struct Place {
   std::string sandbox;  // Empty on this machine.
   std::string path;
+  bool host = false;
 };
 
 Place place_of(const std::string& typed) {
@@ -37,7 +38,8 @@ Task<bool> is_folder(ClientPtr client, Place place) {
   std::error_code ignored;
   if (place.sandbox.empty()) co_return fs::is_directory(place.path, ignored);
   const auto entry =
-      co_await call(client, "file_stat", {{"sandbox", place.sandbox}, {"path", place.path}});
+      co_await call(client, "file_stat",
+                    {{"sandbox", place.sandbox}, {"path", place.path}, {"host", place.host}});
   co_return entry&& member(*entry, "type") == "directory";
 }
 
@@ -49,15 +51,17 @@ Task<Result<TransferView>> copy_between(ClientPtr client, Place from, Place to) 
   ProgressBar bar;
   const bool uploads = from.sandbox.empty();
   const Place& there = uploads ? to : from;
-  const client::Transfer transfer{invoker_of(client),         there.sandbox,        there.path,
-                                  (uploads ? from : to).path, interruption.token(), bar.sink()};
+  const client::Transfer transfer{
+      invoker_of(client),   there.sandbox, there.path, (uploads ? from : to).path,
+      interruption.token(), bar.sink(),    there.host};
   co_return co_await (uploads ? client::upload(transfer, client::FolderUpload::everything)
                               : client::download(transfer, inner));
 }
 
 Task<Result<int>> copy(Typed typed) {
-  const Place from = place_of(typed.text("source"));
-  const Place to = place_of(typed.text("destination"));
+  Place from = place_of(typed.text("source"));
+  Place to = place_of(typed.text("destination"));
+  from.host = to.host = typed.has("host");
   if (from.sandbox.empty() == to.sandbox.empty()) {
     co_return Error{Code::invalid_argument, "exactly one side must be in a sandbox",
                     "Write that one as NAME:PATH."};
@@ -111,7 +115,8 @@ std::vector<Verb> transfer_verbs() {
        "Copy a file or folder into a sandbox, or out of one",
        "paddock cp data.csv demo:\npaddock cp demo:/tmp/report ./report",
        {{"source", "PATH or NAME:PATH. FOLDER/. means what is in it"},
-        {"destination", "Likewise. In a sandbox, a relative path starts at /workspace"}},
+        {"destination", "Likewise. In a sandbox, a relative path starts where commands run"},
+        flag("--host", "As root in /workspace, and not as the profile's user in its workdir")},
        &copy},
       {"apply",
        "Merge a sandbox's changes into your folder",

@@ -44,6 +44,9 @@ Result<int> setup(const Typed& typed) {
   if (auto known = mcp::choose_toolsets(typed.text("tools")); !known) return known.error();
   Strings command{own_program(), "mcp"};
   if (typed.has("tools")) command.insert(command.end(), {"--tools", typed.text("tools")});
+  // Cursor starts a server in the home folder, and fills this in with the project that is open.
+  if (agent == "cursor")
+    command.insert(command.end(), {"--allow-dir", "${workspaceFolder}", "--never-home"});
   if (!typed.state_dir.empty())
     command.insert(command.end(), {"--state-dir", std::filesystem::absolute(typed.state_dir)});
 

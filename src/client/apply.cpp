@@ -7,7 +7,7 @@
 #include <set>
 
 #include "client/version.h"
-#include "trees/merge.h"
+#include "diffs/merge.h"
 #include "trees/walk.h"
 
 namespace paddock::client {
@@ -188,17 +188,18 @@ class Merge {
     const auto their_text = theirs.text();
     if (!old_text || !our_text || !their_text)
       return put_beside(path, theirs, local.absent() ? "deleted here" : "changed here too");
-    if (our_text->find(conflict_end(label_)) != std::string::npos)
+    if (has_conflict_marks(*our_text, label_))
       return did("conflict", "it still has conflict marks, and was left as it is");
 
-    const MergedText merged = merge_texts(*old_text, *our_text, *their_text, label_);
+    const auto merged = merge_texts(*old_text, *our_text, *their_text, label_);
+    if (!merged) return merged.error();
     const mode_t mode = merged_mode(base, local, theirs);
-    if (merged.text == *our_text && mode == (local.info().st_mode & 0777U)) return did("");
-    if (auto written = write(path, mode, [&](Draft& draft) { return draft.write(merged.text); });
+    if (merged->text == *our_text && mode == (local.info().st_mode & 0777U)) return did("");
+    if (auto written = write(path, mode, [&](Draft& draft) { return draft.write(merged->text); });
         !written)
       return written.error();
-    return merged.conflicts ? did("conflict", "both versions are in it, between marks")
-                            : did("merged");
+    return merged->conflicts ? did("conflict", "both versions are in it, between marks")
+                             : did("merged");
   }
 
   Outcome put_beside(const std::string& path, const Version& theirs, std::string_view why) {

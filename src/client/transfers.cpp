@@ -49,6 +49,7 @@ Task<Result<TransferView>> send(const Transfer& transfer, std::string_view opera
                                 json::object arguments, Pieces pieces, std::int64_t total) {
   arguments["sandbox"] = transfer.sandbox;
   arguments["path"] = transfer.path;
+  arguments["host"] = transfer.host;
   Meter meter(transfer, total);
   auto reply = co_await transfer.invoke(
       operation_named(operation), std::move(arguments),
@@ -161,7 +162,8 @@ Task<Result<TransferView>> download_file(Transfer transfer, json::value entry) {
     bytes += std::ssize(piece);
     return draft->write(piece);
   };
-  auto done = co_await receive(transfer, "content_get", {}, take, number_in(entry, "size"));
+  auto done = co_await receive(transfer, "content_get", {{"host", transfer.host}}, take,
+                               number_in(entry, "size"));
   if (done) done = draft->commit();
   if (!done) co_return done.error();
   co_return TransferView{.path = transfer.path, .local_path = place, .files = 1, .bytes = bytes};
@@ -200,14 +202,16 @@ Task<Result<TransferView>> upload(Transfer transfer, FolderUpload kind) {
 Task<Result<TransferView>> download(Transfer transfer, std::string inner) {
   if (auto allowed = check_destination(transfer.local_path + "/" + inner); !allowed)
     co_return allowed.error();
-  const json::object where{{"sandbox", transfer.sandbox}, {"path", transfer.path}};
+  const json::object where{
+      {"sandbox", transfer.sandbox}, {"path", transfer.path}, {"host", transfer.host}};
   auto entry =
       co_await transfer.invoke(operation_named("file_stat"), where, {.stop = transfer.stop});
   if (!entry) co_return entry.error();
   transfer.path = string_of(member(*entry, "path"));
   if (member(*entry, "type") != "directory")
     co_return co_await download_file(std::move(transfer), std::move(*entry));
-  co_return co_await receive_tree(transfer, "archive_get", {}, std::move(inner));
+  co_return co_await receive_tree(transfer, "archive_get", {{"host", transfer.host}},
+                                  std::move(inner));
 }
 
 Task<Result<TransferView>> apply(Transfer transfer, json::object arguments) {

@@ -16,6 +16,7 @@ struct Transfer {
   std::string local_path;
   std::stop_token stop;
   ByteProgress progress;
+  bool host = false;  // As root in the workspace.
 };
 
 enum class FolderUpload : std::uint8_t {

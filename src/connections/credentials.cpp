@@ -65,6 +65,17 @@ Grant Credentials::grant_of(const Caller& caller, const ConnectionConfig& config
       .value_or(Grant{});
 }
 
+Strings Credentials::values_for(const Caller& caller, const ConnectionConfig& config) const {
+  const Grant grant = grant_of(caller, config);
+  Strings values{grant.refresh_token, grant.client_secret};
+  std::erase(values, "");
+  Strings names{token_name(config.login), stand_in(caller, config), config.secret};
+  for (const auto& wish : config.secrets) names.push_back(wish.substr(0, wish.find(':')));
+  for (const auto& name : names)
+    std::ranges::move(leases_.values_of(caller, name), std::back_inserter(values));
+  return values;
+}
+
 Task<Result<std::string>> Credentials::named_secret(Caller caller, std::string name,
                                                     std::string url) {
   const Origin origin = Url::parse(url).value_or(Url{}).origin;

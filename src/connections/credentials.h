@@ -36,6 +36,8 @@ class Credentials {
   // It changes when one is removed that a session may have been opened with.
   [[nodiscard]] std::string fingerprint(const Caller& caller, const ConnectionConfig& config) const;
   [[nodiscard]] Grant grant_of(const Caller& caller, const ConnectionConfig& config) const;
+  // All that the connection's server is sent for the caller, and so could repeat.
+  [[nodiscard]] Strings values_for(const Caller& caller, const ConnectionConfig& config) const;
   // The connection's `secret`, for a request to `url`.
   Task<Result<std::string>> named_secret(Caller caller, std::string name, std::string url);
 

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "crypto/base64.h"
+#include "egress/dns_records.h"
 #include "net/sockets.h"
 
 namespace paddock {
@@ -63,6 +64,20 @@ Task<Result<bool>> Dialler::name_exists(EgressClient& client, std::string name) 
   const auto addresses = co_await look_up(client, *normal);
   if (!addresses && addresses.error().code != Code::not_found) co_return addresses.error();
   co_return addresses.has_value();
+}
+
+Task<Result<std::vector<std::string>>> Dialler::find_records(EgressClient& client, std::string name,
+                                                             int type) {
+  const auto normal = normal_host_name(name);
+  if (!normal) co_return Error{Code::not_found, "that is not a host name", {}};
+  // Two labels at most, or they could carry any amount of data past the rules.
+  std::string host = *normal;
+  for (int label = 0; label < 2 && host.starts_with('_'); ++label)
+    host.erase(0, host.find('.') + 1);
+  if (auto judged = client.policy.judge_name(host, std::nullopt); !judged)
+    co_return judged.error().during(fmt::format("A lookup of {} was blocked", *normal));
+  const auto turn = co_await client.lookups.acquire();
+  co_return co_await resolvers_.run([&] { return find_dns_records(*normal, type); });
 }
 
 Task<Result<std::vector<IpAddress>>> Dialler::permitted(EgressClient& client, std::string host,

@@ -33,6 +33,10 @@ class Dialler {
   // then refused with its port in the explanation.
   Task<Result<bool>> name_exists(EgressClient& client, std::string name);
 
+  // Of a service's name, such as _mongodb._tcp.HOST, it is HOST that the policy must allow.
+  Task<Result<std::vector<std::string>>> find_records(EgressClient& client, std::string name,
+                                                      int type);
+
   // An error says what was dialled and why it failed, for a command's note.
   Task<Result<std::shared_ptr<Descriptor>>> dial(EgressClient& client, std::string host,
                                                  std::uint16_t port);

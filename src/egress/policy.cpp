@@ -133,6 +133,48 @@ Result<> EgressPolicy::judge(const Destination& to, std::span<const IpAddress> o
   return not_allowed(not_listed, {to.name.empty() ? address : to.name, to.port});
 }
 
+bool EgressPolicy::has_rules_for_names() const {
+  return !public_by_default ||
+         std::ranges::any_of(deny, [](const auto& rule) { return !rule.range; });
+}
+
+Result<> EgressPolicy::judge_request(const HostPort& dialled, std::string_view authority) const {
+  if (authority.empty()) {
+    if (public_by_default || IpAddress::parse(dialled.host)) return {};
+    return Error{Code::denied, "the request names no host", "Send a Host header."};
+  }
+  const HostPort wanted = HostPort::parse(authority).value_or(HostPort{});
+  const auto address = IpAddress::parse(wanted.host);
+  const auto name = address ? wanted.host : normal_host_name(wanted.host);
+  if (!name) return Error{Code::denied, "that is not a host name", "Correct it."};
+
+  const auto covers = [&](const EgressRule& rule) {
+    return address ? rule.name == "*" || lists(rule, *address) : names(rule, *name);
+  };
+  for (const auto& rule : deny) {
+    if (covers(rule) && (!rule.port || rule.port == dialled.port || rule.port == wanted.port))
+      return denied_by(rule);
+  }
+  // Whatever the port, since through a proxy it is not the one that was dialled.
+  if (public_by_default || *name == dialled.host || std::ranges::any_of(allow, covers)) return {};
+  return not_allowed(not_listed, {*name, wanted.port ? wanted.port : dialled.port});
+}
+
+// Such a server goes by the Host header alone, which is encrypted. Clients of databases often send
+// no name, and those of HTTPS always do.
+Result<> EgressPolicy::judge_nameless_tls(const HostPort& dialled) const {
+  const auto address = IpAddress::parse(dialled.host);
+  if (!address) {
+    if (dialled.port != 443) return {};
+    return Error{Code::denied, "its TLS handshake names no server",
+                 "Have the client send one (SNI)."};
+  }
+  const auto opens = [&](const auto& rule) { return lists(rule, *address); };
+  if (std::ranges::any_of(allow, opens)) return {};
+  return not_allowed("its TLS handshake names no server, and the profile has rules for names",
+                     dialled);
+}
+
 bool matches(const EgressRule& rule, const Destination& to) {
   return on_port(rule, to.port) &&
          (names(rule, to.name) || lists(rule, to.address) || lists(rule, unwrapped(to.address)));

@@ -50,6 +50,13 @@ struct EgressPolicy {
   // After DNS. `deny` wins. A special address is opened only by a rule that lists it, because
   // whoever owns a name decides what it resolves to.
   [[nodiscard]] Result<> judge(const Destination& to, std::span<const IpAddress> own) const;
+
+  // One address may serve many sites, and a client says which one it wants. These judge that, for
+  // a connection that was let through to `dialled`.
+  [[nodiscard]] bool has_rules_for_names() const;
+  // `authority` is HOST or HOST:PORT as the client wrote it. Empty for a request that has none.
+  [[nodiscard]] Result<> judge_request(const HostPort& dialled, std::string_view authority) const;
+  [[nodiscard]] Result<> judge_nameless_tls(const HostPort& dialled) const;
 };
 
 // Allows every address, private ones too. Only for a URL that stands in the settings file.

@@ -15,6 +15,7 @@ Task<Result<json::value>> invoke_inside(const Services& services, Caller owner,
                                         std::string sandbox_id, const Operation& operation,
                                         json::value arguments, Observer observer) {
   arguments.as_object()["sandbox"] = sandbox_id;
+  observer.from_inside = true;
   return invoke(services, std::move(owner), operation, std::move(arguments), std::move(observer));
 }
 
@@ -44,12 +45,12 @@ Task<> handle(const Services& services, std::string sandbox_id, http::Exchange& 
         http::text_response({Code::not_found, "there is nothing here",
                              R"(Use: curl -X POST "$PADDOCK_IDENTITY_URL?audience=NAME".)"}));
   }
-  json::object arguments{{"sandbox", sandbox_id}};
+  json::object arguments;
   for (const auto& [name, value] : exchange.target().query) arguments.emplace(name, value);
   const Caller owner =
       services.accounts.acting_for(sandbox->record.workspace, sandbox->record.owner);
-  const auto minted =
-      co_await invoke(services, owner, operation_named("sandbox_token"), std::move(arguments), {});
+  const auto minted = co_await invoke_inside(
+      services, owner, sandbox_id, operation_named("sandbox_token"), std::move(arguments), {});
   if (!minted) co_return co_await exchange.respond(http::text_response(minted.error()));
   co_await exchange.respond(
       {200, {{{"Content-Type", "application/jwt"}}}, text_in(*minted, "token")});

@@ -35,7 +35,7 @@ Result<> check_host_and_origin(const http::Headers& headers,
 }
 
 Task<> FrontDoor::serve_signed(http::Exchange& exchange, const std::string& token) {
-  auto call = verify_call(services_.signer, token);
+  auto call = verify_call(services_.signer, services_.accounts, token);
   if (!call) return exchange.respond(http::error_response(call.error()));
   const Operation& operation = operation_named(call->operation);
   if (exchange.method() != operation.method()) {

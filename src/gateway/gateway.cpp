@@ -49,21 +49,24 @@ Task<Error> run_gateway(GatewayStart start) {
   if (!traits->no_memory.empty()) log("forks and sleep keep only files: {}", traits->no_memory);
 
   Sandboxes sandboxes(**store, host, *traits, start.settings.profiles, start.settings.pool_size);
-  const auto signer = co_await Signer::load(**store);
+  Vault vault(**store, start.vault_key);
+  if (auto loaded = co_await vault.load(); !loaded) co_return loaded.error();
+  Keyring keyring(**store, start.vault_key);
+  if (auto loaded = co_await keyring.load(); !loaded) co_return loaded.error();
+  const auto signer = co_await Signer::load(keyring);
   if (!signer) co_return signer.error();
   const Settings& settings = start.settings;
   const std::string url = settings.public_url ? settings.public_url->text() : start.url;
   Shares shares(sandboxes, accounts, *signer, share_addresses(settings));
   Artifacts artifacts(**store, start.folder + "/artifacts");
-  Links links(sandboxes, artifacts, *signer);
-  Identity identity(**store, url);
+  Links links(sandboxes, accounts, artifacts, *signer);
+  Identity identity(keyring, url);
   Batch batch(**store);
   History history(**store, batch, settings.history_retention);
   Skills skills(**store, history);
   Audit audit(**store, batch);
-  Vault vault(**store, start.vault_key);
-  Leases leases(sandboxes.profiles, vault, audit, settings.resolvers);
-  SecretProxy proxy(**store, leases, start.outward);
+  Leases leases(sandboxes.profiles, sandboxes.registry, vault, keyring, audit, settings.resolvers);
+  SecretProxy proxy(keyring, leases, start.outward);
   leases.authority = std::bind_front(&SecretProxy::certificate, &proxy);
   WebClient trusted(sandboxes.links.dialler, start.outward, unrestricted_egress());
   WebClient pages(sandboxes.links.dialler, start.outward, settings.fetch.egress);
@@ -82,16 +85,17 @@ Task<Error> run_gateway(GatewayStart start) {
   Activity activity;
   Metrics metrics;
   Invitations invitations(accounts);
-  const Services services{url,      sandboxes,    *signer, shares, artifacts, links,   identity,
-                          history,  skills,       audit,   vault,  leases,    search,  fetch,
-                          accounts, environments, meter,   broker, activity,  metrics, invitations};
+  const Services services{url,    sandboxes, keyring, *signer,    shares,       artifacts,
+                          links,  identity,  history, skills,     audit,        vault,
+                          leases, search,    fetch,   accounts,   environments, meter,
+                          broker, activity,  metrics, invitations};
   sandboxes.links.dialler.proxy = settings.upstream_proxy;
   sandboxes.workspace_defaults = settings.workspaces;
   sandboxes.links.amenities = back_door(services, proxy);
 
   auto loaded = co_await artifacts.load();
-  if (loaded) loaded = co_await identity.load();
-  if (loaded) loaded = co_await vault.load();
+  if (loaded) loaded = identity.load();
+  if (loaded) loaded = co_await audit.load();
   if (loaded) loaded = co_await search.load();
   if (loaded) loaded = co_await sandboxes.hosts.load();
   if (loaded) loaded = co_await sandboxes.images.load();

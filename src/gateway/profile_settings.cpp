@@ -3,7 +3,7 @@
 #include "accounts/caller.h"
 #include "base/process.h"
 #include "gateway/settings_readers.h"
-#include "operations/arguments.h"
+#include "sandboxes/workplace.h"
 #include "secrets/leases.h"
 
 namespace paddock {
@@ -26,6 +26,7 @@ void read_hooks(SettingsTable& table, std::string_view key, std::vector<Hook>& h
       },
       [&](SettingsTable& entry) {
         read_wishes(entry, hooks.emplace_back().secrets);
+        entry.flag("host", hooks.back().host);
         read_command(entry, hooks.back().command);
       });
   if (hooks.size() > 50)

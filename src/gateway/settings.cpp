@@ -76,7 +76,15 @@ void read_oidc(SettingsTable& table, OidcSettings& oidc) {
   table.text("claim", oidc.claim);
   table.text("workspace",
              [&](const std::string& text) { return check_name(oidc.workspace = text); });
-  table.each_text("domains", each_into(oidc.domains));
+  table.each_text("domains", [&](const std::string& text) -> Result<> {
+    const std::string_view typed = trim(text);
+    const auto domain = normal_host_name(typed.substr(typed.starts_with('@') ? 1 : 0));
+    if (!domain)
+      return Error{Code::invalid_argument, quote(text) + " is not a domain",
+                   R"(Write it like "example.com".)"};
+    oidc.domains.push_back(*domain);
+    return {};
+  });
   table.finish();
   if (oidc.issuer.empty() || oidc.client_id.empty())
     table.check(Error{Code::invalid_argument, "the provider is not described",
@@ -84,6 +92,11 @@ void read_oidc(SettingsTable& table, OidcSettings& oidc) {
   if (oidc.workspace.empty() && !oidc.domains.empty())
     table.check(Error{Code::invalid_argument, "domains says who is added to a workspace",
                       "Give workspace too."});
+  if (!oidc.workspace.empty() && oidc.domains.empty())
+    table.check(Error{
+        Code::invalid_argument,
+        "workspace without domains would let in anyone who has an account at the provider",
+        R"(Add domains = ["example.com"], or leave workspace out and add people with `paddock user add`.)"});
 }
 
 void read_settings(SettingsTable& root, Settings& settings) {

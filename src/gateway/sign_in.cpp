@@ -69,7 +69,8 @@ Task<Result<http::Response>> SignIn::begin(Target target) {
       page->with({{"response_type", "code"},
                   {"client_id", settings_.client_id},
                   {"redirect_uri", services_.url + "/auth/callback"},
-                  {"scope", settings_.claim == "email" ? "openid email" : "openid profile"},
+                  {"scope", fmt::format("openid{}{}", settings_.needs_email() ? " email" : "",
+                                        settings_.claim == "email" ? "" : " profile")},
                   {"nonce", nonce},
                   {"state",
                    services_.signer.sign("oidc", state, unix_ms() + Milliseconds(15min).count())},
@@ -78,7 +79,7 @@ Task<Result<http::Response>> SignIn::begin(Target target) {
           .text());
 }
 
-Task<Result<std::string>> SignIn::identify(Target target, std::string nonce) {
+Task<Result<SignedIn>> SignIn::identify(Target target, std::string nonce) {
   if (target.parameter("code").empty())
     co_return oauth::refusal({{"error", target.parameter("error")},
                               {"error_description", target.parameter("error_description")}});
@@ -108,61 +109,85 @@ Task<Result<std::string>> SignIn::identify(Target target, std::string nonce) {
   auto claims = claims_of(text_in(*tokens, "id_token"), provider->text("issuer"), client.id, nonce);
   if (!claims) co_return claims.error();
 
-  if (const auto more = oauth::endpoint(provider->text("userinfo_endpoint"));
-      more && text_in(*claims, settings_.claim).empty()) {
+  const bool lacks_some = text_in(*claims, settings_.claim).empty() ||
+                          (settings_.needs_email() && member(*claims, "email_verified").is_null());
+  if (const auto more = oauth::endpoint(provider->text("userinfo_endpoint")); more && lacks_some) {
     const WebRequest request{
         .url = *more,
         .headers = {{{"Authorization", "Bearer " + text_in(*tokens, "access_token")}}}};
     const auto response = co_await web_.send(request, mib);
-    if (response && text_in(response->document(), "sub") == text_in(*claims, "sub"))
-      claims = response->document();
+    const json::value told = response ? response->document() : json::value();
+    if (told.is_object() && member(told, "sub") == member(*claims, "sub")) {
+      for (const std::string& key : {settings_.claim, std::string("email")}) {
+        if (!member(told, key).is_null()) claims->as_object()[key] = member(told, key);
+      }
+      // Of that address, and of no other.
+      if (member(told, "email").is_string())
+        claims->as_object()["email_verified"] = member(told, "email_verified");
+    }
   }
-  if (text_in(*claims, settings_.claim).empty() ||
-      (settings_.claim == "email" &&
-       !decode<bool>(member(*claims, "email_verified")).value_or(true))) {
-    co_return Error{Code::denied, "the provider gives no verified " + settings_.claim + " for you",
-                    "Ask an administrator."};
-  }
-  co_return person_name(text_in(*claims, settings_.claim));
+  co_return person_in(*claims, settings_);
 }
 
-Task<Result<Caller>> SignIn::find_person(std::string name, std::string workspace) {
-  Accounts& accounts = services_.accounts;
-  const Error unknown{Code::denied, name + " has no place in this gateway",
-                      "An administrator can run `paddock user add`."};
+// A person is known by their account at the provider, and only before their first sign-in by name.
+Result<Caller> SignIn::place_of(const SignedIn& person, const std::string& workspace) const {
+  const Accounts& accounts = services_.accounts;
+  Error refusal{Code::denied, person.name + " has no place in this gateway",
+                "An administrator can run `paddock user add`."};
   // These are the people at the gateway's own socket.
-  if (name == "admin" || name.starts_with("uid-")) co_return unknown;
-  Names places;
-  for (const auto& entry : accounts.people.all()) {
-    if (entry.first.second == name && (workspace.empty() || entry.first.first == workspace))
-      places.emplace_back(entry.first.first);
+  if (person.name == "admin" || person.name.starts_with("uid-")) return refusal;
+
+  StringMap places;  // Their name in each workspace.
+  std::set<std::string> closed;
+  for (const auto& [key, account] : accounts.provider_accounts.all()) {
+    const auto& [where, name] = key;
+    const bool is_theirs = account.issuer == person.issuer && account.subject == person.subject;
+    if (is_theirs && !account.removed) places[where] = name;
+    if (is_theirs || name == person.name) closed.insert(where);
+    if (!is_theirs && !account.removed && name == person.name) {
+      refusal = {Code::denied, "another account at the provider has signed in as " + name,
+                 "If that was yours, an administrator can run `paddock user set --reset-sign-in`."};
+    }
   }
-  const bool is_colleague =
-      settings_.domains.empty() || std::ranges::any_of(settings_.domains, [&](const auto& domain) {
-        return name.ends_with("@" + lowercase(domain));
-      });
+  for (const auto& [key, listed] : accounts.people.all()) {
+    const bool is_unclaimed = accounts.provider_accounts.find(key.first, key.second) == nullptr;
+    if (key.second == person.name && is_unclaimed) places.emplace(key.first, person.name);
+  }
   // It counts even if they are in another, or any administrator could draw newcomers into their
   // own.
-  const bool may_join = is_colleague && accounts.workspace(settings_.workspace) &&
-                        (workspace.empty() || workspace == settings_.workspace) &&
-                        accounts.people.find(settings_.workspace, name) == nullptr;
-  if (may_join) places.emplace_back(settings_.workspace);
-  if (places.empty()) co_return unknown;
-  if (places.size() > 1)
-    co_return Error{Code::conflict, name + " can be in several workspaces",
-                    "Add --workspace, with one of: " + join(places, ", ") + "."};
-  if (!may_join) co_return Caller{std::string(places[0]), name};
-  if (auto added = co_await accounts.people.put(settings_.workspace, name, {name}); !added)
-    co_return added.error();
-  co_return Caller{settings_.workspace, name};
+  if (person.in_domains && accounts.workspace(settings_.workspace) &&
+      !closed.contains(settings_.workspace))
+    places.emplace(settings_.workspace, person.name);
+
+  if (!workspace.empty())
+    std::erase_if(places, [&](const auto& place) { return place.first != workspace; });
+  if (places.empty()) return refusal;
+  if (places.size() == 1) return Caller{places.begin()->first, places.begin()->second};
+  return Error{Code::conflict, person.name + " can be in several workspaces",
+               "Add --workspace, with one of: " + join(keys_of(places), ", ") + "."};
+}
+
+Task<Result<Caller>> SignIn::admit(SignedIn person, std::string workspace) {
+  Accounts& accounts = services_.accounts;
+  const auto turn = co_await accounts.editing.acquire();
+  const auto who = place_of(person, workspace);
+  if (!who) co_return who;
+  if (accounts.people.find(who->workspace, who->person) == nullptr) {
+    if (auto added = co_await accounts.people.put(who->workspace, who->person, {who->person});
+        !added)
+      co_return added.error();
+  }
+  const auto known = co_await accounts.provider_accounts.put(
+      who->workspace, who->person, {person.issuer, person.subject}, SIZE_MAX);
+  co_return known ? who : known.error();
 }
 
 Task<Result<http::Response>> SignIn::finish(Target target) {
   const auto state = services_.signer.verify("oidc", target.parameter("state"), unix_ms());
   if (!state) co_return state.error();
-  const auto name = co_await identify(target, text_in(*state, "nonce"));
-  const auto who = name ? co_await find_person(*name, text_in(*state, "workspace"))
-                        : Result<Caller>(name.error());
+  const auto person = co_await identify(target, text_in(*state, "nonce"));
+  const auto who = person ? co_await admit(*person, text_in(*state, "workspace"))
+                          : Result<Caller>(person.error());
   Form outcome;
   if (who) {
     const json::object claims{{"workspace", who->workspace},

@@ -2,19 +2,11 @@
 
 #include "base/ids.h"
 #include "egress/oauth.h"
+#include "gateway/oidc_claims.h"
 #include "net/http_server.h"
 #include "operations/services.h"
 
 namespace paddock {
-
-struct OidcSettings {
-  std::string issuer;  // Empty if there is none.
-  std::string client_id;
-  std::string secret;  // Its name in the default workspace's vault.
-  std::string claim = "email";
-  std::string workspace;  // Where a person who is not yet known is added.
-  Strings domains;
-};
 
 // The routes below /auth, which turn a sign-in at the company's provider, or an invitation to the
 // console, into a key.
@@ -32,8 +24,9 @@ class SignIn {
   Task<Result<oauth::Issuer>> issuer();
   Task<Result<http::Response>> begin(Target target);
   Task<Result<http::Response>> finish(Target target);
-  Task<Result<std::string>> identify(Target target, std::string nonce);
-  Task<Result<Caller>> find_person(std::string name, std::string workspace);
+  Task<Result<SignedIn>> identify(Target target, std::string nonce);
+  [[nodiscard]] Result<Caller> place_of(const SignedIn& person, const std::string& workspace) const;
+  Task<Result<Caller>> admit(SignedIn person, std::string workspace);
   Task<Result<http::Response>> redeem(http::Exchange& exchange);
   Task<Result<http::Response>> redeem_invitation(http::Exchange& exchange);
   Task<http::Response> welcome(Caller who, std::string key);

@@ -32,10 +32,7 @@ void prepare_system_files() {
   std::ignore = make_folder("/etc/profile.d");
   ensure("/etc/profile.d/00-paddock.sh",
          "# /etc/profile has just reset PATH. Restore the one that the command was given.\n"
-         "PATH=${PADDOCK_PATH:-$PATH}\n"
-         "# An ssh login begins where commands run.\n"
-         "if [ -d \"${PADDOCK_LOGIN_DIR:-}\" ]; then cd \"$PADDOCK_LOGIN_DIR\"; fi\n"
-         "unset PADDOCK_LOGIN_DIR\n");
+         "PATH=${PADDOCK_PATH:-$PATH}\n");
 }
 
 void record_hostname(const std::string& hostname) {

@@ -1,14 +1,17 @@
 #include "guest/container.h"
 
+#include <arpa/inet.h>
 #include <fcntl.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
 #include <csignal>
+#include <thread>
 
 #include "base/files.h"
 #include "base/process.h"
 #include "base/stream.h"
+#include "trees/ignore_process.h"
 #include "trees/packer.h"
 #include "trees/unpacker.h"
 
@@ -61,6 +64,32 @@ Result<> attach() {
   ::shutdown(socket.get(), SHUT_RDWR);
   if (child > 0) ::kill(child, SIGKILL);
   return copied;
+}
+
+// A cluster may apply its policies a moment after a pod has started.
+Result<> probe(const std::string& address, const std::string& port) {
+  sockaddr_in6 six{.sin6_family = AF_INET6,
+                   .sin6_port = htons(static_cast<std::uint16_t>(parse_integer(port).value_or(0)))};
+  sockaddr_in four{.sin_family = AF_INET, .sin_port = six.sin6_port};
+  const bool is_four = ::inet_pton(AF_INET, address.c_str(), &four.sin_addr) == 1;
+  if (!is_four && ::inet_pton(AF_INET6, address.c_str(), &six.sin6_addr) != 1)
+    return Error{Code::invalid_argument, quote(address) + " is not an address", {}};
+
+  const auto is_blocked = [&] {
+    const Fd socket(::socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM, 0));
+    const timeval limit{.tv_sec = 3, .tv_usec = 0};
+    ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
+    const int status =
+        is_four ? ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&four), sizeof four)
+                : ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&six), sizeof six);
+    return socket && status != 0;
+  };
+  // Few enough that the listener's queue holds them all, or that would pass for a block.
+  for (int attempt = 0; attempt < 6; ++attempt) {
+    if (is_blocked()) return {};
+    std::this_thread::sleep_for(500ms);
+  }
+  return Error{Code::denied, "the connection was made", {}};
 }
 
 Result<> install() {
@@ -127,7 +156,10 @@ wire::ReadCounters::Reply read_counters() {
           counter("pids/pids.events", "max")};
 }
 
-std::optional<Result<>> run_errand(std::string_view mode) {
+std::optional<Result<>> run_errand(const Strings& arguments) {
+  const std::string mode = arguments.empty() ? "" : arguments[0];
+  if (mode == "--probe" && arguments.size() == 3) return probe(arguments[1], arguments[2]);
+  if (mode == match_ignored_option) return serve_ignore_queries();
   if (mode == "--install") return install();
   if (mode == "--attach") return attach();
   if (mode != "--pack" && mode != "--unpack") return std::nullopt;

@@ -3,6 +3,7 @@
 // What the guest does only in a container of Docker or Kubernetes.
 
 #include "base/fd.h"
+#include "base/process.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock::guest {
@@ -21,6 +22,8 @@ wire::ReadCounters::Reply read_counters();
 //   --attach    connects its standard streams to the guest
 //   --pack      writes the workspace as a tar archive
 //   --unpack    reads such an archive into the workspace
-std::optional<Result<>> run_errand(std::string_view mode);
+//   --probe ADDRESS PORT   succeeds if it is kept from connecting there
+//   --match-ignored        answers an `IgnoreProcess`
+std::optional<Result<>> run_errand(const Strings& arguments);
 
 }  // namespace paddock::guest

@@ -12,7 +12,12 @@ using namespace std::string_view_literals;
 
 constexpr std::size_t header_bytes = 12;
 constexpr std::uint32_t first_address = (198U << 24U) | (18U << 16U) | 1U;
-constexpr auto type_a_class_in = "\0\1\0\1"sv;
+constexpr std::size_t type_and_class_bytes = 4;
+constexpr std::size_t max_answer_bytes = 4096;
+
+std::string two_bytes(std::size_t number) {
+  return {static_cast<char>(number >> 8U), static_cast<char>(number)};
+}
 
 }  // namespace
 
@@ -30,28 +35,31 @@ std::optional<DnsQuery> parse_dns_query(std::string_view packet) {
     name.append(name.empty() ? "" : ".").append(label);
     at += 1 + length;
   }
-  const std::size_t end = at + 1 + type_a_class_in.size();
+  const std::size_t end = at + 1 + type_and_class_bytes;
   if (end > packet.size() || name.size() > 253) return std::nullopt;
   return DnsQuery{.name = lowercase(name),
-                  .wants_ipv4 = packet.substr(at + 1, 4) == type_a_class_in,
+                  .type = static_cast<std::uint16_t>(wire::read_u32(packet.substr(at + 1)) >> 16U),
                   .echo = std::string(packet.substr(0, end))};
 }
 
-std::string dns_answer(const DnsQuery& query, DnsStatus status, std::uint32_t address) {
+std::string dns_answer(const DnsQuery& query, DnsStatus status,
+                       const std::vector<std::string>& records) {
   constexpr std::uint32_t ttl_seconds = 60;
-  const bool has_record = status == DnsStatus::ok && query.wants_ipv4;
 
   std::string packet = query.echo;
   packet[2] = static_cast<char>(0x80U | (static_cast<unsigned char>(packet[2]) & 1U));
   packet[3] = static_cast<char>(0x80U | static_cast<unsigned>(status));
-  packet.replace(6, 6, has_record ? "\0\1\0\0\0\0"sv : "\0\0\0\0\0\0"sv);
-  if (has_record) {
-    packet += "\xc0\x0c";  // Points to the name in the question.
-    packet += type_a_class_in;
-    wire::append_u32(packet, ttl_seconds);
-    packet += "\0\4"sv;
-    wire::append_u32(packet, address);
+  std::size_t count = 0;
+  for (const auto& data : records) {
+    std::string record = "\xc0\x0c";  // Points to the name in the question.
+    record += query.echo.substr(query.echo.size() - type_and_class_bytes);
+    wire::append_u32(record, ttl_seconds);
+    record += two_bytes(data.size()) + data;
+    if (packet.size() + record.size() > max_answer_bytes) break;
+    packet += record;
+    ++count;
   }
+  packet.replace(6, 6, two_bytes(count).append(4, '\0'));
   return packet;
 }
 

@@ -13,7 +13,7 @@ namespace paddock::guest {
 
 struct DnsQuery {
   std::string name;  // Lowercase, without the final dot.
-  bool wants_ipv4 = false;
+  std::uint16_t type = 0;
   std::string echo;  // The header and the question, which an answer repeats.
 };
 
@@ -22,8 +22,12 @@ enum class DnsStatus : std::uint8_t { ok = 0, failure = 2, no_such_name = 3 };
 // Empty for anything but one well-formed question.
 std::optional<DnsQuery> parse_dns_query(std::string_view packet);
 
-// The address is included only if the query asks for one.
-std::string dns_answer(const DnsQuery& query, DnsStatus status, std::uint32_t address = 0);
+inline constexpr std::uint16_t dns_address_type = 1;
+
+// Each of `records` is the data of one, of the type that was asked for. Those that do not fit in
+// 4 KiB are left out.
+std::string dns_answer(const DnsQuery& query, DnsStatus status,
+                       const std::vector<std::string>& records = {});
 
 // Gives each name an address in 198.18.0.0/16, a range that is never routed, so that a connection
 // reveals the name that was meant. When the table is full, the oldest name gives way.

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <deque>
@@ -17,7 +18,7 @@ namespace fs = std::filesystem;
 
 constexpr std::size_t max_entries = 2000;
 constexpr std::size_t max_listing_bytes = 256 * kib;
-constexpr auto missing_remedy = "Check the path; a relative one starts at /workspace.";
+constexpr auto missing_remedy = "Check the path; a relative one starts where commands run.";
 
 // Opening a FIFO or a device could block the guest for ever.
 Result<> expect_regular(const std::string& path, const struct stat& info) {
@@ -85,6 +86,8 @@ Result<Draft> begin_file(const std::string& path, std::optional<mode_t> mode) {
   struct stat old{};
   if (::stat(target->c_str(), &old) != 0) return Draft::at(*target, mode.value_or(0644));
   if (auto regular = expect_regular(path, old); !regular) return regular.error();
+  // A rename would replace even a file that its user may not write.
+  if (::faccessat(AT_FDCWD, target->c_str(), W_OK, AT_EACCESS) != 0) return os_error("write", path);
   return Draft::at(*target, mode.value_or(old.st_mode & 07777U), {old.st_uid, old.st_gid});
 }
 

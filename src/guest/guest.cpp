@@ -7,12 +7,20 @@
 #include "guest/files.h"
 #include "guest/ports.h"
 #include "guest/transfers.h"
+#include "guest/user_rights.h"
 
 namespace paddock::guest {
 namespace {
 
-// An edit carries two texts, each as large as a file.
-constexpr std::size_t max_request_bytes = 3 * wire::max_file_bytes;
+// All that a request to the gateway can hold, and what the gateway adds.
+constexpr std::size_t max_request_bytes = 66 * mib;
+
+template <class Request>
+Result<typename Request::Reply> perform_as_user(const Request& request) {
+  const auto account = account_named(request.user);
+  if (!account) return account.error();
+  return as_account(*account, [&] { return perform(request); });
+}
 
 Error abandoned() { return {Code::cancelled, "the caller has gone", {}}; }
 
@@ -51,8 +59,14 @@ Guest::Guest(Sockets sockets)
   service_.on<ListJobs>(
       [this](auto, auto&) { return ready<Result<ListJobs::Reply>>(jobs_.list()); });
 
-  service_.on<ReadFile>([](const auto& request, auto&) { return ready(perform(request)); });
-  service_.on<ListFiles>([](const auto& request, auto&) { return ready(perform(request)); });
+  service_.on<AddNote>([this](const auto& request, auto&) {
+    jobs_.add_note(request.text);
+    return ready<Result<Empty>>(Empty{});
+  });
+  const auto look = [](const auto& request, auto&) { return ready(perform_as_user(request)); };
+  service_.on<ReadFile>(look);
+  service_.on<ListFiles>(look);
+  service_.on<StatFile>(look);
   service_.on<ReadSetup>(std::bind_front(&Setup::read, &setup_));
   service_.on<RunHook>(std::bind_front(&Guest::run_hook, this));
   service_.on<RunCell>(std::bind_front(&Guest::run_cell, this));
@@ -64,7 +78,6 @@ Guest::Guest(Sockets sockets)
   service_.on<ReadCounters>(
       [](auto, auto&) { return ready<Result<ReadCounters::Reply>>(read_counters()); });
   service_.on<ConnectPort>(&connect_to_port);
-  service_.on<StatFile>([](const auto& request, auto&) { return ready(perform(request)); });
   service_.on<SendFile>(&send_file);
   service_.on<SendTree>(&send_tree);
   service_.on<ReceiveFile>(std::bind_front(&Guest::take_in<ReceiveFile>, this));
@@ -133,7 +146,7 @@ template <class Request>
 Task<Result<typename Request::Reply>> Guest::change_file(Request request, wire::Incoming& call) {
   co_await wait_for_resume(*call.channel);
   if (call.channel->closed()) co_return abandoned();
-  co_return perform(request);
+  co_return perform_as_user(request);
 }
 
 template <class Request>

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 #include <sys/ioctl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
@@ -36,13 +37,14 @@ std::string spool_path(const std::string& id, std::size_t stream) {
 
 Job::Job(const wire::RunJob& request, Supervised process, Attachment attachment, Tap tap)
     : state_{.id = request.id,
-             .command = one_line(request.command, 200),
+             .command = one_line(request.script ? request.script->data : request.command, 200),
              .started_unix_ms = unix_ms()},
       supervisor_(process.supervisor),
       has_terminal_(request.terminal.has_value()),
       reports_(std::make_unique<Descriptor>(std::move(process.reports))),
       tap_(std::move(tap)),
       spares_descendants_(request.spare_descendants),
+      has_script_(request.script.has_value()),
       outputs_{
           {{std::make_unique<Descriptor>(std::move(process.out)), Spool(spool_path(id(), 0))},
            {std::make_unique<Descriptor>(std::move(process.err)), Spool(spool_path(id(), 1))}}} {
@@ -128,6 +130,7 @@ void Job::keep(Output& output, std::string_view bytes) {
   if (output.masker && !running()) return;
   const std::string masked = output.masker ? output.masker->pass(bytes) : "";
   if (output.masker) bytes = masked;
+  state_.masked = state_.masked || (output.masker && output.masker->has_masked());
   output.spool.append(bytes);
   if (tap_) tap_(&output == &outputs_[1], bytes);
 }
@@ -148,9 +151,11 @@ void Job::end(int exit_code) {
   drain();
   if (lease_ && has_processes()) kill_descendants(supervisor_);
   lease_.reset();
+  if (has_script_) ::unlink(wire::script_path(id()).c_str());
   for (Output& output : outputs_) {
     if (auto masker = std::exchange(output.masker, std::nullopt)) {
       keep(output, masker->finish());
+      state_.masked = state_.masked || masker->has_masked();
       output.masker.emplace();
     }
   }

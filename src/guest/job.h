@@ -83,6 +83,7 @@ class Job : public std::enable_shared_from_this<Job> {
   std::unique_ptr<LeaseFolder> lease_;
   std::function<void()> on_end_;
   bool spares_descendants_ = false;
+  bool has_script_ = false;
   Semaphore feeding_;
   std::array<Output, 2> outputs_;
   std::array<std::int64_t, 2> final_totals_{};

@@ -2,12 +2,14 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <functional>
 
 #include "base/files.h"
 #include "guest/files.h"
+#include "guest/user_rights.h"
 
 namespace paddock::guest {
 namespace {
@@ -18,6 +20,12 @@ constexpr std::int64_t max_finished_bytes = 256 * mib;
 constexpr auto room_remedy = "Kill a job to make room, or use a profile with higher limits.";
 
 Task<> kill(std::shared_ptr<Job> job) { co_await job->kill(); }
+
+Result<> save_script(const wire::RunJob& request, const std::optional<Account>& owner) {
+  if (!request.script) return {};
+  return replace_file(wire::script_path(request.id), request.script->data, 0600,
+                      owner ? Owner{owner->user, owner->group} : Owner{});
+}
 
 Error explain_start(Error error) {
   if (error.code == Code::exhausted) {
@@ -49,13 +57,12 @@ Result<Program> Jobs::plan(const wire::RunJob& request) const {
   if (!request.argv.empty()) program.argv = request.argv;
 
   StringMap variables = request.environment;
-  if (!request.user.empty()) {
-    const auto account =
-        find_account(request.user, text_of_file("/etc/passwd"), text_of_file("/etc/group"));
-    if (!account) return account.error();
+  auto named = account_named(request.user);
+  if (!named) return named.error();
+  program.account = std::move(*named);
+  if (const auto& account = program.account) {
     variables.insert(
         {{"HOME", account->home}, {"USER", account->name}, {"LOGNAME", account->name}});
-    program.account = *account;
   }
   variables.insert(environment_.begin(), environment_.end());
   variables["PWD"] = cwd;
@@ -80,8 +87,12 @@ Task<Result<std::shared_ptr<Job>>> Jobs::start(wire::RunJob request, Attachment 
   auto folder =
       request.lease ? LeaseFolder::make(request.id, *request.lease, program->account) : nullptr;
   if (!folder) co_return folder.error();
+  if (auto saved = save_script(request, program->account); !saved) co_return saved.error();
   auto process = start_supervised(*program);
-  if (!process) co_return explain_start(process.error());
+  if (!process) {
+    ::unlink(wire::script_path(request.id).c_str());
+    co_return explain_start(process.error());
+  }
 
   const auto job = std::make_shared<Job>(request, std::move(*process), attachment, std::move(tap));
   if (request.lease) job->hold(std::move(*folder), request.lease->masked);

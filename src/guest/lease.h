@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "guest/account.h"
+#include "base/passwd.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock::guest {

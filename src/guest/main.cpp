@@ -72,7 +72,7 @@ int run(std::string_view mode) {
 
 int main(int argc, char** argv) {
   const std::string_view mode = argc > 1 ? argv[1] : "";
-  if (const auto done = paddock::guest::run_errand(mode))
+  if (const auto done = paddock::guest::run_errand({argv + 1, argv + argc}))
     return *done ? 0 : paddock::guest::fail(done->error().text());
   return paddock::guest::run(mode);
 }

@@ -50,14 +50,41 @@ Task<> Network::serve_dns() {
   }
 }
 
-Task<> Network::answer(DnsQuery query, sockaddr_in client) {
+Task<std::string> Network::address_answer(DnsQuery query) {
   std::uint32_t address = INADDR_LOOPBACK;
   DnsStatus status = DnsStatus::ok;
   if (query.name != "localhost" && !query.name.ends_with(".localhost")) {
     if (!names_.knows(query.name)) status = co_await look_up(query.name);
     if (status == DnsStatus::ok) address = names_.address_of(query.name);
   }
-  const std::string packet = dns_answer(query, status, address);
+  std::vector<std::string> records;
+  if (status == DnsStatus::ok && query.type == dns_address_type)
+    wire::append_u32(records.emplace_back(), address);
+  co_return dns_answer(query, status, records);
+}
+
+Task<std::string> Network::records_answer(DnsQuery query) {
+  ++lookups_;
+  const Undo count_down([&] { --lookups_; });
+  const auto channel = co_await uplink_.open();
+  if (!channel) co_return dns_answer(query, DnsStatus::failure);
+  const auto found = co_await wire::call(*channel, wire::FindRecords{query.name, query.type});
+  if (!found) {
+    const Code code = found.error().code;
+    if (code == Code::denied) add_note_(found.error().text());
+    co_return dns_answer(query, code == Code::denied || code == Code::not_found
+                                    ? DnsStatus::no_such_name
+                                    : DnsStatus::failure);
+  }
+  std::vector<std::string> records;
+  for (const Bytes& record : *found) records.push_back(record.data);
+  co_return dns_answer(query, DnsStatus::ok, records);
+}
+
+Task<> Network::answer(DnsQuery query, sockaddr_in client) {
+  auto answering =
+      wire::FindRecords::takes(query.type) ? records_answer(query) : address_answer(query);
+  const std::string packet = co_await std::move(answering);
   ::sendto(dns_.fd(), packet.data(), packet.size(), 0, reinterpret_cast<const sockaddr*>(&client),
            sizeof client);
 }

@@ -27,6 +27,8 @@ class Network {
 
  private:
   Task<> answer(DnsQuery query, sockaddr_in client);
+  Task<std::string> address_answer(DnsQuery query);
+  Task<std::string> records_answer(DnsQuery query);
   Task<DnsStatus> look_up(std::string name);
   Task<> carry(std::shared_ptr<Descriptor> client, bool by_proxy);
   Task<Result<std::shared_ptr<wire::Channel>>> dial(wire::Dial request);

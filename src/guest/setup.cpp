@@ -6,6 +6,7 @@
 #include "base/ids.h"
 #include "base/undo.h"
 #include "guest/ports.h"
+#include "guest/user_rights.h"
 
 namespace paddock::guest {
 namespace {
@@ -19,21 +20,25 @@ constexpr Milliseconds steady_time = 10s;
 constexpr int failures_to_report = 3;
 constexpr std::int64_t all_steps = 1'000'000;
 
-// What the disk remembers.
-struct Progress {
-  static constexpr auto path = "/.paddock/setup.json";
+// Which of the profile's user and workdir existed when the hooks of one kind began.
+struct Existing {
+  bool user = false;
+  bool workdir = false;
 
-  std::string lineage;
-  std::int64_t boot = -1;
-  std::int64_t created_steps = 0;
-
-  static void describe(Fields<Progress>& fields) {
-    fields.required("lineage", &Progress::lineage);
-    fields.required("boot", &Progress::boot).range(0, wire::boot_numbers);
-    fields.required("created_steps", &Progress::created_steps).range(0, all_steps);
+  static Existing now(const wire::SetupPlan& plan) {
+    return {account_named(plan.user).has_value(), exists(plan.workdir)};
   }
 
-  void save() const { std::ignore = replace_file(path, to_text(encode(*this)), 0600); }
+  [[nodiscard]] wire::Chore limit(wire::Chore hook) const {
+    if (!user) hook.user.clear();
+    if (!workdir) hook.cwd.clear();
+    return hook;
+  }
+
+  static void describe(Fields<Existing>& fields) {
+    fields.optional("user", &Existing::user);
+    fields.optional("workdir", &Existing::workdir);
+  }
 };
 
 wire::RunJob plain_job(const wire::Chore& chore, std::optional<std::int64_t> timeout_ms) {
@@ -46,6 +51,24 @@ wire::RunJob plain_job(const wire::Chore& chore, std::optional<std::int64_t> tim
 }
 
 }  // namespace
+
+// What the disk remembers.
+struct Setup::Progress {
+  static constexpr auto path = "/.paddock/setup.json";
+  std::string lineage;
+  std::int64_t boot = -1;
+  std::int64_t created_steps = 0;
+  Existing before_create;
+
+  static void describe(Fields<Progress>& fields) {
+    fields.required("lineage", &Progress::lineage);
+    fields.required("boot", &Progress::boot).range(0, wire::boot_numbers);
+    fields.required("created_steps", &Progress::created_steps).range(0, all_steps);
+    fields.optional("before_create", &Progress::before_create);
+  }
+
+  void save() const { std::ignore = replace_file(path, to_text(encode(*this)), 0600); }
+};
 
 std::string Setup::Attempt::ending(const wire::Chore& chore) const {
   const wire::JobState state = job->state();
@@ -62,23 +85,32 @@ void Setup::begin(wire::SetupPlan plan) {
   if (std::exchange(begun_, true)) return;
   auto progress =
       decode_text<Progress>(read_file(Progress::path).value_or("")).value_or(Progress{});
-  if (progress.lineage != plan.lineage) progress = {.lineage = plan.lineage};
+  if (progress.lineage != plan.lineage)
+    progress = {.lineage = plan.lineage, .before_create = Existing::now(plan)};
   boot_ = progress.boot = (progress.boot + 1) % wire::boot_numbers;
   progress.save();
   hooks_.phase = progress.created_steps < std::ssize(plan.on_create) ? "creating" : "starting";
-  spawn(follow(std::move(plan), progress.created_steps));
+  spawn(follow(std::move(plan), std::move(progress)));
 }
 
 // If on_create did not come to its end, the next boot goes on with the step that it stopped at.
-Task<> Setup::follow(wire::SetupPlan plan, std::int64_t created_steps) {
-  while (created_steps < std::ssize(plan.on_create)) {
-    if (!co_await run_hook(plan.on_create[created_steps])) co_return;
-    Progress{plan.lineage, boot_, ++created_steps}.save();
+Task<> Setup::follow(wire::SetupPlan plan, Progress progress) {
+  if (progress.created_steps == 0 && progress.before_create.user && plan.hand_over) {
+    if (!co_await run_hook(*plan.hand_over)) co_return;
   }
-  Progress{plan.lineage, boot_, all_steps}.save();
+  while (progress.created_steps < std::ssize(plan.on_create)) {
+    const wire::Chore& hook = plan.on_create[progress.created_steps];
+    if (!co_await run_hook(progress.before_create.limit(hook))) co_return;
+    ++progress.created_steps;
+    progress.save();
+  }
+  progress.created_steps = all_steps;
+  progress.save();
+
   enter("starting");
+  const Existing before_start = Existing::now(plan);
   for (const auto& hook : plan.on_start) {
-    if (!co_await run_hook(hook)) co_return;
+    if (!co_await run_hook(before_start.limit(hook))) co_return;
   }
   for (auto& chore : plan.services) services_.push_back({std::move(chore)});
   for (auto& service : services_) spawn(keep_running(service));
@@ -101,6 +133,8 @@ Task<Result<wire::RunJob>> Setup::job_for(wire::Chore hook) {
   changed_.notify();
   while (!brought_) co_await changed_.wait();
   if (!brought_->refusal.empty()) co_return Error{Code::denied, brought_->refusal, {}};
+  brought_->job.user = hook.user;
+  brought_->job.preferred_cwd = hook.cwd;
   co_return std::move(brought_->job);
 }
 
@@ -124,6 +158,7 @@ Task<bool> Setup::run_hook(wire::Chore hook) {
   const auto attempt = co_await start(hook, std::move(wanted));
   if (attempt) co_await attempt->job->ended(never);
   if (attempt && brought_) co_await attempt->job->kill();
+  if (attempt && attempt->job->state().masked) say("the value of a secret was replaced by stars");
   brought_.reset();
   changed_.notify();
   if (attempt && attempt->job->state().exit_code == 0) co_return true;

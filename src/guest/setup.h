@@ -29,7 +29,9 @@ class Setup {
     [[nodiscard]] std::string ending(const wire::Chore& chore) const;
   };
 
-  Task<> follow(wire::SetupPlan plan, std::int64_t created_steps);
+  struct Progress;
+
+  Task<> follow(wire::SetupPlan plan, Progress progress);
   Task<bool> run_hook(wire::Chore hook);
   Task<> keep_running(Service& service);
   Task<> watch_start(Service& service, std::shared_ptr<Job> job);

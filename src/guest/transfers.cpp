@@ -5,6 +5,7 @@
 #include <filesystem>
 
 #include "guest/files.h"
+#include "guest/user_rights.h"
 #include "trees/packer.h"
 
 namespace paddock::guest {
@@ -24,7 +25,9 @@ Task<Result<>> read_into(Stream& body, std::function<Result<>(std::string_view)>
 }  // namespace
 
 Task<Result<wire::Moved>> send_file(wire::SendFile request, wire::Incoming& call) {
-  const auto file = open_regular(request.path);
+  const auto account = account_named(request.user);
+  if (!account) co_return account.error();
+  const auto file = as_account(*account, [&] { return open_regular(request.path); });
   if (!file) co_return file.error();
   const std::int64_t size = std::max<std::int64_t>(::lseek(file->get(), 0, SEEK_END), 0);
   ::lseek(file->get(), request.offset, SEEK_SET);
@@ -41,7 +44,9 @@ Task<Result<wire::Moved>> send_file(wire::SendFile request, wire::Incoming& call
 }
 
 Task<Result<wire::Moved>> send_tree(wire::SendTree request, wire::Incoming& call) {
-  auto root = open_file(request.path, O_DIRECTORY);
+  const auto account = account_named(request.user);
+  if (!account) co_return account.error();
+  auto root = as_account(*account, [&] { return open_file(request.path, O_DIRECTORY); });
   if (!root) co_return root.error();
   const auto is_mounted = [](const TreeItem& item) {
     return std::ranges::any_of(Names{"proc/", "sys/", "dev/", "work/", ".paddock/"},
@@ -51,7 +56,7 @@ Task<Result<wire::Moved>> send_tree(wire::SendTree request, wire::Incoming& call
       request.as_image ? walk_tree(std::move(*root), is_mounted) : walk_tree(std::move(*root)),
       request.as_image);
   while (!call.channel->closed()) {
-    auto piece = packer.next();
+    auto piece = as_account(*account, [&] { return packer.next(); });
     if (!piece) co_return piece.error();
     if (piece->empty()) break;
     co_await call.emit({"data", {std::move(*piece)}});
@@ -60,33 +65,41 @@ Task<Result<wire::Moved>> send_tree(wire::SendTree request, wire::Incoming& call
 }
 
 Task<Result<wire::Moved>> receive(wire::ReceiveFile request, Stream& body) {
+  const auto account = account_named(request.user);
+  if (!account) co_return account.error();
   std::filesystem::path path = request.path;
   if (std::error_code ignored;
       !request.name.empty() && (!path.has_filename() || is_directory(path, ignored))) {
     path /= request.name;
   }
-  auto draft = begin_file(path, request.mode);
+  auto draft = as_account(*account, [&] { return begin_file(path, request.mode); });
   if (!draft) co_return draft.error();
   wire::Moved moved{.files = 1, .path = path};
   auto done = co_await read_into(body, [&](std::string_view piece) {
     moved.bytes += std::ssize(piece);
     return draft->write(piece);
   });
-  if (done) done = draft->commit();
+  if (done) done = as_account(*account, [&] { return draft->commit(); });
   if (!done) co_return done.error();
   co_return moved;
 }
 
 Task<Result<wire::Moved>> receive(wire::ReceiveTree request, Stream& body) {
-  if (auto made = make_folder(request.path); !made) co_return made.error();
-  auto root = open_file(request.path, O_DIRECTORY);
+  const auto account = account_named(request.user);
+  if (!account) co_return account.error();
+  auto root = as_account(*account, [&] {
+    const auto made = make_folder(request.path);
+    return made ? open_file(request.path, O_DIRECTORY) : made.error();
+  });
   if (!root) co_return root.error();
 
   std::error_code ignored;
   const std::string real_path = std::filesystem::canonical(request.path, ignored);
   Unpacker unpacker(std::move(*root),
                     request.layer ? Unpacker::Kind::layer : Unpacker::Kind::upload);
-  auto done = co_await read_into(body, std::bind_front(&Unpacker::feed, &unpacker));
+  auto done = co_await read_into(body, [&](std::string_view piece) {
+    return as_account(*account, [&] { return unpacker.feed(piece); });
+  });
   if (done) done = unpacker.finish();
   if (!done) co_return done.error();
   co_return wire::Moved{unpacker.tally().files, unpacker.tally().bytes, real_path};

@@ -94,8 +94,8 @@ Result<> bootstrap(const Recipe& recipe, const std::string& below, const std::st
   // In namespaces of its own, neither a mount nor a process of the build can outlive it.
   Command command{
       .argv = {"mmdebstrap", "--verbose", "--mode=root", "--variant=apt",
-// It would find this by itself only with gpg, and Ubuntu's apt does not trust it.
-"--keyring=/usr/share/keyrings/debian-archive-keyring.gpg",
+               // It would find this by itself only with gpg, and Ubuntu's apt does not trust it.
+               "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg",
                "--include=" + join(split(packages, ' '), ","),
                "--dpkgopt=path-exclude=/usr/share/doc/*",
                "--dpkgopt=path-include=/usr/share/doc/*/copyright",

@@ -55,7 +55,7 @@ Task<Answer> stream_until_answered(http::Exchange& exchange, Outbox& outbox,
     if (outbox.answer) co_return std::move(*outbox.answer);
     co_await outbox.changed.wait(after(hang_up_check_interval));
     if (cancel_on_hang_up != nullptr && !outbox.answer && exchange.peer_gone()) {
-      for (auto& call : cancel_on_hang_up->in_flight) call.second.request_stop();
+      for (auto& call : cancel_on_hang_up->in_flight) call.second("");
     }
   }
 }
@@ -105,7 +105,7 @@ Task<> HttpTransport::post(http::Exchange& exchange, Caller caller, Invoker invo
     outbox->changed.notify();
   };
   spawn(work({std::make_shared<Toolset>(std::move(*toolset)), session, std::move(invoke), notify,
-              &headers, std::move(sandbox)},
+              &headers, std::move(sandbox), abandoned_by(caller)},
              std::move(*message), outbox));
   // Only in the modern era does hanging up mean cancelling.
   const Answer answer =
@@ -124,6 +124,17 @@ std::shared_ptr<Session> HttpTransport::find_session(std::string_view id, const 
   if (found == sessions_.end() || found->second.owner != caller) return nullptr;
   found->second.last_used = Clock::now();
   return found->second.session;
+}
+
+std::shared_ptr<AbandonedCalls> HttpTransport::abandoned_by(const Caller& caller) {
+  std::erase_if(abandoned_, [](const auto& entry) {
+    return entry.second.use_count() == 1 && entry.second->empty();
+  });
+  // Programs in sandboxes have no key, and one sandbox must not hear of another's calls.
+  if (fixed_) return std::make_shared<AbandonedCalls>();
+  auto& calls = abandoned_[to_text(json::array{caller.workspace, caller.person, caller.key})];
+  if (!calls) calls = std::make_shared<AbandonedCalls>();
+  return calls;
 }
 
 std::string HttpTransport::open_session(const Caller& caller, std::shared_ptr<Session> session) {

@@ -23,10 +23,13 @@ class HttpTransport {
 
   Task<> post(http::Exchange& exchange, Caller caller, Invoker invoke);
   std::shared_ptr<Session> find_session(std::string_view id, const Caller& caller);
+  std::shared_ptr<AbandonedCalls> abandoned_by(const Caller& caller);
   std::string open_session(const Caller& caller, std::shared_ptr<Session> session);
 
   std::optional<Toolset> fixed_;
   std::map<std::string, Entry, std::less<>> sessions_;
+  // By key and not by session, since the modern era has none.
+  std::map<std::string, std::shared_ptr<AbandonedCalls>> abandoned_;
 };
 
 }  // namespace paddock::mcp

@@ -5,6 +5,7 @@
 #include "base/undo.h"
 #include "base/version.h"
 #include "mcp/elicitation.h"
+#include "mcp/result_size.h"
 #include "operations/catalog.h"
 #include "web/search.h"
 
@@ -80,7 +81,7 @@ Answer list_tools(const Context& context, const Request& request) {
   return result_answer(request, request.modern ? cacheable(std::move(result)) : std::move(result));
 }
 
-// Tells a client that asked for progress that its call lives, which also resets its timeout.
+// Tells a client that asked for progress that its call lives. Some then reset their timeout.
 class Progress {
  public:
   Progress(const Context& context, const Request& request)
@@ -89,6 +90,8 @@ class Progress {
         with_text_(version_of(context, request) >= "2025-03-26") {
     if (token_.is_string() || token_.is_int64()) beat_in(1s);
   }
+
+  void stop() { heartbeat_.reset(); }
 
   Task<> on_event(wire::Event event) {
     if (event.kind == "progress" && heartbeat_) send(one_line(event.bytes.data, 200));
@@ -133,6 +136,26 @@ Task<Result<json::value>> perform(const Context& context, const Tool& tool, Invo
                                     std::move(observer));
 }
 
+// Enough to know it by.
+std::string call_in_words(const Tool& tool, const json::value& arguments) {
+  for (const char* key : {"command", "code", "argv", "commands", "tool", "name", "path"}) {
+    const json::value& value = member(arguments, key);
+    if (!value.is_null())
+      return fmt::format("{} {}", tool.name,
+                         quote(value.is_string() ? text_in(arguments, key) : to_text(value)));
+  }
+  return std::string(tool.name);
+}
+
+// One who asks for a size gets it, and so does a program.
+std::size_t result_limit(const Context& context, const Invocation& call, std::string_view sandbox) {
+  if (context.toolset->for_programs || !member(call.arguments, "max_output_bytes").is_null() ||
+      !member(call.arguments, "length").is_null())
+    return 0;
+  return default_result_bytes -
+         (context.abandoned->has_news(sandbox) ? AbandonedCalls::max_news_bytes : 0);
+}
+
 Task<Answer> call_tool(const Context& context, Request request) {
   const auto name = string_of(member(request.params, "name"));
   const Tool* tool = context.toolset->find(name);
@@ -144,13 +167,32 @@ Task<Answer> call_tool(const Context& context, Request request) {
         fmt::format("There is no tool {}. {}", quote(name), suggest(name, names)));
   }
   auto call = plan_call(*tool, std::move(request.params.get_object()["arguments"]));
-  if (!call) co_return result_answer(request, word_result(*tool, {}, call.error(), false));
+  if (!call) co_return result_answer(request, word_result(*tool, {}, call.error(), {}));
 
+  const std::string sandbox =
+      tool->implicit_sandbox ? context.sandbox : text_in(call->arguments, "sandbox");
   const std::stop_source cancel;
-  const auto entry = context.session->in_flight.emplace(to_text(request.id), cancel);
-  const Undo finish([&] { context.session->in_flight.erase(entry); });
   Progress progress(context, request);
-  const Observer observer{cancel.get_token(), std::bind_front(&Progress::on_event, &progress)};
+  std::shared_ptr<AbandonedCalls::Entry> abandoned;
+  const auto on_cancel = [&, start = Clock::now(), words = call_in_words(*tool, call->arguments),
+                          does_work = call->operation->info.effect >
+                                      Effect::fetches](std::string_view reason) {
+    if (abandoned || cancel.stop_requested()) return;
+    progress.stop();
+    if (does_work && is_timeout(reason, Clock::now() - start)) {
+      abandoned = context.abandoned->add(sandbox, words);
+    } else {
+      cancel.request_stop();
+    }
+  };
+  const auto entry = context.session->in_flight.emplace(to_text(request.id), on_cancel);
+  const Undo finish([&] { context.session->in_flight.erase(entry); });
+
+  Presentation presentation{.structured = version_of(context, request) >= "2025-06-18",
+                            .limit = result_limit(context, *call, sandbox)};
+  const Observer observer{.stop = cancel.get_token(),
+                          .on_event = std::bind_front(&Progress::on_event, &progress),
+                          .result_limit = tool->cuts_texts ? 0 : presentation.limit};
   const bool may_ask =
       std::ranges::count(call->operation->results, "confirmation", &Field::name) > 0;
   const Invocation again = may_ask ? *call : Invocation{.asked = call->asked};
@@ -163,8 +205,14 @@ Task<Answer> call_tool(const Context& context, Request request) {
                       : Result<json::value>(settled.error());
   }
   if (cancel.stop_requested()) co_return Answer{};
-  co_return result_answer(request, word_result(*tool, again.asked, outcome,
-                                               version_of(context, request) >= "2025-06-18"));
+  if (abandoned) {
+    const json::array blocks =
+        items_in(word_result(*tool, again.asked, outcome, presentation), "content");
+    abandoned->result = blocks.empty() ? "" : text_in(blocks[0], "text");
+    co_return Answer{};
+  }
+  presentation.earlier_calls = context.abandoned->take_news(sandbox);
+  co_return result_answer(request, word_result(*tool, again.asked, outcome, presentation));
 }
 
 Task<Answer> answer_one(const Context& context, json::value message, bool in_batch) {
@@ -181,7 +229,8 @@ Task<Answer> answer_one(const Context& context, json::value message, bool in_bat
     if (method == "notifications/cancelled") {
       const auto found =
           context.session->in_flight.find(to_text(member(request->params, "requestId")));
-      if (found != context.session->in_flight.end()) found->second.request_stop();
+      if (found != context.session->in_flight.end())
+        found->second(string_of(member(request->params, "reason")));
     }
     co_return Answer{};
   }

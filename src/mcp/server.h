@@ -5,6 +5,7 @@
 #include <map>
 
 #include "base/loop.h"
+#include "mcp/abandoned_calls.h"
 #include "mcp/message.h"
 #include "mcp/toolset.h"
 
@@ -13,7 +14,8 @@ namespace paddock::mcp {
 // All that is remembered of a client: the legacy version agreed, and what it could cancel.
 struct Session {
   std::string version = "2025-03-26";
-  std::multimap<std::string, std::stop_source> in_flight;
+  // Each takes the client's reason.
+  std::multimap<std::string, std::function<void(std::string_view)>> in_flight;
   bool elicits = false;
   // Our own requests, by their ids, with the client's results once they have come.
   std::map<std::string, std::optional<json::value>, std::less<>> asked;
@@ -29,6 +31,7 @@ struct Context {
   std::function<void(const json::value&)> notify;
   const http::Headers* headers = nullptr;
   std::string sandbox;  // For the tools that take none.
+  std::shared_ptr<AbandonedCalls> abandoned = std::make_shared<AbandonedCalls>();
 };
 
 // Answers one message, or a batch of them.

@@ -4,8 +4,10 @@
 
 #include <algorithm>
 
+#include "mcp/result_size.h"
 #include "mcp/toolsets/toolsets.h"
 #include "operations/catalog.h"
+#include "operations/masking.h"
 
 namespace paddock::mcp {
 namespace {
@@ -85,6 +87,38 @@ json::array take_pictures(json::object& result) {
 }
 
 json::object text_block(std::string_view text) { return {{"type", "text"}, {"text", text}}; }
+
+// Another server's result. Its texts share the limit, and pictures are not counted.
+json::object relayed_result(const json::value& outcome, const Presentation& presentation) {
+  const std::size_t limit = presentation.limit > 0 ? presentation.limit : SIZE_MAX;
+  json::array content;
+  std::size_t room = limit;
+  bool cut = false;
+  for (const auto& block : items_in(outcome, "content")) {
+    const std::string text = text_in(block, "text");
+    cut = cut || text.size() > room;
+    if (text.size() <= room) {
+      content.push_back(block);
+    } else if (room > 0) {
+      content.emplace_back(text_block(fit_text(text, room)));
+    }
+    room -= std::min(room, text.size());
+  }
+  if (cut)
+    content.emplace_back(
+        text_block("This result was cut to fit. Ask the tool for less, or call it from a program "
+                   "in the sandbox, at $PADDOCK_MCP_URL."));
+  if (member(outcome, "note").is_string())
+    content.emplace_back(text_block(text_in(outcome, "note")));
+
+  json::object result;
+  result["content"] = std::move(content);
+  if (member(outcome, "is_error") == true) result["isError"] = true;
+  if (const auto& object = member(outcome, "structured_content");
+      presentation.structured && object.is_object() && to_text(object).size() <= limit)
+    result["structuredContent"] = object;
+  return result;
+}
 
 }  // namespace
 
@@ -233,29 +267,48 @@ Result<Invocation> plan_call(const Tool& tool, json::value arguments) {
 }
 
 json::object word_result(const Tool& tool, const json::value& asked,
-                         const Result<json::value>& outcome, bool structured) {
+                         const Result<json::value>& outcome, const Presentation& presentation) {
+  const Strings& news = presentation.earlier_calls;
+  const auto with_news = [&](std::string text) {
+    for (const auto& one : news) text.append("\n\n").append(one);
+    return text;
+  };
   json::object result;
   if (!outcome) {
     const Error& error = outcome.error();
-    result["content"].emplace_array().emplace_back(text_block(
-        one_line(tool.error_wording != nullptr ? tool.error_wording(error) : error.text(), 8000)));
+    result["content"].emplace_array().emplace_back(text_block(with_news(
+        one_line(tool.error_wording != nullptr ? tool.error_wording(error) : error.text(), 8000))));
     result["isError"] = true;
     return result;
   }
   if (tool.relays) {
-    result["content"] = member(*outcome, "content");
-    if (member(*outcome, "is_error") == true) result["isError"] = true;
-    if (const auto& object = member(*outcome, "structured_content");
-        structured && object.is_object())
-      result["structuredContent"] = object;
+    result = relayed_result(*outcome, presentation);
+    for (const auto& one : news) result["content"].as_array().emplace_back(text_block(one));
     return result;
   }
+
   json::value rest = *outcome;
   json::array content = take_pictures(rest.get_object());
-  // Some clients drop an image that comes beside structured content.
-  if (structured && content.empty() && !tool.wording) result["structuredContent"] = rest;
-  content.insert(content.begin(),
-                 text_block(tool.wording ? tool.wording(rest, asked) : to_text(rest)));
+  const std::size_t limit = presentation.limit > 0 ? presentation.limit : SIZE_MAX;
+  std::string text;
+  if (tool.wording) {
+    text = fit_text(tool.wording(rest, asked), limit);
+    // Not every wording shows the note.
+    const std::string note = text_in(rest, "note");
+    for (const char* warning : {masked_note, stars_note}) {
+      if (note.find(warning) != std::string::npos && text.find(warning) == std::string::npos)
+        text.append("\n").append(warning);
+    }
+    text = with_news(std::move(text));
+  } else {
+    fit_object(rest.get_object(), limit);
+    // In the object, since some clients show only that.
+    if (!news.empty()) rest.get_object()["earlier_calls"] = encode(news);
+    // Some clients drop an image that comes beside structured content.
+    if (presentation.structured && content.empty()) result["structuredContent"] = rest;
+    text = to_text(rest);
+  }
+  content.insert(content.begin(), text_block(text));
   result["content"] = std::move(content);
   return result;
 }

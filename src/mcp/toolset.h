@@ -2,6 +2,7 @@
 
 // A toolset names operations and words their answers for a model. It holds no rules.
 
+#include "base/process.h"
 #include "operations/operation.h"
 
 namespace paddock::mcp {
@@ -46,6 +47,7 @@ struct Tool {
   std::string (*error_wording)(const Error&) = nullptr;
   bool relays = false;            // Its result is another server's.
   bool implicit_sandbox = false;  // It works in the one that belongs to the client.
+  bool cuts_texts = false;        // Its wording does, and needs them whole to say by how much.
 
   // The parameters of all its actions. One is required if every action requires it.
   [[nodiscard]] std::vector<Field> parameters() const;
@@ -62,6 +64,7 @@ Tool worded_tool(std::string_view name, std::string_view title, std::string_view
 struct Toolset {
   std::string instructions;
   std::vector<Tool> tools;
+  bool for_programs = false;  // Its callers are no models.
 
   [[nodiscard]] const Tool* find(std::string_view name) const;
 };
@@ -79,8 +82,14 @@ struct Invocation {
 
 Result<Invocation> plan_call(const Tool& tool, json::value arguments);
 
+struct Presentation {
+  bool structured = false;
+  std::size_t limit = 0;  // Of its text, or 0.
+  Strings earlier_calls;  // News of those that the client gave up on.
+};
+
 // The result of tools/call.
 json::object word_result(const Tool& tool, const json::value& asked,
-                         const Result<json::value>& outcome, bool structured);
+                         const Result<json::value>& outcome, const Presentation& presentation);
 
 }  // namespace paddock::mcp

@@ -4,6 +4,7 @@
 #include "operations/arguments.h"
 #include "operations/catalog.h"
 #include "operations/services.h"
+#include "sandboxes/workplace.h"
 
 namespace paddock {
 namespace {
@@ -63,7 +64,7 @@ struct SharePort : InSandbox {
     if (!share) co_return share.error();
     co_return Reply{args.port, shares.addresses().of(share->label).text(),
                     share->is_private ? "private" : "public",
-                    share->is_private ? shares.sign_in_url(*share) : ""};
+                    share->is_private ? shares.sign_in_url(*share, call.caller) : ""};
   }
 };
 
@@ -114,13 +115,14 @@ struct LinkFile : InSandbox {
     }
     if (args.path.empty())
       co_return Error{Code::invalid_argument, R"(missing parameter "path")", "Name the file."};
-    const auto path = sandbox_path(args.path);
+    const auto place =
+        co_await Workplace::enter(call.sandboxes, call.caller, args.sandbox, call.stop, false);
+    if (!place) co_return place.error();
+    const auto path = co_await place->absolute(args.path);
     if (!path) co_return path.error();
-    const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
-    if (!visit) co_return visit.error();
     const std::int64_t expires_unix_ms = unix_ms() + (1000 * args.ttl_seconds);
-    const auto made =
-        co_await call.services.links.make(*visit, *path, expires_unix_ms, args.keep, call.stop);
+    const auto made = co_await call.services.links.make(place->visit(), call.caller.person, *path,
+                                                        expires_unix_ms, args.keep, call.stop);
     if (!made) co_return made.error();
     co_return Reply{call.services.url + made->target, format_time(expires_unix_ms), made->artifact};
   }
@@ -218,7 +220,7 @@ struct GetSshKeys : InSandbox {
   static Task<Result<Reply>> run(Call& call, GetSshKeys args) {
     const auto sandbox = call.sandboxes.registry.find(call.caller, args.sandbox);
     if (!sandbox) co_return sandbox.error();
-    const auto access = co_await ssh_access(call.sandboxes, *sandbox);
+    const auto access = co_await ssh_access(call.sandboxes, call.services.keyring, *sandbox);
     if (!access) co_return access.error();
     co_return Reply{*access};
   }
@@ -235,9 +237,11 @@ struct ConnectSsh : InSandbox {
   using Reply = Empty;
 
   static Task<Result<Reply>> run(Call& call, ConnectSsh args) {
-    const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
-    if (!visit) co_return visit.error();
-    const auto sshd = co_await connect_to_sshd(call.sandboxes, *visit);
+    const auto place =
+        co_await Workplace::enter(call.sandboxes, call.caller, args.sandbox, call.stop, false);
+    if (!place) co_return place.error();
+    const auto sshd =
+        co_await connect_to_sshd(call.sandboxes, call.services.keyring, place->visit());
     if (!sshd) co_return sshd.error();
     const auto client = co_await call.accept(Framing::removed);
     const std::stop_callback on_stop(call.stop, [&] { (*sshd)->abort(); });

@@ -41,6 +41,7 @@ struct PutPerson : InWorkspace {
   std::string name;
   std::string scope;
   std::optional<Quota> limits;
+  bool reset_sign_in = false;
 
   static void describe(Fields<PutPerson>& fields) {
     fields.required("name", &PutPerson::name,
@@ -48,6 +49,9 @@ struct PutPerson : InWorkspace {
     scopes(
         fields.optional("scope", &PutPerson::scope, "No key of theirs does more. At first: full."));
     fields.optional("limits", &PutPerson::limits, "In place of the workspace's for each person.");
+    fields.optional(
+        "reset_sign_in", &PutPerson::reset_sign_in,
+        "Forget their account at the OpenID provider. The next to sign in with this name is them.");
     InWorkspace::describe(fields);
   }
 
@@ -55,12 +59,18 @@ struct PutPerson : InWorkspace {
     if (auto known = args.resolve(call); !known) co_return known.error();
     const auto name = person_name(args.name);
     if (!name) co_return name.error();
-    Person person =
-        call.services.accounts.people.get(args.workspace, *name).value_or(Person{*name});
+    Accounts& accounts = call.services.accounts;
+    const auto turn = co_await accounts.editing.acquire();
+    Person person = accounts.people.get(args.workspace, *name).value_or(Person{*name});
     if (!args.scope.empty()) person.scope = args.scope;
     person.limits = args.limits.value_or(person.limits);
     if (auto valid = person.limits.check(); !valid) co_return valid.error();
-    co_return co_await call.services.accounts.people.put(args.workspace, *name, person);
+    if (const auto* account = accounts.provider_accounts.find(args.workspace, *name);
+        account != nullptr && (account->removed || args.reset_sign_in)) {
+      if (auto reset = co_await accounts.provider_accounts.remove(args.workspace, *name); !reset)
+        co_return reset.error();
+    }
+    co_return co_await accounts.people.put(args.workspace, *name, person);
   }
 };
 
@@ -177,6 +187,7 @@ struct CreateKey : InWorkspace {
             .label = args.label};
     if (!may_manage(call.caller, key) || scope_named(key.scope) > call.caller.scope)
       co_return Error{Code::denied, "that key would do more than yours", "Ask an administrator."};
+    const auto turn = co_await accounts.editing.acquire();
     const auto person = accounts.people.get(args.workspace, key.person);
     if (!person) co_return person.error();
     if (scope_named(key.scope) > scope_named(person->scope))

@@ -5,7 +5,6 @@
 #include "base/ids.h"
 #include "base/units.h"
 #include "base/utf8.h"
-#include "wire/masker.h"
 
 namespace paddock {
 namespace {
@@ -18,16 +17,20 @@ constexpr std::size_t bytes_per_member = 64;
 // A copy of bounded size, without what may be a credential.
 class Abridger {
  public:
-  explicit Abridger(const Strings& secrets) : secrets_(secrets) {}
-
   [[nodiscard]] std::size_t used() const { return used_; }
 
   json::object object(const json::object& members) {
     json::object kept;
     for (const auto& entry : members) {
       if (used_ > max_value_bytes) break;
-      const bool hidden = entry.key() == "env" || entry.key() == "token";
-      kept[text(entry.key())] = hidden ? json::value("(not shown)") : copy(entry.value());
+      json::value& shown = kept[text(entry.key())];
+      if (entry.key() == "env" || entry.key() == "token") {
+        shown = "(not shown)";
+      } else if (entry.key() == "stdin") {
+        shown = "(" + std::to_string(string_of(entry.value()).size()) + " bytes, not shown)";
+      } else {
+        shown = copy(entry.value());
+      }
     }
     return kept;
   }
@@ -41,12 +44,8 @@ class Abridger {
     return value;
   }
   std::string text(std::string_view whole) {
-    std::size_t longest = 0;
-    for (const auto& secret : secrets_) longest = std::max(longest, secret.size());
-    std::string kept(whole.substr(0, max_text_bytes + longest));
-    wire::mask(kept, secrets_);
-    if (whole.size() > max_text_bytes)
-      kept = std::string(without_partial_end(kept.substr(0, max_text_bytes))) + "…";
+    std::string kept(whole.substr(0, max_text_bytes));
+    if (whole.size() > max_text_bytes) kept = std::string(without_partial_end(kept)) + "…";
     used_ += kept.size();
     return kept;
   }
@@ -63,7 +62,6 @@ class Abridger {
     return kept;
   }
 
-  const Strings& secrets_;
   std::size_t used_ = 0;
 };
 
@@ -90,8 +88,8 @@ std::vector<Picture> pictures_in(const json::value& result) {
 }  // namespace
 
 Activity::CallPtr Activity::begin(const Caller& caller, const Operation& operation,
-                                  const json::value& arguments, const Strings& secrets) {
-  Abridger abridger(secrets);
+                                  const json::value& arguments) {
+  Abridger abridger;
   const auto call = std::make_shared<WatchedCall>(WatchedCall{
       .id = new_id("call"), .caller = caller, .operation = std::string(operation.info.name)});
   if (arguments.is_object()) call->arguments = abridger.object(arguments.get_object());
@@ -103,8 +101,7 @@ Activity::CallPtr Activity::begin(const Caller& caller, const Operation& operati
 }
 
 void Activity::end(const CallPtr& call, std::string outcome, const Result<json::value>& result) {
-  const Strings none;  // A result is masked already.
-  Abridger abridger(none);
+  Abridger abridger;
   call->outcome = std::move(outcome);
   call->duration_ms = unix_ms() - call->started_unix_ms;
   call->guest.reset();

@@ -42,8 +42,7 @@ class Activity {
   using CallPtr = std::shared_ptr<WatchedCall>;
   static constexpr std::size_t max_calls = 500;
 
-  CallPtr begin(const Caller& caller, const Operation& operation, const json::value& arguments,
-                const Strings& secrets);
+  CallPtr begin(const Caller& caller, const Operation& operation, const json::value& arguments);
   void end(const CallPtr& call, std::string outcome, const Result<json::value>& result);
 
   // Those of the caller's that changed after that revision. Waits for one until the deadline.

@@ -3,7 +3,9 @@
 #include "base/codecs.h"
 #include "operations/catalog.h"
 #include "operations/job_view.h"
+#include "operations/masking.h"
 #include "operations/services.h"
+#include "wire/masker.h"
 
 namespace paddock {
 namespace {
@@ -106,7 +108,7 @@ struct GetActivity {
 
     static void describe(Fields<Reply>& fields) {
       CallView::describe(fields);
-      fields.required("arguments", &Reply::arguments, "Without the values of variables.");
+      fields.required("arguments", &Reply::arguments, "Without variables and standard input.");
       fields.optional("result", &Reply::result,
                       "Or an object with error. While a command or a cell runs, its stdout and "
                       "stderr so far.");
@@ -123,9 +125,15 @@ struct GetActivity {
     if (!found) co_return found.error();
     const WatchedCall& watched = **found;
     Reply reply{CallView::of(watched), watched.arguments, watched.result, watched.images};
-    if (const auto guest = watched.guest.lock()) {
+    const auto sandbox = call.sandboxes.registry.find(watched.caller, watched.sandbox);
+    if (const auto guest = watched.guest.lock(); guest && sandbox) {
+      // As its result will be.
+      call.mask.add([secrets = call.services.leases.given_to((*sandbox)->record, watched.caller)] {
+        return secrets;
+      });
       const wire::ReadJob ends{.id = watched.job, .max_bytes = 16 * kib};
-      if (const auto report = co_await wire::call(guest->open(), ends, {.deadline = after(5s)})) {
+      if (auto report = co_await wire::call(guest->open(), ends, {.deadline = after(5s)})) {
+        call.mask.apply(*report);
         const JobView view = whole_view(*report, ends.max_bytes);
         reply.result = {{"stdout", view.out}, {"stderr", view.err}};
       }

@@ -5,16 +5,6 @@
 
 namespace paddock {
 
-Result<std::string> sandbox_path(const std::string& path) {
-  if (path.find('\0') != std::string::npos) {
-    return Error{Code::invalid_argument, "the path holds a NUL byte", "Remove it."};
-  }
-  if (path.starts_with('/')) return path;
-  if (path == "~" || path.starts_with("~/")) return "/root" + path.substr(1);
-  if (path.empty() || path == ".") return wire::workspace_path;
-  return wire::workspace_path + ("/" + path.substr(path.starts_with("./") ? 2 : 0));
-}
-
 Result<std::string> decode_content(std::string content, std::string_view encoding) {
   auto bytes = encoding == "base64" ? from_base64(content) : std::move(content);
   if (!bytes) {

@@ -8,9 +8,6 @@ namespace paddock {
 
 inline constexpr std::int64_t max_path_bytes = 4095;
 
-// An absolute path in a sandbox. A relative one starts at the workspace, and ~ at root's home.
-Result<std::string> sandbox_path(const std::string& path);
-
 // The bytes that `content` stands for, in the encoding "utf-8" (or none) or "base64".
 Result<std::string> decode_content(std::string content, std::string_view encoding);
 

@@ -1,11 +1,9 @@
 #include "operations/auditing.h"
 
-#include "wire/masker.h"
-
 namespace paddock {
 namespace {
 
-std::string values_of(const json::value& arguments, std::string_view keys, const Strings& secrets) {
+std::string values_of(const json::value& arguments, std::string_view keys) {
   std::string all;
   for (const auto key : split(keys, ' ')) {
     const json::value& value = member(arguments, key);
@@ -13,23 +11,19 @@ std::string values_of(const json::value& arguments, std::string_view keys, const
       all.append(all.empty() ? "" : " ")
           .append(value.is_string() ? std::string(string_of(value)) : to_text(value));
   }
-  wire::mask(all, secrets);
   return one_line(all, 300);
 }
 
 }  // namespace
 
-AuditEntry audit_entry(const Operation& operation, const json::value& arguments,
-                       const Strings& secrets) {
+AuditEntry audit_entry(const Operation& operation, const json::value& arguments) {
   return {std::string(operation.info.name),
           values_of(arguments,
                     "workspace sandbox name person image id artifact job execution_id candidate_id "
-                    "release_id",
-                    secrets),
+                    "release_id"),
           values_of(arguments,
                     "command argv commands path port url connection tool scope hosts modes limits "
-                    "person_limits label shared max_cost",
-                    secrets)};
+                    "person_limits label shared max_cost")};
 }
 
 void add_outcome(AuditEntry& entry, const Operation& operation,
@@ -39,7 +33,7 @@ void add_outcome(AuditEntry& entry, const Operation& operation,
         std::string(code_name(outcome.error().code)) + ": " + one_line(outcome.error().cause, 300);
     return;
   }
-  if (entry.subject.empty()) entry.subject = values_of(*outcome, "name id", {});
+  if (entry.subject.empty()) entry.subject = values_of(*outcome, "name id");
   const json::value& code = member(*outcome, "exit_code");
   // A record of code that ran earlier has an error too, which is not this call's.
   const bool failed =

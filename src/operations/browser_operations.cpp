@@ -6,11 +6,12 @@
 #include "operations/arguments.h"
 #include "operations/catalog.h"
 #include "operations/job_view.h"
+#include "operations/masking.h"
 #include "operations/pictures.h"
 #include "operations/recording.h"
 #include "operations/services.h"
 #include "sandboxes/browser.h"
-#include "wire/masker.h"
+#include "sandboxes/workplace.h"
 
 namespace paddock {
 namespace {
@@ -117,14 +118,15 @@ struct DriveBrowser : InSandbox, Described {
       reply.note.append(reply.note.empty() ? "" : " ").append(note);
   }
 
-  static Task<> add_screenshot(const Visit& visit, std::string path, Reply& reply) {
-    auto picture = co_await read_picture(visit, sandbox_path(path).value_or(""));
+  static Task<> add_screenshot(const Workplace& place, std::string path, Reply& reply) {
+    const auto absolute = co_await place.absolute(std::move(path));
+    auto picture = co_await read_picture(place.visit(), absolute.value_or(""));
     if (!picture) co_return add_note(reply, picture.error().text());
     if (reply.images.size() == max_screenshots) reply.images.erase(reply.images.begin());
     reply.images.push_back(std::move(*picture));
   }
 
-  Task<Result<>> perform(Call& call, const Visit& visit, std::vector<Strings> planned,
+  Task<Result<>> perform(Call& call, const Workplace& place, std::vector<Strings> planned,
                          Reply& reply) const {
     const auto start = Clock::now();
     std::int64_t room = output_budget;
@@ -134,9 +136,10 @@ struct DriveBrowser : InSandbox, Described {
          ++index) {
       const Milliseconds left(
           std::max<std::int64_t>(1, (1000 * timeout_seconds) - milliseconds_since(start)));
-      const auto report =
-          co_await run_browser(call.sandboxes, visit, planned[index], left, call.stop);
+      auto report =
+          co_await run_browser(call.sandboxes, place.visit(), planned[index], left, call.stop);
       if (!report) co_return report.error();
+      call.mask.apply(*report);
       const JobView view = whole_view(*report, std::clamp(room, 4 * kib, wire::max_excerpt_bytes));
       room -= std::ssize(view.out) + std::ssize(view.err);
       reply.steps.push_back(
@@ -148,7 +151,7 @@ struct DriveBrowser : InSandbox, Described {
       // A page's text can say that too.
       const auto path =
           std::ranges::count(planned[index], "screenshot") > 0 ? screenshot_path(view.out) : "";
-      if (!path.empty()) co_await add_screenshot(visit, path, reply);
+      if (!path.empty()) co_await add_screenshot(place, path, reply);
     }
     co_return Result<>();
   }
@@ -177,16 +180,14 @@ struct DriveBrowser : InSandbox, Described {
   static Task<Result<Reply>> run(Call& call, DriveBrowser args) {
     auto planned = args.plan();
     if (!planned) co_return planned.error();
-    const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
-    if (!visit) co_return visit.error();
-    if (auto there = expect_browser(visit->sandbox()->record); !there) co_return there.error();
+    const auto place =
+        co_await Workplace::enter(call.sandboxes, call.caller, args.sandbox, call.stop, false);
+    if (!place) co_return place.error();
+    const SandboxRecord& record = place->visit().sandbox()->record;
+    if (auto there = expect_browser(record); !there) co_return there.error();
     Reply reply;
-    const auto done = co_await args.perform(call, *visit, std::move(*planned), reply);
+    const auto done = co_await args.perform(call, *place, std::move(*planned), reply);
 
-    for (BrowserStep& step : reply.steps) {
-      for (std::string* text : {&step.command, &step.out, &step.err})
-        wire::mask(*text, call.services.vault.values(call.caller.workspace));
-    }
     const bool is_batch = args.batch || args.commands.size() > 1;
     Execution execution{{is_batch ? "browser_batch" : "browser",
                          join(Names(args.commands.begin(), args.commands.end()), "\n"),
@@ -204,8 +205,7 @@ struct DriveBrowser : InSandbox, Described {
       execution.payload_ref = trace ? trace->id : "";
       if (args.include_trace) reply.trace_ref = execution.payload_ref;
     }
-    reply.execution_id =
-        co_await record_execution(call, visit->sandbox()->record, args, std::move(execution));
+    reply.execution_id = co_await record_execution(call, record, args, std::move(execution));
     if (!done) co_return done.error();
     co_return reply;
   }
@@ -251,10 +251,12 @@ struct AttachToBrowser : InSandbox {
   }
 
   static Task<Result<Reply>> run(Call& call, AttachToBrowser args) {
-    const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
-    if (!visit) co_return visit.error();
-    if (auto there = expect_browser(visit->sandbox()->record); !there) co_return there.error();
-    const auto browser = co_await connect(call, *visit);
+    const auto place =
+        co_await Workplace::enter(call.sandboxes, call.caller, args.sandbox, call.stop, false);
+    if (!place) co_return place.error();
+    if (auto there = expect_browser(place->visit().sandbox()->record); !there)
+      co_return there.error();
+    const auto browser = co_await connect(call, place->visit());
     if (!browser) co_return browser.error();
     const auto client = co_await call.accept(Framing::untouched);
     const std::stop_callback on_stop(call.stop, [&] { (*browser)->abort(); });

@@ -29,6 +29,7 @@ std::vector<Operation> account_operations();
 std::vector<Operation> environment_operations();
 std::vector<Operation> usage_operations();
 std::vector<Operation> job_operations();
+std::vector<Operation> read_operations();
 std::vector<Operation> file_operations();
 std::vector<Operation> transfer_operations();
 std::vector<Operation> transfer_url_operations();

@@ -1,10 +1,13 @@
 #include <filesystem>
 
+#include "diffs/patch.h"
 #include "operations/arguments.h"
 #include "operations/catalog.h"
+#include "operations/masking.h"
+#include "operations/result_limit.h"
 #include "sandboxes/checkpoints.h"
 #include "sandboxes/diff.h"
-#include "trees/patch.h"
+#include "sandboxes/workplace.h"
 
 namespace paddock {
 namespace {
@@ -155,6 +158,7 @@ struct Diff : InSandbox {
     std::vector<ChangeView> changes;
     std::optional<std::string> patch;
     bool truncated = false;
+    std::string note;
 
     static void describe(Fields<Reply>& fields) {
       fields.required("changes", &Reply::changes,
@@ -165,6 +169,7 @@ struct Diff : InSandbox {
       fields.optional(
           "truncated", &Reply::truncated,
           "There are over 5,000 changes, or files were left out to keep the patch under 256 KiB.");
+      fields.optional("note", &Reply::note, "How to see the rest, or that a secret was masked.");
     }
   };
 
@@ -179,37 +184,55 @@ struct Diff : InSandbox {
     fields.optional("patch", &Diff::patch, "Also give a unified patch.");
   }
 
-  static Reply describe_changes(const Changes& found, bool with_patch) {
+  // `room` is for all of the reply, as JSON.
+  static Result<Reply> describe_changes(const Changes& found, bool with_patch, std::size_t room) {
     Reply reply{.truncated = found.truncated};
-    std::string patch;
+    const auto take_room = [&](const json::value& value) {
+      const std::size_t size = to_text(value).size() + 1;
+      const bool fits = size <= room;
+      if (fits) room -= size;
+      reply.truncated = reply.truncated || !fits;
+      return fits;
+    };
     for (const Change& change : found.changes) {
       const char* kind = change.after ? "added" : "deleted";
-      reply.changes.push_back(
-          {change.path.data, change.before && change.after ? "modified" : kind});
-      if (!with_patch) continue;
-      // Whole files only, so that what is given still applies.
-      const std::string part = git_patch(change);
-      const bool fits = patch.size() + part.size() <= max_patch_bytes;
-      if (fits) patch += part;
+      ChangeView view{change.path.data, change.before && change.after ? "modified" : kind};
+      if (!take_room(encode(view))) break;
+      reply.changes.push_back(std::move(view));
+    }
+    if (!with_patch) return reply;
+
+    // Whole files only, so that what is given still applies.
+    std::string& patch = reply.patch.emplace();
+    for (const Change& change : found.changes) {
+      const auto part = git_patch(change);
+      if (!part) return part.error();
+      const bool fits = patch.size() + part->size() <= max_patch_bytes;
+      if (fits && take_room(json::string(*part))) patch += *part;
       reply.truncated = reply.truncated || !fits;
     }
-    if (with_patch) reply.patch = std::move(patch);
     return reply;
   }
 
   static Task<Result<Reply>> run(Call& call, Diff args) {
-    const auto path = sandbox_path(args.path);
-    if (!path) co_return path.error();
     const auto visit = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
+    const Profile& profile = profile_of(call.sandboxes.profiles, visit->sandbox()->record.profile);
+    const auto path = sandbox_path(args.path, args.path.empty() ? "" : profile.workdir);
+    if (!path) co_return path.error();
 
     const DiffSpec how{.path = std::filesystem::path(*path).lexically_normal(),
                        .with_content = args.patch};
     const auto found =
         co_await diff_sandbox(call.sandboxes, call.caller, visit->sandbox(), args.against, how);
     if (!found) co_return found.error();
-    co_return co_await call.sandboxes.workers.run(
-        [&] { return describe_changes(*found, args.patch); });
+    auto reply = co_await call.sandboxes.workers.run(
+        [&] { return describe_changes(*found, args.patch, room_for_result(call)); });
+    if (!reply) co_return reply;
+    if (auto& patch = reply->patch) call.mask.apply(*patch);
+    if (reply->truncated && call.result_limit > 0)
+      reply->note = "For the rest, give a narrower path, or run diff in a command.";
+    co_return reply;
   }
 };
 

@@ -1,6 +1,7 @@
 // Managing connections. Their use is in relay_operations.cpp.
 
 #include "operations/catalog.h"
+#include "operations/masking.h"
 #include "operations/services.h"
 
 namespace paddock {
@@ -218,6 +219,8 @@ struct TestConnection : OnConnection {
   static Task<Result<Reply>> run(Call& call, TestConnection args) {
     const auto config = args.find(call);
     if (!config) co_return config.error();
+    call.mask.add(std::bind_front(&Credentials::values_for, &call.services.broker.credentials,
+                                  call.caller, *config));
     const auto listed = co_await call.services.broker.list_tools(call.caller, *config, call.stop);
     if (!listed) co_return listed.error();
     Reply reply{listed->version};

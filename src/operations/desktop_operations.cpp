@@ -92,11 +92,12 @@ struct UseDesktop : InSandbox, DesktopAction {
     co_await wait_for_setup(sandbox, after(40s), call.stop);
 
     const std::string id = new_id("job");
-    const std::string file = fmt::format("{}/{}.png", wire::guest_spool_path, id);
+    const std::string file = fmt::format("/dev/shm/.{}.png", id);
     wire::RunJob job{.id = id,
                      .command = "desktop " + args.action,
                      .cwd = "/",
                      .timeout_ms = 120'000,
+                     .user = profile_of(call.sandboxes.profiles, sandbox->record.profile).user,
                      .argv = {"/bin/sh", "-c", act_then_look, "sh", file}};
     job.argv.insert(job.argv.end(), words->begin(), words->end());
     const auto report = co_await execute(call.sandboxes, *visit, std::move(job), call.stop, {});
@@ -110,7 +111,7 @@ struct UseDesktop : InSandbox, DesktopAction {
     if (!picture) co_return picture.error();
     const auto share = co_await viewer(call, sandbox);
     if (!share) co_return share.error();
-    co_return Reply{{*picture}, call.services.shares.sign_in_url(*share), said};
+    co_return Reply{{*picture}, call.services.shares.sign_in_url(*share, call.caller), said};
   }
 };
 

@@ -7,11 +7,13 @@
 #include "base/ids.h"
 #include "operations/arguments.h"
 #include "operations/catalog.h"
+#include "operations/job_reply.h"
 #include "operations/job_view.h"
 #include "operations/recording.h"
 #include "operations/services.h"
 #include "sandboxes/execution.h"
 #include "sandboxes/setup.h"
+#include "sandboxes/workplace.h"
 #include "secrets/leased_jobs.h"
 #include "secrets/managed_commands.h"
 
@@ -19,7 +21,19 @@ namespace paddock {
 namespace {
 
 constexpr std::int64_t default_timeout_seconds = 600;
-constexpr std::int64_t max_command_bytes = 128'000;  // The kernel's limit on one argument.
+constexpr std::size_t max_inline_program_bytes =
+    100'000;  // The kernel takes 128 KiB in an argument.
+
+// The interpreter reads the program from a here-document.
+std::string long_program_line(std::string_view language, std::string_view program, bool has_input) {
+  std::string_view start =
+      R"(python3 -c 'exec(compile(open(3, "rb").read(), "<string>", "exec"))' 3)";
+  // Only from its standard input does Node take a module too.
+  if (language == "node")
+    start = has_input ? R"(node --eval='vm.runInThisContext(fs.readFileSync(3, "utf8"))' 3)"
+                      : "node - ";
+  return fmt::format("{0}<<'{1}'\n{2}\n{1}", start, new_id("end"), program);
+}
 
 struct CommandCall : InSandbox, Described {
   using Reply = JobView;
@@ -57,7 +71,7 @@ struct CommandCall : InSandbox, Described {
     if (command.find('\0') != std::string::npos)
       return Error{Code::invalid_argument, "the command holds a NUL byte", R"(Use printf '\0'.)"};
     if (auto valid = check_environment(env); !valid) return valid.error();
-    auto folder = sandbox_path(cwd.empty() ? default_cwd : cwd);
+    auto folder = sandbox_path(default_cwd);
     if (!folder) return folder.error();
     wire::RunJob job{.id = new_id("job"),
                      .command = command,
@@ -91,8 +105,11 @@ struct CommandCall : InSandbox, Described {
   Task<Result<wire::JobReport>> perform(Call& call, const Visit& visit, const CommandRuling& ruling,
                                         wire::RunJob job) const {
     const SandboxPtr& where = visit.sandbox();
-    if (!host)
+    if (host) {
+      make_room_for_command(job);
+    } else {
       apply_profile(profile_of(call.sandboxes.profiles, where->record.profile), job, !cwd.empty());
+    }
     const auto leased = co_await lease(call, where, ruling, job);
     if (!leased) co_return leased.error();
     const std::stop_source end;
@@ -117,14 +134,22 @@ struct CommandCall : InSandbox, Described {
   static Task<Result<Reply>> run_as_ruled(Call& call, CommandCall args, CommandRuling ruling) {
     auto job = args.plan();
     if (!job) co_return job.error();
-    const auto visit =
-        co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop, args.start);
-    if (!visit) co_return visit.error();
-    const auto report = co_await args.perform(call, *visit, ruling, std::move(*job));
+    const auto place = co_await Workplace::enter(call.sandboxes, call.caller, args.sandbox,
+                                                 call.stop, args.host, args.start);
+    if (!place) co_return place.error();
+    if (!args.cwd.empty()) {
+      const auto folder = co_await place->absolute(args.cwd);
+      if (!folder) co_return folder.error();
+      job->cwd = *folder;
+    }
+
+    const Visit& visit = place->visit();
+    const auto report = co_await args.perform(call, visit, ruling, std::move(*job));
     const wire::ReadJob whole{.max_bytes = args.max_output_bytes};
     Reply view;
     if (report)
-      view = args.background ? reading_view(*report, whole) : whole_view(*report, whole.max_bytes);
+      view = args.background ? reading_reply(call, *report, whole)
+                             : whole_reply(call, *report, whole.max_bytes);
     if (!ruling.note.empty() && args.secrets.empty() && brings_secrets(call, *ruling.managed))
       view.note = stacked({view.note, ruling.note});
 
@@ -141,7 +166,7 @@ struct CommandCall : InSandbox, Described {
     execution.output = view.out;
     execution.error = report ? stacked({view.err, view.note}) : report.error().cause;
     view.execution_id =
-        co_await record_execution(call, visit->sandbox()->record, args, std::move(execution));
+        co_await record_execution(call, visit.sandbox()->record, args, std::move(execution));
     if (!report) co_return report.error();
     co_return view;
   }
@@ -157,17 +182,18 @@ struct Exec : CommandCall {
   static constexpr OperationInfo info{
       .name = "sandbox_exec",
       .summary =
-          "Run a shell command as root, in a fresh `bash -lc`: cd and variables do not carry over. "
-          "Returns its exit code and output; long output "
-          "keeps its head and tail, and the job holds the rest. Use background for a server, or "
-          "for anything that takes more than about a minute.",
+          "Run a shell command in a fresh `bash -lc`, as root or the profile's user: cd and "
+          "variables do not carry over. Returns its exit code and output; long output keeps its "
+          "head and tail, and the job holds the rest. Use background for a server, or for anything "
+          "that takes more than about a minute. If the call times out, the command runs on, and a "
+          "later call gives its result.",
       .route = "POST /v1/sandboxes/{sandbox}/exec",
       .effect = Effect::runs};
   std::string language;
 
   static void describe(Fields<Exec>& fields) {
     InSandbox::describe(fields);
-    fields.required("command", &Exec::command, "The command line.").max_bytes(max_command_bytes);
+    fields.required("command", &Exec::command, "The command line.");
     describe_place_and_time(fields);
     fields.optional("stdin", &Exec::input, "Text for its standard input, which is then closed.")
         .max_bytes(wire::max_file_bytes);
@@ -202,13 +228,17 @@ struct Exec : CommandCall {
   }
 
   static Task<Result<Reply>> run(Call& call, Exec args) {
+    const std::string program = args.language.empty() ? "" : args.command;
     if (!args.language.empty())
       args.command =
-          (args.language == "node" ? "node --eval=" : "python3 -c ") + shell_word(args.command);
+          (args.language == "node" ? "node --eval=" : "python3 -c ") + shell_word(program);
     const auto profile = args.profile(call);
     if (!profile) co_return profile.error();
     auto ruling = rule_on(**profile, args.command);
     if (!ruling) co_return ruling.error();
+    if (!args.language.empty() && args.command.size() > max_inline_program_bytes)
+      args.command =
+          long_program_line(args.language, program, !args.input.empty() || args.keep_stdin_open);
     co_return co_await run_as_ruled(call, std::move(args), std::move(*ruling));
   }
 };
@@ -229,7 +259,7 @@ struct RunManaged : CommandCall {
     fields
         .required("argv", &RunManaged::words,
                   R"(The program and its arguments, such as ["git", "pull"].)")
-        .max_bytes(100'000);
+        .max_bytes(2 * mib);
     describe_place_and_time(fields);
     Described::describe(fields);
   }

@@ -1,101 +1,15 @@
 #include <fmt/core.h>
 
-#include "crypto/base64.h"
 #include "operations/arguments.h"
 #include "operations/catalog.h"
-#include "operations/file_content.h"
 #include "operations/guest_files.h"
-#include "operations/pictures.h"
+#include "operations/masking.h"
 #include "sandboxes/sandboxes.h"
 #include "wire/file_protocol.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
 namespace {
-
-struct ReadFile : OnFile {
-  static constexpr OperationInfo info{
-      .name = "sandbox_read_file",
-      .summary =
-          "Read a file, 256 KiB at a time. The content is in stdout. A PNG, JPEG, GIF or WebP "
-          "picture is shown to you.",
-      .route = "GET /v1/sandboxes/{sandbox}/file",
-      .scope = Scope::read_only};
-  std::int64_t offset = 0;
-  std::string encoding;
-
-  struct Reply {
-    std::int64_t exit_code = 0;
-    std::string content;
-    std::string errors;
-    std::int64_t duration_ms = 0;
-    std::int64_t size = 0;
-    std::string encoding;
-    std::string mime_type;
-    bool truncated = false;
-    std::optional<std::int64_t> next_offset;
-
-    static void describe(Fields<Reply>& fields) {
-      fields.required("exit_code", &Reply::exit_code, "0: a read that fails is an error.");
-      fields.required("stdout", &Reply::content, "The content.");
-      fields.required("stderr", &Reply::errors, "Empty.");
-      fields.required("duration_ms", &Reply::duration_ms, "How long the read took.");
-      fields.required("size", &Reply::size, "Of the whole file, in bytes.");
-      fields.required("encoding", &Reply::encoding, "Of the content.");
-      fields.optional("mime_type", &Reply::mime_type, "For a picture, which comes whole.");
-      fields.optional("truncated", &Reply::truncated, "The file goes on.");
-      fields.optional("next_offset", &Reply::next_offset, "Where it goes on.");
-    }
-  };
-
-  static void describe(Fields<ReadFile>& fields) {
-    OnFile::describe(fields);
-    fields.optional("offset", &ReadFile::offset, "The byte to start at.").range(0, gib * gib);
-    encodings(fields.optional("encoding", &ReadFile::encoding, "base64 reads any file."));
-  }
-
-  static Task<Result<Reply>> read_picture(Call& call, ReadFile args, std::string type) {
-    const auto file = co_await ask(call, args, wire::ReadFile{.max_bytes = max_picture_bytes});
-    if (!file) co_return file.error();
-    if (file->more) {
-      co_return Error{
-          Code::too_large,
-          fmt::format("the picture {} is over {}", args.path, format_size(max_picture_bytes)),
-          "Scale it down, or read it with the encoding base64."};
-    }
-    co_return Reply{.content = to_base64(file->content.data),
-                    .size = file->size,
-                    .encoding = "base64",
-                    .mime_type = std::move(type)};
-  }
-
-  static Task<Result<Reply>> read(Call& call, ReadFile args) {
-    const auto file = co_await ask(
-        call, args, wire::ReadFile{.offset = args.offset, .max_bytes = wire::max_excerpt_bytes});
-    if (!file) co_return file.error();
-    const std::string_view bytes = file->content.data;
-    if (args.offset == 0 && args.encoding.empty() && !picture_type(bytes).empty()) {
-      co_return co_await read_picture(call, args, std::string(picture_type(bytes)));
-    }
-
-    const bool base64 = args.encoding == "base64";
-    const auto taken = base64 ? bytes : as_text(bytes, args.offset, file->more);
-    if (!taken) co_return taken.error().during(args.path);
-    Reply reply{.content = base64 ? to_base64(*taken) : std::string(*taken),
-                .size = file->size,
-                .encoding = base64 ? "base64" : "utf-8",
-                .truncated = file->more};
-    if (file->more) reply.next_offset = args.offset + (taken->end() - bytes.begin());
-    co_return reply;
-  }
-
-  static Task<Result<Reply>> run(Call& call, ReadFile args) {
-    const auto start = Clock::now();
-    auto reply = co_await read(call, std::move(args));
-    if (reply) reply->duration_ms = milliseconds_since(start);
-    co_return reply;
-  }
-};
 
 struct WriteFile : OnFile {
   static constexpr OperationInfo info{
@@ -124,11 +38,29 @@ struct WriteFile : OnFile {
     encodings(fields.optional("encoding", &WriteFile::encoding, "Of content. Default utf-8."));
   }
 
+  Task<Result<>> expect_no_stars(const Call& call, const Workplace& place,
+                                 std::string_view bytes) const {
+    const Strings secrets = call.mask.values();
+    if (secrets.empty() || bytes.find("**") == std::string_view::npos) co_return Result<>();
+    const auto old =
+        co_await ask(place, wire::ReadFile{.path = path, .max_bytes = wire::max_file_bytes},
+                     {.max_reply_bytes = wire::max_file_bytes + mib});
+    if (!old || !overwrites_with_stars(old->content.data, bytes, secrets)) co_return Result<>();
+    co_return Error{
+        Code::conflict,
+        path + " holds a secret, and this would put the stars that mask it in its place",
+        "Nothing was written. Edit the text around the secret, or delete the file first."};
+  }
+
   static Task<Result<Reply>> run(Call& call, WriteFile args) {
     auto bytes = decode_content(std::move(args.content), args.encoding);
     if (!bytes) co_return bytes.error();
     const auto size = std::ssize(*bytes);
-    const auto written = co_await ask(call, args, wire::WriteFile{.content = {std::move(*bytes)}});
+    const auto place = co_await enter_at(call, args);
+    if (!place) co_return place.error();
+    if (auto whole = co_await args.expect_no_stars(call, *place, *bytes); !whole)
+      co_return whole.error();
+    const auto written = co_await ask(*place, wire::WriteFile{args.path, {std::move(*bytes)}});
     if (!written) co_return written.error();
     co_return Reply{args.path, size};
   }
@@ -225,8 +157,9 @@ struct ListFiles : OnFile {
 
   static void describe(Fields<ListFiles>& fields) {
     InSandbox::describe(fields);
-    fields.optional("path", &ListFiles::path, "The folder. Default /workspace.")
+    fields.optional("path", &ListFiles::path, "The folder. Default: where commands run.")
         .max_bytes(max_path_bytes);
+    describe_host(fields);
     fields.optional("depth", &ListFiles::depth, "How many levels to list. Default 1.").range(1, 32);
   }
 
@@ -245,8 +178,7 @@ struct ListFiles : OnFile {
 }  // namespace
 
 std::vector<Operation> file_operations() {
-  return {declare<ReadFile>(), declare<WriteFile>(), declare<EditFile>(), declare<DeleteFile>(),
-          declare<ListFiles>()};
+  return {declare<WriteFile>(), declare<EditFile>(), declare<DeleteFile>(), declare<ListFiles>()};
 }
 
 }  // namespace paddock

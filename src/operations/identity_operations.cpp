@@ -1,8 +1,24 @@
+#include <fmt/format.h>
+
 #include "operations/catalog.h"
 #include "operations/services.h"
 
 namespace paddock {
 namespace {
+
+// Any process in a sandbox can ask from inside, so that needs the profile's word.
+Result<> judge_audience(const Call& call, const SandboxRecord& record,
+                        const std::string& audience) {
+  const auto& listed = profile_of(call.sandboxes.profiles, record.profile).identities;
+  if (!listed && !call.from_inside) return {};
+  const Strings allowed = listed.value_or(Strings());
+  if (std::ranges::count(allowed, audience) > 0) return {};
+  return Error{
+      Code::denied,
+      fmt::format("the profile {} has no identity for {}", record.profile, quote(audience)),
+      allowed.empty() ? "An administrator can add the audience to its identities."
+                      : suggest(audience, Names(allowed.begin(), allowed.end()))};
+}
 
 struct MintToken : InSandbox {
   static constexpr OperationInfo info{
@@ -40,9 +56,9 @@ struct MintToken : InSandbox {
     if (!sandbox) co_return sandbox.error();
     const SandboxRecord& record = (*sandbox)->record;
     Identity& identity = call.services.identity;
-    const auto token =
-        co_await identity.mint(record, profile_of(call.sandboxes.profiles, record.profile),
-                               args.audience, args.ttl_seconds);
+    if (auto allowed = judge_audience(call, record, args.audience); !allowed)
+      co_return allowed.error();
+    const auto token = co_await identity.mint(record, args.audience, args.ttl_seconds);
     if (!token) co_return token.error();
     co_return Reply{token->text, identity.issuer(), record.id, format_time(token->expires_unix_ms)};
   }

@@ -1,5 +1,6 @@
 #include "operations/arguments.h"
 #include "operations/catalog.h"
+#include "operations/job_reply.h"
 #include "operations/job_view.h"
 #include "sandboxes/execution.h"
 
@@ -93,9 +94,9 @@ struct JobOutput : OnJob {
     request.max_bytes = args.max_output_bytes;
     auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
-    const auto found = co_await read_job(call.sandboxes, std::move(*visit), request, call.stop);
+    auto found = co_await read_job(call.sandboxes, std::move(*visit), request, call.stop);
     if (!found) co_return found.error();
-    co_return reading_view(*found, request);
+    co_return reading_reply(call, std::move(*found), request);
   }
 };
 

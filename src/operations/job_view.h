@@ -8,7 +8,10 @@ inline constexpr std::int64_t max_timeout_seconds = 3600;
 
 template <class Arguments, class Owner>
 void add_output_limit(Fields<Arguments>& fields, std::int64_t Owner::* member) {
-  fields.optional("max_output_bytes", member, "The most to return of each stream. Default 256 KiB.")
+  fields
+      .optional(
+          "max_output_bytes", member,
+          "The most to return of each stream. Default: 256 KiB, or over MCP what fits in a result.")
       .range(16, wire::max_excerpt_bytes);
 }
 

@@ -2,6 +2,8 @@
 
 #include "base/utf8.h"
 #include "operations/catalog.h"
+#include "operations/masking.h"
+#include "operations/result_limit.h"
 #include "sandboxes/sandboxes.h"
 #include "sandboxes/setup.h"
 
@@ -71,19 +73,27 @@ struct ReadLogs : InSandbox {
 
     const auto visit = co_await call.sandboxes.enter(*sandbox, call.stop);
     if (!visit) co_return visit.error();
-    const auto read = co_await visit->ask(wire::ReadSetup{args.since, page_bytes});
+    auto read = co_await visit->ask(wire::ReadSetup{args.since, page_bytes});
     if (!read) co_return read.error();
-    const std::string& bytes = read->output.data;
-    // The rest of a character is waited for, unless a gap follows it.
-    const auto whole = bytes.size() < 4 && read->more ? bytes : without_partial_end(bytes);
-    co_return Reply{std::string(whole),
-                    read->next - std::ssize(bytes) + std::ssize(whole),
-                    read->state.phase,
-                    read->state.problem,
-                    read->more,
-                    read->skipped > 0
-                        ? fmt::format("The {} bytes before this are no longer kept.", read->skipped)
-                        : ""};
+    std::string& all = read->output.data;
+    call.mask.apply(all);
+    call.mask.apply(read->state.problem);
+    const auto note =
+        read->skipped > 0
+            ? fmt::format("The {} bytes before this are no longer kept.", read->skipped)
+            : "";
+    co_return fitting_reply(call, std::ssize(all), [&](std::int64_t count) {
+      const auto bytes = std::string_view(all).substr(0, count);
+      const bool more = read->more || count < std::ssize(all);
+      // The rest of a character is waited for, unless a gap follows it.
+      const auto whole = bytes.size() < 4 && more ? bytes : without_partial_end(bytes);
+      return Reply{std::string(whole),
+                   read->next - std::ssize(all) + std::ssize(whole),
+                   read->state.phase,
+                   read->state.problem,
+                   more,
+                   note};
+    });
   }
 };
 

@@ -1,22 +1,37 @@
 #include "operations/masking.h"
 
-#include "operations/services.h"
 #include "wire/masker.h"
 
 namespace paddock {
 namespace {
 
-using Secrets = std::vector<std::string>;
+void each_row_of_stars(std::string_view text, const std::function<void(std::size_t)>& take_length) {
+  for (auto start = text.find('*'); start != std::string_view::npos;) {
+    const auto end = std::min(text.find_first_not_of('*', start), text.size());
+    take_length(end - start);
+    start = text.find('*', end);
+  }
+}
 
-void mask_all(json::value& value, const Secrets& secrets) {
-  if (auto* object = value.if_object()) {
-    for (auto& entry : *object) mask_all(entry.value(), secrets);
-  } else if (auto* array = value.if_array()) {
-    for (auto& item : *array) mask_all(item, secrets);
-  } else if (value.is_string()) {
-    std::string text(string_of(value));
-    wire::mask(text, secrets);
-    value = text;
+bool looks_masked(const json::value& value, const Strings& values) {
+  const auto in = [&](const json::value& item) { return looks_masked(item, values); };
+  if (const auto* object = value.if_object())
+    return std::ranges::any_of(*object, [&](const auto& entry) { return in(entry.value()); });
+  if (const auto* array = value.if_array()) return std::ranges::any_of(*array, in);
+  bool found = false;
+  each_row_of_stars(string_of(value), [&](std::size_t length) {
+    found = found || std::ranges::count(values, length, &std::string::size) > 0;
+  });
+  return found;
+}
+
+void add_note(Result<json::value>& outcome, std::string_view note) {
+  std::string text = outcome ? text_in(*outcome, "note") : outcome.error().remedy;
+  text.append(text.empty() ? "" : " ").append(note);
+  if (outcome) {
+    outcome->as_object()["note"] = text;
+  } else {
+    outcome.error().remedy = text;
   }
 }
 
@@ -25,18 +40,18 @@ void mask_all(json::value& value, const Secrets& secrets) {
 // masks whole.
 struct Streams {
   wire::EventSink sink;
-  Secrets secrets;
+  ReplyMask& mask;
   StringMap sent;  // The end of each stream so far.
 
   Task<> pass(wire::Event event) {
-    if (event.kind == "stdout" || event.kind == "stderr") {
+    const bool is_output = event.kind == "stdout" || event.kind == "stderr";
+    if (const Strings values = is_output ? mask.values() : Strings(); !values.empty()) {
       std::string& before = sent[event.kind];
       std::string text = before + event.bytes.data;
       const std::size_t start = before.size();
-      before = text.substr(
-          text.size() -
-          std::min(text.size(), std::ranges::max(secrets, {}, &std::string::size).size()));
-      wire::mask(text, secrets);
+      const std::size_t longest = std::ranges::max(values, {}, &std::string::size).size();
+      before = text.substr(text.size() - std::min(text.size(), longest));
+      if (wire::mask(text, values)) mask.mark_used();
       event.bytes.data = text.substr(start);
     }
     co_await sink(std::move(event));
@@ -45,22 +60,68 @@ struct Streams {
 
 }  // namespace
 
-Task<Result<json::value>> run_masked(const Operation& operation, Call& call, json::value arguments,
-                                     Secrets secrets) {
-  Streams streams{call.on_event, std::move(secrets)};
-  if (call.on_event && !streams.secrets.empty())
-    call.on_event = std::bind_front(&Streams::pass, &streams);
-  auto outcome = co_await operation.run(call, std::move(arguments));
+Strings ReplyMask::values() const {
+  Strings all;
+  for (const auto& source : sources_) std::ranges::move(source(), std::back_inserter(all));
+  return all;
+}
 
-  // The call itself may have obtained one.
-  secrets = call.services.vault.values(call.caller.workspace);
-  if (secrets.empty()) co_return outcome;
-  if (outcome) {
-    mask_all(*outcome, secrets);
-  } else {
-    wire::mask(outcome.error().cause, secrets);
-    wire::mask(outcome.error().remedy, secrets);
+void ReplyMask::apply(std::string& text) {
+  if (!text.empty() && wire::mask(text, values())) used_ = true;
+}
+
+void ReplyMask::apply(json::value& value) {
+  const Strings all = values();
+  const std::function<void(json::value&)> visit = [&](json::value& item) {
+    if (auto* object = item.if_object()) {
+      for (auto& entry : *object) visit(entry.value());
+    } else if (auto* array = item.if_array()) {
+      std::ranges::for_each(*array, visit);
+    } else if (std::string text(string_of(item)); wire::mask(text, all)) {
+      item = text;
+      used_ = true;
+    }
+  };
+  if (!all.empty()) visit(value);
+}
+
+void ReplyMask::apply(wire::JobReport& report) {
+  used_ = used_ || report.state.masked;
+  for (wire::Excerpt* excerpt : {&report.out, &report.err}) {
+    apply(excerpt->head.data);
+    apply(excerpt->tail.data);
   }
+  for (auto& note : report.state.notes) apply(note);
+}
+
+bool overwrites_with_stars(std::string_view file, std::string_view content, const Strings& values) {
+  return std::ranges::any_of(values, [&](const std::string& value) {
+    std::string masked(file);
+    if (!wire::mask(masked, {value})) return false;
+    // The file may have long rows of its own, even right beside the value.
+    const auto stars_in_long_rows = [&](std::string_view text) {
+      std::size_t stars = 0;
+      each_row_of_stars(text,
+                        [&](std::size_t length) { stars += length >= value.size() ? length : 0; });
+      return stars;
+    };
+    return stars_in_long_rows(content) > stars_in_long_rows(file);
+  });
+}
+
+Task<Result<json::value>> run_masked(const Operation& operation, Call& call,
+                                     json::value arguments) {
+  const Strings values = operation.info.effect == Effect::reads ? Strings() : call.mask.values();
+  const bool has_stars = !values.empty() && looks_masked(arguments, values);
+  Streams streams{call.on_event, call.mask};
+  if (call.on_event) call.on_event = std::bind_front(&Streams::pass, &streams);
+
+  auto outcome = co_await operation.run(call, std::move(arguments));
+  if (!outcome) call.mask.apply(outcome.error().cause);
+  if (call.mask.used()) add_note(outcome, masked_note);
+  if (call.mask.used() && outcome) outcome->as_object()["masked"] = true;
+  if (has_stars && (outcome || outcome.error().code != Code::conflict))
+    add_note(outcome, stars_note);
   co_return outcome;
 }
 

@@ -1,11 +1,42 @@
 #pragma once
 
+#include "base/process.h"
 #include "operations/operation.h"
+#include "wire/guest_protocol.h"
 
 namespace paddock {
 
-// Runs an operation with the workspace's secrets masked in its result, its error and its output.
-Task<Result<json::value>> run_masked(const Operation& operation, Call& call, json::value arguments,
-                                     std::vector<std::string> secrets);
+inline constexpr auto masked_note =
+    "The value of a secret is shown as stars. Do not write those back in its place.";
+inline constexpr auto stars_note =
+    "Your text has a row of stars as long as a secret that is masked here. If you copied it from a "
+    "reply, it has the stars and not the value.";
+
+// The secrets that one call's reply must not show, and whether it would have. A handler masks what
+// comes from a sandbox or a server, and never what the caller sent.
+class ReplyMask {
+ public:
+  // It is asked each time, since a sandbox may be given a secret while the call runs.
+  void add(std::function<Strings()> source) { sources_.push_back(std::move(source)); }
+  [[nodiscard]] Strings values() const;
+
+  void apply(std::string& text);
+  void apply(json::value& value);
+  void apply(wire::JobReport& report);
+
+  void mark_used() { used_ = true; }
+  [[nodiscard]] bool used() const { return used_; }
+
+ private:
+  std::vector<std::function<Strings()>> sources_;
+  bool used_ = false;
+};
+
+// Whether `content` would put stars where `file` has one of the values.
+bool overwrites_with_stars(std::string_view file, std::string_view content, const Strings& values);
+
+// Runs an operation with `call.mask` applied to its error and its streamed output. Its reply says
+// if anything was masked, or if the arguments look like text that was.
+Task<Result<json::value>> run_masked(const Operation& operation, Call& call, json::value arguments);
 
 }  // namespace paddock

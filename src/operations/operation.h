@@ -11,6 +11,7 @@
 
 namespace paddock {
 
+class ReplyMask;
 struct Sandboxes;
 struct Services;
 struct WatchedCall;
@@ -64,12 +65,18 @@ struct Observer {
   std::stop_token gone;
   // If the call only reads, it is left out of the activity.
   bool quiet = false;
+  // The most that the caller can take as a result, in bytes of JSON, or 0. An operation that gives
+  // its answer in parts chooses them to fit.
+  std::size_t result_limit = 0;
+  // It comes from a program in the sandbox, and not from the person for whom that acts.
+  bool from_inside = false;
 };
 
 struct Call : Observer {
   Caller caller;
   Sandboxes& sandboxes;
   const Services& services;
+  ReplyMask& mask;
   std::shared_ptr<WatchedCall> watched;  // Null if it is not.
 };
 

@@ -1,8 +1,10 @@
 #include "operations/activity.h"
 #include "operations/catalog.h"
 #include "operations/job_view.h"
+#include "operations/masking.h"
 #include "operations/recording.h"
 #include "sandboxes/python.h"
+#include "sandboxes/workplace.h"
 
 namespace paddock {
 namespace {
@@ -49,7 +51,7 @@ struct RunPython : InSandbox, Cell, Described {
 
   static void describe(Fields<RunPython>& fields) {
     InSandbox::describe(fields);
-    fields.required("code", &Cell::code, "The cell.").max_bytes(mib);
+    fields.required("code", &Cell::code, "The cell.");
     fields
         .optional("timeout_seconds", &Cell::timeout_seconds,
                   "Then it is interrupted, and its variables stay. Default 600.")
@@ -59,16 +61,21 @@ struct RunPython : InSandbox, Cell, Described {
   }
 
   static Task<Result<Reply>> run(Call& call, RunPython args) {
-    const auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
-    if (!visit) co_return visit.error();
-    if (call.watched) call.watched->runs(visit->sandbox()->link, args.id);
-    auto cell = co_await run_cell(call.sandboxes, *visit, args, call.stop);
+    const auto place =
+        co_await Workplace::enter(call.sandboxes, call.caller, args.sandbox, call.stop, false);
+    if (!place) co_return place.error();
+    const Visit& visit = place->visit();
+    if (call.watched) call.watched->runs(visit.sandbox()->link, args.id);
+    auto cell = co_await run_cell(call.sandboxes, visit, args, call.stop);
     Execution execution{{.type = "python",
                          .code = args.code,
                          .timeout_seconds = unusual_limit(args.timeout_seconds),
                          .reset = args.reset}};
     Reply reply;
     if (cell) {
+      call.mask.apply(cell->report);
+      call.mask.apply(cell->result);
+      call.mask.apply(cell->error);
       JobView view = whole_view(cell->report, wire::max_excerpt_bytes);
       reply = {std::move(view.out),    std::move(view.err),  std::move(cell->result),
                std::move(cell->error), view.duration_ms,     view.timed_out,
@@ -79,7 +86,7 @@ struct RunPython : InSandbox, Cell, Described {
     execution.output = stacked({reply.out, reply.result});
     execution.error = cell ? stacked({reply.err, reply.error, reply.note}) : cell.error().cause;
     reply.execution_id =
-        co_await record_execution(call, visit->sandbox()->record, args, std::move(execution));
+        co_await record_execution(call, visit.sandbox()->record, args, std::move(execution));
     if (!cell) co_return cell.error();
     co_return reply;
   }

@@ -1,7 +1,7 @@
 #include "operations/recording.h"
 
+#include "operations/masking.h"
 #include "operations/services.h"
-#include "wire/masker.h"
 
 namespace paddock {
 
@@ -14,13 +14,10 @@ Task<std::string> record_execution(const Call& call, const SandboxRecord& sandbo
   execution.person = call.caller.person;
   execution.description = std::move(described.description);
   execution.tags = std::move(described.tags);
-  const Strings secrets = call.services.vault.values(sandbox.workspace);
-  for (std::string* text :
-       {&execution.code, &execution.output, &execution.error, &execution.description})
-    wire::mask(*text, secrets);
-  for (Strings* words : {&execution.commands, &execution.managed}) {
-    for (auto& word : *words) wire::mask(word, secrets);
-  }
+  // Its code stays as it was run.
+  call.mask.apply(execution.output);
+  call.mask.apply(execution.error);
+  if (call.mask.used()) execution.error = stacked({execution.error, masked_note});
   return call.services.history.record(sandbox.workspace, sandbox.audience(), std::move(execution));
 }
 

@@ -4,6 +4,7 @@
 
 #include "crypto/base64.h"
 #include "operations/catalog.h"
+#include "operations/masking.h"
 #include "operations/services.h"
 
 namespace paddock {
@@ -11,6 +12,23 @@ namespace {
 
 constexpr std::size_t schema_budget = 24'000;
 constexpr std::size_t max_listed = 300;
+
+// For whom the connections are used. Anyone in the workspace can run code in a shared sandbox, so
+// that code has nobody's own logins and secrets.
+Caller user_of_connections(const Call& call, const std::string& name) {
+  const auto sandbox = call.sandboxes.registry.find(call.caller, name);
+  if (!call.from_inside || (sandbox && !(*sandbox)->record.shared)) return call.caller;
+  return {call.caller.workspace, "(shared sandbox)", call.caller.scope};
+}
+
+// Both what it has now and what a renewal may bring.
+void mask_credentials(const Call& call, const Caller& user, const ConnectionConfig& config) {
+  const auto values = [&credentials = call.services.broker.credentials, user, config] {
+    return credentials.values_for(user, config);
+  };
+  call.mask.add([before = values()] { return before; });
+  call.mask.add(values);
+}
 
 Result<std::vector<ConnectionConfig>> connections_of(const Call& call, const std::string& name) {
   const auto sandbox = call.sandboxes.registry.find(call.caller, name);
@@ -48,8 +66,11 @@ struct ListTools : InSandbox {
         .max_bytes(200);
   }
 
-  static Task<> list_into(Call& call, ConnectionConfig config, Result<UpstreamTools>& outcome) {
-    outcome = co_await call.services.broker.list_tools(call.caller, std::move(config), call.stop);
+  static Task<> list_into(Call& call, Caller user, ConnectionConfig config,
+                          Result<UpstreamTools>& outcome) {
+    mask_credentials(call, user, config);
+    outcome =
+        co_await call.services.broker.list_tools(std::move(user), std::move(config), call.stop);
   }
 
   void add(Reply& reply, const std::string& connection, const json::value& tool,
@@ -82,7 +103,8 @@ struct ListTools : InSandbox {
     std::vector<Task<>> asking;
     asking.reserve(lists.size());
     for (std::size_t index = 0; index < lists.size(); ++index)
-      asking.push_back(list_into(call, (*configs)[index], lists[index]));
+      asking.push_back(list_into(call, user_of_connections(call, args.sandbox), (*configs)[index],
+                                 lists[index]));
     co_await all_of(std::move(asking));
 
     Reply reply;
@@ -96,6 +118,8 @@ struct ListTools : InSandbox {
       for (const auto& tool : lists[index].value_or(UpstreamTools{}).tools)
         args.add(reply, (*configs)[index].name, tool, bytes);
     }
+    call.mask.apply(reply.tools.value);
+    for (auto& problem : reply.problems) call.mask.apply(problem);
     co_return reply;
   }
 };
@@ -154,10 +178,13 @@ struct CallTool : InSandbox {
                       "See connection_tools. A sandbox gets connections when it is created, or "
                       "started after a stop."};
     }
-    const auto result = co_await call.services.broker.call_tool(
-        call.caller, *config, args.tool, std::move(args.arguments),
+    const Caller user = user_of_connections(call, args.sandbox);
+    mask_credentials(call, user, *config);
+    auto result = co_await call.services.broker.call_tool(
+        user, *config, args.tool, std::move(args.arguments),
         std::chrono::seconds(args.timeout_seconds), call.stop);
     if (!result) co_return result.error();
+    call.mask.apply(*result);
 
     Reply reply{.is_error = member(*result, "isError") == true};
     json::array& content = reply.content.value.get_array();

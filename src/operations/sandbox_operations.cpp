@@ -1,5 +1,6 @@
 #include "images/recipes.h"
 #include "operations/catalog.h"
+#include "operations/result_limit.h"
 #include "operations/sandbox_view.h"
 #include "operations/service_list.h"
 #include "operations/services.h"
@@ -79,25 +80,32 @@ struct ListSandboxes {
         .max_bytes(100);
   }
 
+  void add_sandboxes(const Call& call, Reply& reply) const {
+    std::size_t bytes = to_text(encode(reply)).size();
+    std::string last;
+    for (const auto& sandbox : call.sandboxes.registry.list(call.caller)) {
+      if (!label.empty() && !has_label(sandbox->record.labels, label)) continue;
+      std::string position = list_position(sandbox->record);
+      if (position <= cursor) continue;
+      SandboxView view = view_of(*sandbox, call);
+      view.idle_seconds = sandbox->visitors > 0 ? 0 : (unix_ms() - sandbox->used_unix_ms) / 1000;
+      if (call.result_limit > 0) bytes += to_text(encode(view)).size() + 1;
+      if (std::ssize(reply.sandboxes) == limit ||
+          (bytes > room_for_result(call) && !last.empty())) {
+        reply.next_cursor = last;
+        return;
+      }
+      reply.sandboxes.push_back(std::move(view));
+      last = std::move(position);
+    }
+  }
+
   static Task<Result<Reply>> run(Call& call, ListSandboxes args) {
     if (!args.cursor.empty() && !parse_integer(args.cursor.substr(0, args.cursor.find('.')))) {
       co_return Error{Code::invalid_argument, quote(args.cursor) + " is not a cursor",
                       "Pass next_cursor as it was given."};
     }
     Reply reply;
-    std::string last;
-    for (const auto& sandbox : call.sandboxes.registry.list(call.caller)) {
-      if (!args.label.empty() && !has_label(sandbox->record.labels, args.label)) continue;
-      if (std::ssize(reply.sandboxes) == args.limit) {
-        reply.next_cursor = last;
-        break;
-      }
-      last = list_position(sandbox->record);
-      if (last <= args.cursor) continue;
-      reply.sandboxes.push_back(view_of(*sandbox, call));
-      reply.sandboxes.back().idle_seconds =
-          sandbox->visitors > 0 ? 0 : (unix_ms() - sandbox->used_unix_ms) / 1000;
-    }
     for (const auto& secret : call.services.vault.list(call.caller))
       reply.secrets.push_back(secret.name);
     for (const auto& [name, profile] : call.sandboxes.profiles) {
@@ -108,6 +116,7 @@ struct ListSandboxes {
                                {.workspace = call.caller.workspace, .host = profile.host})),
            profile.description, capabilities_of(call, profile.image), profile.idle_timeout / 1s});
     }
+    args.add_sandboxes(call, reply);
     co_return reply;
   }
 };
@@ -272,11 +281,11 @@ struct UpdateSandbox : InSandbox {
     const SandboxRecord& now = (*sandbox)->record;
     if (!call.caller.reaches(now.workspace, now.owner))
       co_return Error{Code::denied, now.name + " belongs to " + now.owner, "Ask them."};
-    const auto cap = args.max_cost ? cost_cap(call, args.max_cost.value_or(0)) : now.max_cost;
+    const auto cap = cost_cap(call, args.max_cost.value_or(0));
     if (!cap) co_return cap.error();
     const auto changed = co_await call.sandboxes.amend(*sandbox, [&](SandboxRecord& record) {
       record.shared = args.shared.value_or(record.shared);
-      record.max_cost = *cap;
+      if (args.max_cost) record.max_cost = *cap;
       return Result<>();
     });
     if (!changed) co_return changed.error();

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 
 #include "access/ssh.h"
+#include "operations/masking.h"
 #include "operations/services.h"
 #include "sandboxes/setup.h"
+#include "wire/masker.h"
 
 namespace paddock {
 namespace {
@@ -78,6 +80,10 @@ SandboxView view_of(const Sandbox& sandbox, const Call& call) {
                       share.is_private ? "private" : "public"});
   }
   const bool at_rest = record.status == Status::sleeping || record.status == Status::stopped;
+  std::string problem = setup.problem;
+  if (!problem.empty() && wire::mask(problem, call.services.leases.given_to(record, call.caller)))
+    call.mask.mark_used();
+  const Profile& profile = profile_of(sandboxes.profiles, record.profile);
   return {.name = record.name,
           .id = record.id,
           .status = record.status,
@@ -98,18 +104,20 @@ SandboxView view_of(const Sandbox& sandbox, const Call& call) {
                       ? note(sandbox)
                       : "Its host is offline, so this is how it was last seen.",
           .workspace = setup.phase,
-          .problem = setup.problem,
+          .problem = std::move(problem),
           .services = services_of(sandboxes.profiles, record),
           .shares = std::move(shares),
           .owner = record.owner,
           .shared = record.shared,
           .max_cost = record.max_cost,
           .checkpoints = checkpoint_names(record),
-          .parent_checkpoint = parent_checkpoint(sandboxes.registry, record)};
+          .parent_checkpoint = parent_checkpoint(sandboxes.registry, record),
+          .user = profile.user,
+          .workdir = profile.workdir};
 }
 
 void add_commands(SandboxView& view) {
-  view.ssh_command = ssh_command(view.id);
+  view.ssh_command = ssh_command(view.id, view.user.empty() ? "root" : view.user);
   view.mount_command = "paddock mount " + view.name;
 }
 

@@ -59,6 +59,8 @@ struct SandboxView {
   std::vector<std::string> capabilities;
   std::vector<std::string> checkpoints;
   std::string parent_checkpoint;
+  std::string user;
+  std::string workdir;
   std::string ssh_command;
   std::string mount_command;
 
@@ -102,11 +104,13 @@ struct SandboxView {
                     "In a list: how long it has not been used.");
     fields.optional("capabilities", &SandboxView::capabilities,
                     "From a create: filesystem, shell, python, and maybe browser and desktop.");
+    fields.optional("user", &SandboxView::user, "Whom its commands and tools act as, if not root.");
+    fields.optional("workdir", &SandboxView::workdir, "Where they run, if not in /workspace.");
     fields.optional(
         "ssh_command", &SandboxView::ssh_command,
         "Not in a list. It runs wherever `paddock` is signed in, and a command may be appended.");
     fields.optional("mount_command", &SandboxView::mount_command,
-                    "Likewise: mounts its workspace. A folder may be appended.");
+                    "Likewise: mounts the folder where commands run. A folder may be appended.");
   }
 };
 

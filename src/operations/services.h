@@ -20,6 +20,7 @@ namespace paddock {
 struct Services {
   std::string url;  // Where clients reach the gateway.
   Sandboxes& sandboxes;
+  const Keyring& keyring;
   const Signer& signer;
   Shares& shares;
   Artifacts& artifacts;

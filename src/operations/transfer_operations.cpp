@@ -191,11 +191,12 @@ struct GetChanges : InSandbox, WantedChanges {
   }
 
   static Task<Result<Reply>> run(Call& call, GetChanges args) {
-    const auto path = sandbox_path(args.path);
-    if (!path) co_return path.error();
-    if (!args.path.empty()) args.path = std::filesystem::path(*path).lexically_normal();
     const auto visit = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
+    const auto path = sandbox_path(
+        args.path, profile_of(call.sandboxes.profiles, visit->sandbox()->record.profile).workdir);
+    if (!path) co_return path.error();
+    if (!args.path.empty()) args.path = std::filesystem::path(*path).lexically_normal();
     const auto sent = co_await export_changes(call.sandboxes, call.caller, visit->sandbox(), args,
                                               call.on_event, call.stop);
     if (!sent) co_return sent.error();

@@ -17,6 +17,14 @@ constexpr Milliseconds url_lifetime = 15min;
 constexpr auto not_done_yet =
     "Nothing is copied yet: run the curl line in a shell on your machine.";
 
+// Writes the working folder as a tar archive, without what git ignores. It gives tar a list, since
+// GNU's and that of macOS and Windows read patterns differently. The latter would also add files of
+// its own and holes, unless it is told not to.
+constexpr auto pack_folder =
+    R"(if git rev-parse 2>/dev/null && ! git check-ignore -q .; then git ls-files -zco --exclude-standard; find . -type d -empty ! -exec git check-ignore -q {} \; -print0; printf '.git\0'; else printf '.\0'; fi | )"
+    R"(xargs -0 sh -c 'for f; do if [ -e "$f" ] || [ -L "$f" ]; then printf "./%s\0" "$f"; fi; done' sh | )"
+    R"(COPYFILE_DISABLE=1 tar -cf - $(tar --version | grep -q bsdtar && echo --format=gnutar) --null -T -)";
+
 struct Transfer : OnFile {
   using Reply = TransferView;
   std::string local_path;
@@ -27,6 +35,7 @@ struct Transfer : OnFile {
     fields.required("local_path", &Transfer::local_path, "A file or folder on your machine.")
         .max_bytes(max_path_bytes);
     fields.optional("path", &Transfer::path, path_help).max_bytes(max_path_bytes);
+    describe_host(fields);
   }
 
   // As a shell word that no program takes for an option.
@@ -43,7 +52,7 @@ struct UrlMaker {
 
   [[nodiscard]] std::string operator()(std::string operation, json::object arguments) const {
     arguments["sandbox"] = sandbox;
-    return call.services.url + sign_call(call.services.signer,
+    return call.services.url + sign_call(call.services.signer, call.services.accounts,
                                          {call.caller, std::move(operation), std::move(arguments)},
                                          expires_unix_ms);
   }
@@ -66,7 +75,7 @@ struct UploadUrl : Transfer {
       .effect = Effect::replaces};
 
   static void describe(Fields<UploadUrl>& fields) {
-    Transfer::describe(fields, "Where it goes. Default: into /workspace.");
+    Transfer::describe(fields, "Where it goes. Default: into the folder where commands run.");
   }
 
   static Task<Result<Reply>> run(Call& call, UploadUrl args) {
@@ -76,16 +85,14 @@ struct UploadUrl : Transfer {
     const std::string name = std::filesystem::path(args.local_path).filename();
     Reply reply = url.view(args);
     const std::string folder_url =
-        url("archive_put", {{"path", args.path}, {"source", args.local_path}});
-    reply.curl_for_folder = fmt::format(
-        R"((cd {} && {{ git -c core.quotePath=false ls-files -oi --exclude-standard --directory 2>/dev/null || :; }} | )"
-        R"(sed 's|^|./|; s|/$||' | tar -c --anchored --no-wildcards -X - . | curl -sS --fail-with-body -T - {}))",
-        args.local(), shell_word(folder_url));
+        url("archive_put", {{"path", args.path}, {"host", args.host}, {"source", args.local_path}});
+    reply.curl_for_folder = fmt::format("(cd {} && {} | curl -sS --fail-with-body -T - {})",
+                                        args.local(), pack_folder, shell_word(folder_url));
     if (name.empty() || name == "." || name == "..") {
       reply.url = folder_url;
       reply.curl = std::exchange(reply.curl_for_folder, {});
     } else {
-      reply.url = url("content_put", {{"path", args.path}, {"name", name}});
+      reply.url = url("content_put", {{"path", args.path}, {"host", args.host}, {"name", name}});
       reply.curl =
           fmt::format("curl -gsS --fail-with-body -T {} {}", args.local(), shell_word(reply.url));
     }
@@ -105,8 +112,9 @@ struct DownloadUrl : Transfer {
   bool changes_only = false;
 
   static void describe(Fields<DownloadUrl>& fields) {
-    Transfer::describe(
-        fields, "What to copy. Default: /workspace, or with changes_only the uploaded folder.");
+    Transfer::describe(fields,
+                       "What to copy. Default: the folder where commands run, or with changes_only "
+                       "the uploaded folder.");
     fields.optional(
         "changes_only", &DownloadUrl::changes_only,
         "A three-way merge. Conflicts are marked, and nothing of yours is overwritten.");
@@ -130,7 +138,8 @@ struct DownloadUrl : Transfer {
     const auto entry = co_await ask(call, args, wire::StatFile{});
     if (!entry) co_return entry.error();
     const bool is_folder = entry->type == "directory";
-    reply.url = url(is_folder ? "archive_get" : "content_get", {{"path", args.path}});
+    reply.url =
+        url(is_folder ? "archive_get" : "content_get", {{"path", args.path}, {"host", args.host}});
     const std::string draft = args.local((is_folder ? "/" : "") + hidden_name());
     const std::string fetch =
         fmt::format("curl -fsS --create-dirs -o {} {}", draft, shell_word(reply.url));

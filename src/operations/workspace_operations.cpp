@@ -27,6 +27,7 @@ struct PutWorkspace {
   static Task<Result<Reply>> run(Call& call, PutWorkspace args) {
     Accounts& accounts = call.services.accounts;
     if (auto may = expect_gateway_admin(call.caller); !may) co_return may.error();
+    const auto turn = co_await accounts.editing.acquire();
     Workspace workspace = accounts.workspaces.get("", args.name).value_or(Workspace{args.name});
     if (workspace.removed) co_return accounts.workspace(args.name);
     workspace.limits = args.limits.value_or(workspace.limits);
@@ -115,6 +116,7 @@ struct DeleteWorkspace {
             args.name, [](const auto&, const auto&) { return true; });
         !emptied)
       co_return emptied.error();
+    const auto turn = co_await accounts.editing.acquire();
     workspace->removed = true;
     co_return co_await accounts.workspaces.put("", args.name, *workspace);
   }

@@ -90,6 +90,8 @@ Task<Result<json::value>> Client::invoke(const Operation& operation, json::value
     co_return failure ? *failure : std::move(outcome);
   }
 
+  if (observer.result_limit > 0)
+    request->headers.lines.emplace_back(result_limit_header, std::to_string(observer.result_limit));
   const auto name = std::make_shared<const std::string>(random_text(20));
   request->headers.lines.emplace_back(call_header, *name);
   const std::stop_callback on_stop(observer.stop, [&] { spawn(cancel(shared_from_this(), name)); });

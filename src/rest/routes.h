@@ -16,6 +16,8 @@ inline constexpr auto event_stream_type = "application/x-ndjson";
 // A caller may name its call in this header, and cancel it with DELETE /v1/calls/NAME.
 inline constexpr auto call_header = "Paddock-Call";
 
+// It carries `Observer::result_limit`.
+inline constexpr auto result_limit_header = "Paddock-Result-Limit";
 // It stands for the parameter idempotency_key.
 inline constexpr auto idempotency_header = "Idempotency-Key";
 

@@ -114,6 +114,8 @@ Task<> Server::perform(http::Exchange& exchange, const Operation& operation, jso
   Observer observer{.stop = stop.get_token(),
                     .gone = watch.token(),
                     .quiet = exchange.headers().lists("Paddock-Quiet", "true")};
+  observer.result_limit = std::max<std::int64_t>(
+      parse_integer(exchange.headers().find(result_limit_header).value_or("")).value_or(0), 0);
   if (shape == Shape::takes_bytes) {
     observer.body = std::bind_front(&http::Exchange::read_some, &exchange);
   } else if (shape == Shape::duplex && exchange.headers().lists("Upgrade", "websocket")) {

@@ -5,6 +5,7 @@
 #include "base/ids.h"
 #include "images/recipes.h"
 #include "sandboxes/execution.h"
+#include "sandboxes/setup.h"
 #include "sandboxes/shell_words.h"
 
 namespace paddock {
@@ -16,6 +17,7 @@ constexpr std::string_view restart_mark = "paddock: restarted\n";
 // ended too, or it would answer for pages that are no more.
 constexpr auto launcher = R"(
 own=$AGENT_BROWSER_SOCKET_DIR
+export AGENT_BROWSER_SCREENSHOT_DIR=$PWD
 case " $* " in *" --session"[\ =]*) # Only the default session is watched.
   id=$(cat "$own/chromium.id" 2>/dev/null)
   agent-browser "$@"
@@ -60,6 +62,7 @@ Task<Result<wire::JobReport>> run_browser(Sandboxes& sandboxes, const Visit& vis
                    .argv = {"/bin/sh", "-c", launcher, "sh"},
                    .spare_descendants = true};
   job.argv.insert(job.argv.end(), arguments.begin(), arguments.end());
+  apply_profile(profile_of(sandboxes.profiles, visit.sandbox()->record.profile), job, false);
   auto report = co_await execute(sandboxes, visit, std::move(job), std::move(stop), {});
   if (report && report->err.head.data.starts_with(restart_mark)) {
     report->err.head.data.erase(0, restart_mark.size());

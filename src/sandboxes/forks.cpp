@@ -39,6 +39,7 @@ Result<std::vector<SandboxRecord>> plan(const Caller& caller, const SandboxRecor
     record->created = parent.created;
     record->env = parent.env;
     record->secrets = parent.secrets;
+    record->given_secrets = parent.given_secrets;
     record->max_cost = parent.max_cost;
     records.push_back(std::move(*record));
   }

@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/undo.h"
+#include "egress/inspected_stream.h"
 #include "sandboxes/setup.h"
 #include "wire/guest_protocol.h"
 #include "wire/rpc.h"
@@ -43,12 +44,15 @@ class GuestLinks::NetworkService {
       return request.name == gateway_name ? wire::ready(Result<bool>(true))
                                           : dialler_.name_exists(client_, request.name);
     });
+    service_.on<wire::FindRecords>(std::bind_front(&NetworkService::find_records, this));
     service_.on<wire::Dial>(std::bind_front(&NetworkService::dial, this));
   }
 
   void take_policy(const Profiles& profiles) {
     client_.policy = profile_of(profiles, profile_).egress;
   }
+
+  void use_link(const Link& link) { link_ = link; }
 
   static Task<> serve(std::shared_ptr<NetworkService> self,
                       std::shared_ptr<wire::Channel> channel) {
@@ -59,6 +63,27 @@ class GuestLinks::NetworkService {
   }
 
  private:
+  Task<Result<std::vector<Bytes>>> find_records(wire::FindRecords request,
+                                                wire::Incoming& /*call*/) {
+    if (!wire::FindRecords::takes(request.type))
+      co_return Error{Code::invalid_argument, "that type of record is not looked up", {}};
+    const auto found =
+        co_await dialler_.find_records(client_, request.name, static_cast<int>(request.type));
+    if (!found) co_return found.error();
+    std::vector<Bytes> records;
+    for (const auto& data : *found) records.push_back({data});
+    co_return records;
+  }
+
+  // The note comes before the reset, so that it is there when the command fails.
+  Task<> report_block(std::string address, Error error) const {
+    error = error.during("A connection to " + address + " was blocked");
+    offered_.on_dial(sandbox_id_, address, error);
+    if (const Link link = link_.lock())
+      std::ignore =
+          co_await wire::call(link->open(), wire::AddNote{error.text()}, {.deadline = after(5s)});
+  }
+
   Task<Result<Empty>> dial(wire::Dial request, wire::Incoming& call) {
     if (request.host == gateway_name) {
       auto ends = make_socket_pair();
@@ -76,6 +101,11 @@ class GuestLinks::NetworkService {
     auto tunnel = offered_.intercept(sandbox_id_, to, std::move(*socket));
     if (!tunnel) co_return tunnel.error();
     call.tunnel = std::move(*tunnel);
+    if (client_.policy.has_rules_for_names()) {
+      call.tunnel = std::make_shared<InspectedStream>(
+          call.tunnel, RequestInspector(client_.policy, to),
+          std::bind_front(&NetworkService::report_block, this, to.text()));
+    }
     co_return Empty{};
   }
 
@@ -84,6 +114,7 @@ class GuestLinks::NetworkService {
   const Amenities& offered_;
   std::string sandbox_id_;
   std::string profile_;
+  std::weak_ptr<wire::Mux> link_;
   wire::Service service_{4 * kib};
   std::size_t serving_ = 0;
 };
@@ -106,9 +137,11 @@ void GuestLinks::renew_policies() {
 Task<Result<Link>> GuestLinks::open(SandboxRecord record) {
   auto stream = co_await hosts_.of(record).connect(record.machine, record.name);
   if (!stream) co_return stream.error();
+  const auto network = network_of(record);
   const Link link = wire::Mux::start(
-      std::move(*stream), {.max_incoming = max_requests,
-                           .serve = std::bind_front(&NetworkService::serve, network_of(record))});
+      std::move(*stream),
+      {.max_incoming = max_requests, .serve = std::bind_front(&NetworkService::serve, network)});
+  network->use_link(link);
   if (auto resumed = co_await resume(link, std::move(record)); !resumed) co_return resumed.error();
   co_return link;
 }

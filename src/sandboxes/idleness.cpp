@@ -6,7 +6,8 @@ namespace paddock {
 namespace {
 
 constexpr auto longest_reprieve = 1h;
-constexpr int busy_percent = 5;  // Of one processor.
+constexpr int busy_percent = 5;       // Of one processor.
+constexpr int busy_bytes_per_ms = 2;  // More than a connection takes to stay alive.
 
 Milliseconds window(Milliseconds timeout) { return std::min<Milliseconds>(timeout / 2, 30s); }
 
@@ -16,11 +17,13 @@ bool Idleness::due(Clock::time_point now, Milliseconds timeout) const {
   return now >= (sample_ ? sample_->at + window(timeout) : last_used_ + timeout - window(timeout));
 }
 
-bool Idleness::sleepy(Clock::time_point now, Milliseconds timeout, std::int64_t cpu_ms) {
-  const auto previous = std::exchange(sample_, Sample{now, cpu_ms});
+bool Idleness::sleepy(Clock::time_point now, Milliseconds timeout, std::int64_t cpu_ms,
+                      std::int64_t bytes) {
+  const auto previous = std::exchange(sample_, Sample{now, cpu_ms, bytes});
   if (!previous || now < last_used_ + timeout) return false;
   const bool busy =
-      100 * Milliseconds(cpu_ms - previous->cpu_ms) > busy_percent * (now - previous->at);
+      100 * Milliseconds(cpu_ms - previous->cpu_ms) > busy_percent * (now - previous->at) ||
+      Milliseconds(bytes - previous->bytes) > busy_bytes_per_ms * (now - previous->at);
   return !busy || now >= last_used_ + timeout + longest_reprieve;
 }
 

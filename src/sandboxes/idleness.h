@@ -9,8 +9,8 @@ namespace paddock {
 
 // Decides when a running sandbox has been idle long enough to sleep. Pure: time is passed in.
 //
-// It is idle when it has not been used for the timeout, and its processors are at rest. Those are
-// watched only toward the end, and keep it awake for an hour at most.
+// It is idle when it has not been used for the timeout, and its processors and its network are at
+// rest. Those are watched only toward the end, and keep it awake for an hour at most.
 class Idleness {
  public:
   Idleness() = default;
@@ -18,13 +18,14 @@ class Idleness {
 
   // Whether `sleepy` should be asked.
   [[nodiscard]] bool due(Clock::time_point now, Milliseconds timeout) const;
-  // `cpu_ms` is all the processor time that the sandbox has used.
-  bool sleepy(Clock::time_point now, Milliseconds timeout, std::int64_t cpu_ms);
+  // Takes all the processor time that the sandbox has used, and all that it has sent and received.
+  bool sleepy(Clock::time_point now, Milliseconds timeout, std::int64_t cpu_ms, std::int64_t bytes);
 
  private:
   struct Sample {
     Clock::time_point at;
     std::int64_t cpu_ms;
+    std::int64_t bytes;
   };
 
   Clock::time_point last_used_ = Clock::now();

@@ -26,11 +26,13 @@ struct Service {
 
 struct Hook {
   std::string command;
-  Strings secrets;  // NAME or NAME:MODE.
+  Strings secrets;    // NAME or NAME:MODE.
+  bool host = false;  // As root, without the profile's workdir, user and wrapper.
 
   static void describe(Fields<Hook>& fields) {
     fields.required("command", &Hook::command);
     fields.optional("secrets", &Hook::secrets);
+    fields.optional("host", &Hook::host);
   }
 };
 
@@ -53,14 +55,14 @@ struct Profile {
   StringMap env;
   EgressPolicy egress;
   Milliseconds idle_timeout = 10min;  // Zero means never.
-  // Where and how commands and services run.
+  // Where, as whom and how all work is done.
   std::string workdir;
   std::string user;
   std::string wrapper;
   std::vector<Hook> on_create;
   std::vector<Hook> on_start;
   std::vector<Service> services;
-  // The audiences of its ID tokens. Absent for any.
+  // The audiences of its ID tokens. Without it, a caller may ask for any and its programs for none.
   std::optional<std::vector<std::string>> identities;
   std::map<std::string, Strings, std::less<>> secret_policy;
   std::string commands = "advisory";

@@ -80,6 +80,7 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("created", &SandboxRecord::created);
   fields.optional("env", &SandboxRecord::env);
   fields.optional("secrets", &SandboxRecord::secrets);
+  fields.optional("given_secrets", &SandboxRecord::given_secrets);
   fields.optional("max_cost", &SandboxRecord::max_cost);
   fields.optional("shared", &SandboxRecord::shared);
   fields.optional("internal", &SandboxRecord::internal);
@@ -96,6 +97,12 @@ void Share::describe(Fields<Share>& fields) {
   fields.required("port", &Share::port);
   fields.required("label", &Share::label);
   fields.optional("private", &Share::is_private);
+}
+
+void GivenSecret::describe(Fields<GivenSecret>& fields) {
+  fields.required("name", &GivenSecret::name);
+  fields.optional("person", &GivenSecret::person);
+  fields.required("sealed", &GivenSecret::sealed);
 }
 
 void SshKeys::describe(Fields<SshKeys>& fields) {

@@ -63,7 +63,16 @@ struct Share {
   static void describe(Fields<Share>& fields);
 };
 
-// Both are private keys, in PEM.
+// A secret whose value has been in a sandbox, and so may still lie there.
+struct GivenSecret {
+  std::string name;
+  std::string person;  // Empty for one of the whole workspace.
+  std::string sealed;
+
+  static void describe(Fields<GivenSecret>& fields);
+};
+
+// Both are private keys in PEM, sealed.
 struct SshKeys {
   std::string client;
   std::string host;
@@ -107,8 +116,9 @@ struct SandboxRecord {
   std::string lineage;
   bool created = false;  // on_create is over, so its secrets are not given again.
 
-  StringMap env;    // Of its environment.
-  Strings secrets;  // Likewise, for every command.
+  StringMap env;                           // Of its environment.
+  Strings secrets;                         // Likewise, for every command.
+  std::vector<GivenSecret> given_secrets;  // Oldest first. Forks inherit them.
   std::optional<double> max_cost;
 
   bool shared = false;    // Everyone in the workspace may use it.

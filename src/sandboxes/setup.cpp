@@ -12,33 +12,43 @@ namespace {
 
 constexpr auto longest_grace = 4h;
 
-std::string wrapped(const Profile& profile, const std::string& command) {
+constexpr std::size_t max_argument_bytes = 128'000;  // The kernel takes 128 KiB.
+
+std::string wrapped(const std::string& wrapper, const std::string& command) {
   // The inner shell is no login shell, which would undo what the wrapper has set.
-  return profile.wrapper.empty()
-             ? command
-             : fmt::format(R"({} "$0" -c -- {})", profile.wrapper, shell_word(command));
+  return wrapper.empty() ? command
+                         : fmt::format(R"({} "$0" -c -- {})", wrapper, shell_word(command));
 }
 
-std::vector<wire::Chore> hooks(std::string_view kind, const std::vector<Hook>& all) {
+std::vector<wire::Chore> hooks(const Profile& profile, bool creates) {
+  const std::string_view kind = creates ? "on_create" : "on_start";
   std::vector<wire::Chore> chores;
-  chores.reserve(all.size());
-  for (const auto& hook : all) {
+  for (const auto& hook : creates ? profile.on_create : profile.on_start) {
     chores.push_back(
         {.name = fmt::format("{} {}", kind, quote(hook.command)),
-         .command = hook.command,
+         .command = hook_command(profile, hook, creates),
+         .cwd = hook.host ? "" : profile.workdir,
+         .user = hook.host ? "" : profile.user,
          .key = hook.secrets.empty() ? "" : fmt::format("{} {}", kind, chores.size())});
   }
   return chores;
 }
 
+// A user who is only a number has the group of that number.
+std::string give_to(const std::string& user, const std::string& folder) {
+  return fmt::format(R"sh(chown -hR -- {0}:"$(id -g -- {0} 2>/dev/null || echo {0})" {1})sh",
+                     shell_word(user), shell_word(folder));
+}
+
 // It comes last, so that on_create may clone into the folder and make the user.
-std::optional<wire::Chore> hand_over_workdir(const Profile& profile) {
+std::optional<wire::Chore> prepare_workdir(const Profile& profile) {
   if (profile.workdir.empty() && profile.user.empty()) return std::nullopt;
   const std::string folder = profile.workdir.empty() ? wire::workspace_path : profile.workdir;
   std::string command = "mkdir -p " + shell_word(folder);
-  const Names names = split(folder, '/');
-  if (!profile.user.empty() && !names.empty() && (names[0] == "workspace" || names[0] == "work")) {
-    command += fmt::format(" && chown -hR -- {} {}", shell_word(profile.user), shell_word(folder));
+  if (!profile.user.empty()) {
+    command =
+        fmt::format("{{ [ -d {} ] || {{ {} && {}; }}; }} && {}", shell_word(folder), command,
+                    give_to(profile.user, folder), give_to(profile.user, wire::workspace_path));
   }
   return wire::Chore{"preparing " + folder, command};
 }
@@ -73,27 +83,49 @@ std::vector<Service> services_of(const Profiles& profiles, const SandboxRecord& 
   return services;
 }
 
+void make_room_for_command(wire::RunJob& job, const std::string& wrapper) {
+  if (job.command.size() <= max_argument_bytes &&
+      wrapped(wrapper, job.command).size() <= max_argument_bytes)
+    return;
+  job.script = Bytes{std::exchange(job.command, ". " + wire::script_path(job.id))};
+}
+
+std::string hook_command(const Profile& profile, const Hook& hook, bool creates) {
+  return creates || hook.host ? hook.command : wrapped(profile.wrapper, hook.command);
+}
+
 void apply_profile(const Profile& profile, wire::RunJob& job, bool has_own_cwd) {
-  job.command = wrapped(profile, job.command);
+  // A wrapper is a piece of a shell's line.
+  if (!job.argv.empty() && !profile.wrapper.empty())
+    job.command = "exec " + shell_line(std::exchange(job.argv, {}));
+  make_room_for_command(job, profile.wrapper);
+  job.command = wrapped(profile.wrapper, job.command);
   job.user = profile.user;
   if (!has_own_cwd) job.preferred_cwd = profile.workdir;
 }
 
 std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const SandboxRecord& record) {
   const Profile& profile = profile_of(profiles, record.profile);
-  wire::SetupPlan plan{record.lineage, hooks("on_create", profile.on_create),
-                       hooks("on_start", profile.on_start)};
+  wire::SetupPlan plan{record.lineage, hooks(profile, true), hooks(profile, false)};
+  plan.user = profile.user;
+  plan.workdir = profile.workdir;
   // Another host may not keep the file in which the guest notes that they have run.
   if (record.created && !record.host_key().empty()) plan.on_create.clear();
-  if (auto last = hand_over_workdir(profile)) plan.on_create.push_back(std::move(*last));
+  if (!profile.user.empty() && !plan.on_create.empty())
+    plan.hand_over = {"giving the workspace to " + profile.user,
+                      give_to(profile.user, wire::workspace_path)};
+  if (auto last = prepare_workdir(profile)) plan.on_create.push_back(std::move(*last));
   for (const auto& service : services_of(profiles, record)) {
-    plan.services.push_back({"service " + service.name, wrapped(profile, service.command),
+    plan.services.push_back({"service " + service.name, wrapped(profile.wrapper, service.command),
                              profile.workdir, profile.user, service.port.value_or(0)});
   }
   if (const auto desktop = record.image.environment.find(desktop_variable);
       desktop != record.image.environment.end()) {
-    plan.services.push_back(
-        {.name = "the desktop", .command = desktop->second, .port = desktop_port});
+    // The disk may have been another user's.
+    if (!profile.user.empty())
+      plan.on_start.push_back({"clearing the display", "rm -f /tmp/.X0-lock /tmp/.X11-unix/X0"});
+    plan.services.push_back({"the desktop", wrapped(profile.wrapper, desktop->second),
+                             profile.workdir, profile.user, desktop_port});
   }
   if (record.lineage.empty() ||
       (plan.on_create.empty() && plan.on_start.empty() && plan.services.empty()))

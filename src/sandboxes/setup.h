@@ -11,8 +11,14 @@ namespace paddock {
 Milliseconds idle_timeout_of(const Profiles& profiles, const SandboxRecord& record);
 std::vector<Service> services_of(const Profiles& profiles, const SandboxRecord& record);
 
+// Makes a job run its command from a file, if that is too long for an argument with `wrapper`.
+void make_room_for_command(wire::RunJob& job, const std::string& wrapper = {});
+
 // Gives a job the profile's workdir, user and wrapper.
 void apply_profile(const Profile& profile, wire::RunJob& job, bool has_own_cwd);
+
+// The command line of a hook. Those of on_create have no wrapper, which may need what they make.
+std::string hook_command(const Profile& profile, const Hook& hook, bool creates);
 
 // Empty if there is nothing to set up.
 std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const SandboxRecord& record);

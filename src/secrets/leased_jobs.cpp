@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/ids.h"
+#include "sandboxes/setup.h"
 
 namespace paddock {
 namespace {
@@ -20,7 +21,7 @@ Task<Result<std::shared_ptr<Lease>>> lease_for(Sandboxes& sandboxes, Leases& lea
       !sandbox->leased_hooks.insert(fmt::format("{} {}", creates, index)).second) {
     co_return Error{Code::denied, "its secrets are not given again", "Create another sandbox."};
   }
-  job.command = hooks[index].command;
+  job.command = hook_command(profile, hooks[index], creates);
   const auto wishes = wishes_in(hooks[index].secrets);
   if (!wishes) co_return wishes.error();
   const Caller owner{sandbox->record.workspace, sandbox->record.owner, Scope::sandboxes};

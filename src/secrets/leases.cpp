@@ -12,6 +12,12 @@ namespace paddock {
 namespace {
 
 constexpr std::size_t max_wishes = 32;
+// Of one secret, which may have been replaced, or be new each time.
+constexpr std::ptrdiff_t max_remembered_values = 16;
+
+std::string given_label(const SandboxRecord& record, const std::string& person) {
+  return to_text(json::array{"given", record.workspace, person});
+}
 
 bool allows(const Secret& secret, std::string_view mode) {
   return std::ranges::count(secret.modes, mode) > 0 &&
@@ -84,7 +90,12 @@ Task<Result<Secret>> Leases::fetch(Caller caller, const SecretPolicy& policy, st
   if (wish.mode == "host-exec" && command != nullptr) {
     auto resolved =
         co_await resolving_.run([&] { return resolve_on_host(wish.name, command->command); });
-    if (resolved) vault_.keep_masked(caller.workspace, resolved->value);
+    if (resolved) {
+      Strings& values = resolved_[wish.name];
+      std::erase(values, resolved->value);
+      if (std::ssize(values) == max_remembered_values) values.erase(values.begin());
+      values.push_back(resolved->value);
+    }
     co_return resolved;
   }
   const auto secret = command != nullptr ? std::optional(Secret{{.modes = {"host-exec"}}})
@@ -123,6 +134,50 @@ Task<Result<>> Leases::trust_proxy(wire::RunJob& job) const {
   co_return Result<>();
 }
 
+Strings Leases::given_to(const SandboxRecord& record, const Caller& caller) const {
+  Strings values;
+  for (const GivenSecret& given : record.given_secrets) {
+    if (!given.person.empty() && given.person != caller.person) continue;
+    if (auto value = keyring_.unseal(given_label(record, given.person), given.sealed))
+      values.push_back(std::move(*value));
+  }
+  return values;
+}
+
+Strings Leases::values_of(const Caller& caller, const std::string& name) const {
+  if (resolver(caller, name) != nullptr)
+    return resolved_.contains(name) ? resolved_.at(name) : Strings();
+  const auto secret = vault_.find(caller, name);
+  return secret ? Strings{secret->value} : Strings();
+}
+
+Task<Result<>> Leases::note_given(Caller caller, SandboxPtr sandbox, std::vector<Secret> secrets) {
+  const Strings known = given_to(sandbox->record, caller);
+  std::erase_if(secrets, [&](const Secret& secret) {
+    return secret.personal && std::ranges::count(known, secret.value) > 0;
+  });
+  const Strings known_to_all = given_to(sandbox->record, {});
+  std::erase_if(secrets, [&](const Secret& secret) {
+    return std::ranges::count(known_to_all, secret.value) > 0;
+  });
+  if (secrets.empty()) co_return Result<>();
+
+  SandboxRecord record = sandbox->record;
+  auto& given = record.given_secrets;
+  for (const Secret& secret : secrets) {
+    const std::string person = secret.personal ? caller.person : "";
+    const auto is_same = [&](const GivenSecret& old) {
+      return old.name == secret.name && old.person == person;
+    };
+    if (std::ranges::count_if(given, is_same) == max_remembered_values)
+      given.erase(std::ranges::find_if(given, is_same));
+    if (given.size() == 256) given.erase(given.begin());
+    given.push_back(
+        {secret.name, person, keyring_.seal(given_label(record, person), secret.value)});
+  }
+  co_return co_await registry_.update(std::move(record));
+}
+
 Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr sandbox,
                                                    std::string phase,
                                                    std::vector<SecretWish> wishes,
@@ -134,6 +189,7 @@ Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr san
   const SecretPolicy& policy = profile_of(profiles_, sandbox->record.profile).secret_policy;
   auto lease = std::make_shared<Lease>(sandbox, job.id);
   Strings& masked = job.lease.emplace().masked;
+  std::vector<Secret> exposed;
   for (SecretWish& wish : wishes) {
     const std::string form = wish.mode;
     if (wish.by_default && takes_placeholder(form) &&
@@ -148,6 +204,7 @@ Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr san
       secret->value = placeholder;
     } else {
       masked.push_back(secret->value);
+      exposed.push_back(*secret);
     }
     if (auto delivered = deliver(job, *secret, form); !delivered) co_return delivered.error();
   }
@@ -158,6 +215,8 @@ Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr san
   if (!masked.empty()) co_await audit_.settle();
   // In its turn, or a dump that has begun could take the request along.
   const auto turn = co_await sandbox->transition.acquire();
+  if (auto noted = co_await note_given(caller, sandbox, std::move(exposed)); !noted)
+    co_return noted.error();
   if (!masked.empty()) sandbox->exposing_jobs.insert(job.id);
   std::erase_if(live_, [](const auto& entry) { return entry.second.expired(); });
   live_.emplace(sandbox->record.id, lease);

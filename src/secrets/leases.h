@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "access/keyring.h"
 #include "accounts/audit.h"
 #include "sandboxes/sandboxes.h"
 #include "secrets/vault.h"
@@ -45,8 +46,14 @@ class Lease {
 // The one way by which a secret leaves the vault.
 class Leases {
  public:
-  Leases(const Profiles& profiles, Vault& vault, Audit& audit, Resolvers resolvers)
-      : profiles_(profiles), vault_(vault), audit_(audit), resolvers_(std::move(resolvers)) {}
+  Leases(const Profiles& profiles, Registry& registry, Vault& vault, const Keyring& keyring,
+         Audit& audit, Resolvers resolvers)
+      : profiles_(profiles),
+        registry_(registry),
+        vault_(vault),
+        keyring_(keyring),
+        audit_(audit),
+        resolvers_(std::move(resolvers)) {}
 
   // Judges and audits each wish, and changes the job so that it gets them. Null if it gets none.
   Task<Result<std::shared_ptr<Lease>>> grant(Caller caller, SandboxPtr sandbox, std::string phase,
@@ -57,6 +64,12 @@ class Leases {
 
   // The secrets that the sandbox's live leases send by proxy, by their placeholders.
   [[nodiscard]] std::map<std::string, Secret> proxied(const std::string& sandbox_id) const;
+
+  // The values that the sandbox has ever been given, of the caller's secrets and the workspace's.
+  // Those of other people must not change what the caller reads.
+  [[nodiscard]] Strings given_to(const SandboxRecord& record, const Caller& caller) const;
+  // What that secret is for the caller, or what its command has lately printed.
+  [[nodiscard]] Strings values_of(const Caller& caller, const std::string& name) const;
 
   // Null unless the caller's workspace has one of that name.
   [[nodiscard]] const Resolver* resolver(const Caller& caller, const std::string& name) const;
@@ -73,11 +86,16 @@ class Leases {
   Task<Result<Secret>> release(Caller caller, std::string subject, const SecretPolicy& policy,
                                std::string phase, SecretWish wish);
   Task<Result<>> trust_proxy(wire::RunJob& job) const;
+  // The caller holds the sandbox's transition.
+  Task<Result<>> note_given(Caller caller, SandboxPtr sandbox, std::vector<Secret> secrets);
 
   const Profiles& profiles_;
+  Registry& registry_;
   Vault& vault_;
+  const Keyring& keyring_;
   Audit& audit_;
   Resolvers resolvers_;
+  std::map<std::string, Strings> resolved_;  // The latest values of each, oldest first.
   std::multimap<std::string, std::weak_ptr<Lease>> live_;
   Workers resolving_{4};
 };

@@ -21,15 +21,10 @@ struct SecretProxy::Passage {
 };
 
 Task<Result<std::string>> SecretProxy::certificate() {
-  const auto turn = co_await making_.acquire();
+  const auto pem = co_await keyring_.key("authority", &Authority::make_pem);
+  if (!pem) co_return pem.error();
   if (!authority_) {
-    const Store::Statement first{
-        "INSERT OR IGNORE INTO keyring (name, value) VALUES ('authority', ?)",
-        {Authority::make_pem()}};
-    if (auto saved = co_await store_.change({first}); !saved) co_return saved.error();
-    const auto rows = co_await store_.query({"SELECT value FROM keyring WHERE name = 'authority'"});
-    if (!rows) co_return rows.error();
-    auto loaded = Authority::from_pem(rows->at(0).at(0));
+    auto loaded = Authority::from_pem(*pem);
     if (!loaded) co_return loaded.error();
     authority_ = std::move(*loaded);
   }

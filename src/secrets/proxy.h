@@ -9,8 +9,8 @@ namespace paddock {
 // Stands between a sandbox and the hosts of the secrets that it has by proxy, and of no others.
 class SecretProxy {
  public:
-  SecretProxy(Store& store, const Leases& leases, TlsContext upstream)
-      : store_(store), leases_(leases), upstream_(std::move(upstream)) {}
+  SecretProxy(Keyring& keyring, const Leases& leases, TlsContext upstream)
+      : keyring_(keyring), leases_(leases), upstream_(std::move(upstream)) {}
 
   // Of our authority, which is made at its first use.
   Task<Result<std::string>> certificate();
@@ -24,11 +24,10 @@ class SecretProxy {
   Task<> handle(std::shared_ptr<Passage> passage, http::Exchange& exchange) const;
   Task<Result<>> pass_on(Passage& passage, http::Exchange& exchange) const;
 
-  Store& store_;
+  Keyring& keyring_;
   const Leases& leases_;
   TlsContext upstream_;
   std::optional<Authority> authority_;
-  Semaphore making_;
   std::map<std::string, std::shared_ptr<int>>
       open_;  // Each passage of a sandbox holds its pointer.
 };

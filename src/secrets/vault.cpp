@@ -11,7 +11,6 @@ namespace paddock {
 namespace {
 
 constexpr std::size_t max_secrets = 500;
-constexpr std::size_t max_strays = 64;
 
 bool is_ours(const std::string& name) { return name.find(':') != std::string::npos; }
 
@@ -73,7 +72,7 @@ Task<Result<>> Vault::load() {
     if (!rules || !value)
       co_return Error{Code::conflict, "the vault does not open with vault.key",
                       "Restore that file of the state folder from a backup."};
-    shelves_[row[0]].secrets[{rules->name, row[1]}] = {*rules, *value};
+    shelves_[row[0]][{rules->name, row[1]}] = {*rules, *value};
   }
   co_return Result<>();
 }
@@ -93,7 +92,7 @@ Task<Result<SecretRules>> Vault::set(Caller caller, Secret secret) {
 
 Task<Result<SecretRules>> Vault::keep(Caller caller, Secret secret) {
   const auto turn = co_await changing_.acquire();
-  auto& secrets = shelves_[caller.workspace].secrets;
+  auto& secrets = shelves_[caller.workspace];
   const Key key{secret.name, secret.personal ? caller.person : ""};
 
   const std::string rules = to_text(encode<SecretRules>(secret));
@@ -102,13 +101,12 @@ Task<Result<SecretRules>> Vault::keep(Caller caller, Secret secret) {
       {caller.workspace, key.first, key.second, rules,
        to_base64(seal(key_, label_of(caller.workspace, key.second, rules), secret.value))}};
   if (auto saved = co_await store_.change({replace}); !saved) co_return saved.error();
-  if (secrets.contains(key)) keep_masked(caller.workspace, secrets[key].value);
   co_return static_cast<const SecretRules&>(secrets[key] = std::move(secret));
 }
 
 Task<Result<SecretRules>> Vault::remove(Caller caller, std::string name, bool personal) {
   const auto turn = co_await changing_.acquire();
-  auto& secrets = shelves_[caller.workspace].secrets;
+  auto& secrets = shelves_[caller.workspace];
   const Key key{name, personal ? caller.person : ""};
   if (!secrets.contains(key) || is_ours(name))
     co_return Error{
@@ -118,14 +116,13 @@ Task<Result<SecretRules>> Vault::remove(Caller caller, std::string name, bool pe
   if (auto removed = co_await store_.change({deleting(caller.workspace, key)}); !removed)
     co_return removed.error();
   const auto entry = secrets.extract(key);
-  keep_masked(caller.workspace, entry.mapped().value);
   co_return static_cast<const SecretRules&>(entry.mapped());
 }
 
 Task<Result<>> Vault::remove_all(
     std::string workspace, std::function<bool(const std::string&, const std::string&)> doomed) {
   const auto turn = co_await changing_.acquire();
-  auto& secrets = shelves_[workspace].secrets;
+  auto& secrets = shelves_[workspace];
   const auto is_doomed = [&](const auto& entry) {
     return doomed(entry.first.first, entry.first.second);
   };
@@ -140,7 +137,7 @@ Task<Result<>> Vault::remove_all(
 
 std::vector<SecretRules> Vault::list(const Caller& caller) const {
   std::vector<SecretRules> all;
-  for (const auto& [key, secret] : shelf_of(caller.workspace).secrets) {
+  for (const auto& [key, secret] : shelf_of(caller.workspace)) {
     if (!is_ours(key.first) && (key.second.empty() || key.second == caller.person))
       all.push_back(secret);
   }
@@ -148,25 +145,11 @@ std::vector<SecretRules> Vault::list(const Caller& caller) const {
 }
 
 std::optional<Secret> Vault::find(const Caller& caller, const std::string& name) const {
-  const auto& secrets = shelf_of(caller.workspace).secrets;
+  const auto& secrets = shelf_of(caller.workspace);
   for (const Key& key : {Key(name, caller.person), Key(name, "")}) {
     if (const auto found = secrets.find(key); found != secrets.end()) return found->second;
   }
   return std::nullopt;
-}
-
-Strings Vault::values(const std::string& workspace) const {
-  const Shelf& shelf = shelf_of(workspace);
-  Strings all(shelf.strays.begin(), shelf.strays.end());
-  for (const auto& entry : shelf.secrets) all.push_back(entry.second.value);
-  return all;
-}
-
-void Vault::keep_masked(const std::string& workspace, const std::string& value) {
-  auto& strays = shelves_[workspace].strays;
-  std::erase(strays, value);
-  strays.push_back(value);
-  if (strays.size() > max_strays) strays.pop_front();
 }
 
 Result<> Vault::check_standing(const Caller& owner, const StringMap& variables) const {
@@ -178,7 +161,7 @@ Result<> Vault::check_standing(const Caller& owner, const StringMap& variables) 
               variable.second.find(entry.second.value) != std::string::npos);
     };
     if (is_well_known_secret(variable.first) ||
-        std::ranges::any_of(shelf_of(owner.workspace).secrets, is_it)) {
+        std::ranges::any_of(shelf_of(owner.workspace), is_it)) {
       return Error{
           Code::denied,
           "the variable " + quote(variable.first) +

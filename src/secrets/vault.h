@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "accounts/caller.h"
 #include "base/fields.h"
 #include "base/loop.h"
@@ -58,10 +56,6 @@ class Vault {
   [[nodiscard]] std::vector<SecretRules> list(const Caller& caller) const;
   // The caller's own, or else the workspace's.
   [[nodiscard]] std::optional<Secret> find(const Caller& caller, const std::string& name) const;
-  // Every value that must not be shown in the workspace, whoever's it is.
-  [[nodiscard]] Strings values(const std::string& workspace) const;
-  // Adds one that is not, or no longer, in the vault. The latest few are remembered.
-  void keep_masked(const std::string& workspace, const std::string& value);
 
   // The launch guarantee: none of these may be a managed secret, by its name or its value.
   [[nodiscard]] Result<> check_standing(const Caller& owner, const StringMap& variables) const;
@@ -69,10 +63,7 @@ class Vault {
  private:
   using Key = std::pair<std::string, std::string>;  // The name, and the person if it is personal.
 
-  struct Shelf {
-    std::map<Key, Secret> secrets;
-    std::deque<std::string> strays;
-  };
+  using Shelf = std::map<Key, Secret>;
 
   [[nodiscard]] const Shelf& shelf_of(const std::string& workspace) const;
 

@@ -116,6 +116,15 @@ CREATE TABLE searches (
 -- The gateway's own keys, such as the one that signs URLs.
 CREATE TABLE keyring (name TEXT PRIMARY KEY, value TEXT NOT NULL) STRICT;
 )",
+    R"(
+-- `Keyring` seals what this holds, and drops it once the file has no clear copy left.
+ALTER TABLE keyring RENAME TO clear_keyring;
+CREATE TABLE keyring (name TEXT PRIMARY KEY, sealed TEXT NOT NULL) STRICT;
+
+-- A call is entered when it begins.
+ALTER TABLE audit ADD COLUMN running INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX audit_running ON audit (number) WHERE running;
+)",
 };
 
 }  // namespace paddock

@@ -9,10 +9,8 @@
 
 #include "base/clock.h"
 #include "base/files.h"
-#include "base/undo.h"
 #include "base/units.h"
-#include "trees/git_index.h"
-#include "trees/ignore.h"
+#include "trees/ignore_process.h"
 
 namespace paddock {
 namespace {
@@ -68,31 +66,37 @@ std::string text_of(const Fd& folder, const std::string& name) {
   return S_ISREG(entry.info.st_mode) ? entry.content().value_or("") : "";
 }
 
+std::string index_of(const Fd& folder) {
+  const Fd git = open_beneath(folder, ".git", O_DIRECTORY);
+  if (!git) return "";
+  return read_up_to(Entry(git, index_name).open_file().get(), max_index_bytes, "").value_or("");
+}
+
 // How much of a folder is looked at.
 enum class Sight : std::uint8_t { all, not_ignored, only_tracked };
 
 class Walk {
  public:
-  Walk(const Comparison& how, Changes& found) : how_(how), found_(found) {}
+  Walk(const Comparison& how, const IgnoreProcess& ignored, Changes& found)
+      : how_(how), ignored_(ignored), found_(found) {}
 
   Result<> folder(const Fd& before, const Fd& after, const std::string& path, std::size_t depth,
                   Sight sight) {
-    const Undo forget([this, count = rules_.size()] { rules_.truncate(count); });
     const Fd& current = after ? after : before;
-    const Fd git_info = open_beneath(current, ".git/info", O_DIRECTORY);
-    rules_.add(path, text_of(git_info, "exclude"));
-    rules_.add(path, text_of(current, ".gitignore"));
-    for (const Fd* side : {&before, &after}) {
-      const Fd git = open_beneath(*side, ".git", O_DIRECTORY);
-      if (git)
-        tracked_.add(
-            path,
-            read_up_to(Entry(git, index_name).open_file().get(), max_index_bytes, "").value_or(""));
-    }
+    const IgnoreQuery query{path,
+                            text_of(open_beneath(current, ".git/info", O_DIRECTORY), "exclude"),
+                            text_of(current, ".gitignore"),
+                            index_of(before),
+                            index_of(after),
+                            names(before, after, depth)};
+    const auto verdicts = ignored_.judge(query, deadline_);
+    if (!verdicts) return verdicts.error();
 
-    for (const auto& name : names(before, after, depth)) {
-      if (found_.truncated) break;
-      if (auto done = entry({before, name}, {after, name}, path + name, depth, sight); !done)
+    for (std::size_t index = 0; index < query.names.size() && !found_.truncated; ++index) {
+      const std::string& name = query.names[index];
+      if (auto done =
+              entry({before, name}, {after, name}, path + name, depth, sight, (*verdicts)[index]);
+          !done)
         return done;
     }
     return {};
@@ -112,14 +116,14 @@ class Walk {
   }
 
   Result<> entry(const Entry& before, const Entry& after, const std::string& path,
-                 std::size_t depth, Sight sight) {
+                 std::size_t depth, Sight sight, IgnoreVerdict verdict) {
     if (Clock::now() > deadline_) return too_slow();
     const bool is_folder = before.is_folder() || after.is_folder();
     const bool in_focus = depth < how_.focus.size();
     const bool is_git = before.name == ".git";
-    if (sight == Sight::only_tracked ||
-        (sight == Sight::not_ignored && (is_git || rules_.ignores(path, is_folder)))) {
-      if (!in_focus && (is_git || !tracked_.holds(path))) return {};
+    const bool ignored = is_folder ? verdict.ignored_as_folder : verdict.ignored_as_file;
+    if (sight == Sight::only_tracked || (sight == Sight::not_ignored && (is_git || ignored))) {
+      if (!in_focus && (is_git || !verdict.tracked)) return {};
       sight = in_focus ? Sight::all : Sight::only_tracked;
     }
 
@@ -178,9 +182,8 @@ class Walk {
   }
 
   const Comparison& how_;
+  const IgnoreProcess& ignored_;
   Changes& found_;
-  IgnoreRules rules_;
-  TrackedFiles tracked_;
   Deadline deadline_ = after(time_limit);
   std::int64_t content_bytes_ = 0;
   std::size_t path_bytes_ = 0;
@@ -189,7 +192,9 @@ class Walk {
 }  // namespace
 
 Result<> compare_trees(const Fd& before, const Fd& after, const Comparison& how, Changes& found) {
-  return Walk(how, found).folder(before, after, "", 0, Sight::not_ignored);
+  const auto ignored = IgnoreProcess::start(program_beside_ours("paddock-guest"));
+  if (!ignored) return ignored.error();
+  return Walk(how, *ignored, found).folder(before, after, "", 0, Sight::not_ignored);
 }
 
 }  // namespace paddock

@@ -2,7 +2,8 @@
 
 #include "wire/guest_protocol.h"
 
-// The part of the guest protocol that is about files.
+// The part of the guest protocol that is about files. A request with a `user` has that user's
+// rights, and what it makes is theirs.
 namespace paddock::wire {
 
 struct ReadFile {
@@ -10,6 +11,7 @@ struct ReadFile {
   std::string path;
   std::int64_t offset = 0;
   std::int64_t max_bytes = 0;
+  std::string user;
 
   struct Reply {
     Bytes content;
@@ -27,6 +29,7 @@ struct ReadFile {
     fields.required("path", &ReadFile::path);
     fields.required("offset", &ReadFile::offset);
     fields.required("max_bytes", &ReadFile::max_bytes);
+    fields.optional("user", &ReadFile::user);
   }
 };
 
@@ -36,11 +39,13 @@ struct WriteFile {
   std::string path;
   Bytes content;
   std::optional<std::int64_t> mode;
+  std::string user;
 
   static void describe(Fields<WriteFile>& fields) {
     fields.required("path", &WriteFile::path);
     fields.required("content", &WriteFile::content);
     fields.optional("mode", &WriteFile::mode);
+    fields.optional("user", &WriteFile::user);
   }
 };
 
@@ -51,12 +56,14 @@ struct EditFile {
   Bytes old_text;
   Bytes new_text;
   bool all = false;
+  std::string user;
 
   static void describe(Fields<EditFile>& fields) {
     fields.required("path", &EditFile::path);
     fields.required("old", &EditFile::old_text);
     fields.required("new", &EditFile::new_text);
     fields.optional("all", &EditFile::all);
+    fields.optional("user", &EditFile::user);
   }
 };
 
@@ -82,6 +89,7 @@ struct ListFiles {
   static constexpr std::string_view method = "file.list";
   std::string path;
   std::int64_t depth = 1;
+  std::string user;
 
   struct Reply {
     std::string real_path;
@@ -98,6 +106,7 @@ struct ListFiles {
   static void describe(Fields<ListFiles>& fields) {
     fields.required("path", &ListFiles::path);
     fields.required("depth", &ListFiles::depth);
+    fields.optional("user", &ListFiles::user);
   }
 };
 
@@ -106,8 +115,12 @@ struct RemoveFile {
   static constexpr std::string_view method = "file.remove";
   using Reply = Empty;
   std::string path;
+  std::string user;
 
-  static void describe(Fields<RemoveFile>& fields) { fields.required("path", &RemoveFile::path); }
+  static void describe(Fields<RemoveFile>& fields) {
+    fields.required("path", &RemoveFile::path);
+    fields.optional("user", &RemoveFile::user);
+  }
 };
 
 // Follows links.
@@ -115,8 +128,12 @@ struct StatFile {
   static constexpr std::string_view method = "file.stat";
   using Reply = FileEntry;
   std::string path;
+  std::string user;
 
-  static void describe(Fields<StatFile>& fields) { fields.required("path", &StatFile::path); }
+  static void describe(Fields<StatFile>& fields) {
+    fields.required("path", &StatFile::path);
+    fields.optional("user", &StatFile::user);
+  }
 };
 
 struct Moved {
@@ -138,11 +155,13 @@ struct SendFile {
   std::string path;
   std::int64_t offset = 0;
   std::optional<std::int64_t> length;
+  std::string user;
 
   static void describe(Fields<SendFile>& fields) {
     fields.required("path", &SendFile::path);
     fields.required("offset", &SendFile::offset);
     fields.optional("length", &SendFile::length);
+    fields.optional("user", &SendFile::user);
   }
 };
 
@@ -153,10 +172,12 @@ struct SendTree {
   std::string path;
 
   bool as_image = false;  // The root with its owners, and without what a host mounts there.
+  std::string user;
 
   static void describe(Fields<SendTree>& fields) {
     fields.optional("as_image", &SendTree::as_image);
     fields.required("path", &SendTree::path);
+    fields.optional("user", &SendTree::user);
   }
 };
 
@@ -167,11 +188,13 @@ struct ReceiveFile {
   std::string path;
   std::string name;  // Added to `path` if that is a folder.
   std::optional<std::int64_t> mode;
+  std::string user;
 
   static void describe(Fields<ReceiveFile>& fields) {
     fields.required("path", &ReceiveFile::path);
     fields.optional("name", &ReceiveFile::name);
     fields.optional("mode", &ReceiveFile::mode);
+    fields.optional("user", &ReceiveFile::user);
   }
 };
 
@@ -181,10 +204,12 @@ struct ReceiveTree {
   using Reply = Moved;
   std::string path;
   bool layer = false;  // It is a layer of an OCI image.
+  std::string user;
 
   static void describe(Fields<ReceiveTree>& fields) {
     fields.required("path", &ReceiveTree::path);
     fields.optional("layer", &ReceiveTree::layer);
+    fields.optional("user", &ReceiveTree::user);
   }
 };
 

@@ -9,7 +9,7 @@
 
 namespace paddock::wire {
 
-inline constexpr std::int64_t guest_protocol_version = 1;
+inline constexpr std::int64_t guest_protocol_version = 2;
 
 // Where a guest listens on its own loopback.
 inline constexpr std::uint16_t guest_stream_port = 1;
@@ -66,6 +66,7 @@ struct JobState {
   std::int64_t started_unix_ms = 0;
   std::int64_t duration_ms = 0;
   std::vector<std::string> notes;
+  bool masked = false;  // Its output has stars in place of a leased secret.
 
   static void describe(Fields<JobState>& fields) {
     fields.required("id", &JobState::id).max_bytes(64);
@@ -76,6 +77,7 @@ struct JobState {
     fields.required("started_unix_ms", &JobState::started_unix_ms);
     fields.required("duration_ms", &JobState::duration_ms);
     fields.optional("notes", &JobState::notes).max_bytes(8 * kib);
+    fields.optional("masked", &JobState::masked);
   }
 };
 
@@ -122,6 +124,7 @@ struct TerminalSize {
 inline constexpr auto trusted_authorities_path = "/etc/ssl/certs/ca-certificates.crt";
 
 inline std::string lease_folder(const std::string& job) { return "/dev/shm/.lease-" + job; }
+inline std::string script_path(const std::string& job) { return "/dev/shm/.script-" + job; }
 
 // A job with a lease takes all its processes and its files along when it ends, and ends when the
 // connection to the gateway does.
@@ -162,6 +165,8 @@ struct RunJob {
   std::vector<std::string> argv;   // A program to run with no shell. `command` then only names it.
   bool spare_descendants = false;  // Its timeout kills the program alone.
   std::optional<Lease> lease;
+  // What is too long to be an argument. It lies at `script_path` while the job runs.
+  std::optional<Bytes> script;
 
   static void describe(Fields<RunJob>& fields) {
     fields.required("id", &RunJob::id);
@@ -180,6 +185,7 @@ struct RunJob {
     fields.optional("attached", &RunJob::attached);
     fields.optional("argv", &RunJob::argv);
     fields.optional("lease", &RunJob::lease);
+    fields.optional("script", &RunJob::script);
     fields.optional("spare_descendants", &RunJob::spare_descendants);
   }
 };
@@ -243,6 +249,15 @@ struct ListJobs {
   static void describe(Fields<ListJobs>& /*fields*/) {}
 };
 
+// For every job that is running.
+struct AddNote {
+  static constexpr std::string_view method = "job.note";
+  using Reply = Empty;
+  std::string text;
+
+  static void describe(Fields<AddNote>& fields) { fields.required("text", &AddNote::text); }
+};
+
 // After the reply, the channel is a connection to that port on the sandbox's loopback. Fails with
 // `not_found` if nothing listens there within `wait_ms`.
 struct ConnectPort {
@@ -290,6 +305,30 @@ struct LookUp {
 
   static void describe(Fields<LookUp>& fields) {
     fields.required("name", &LookUp::name).max_bytes(253);
+  }
+};
+
+// The DNS records that say where a service is, and hold no address.
+namespace record_type {
+inline constexpr std::int64_t mx = 15;
+inline constexpr std::int64_t txt = 16;
+inline constexpr std::int64_t srv = 33;
+}  // namespace record_type
+
+// Fails with `not_found` if there is no such name.
+struct FindRecords {
+  static constexpr std::string_view method = "net.records";
+  using Reply = std::vector<Bytes>;  // The data of each, with no compressed name.
+  std::string name;
+  std::int64_t type = 0;
+
+  static bool takes(std::int64_t wanted) {
+    return wanted == record_type::mx || wanted == record_type::txt || wanted == record_type::srv;
+  }
+
+  static void describe(Fields<FindRecords>& fields) {
+    fields.required("name", &FindRecords::name).max_bytes(253);
+    fields.required("type", &FindRecords::type);
   }
 };
 

@@ -36,10 +36,11 @@ std::size_t open_end(std::string_view text, const std::vector<std::string>& secr
 
 }  // namespace
 
-void mask(std::string& text, const std::vector<std::string>& secrets) {
+bool mask(std::string& text, const std::vector<std::string>& secrets) {
   const bool found = std::ranges::any_of(
       secrets, [&](const auto& secret) { return text.find(secret) != std::string::npos; });
   if (found) cover(std::string(text), text, secrets, text.size());
+  return found;
 }
 
 std::string Masker::pass(std::string_view piece) {
@@ -47,7 +48,9 @@ std::string Masker::pass(std::string_view piece) {
   const std::size_t cut = open_end(original, secrets_);
   std::string text = original;
   text.replace(0, hidden_, hidden_, '*');
-  hidden_ = std::max({hidden_, cover(original, text, secrets_, cut), cut}) - cut;
+  const std::size_t reach = cover(original, text, secrets_, cut);
+  has_masked_ = has_masked_ || reach > 0;
+  hidden_ = std::max({hidden_, reach, cut}) - cut;
   held_ = original.substr(cut);
   text.resize(cut);
   return text;
@@ -55,7 +58,7 @@ std::string Masker::pass(std::string_view piece) {
 
 std::string Masker::finish() {
   std::string text = std::exchange(held_, {});
-  mask(text, secrets_);
+  has_masked_ = mask(text, secrets_) || has_masked_;
   text.replace(0, hidden_, hidden_, '*');
   hidden_ = 0;
   return text;

@@ -153,6 +153,7 @@ Task<Error> Mux::ended() {
 
 void Mux::send(const Frame& frame) {
   if (closed()) return;
+  carried_bytes_ += std::ssize(frame.data);
   append_frame(outgoing_, frame);
   queued_.notify();
 }
@@ -172,6 +173,7 @@ Result<> Mux::accept(std::uint32_t id) {
 
 Result<> Mux::receive(const Frame& frame) {
   if (outgoing_.size() > outgoing_limit_bytes) return violation("does not read");
+  carried_bytes_ += std::ssize(frame.data);
   if (const auto found = channels_.find(frame.channel); found != channels_.end()) {
     return found->second->receive(frame);
   }

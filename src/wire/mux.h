@@ -71,6 +71,8 @@ class Mux : public std::enable_shared_from_this<Mux> {
   [[nodiscard]] bool closed() const { return failure_.has_value(); }
   // Waits until the connection has ended, and says why it did.
   Task<Error> ended();
+  // In both directions.
+  [[nodiscard]] std::int64_t carried_bytes() const { return carried_bytes_; }
 
  private:
   friend class Channel;
@@ -87,6 +89,7 @@ class Mux : public std::enable_shared_from_this<Mux> {
   std::size_t incoming_ = 0;  // Counted until served, even if the peer has closed them.
   std::uint32_t next_id_;
   std::string outgoing_;
+  std::int64_t carried_bytes_ = 0;
   std::optional<Error> failure_;
   Signal queued_;
   Signal drained_;

@@ -32,12 +32,21 @@ struct SetupPlan {
   std::vector<Chore> on_create;
   std::vector<Chore> on_start;
   std::vector<Chore> services;
+  // The profile's. Hooks may be what makes them, so hooks of one kind use each only if it exists
+  // when the first of them begins.
+  std::string user;
+  std::string workdir;
+  // Gives the workspace to the user, before on_create runs as that user.
+  std::optional<Chore> hand_over;
 
   static void describe(Fields<SetupPlan>& fields) {
     fields.required("lineage", &SetupPlan::lineage);
     fields.optional("on_create", &SetupPlan::on_create);
     fields.optional("on_start", &SetupPlan::on_start);
     fields.optional("services", &SetupPlan::services);
+    fields.optional("user", &SetupPlan::user);
+    fields.optional("workdir", &SetupPlan::workdir);
+    fields.optional("hand_over", &SetupPlan::hand_over);
   }
 };
 

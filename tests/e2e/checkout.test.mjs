@@ -6,6 +6,7 @@ import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
 import { example } from "./support/guides.mjs";
 import { connect } from "./support/mcp.mjs";
+import { readIfThere, run, until } from "./support/wait.mjs";
 
 const gateway = sharedGateway();
 
@@ -122,6 +123,51 @@ test("conflicts are marked, and nothing local is overwritten", async () => {
   const before = await sh(everything);
   assert.deepEqual(await apply(), conflicts);
   assert.equal(await sh(everything), before);
+});
+
+test("a merge is git's, however much has changed and whatever the line endings", async () => {
+  const { sh, box, apply } = await checkout("seq 50 >long; seq 9 | sed 's/$/\\r/' >dos");
+  await box.sh("sed -i 25s/.*/theirs/ long; seq 1000 2200 >>long; sed -i 5s/5/theirs/ dos");
+  assert.match((await box.diff({ path: "long", patch: true })).patch, /^@@ -22,7 \+22,7 @@$/m);
+  await sh("sed -i 1s/.*/ours/ long; sed -i 5s/5/ours/ dos");
+  assert.deepEqual(await apply(), { code: 1, long: "merged", dos: "conflict" });
+  assert.equal(await sh("sed -n '1p; 25p; $=' long | xargs"), "ours theirs 1251");
+  const marked = await sh("cat dos");
+  assert.match(marked, /^4\r\n<{7} local\r\nours\r\n={7}\r\ntheirs\r\n>{7} \S+\r\n6/m);
+  assert.deepEqual([await apply(), await sh("cat dos")], [{ code: 1, dos: "conflict" }, marked]);
+});
+
+test("ignore rules and the index are parsed without privilege", async () => {
+  const { box } = await checkout();
+  await box.sh("seq 4000 | sed 's/.*/*a*b*c*&/' >.gitignore; seq 2000 | xargs touch");
+  const diff = box.diff();
+  const status = await until(async () => {
+    const { stdout } = await run("pgrep", ["-P", `${gateway.operator}`, "-f", "match-ignored"]);
+    const text = readIfThere(`/proc/${stdout.trim()}/status`);
+    return /Seccomp:\s2/.test(text) && /NoNewPrivs:\s1/.test(text) && text;
+  }, "the process that parses them");
+  assert.match(status, /Uid:(\s65534){4}\n[^]*CapPrm:\s0+\n/);
+  assert.ok((await diff).changes.length > 2000);
+});
+
+test("the home folder is never allowed by default, nor one above it", async (t) => {
+  const home = gateway.scratch();
+  await gateway.shell("mkdir .ssh project; touch .ssh/key project/code", home);
+  const { name: sandbox } = await gateway.create();
+  const atHome = Object.assign(Object.create(gateway), { env: { ...gateway.env, HOME: home } });
+  await atHome.paddock("setup", "cursor");
+  const written = JSON.parse(fs.readFileSync(`${home}/.cursor/mcp.json`)).mcpServers.paddock.args.slice(1);
+  const cursor = (open) => written.map((word) => word.replace("${workspaceFolder}", open));
+  const upload = async (cwd, args, local_path) => {
+    const { call, close } = await connect(atHome, { era: "legacy", transport: "stdio", cwd, args });
+    t.after(close);
+    return call("sandbox_upload", { sandbox, local_path });
+  };
+  for (const [cwd, args] of [[home, []], [path.dirname(home), []], [home, written], [home, cursor(home)], [home, cursor(`${home}/project`)]])
+    await assert.rejects(upload(cwd, args, `${home}/.ssh`), /--allow-dir/);
+  assert.equal((await upload(home, cursor("~/project"), ".")).local_path, `${home}/project`);
+  assert.equal((await upload(`${home}/project`, [], "code")).files, 1);
+  assert.equal((await upload(home, ["--allow-dir", home], ".ssh")).files, 1);
 });
 
 test("a rename onto a name that is taken here is a conflict", async () => {

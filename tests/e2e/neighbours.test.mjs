@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import fs from "node:fs";
 import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
 import { until } from "./support/wait.mjs";
@@ -18,6 +19,23 @@ while True:
   "fills its disk":
     "touch soon; cat /dev/zero >big; mv soon busy || rm big; touch busy; while :; do cat /dev/zero >big; done",
 };
+
+test("a sandbox can take only a part of what the kernel counts for all, also after a wake", async () => {
+  const [greedy, quiet] = [await gateway.create(), await gateway.create()];
+  const all = (kind) => Number(fs.readFileSync(`/proc/sys/fs/inotify/max_user_${kind}`, "utf8"));
+  await greedy.stop();
+  await greedy.start();
+  const take = `import ctypes, resource
+resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
+sum(1 for _ in iter(ctypes.CDLL(None).inotify_init, -1))`;
+  const taken = Number((await greedy.python(take)).result);
+  assert.ok(taken > 0 && taken <= all("instances") / 4, `${taken}`);
+  await quiet.sh(`node -e 'fs.watch(".").close()'`);
+  assert.equal(Number(await quiet.sh("cat /proc/sys/user/max_inotify_watches")), Math.floor(all("watches") / 4));
+  const limits = "echo $(ulimit -Hi) $(ulimit -Hq)";
+  assert.equal(await greedy.sh(limits), (await gateway.shell(limits)).replace(/\d+/g, (number) => Math.floor(number / 4)));
+  await gateway.deleteAll();
+});
 
 for (const [name, command] of Object.entries(nuisances)) {
   test(`a sandbox that ${name} leaves its neighbours answering, and can be deleted`, async () => {

@@ -5,10 +5,13 @@ import { createHash, randomBytes } from "node:crypto";
 import dgram from "node:dgram";
 import fs from "node:fs";
 import http from "node:http";
+import http2 from "node:http2";
+import https from "node:https";
 import net from "node:net";
 import os from "node:os";
 import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
+import { certificate } from "./support/servers.mjs";
 import { listen } from "./support/wait.mjs";
 
 if (process.argv[2] !== "inside") {
@@ -22,7 +25,14 @@ const site = "198.51.100.7";
 const records = { "www.example.test": site, "other.test": site, "inner.example.test": "127.0.0.1" };
 const asked = [];
 const blob = randomBytes(32 << 20);
-let port, echoPort;
+const served = [];
+let port, echoPort, securePort, http2Port;
+
+// By name and type: the data of a service's records, with a compressed name.
+const otherRecords = {
+  "_mongodb._tcp.db.example.test 33": [0, 1, 0, 2, 0x69, 0x89, 3, ...Buffer.from("one"), 0xc0, 26],
+  "db.example.test 16": [12, ...Buffer.from("replicaSet=a")],
+};
 
 function serveDns() {
   const server = dgram.createSocket("udp4").on("message", (query, client) => {
@@ -31,22 +41,23 @@ function serveDns() {
       .map((c) => (c < 45 ? "." : String.fromCharCode(c)))
       .join("");
     asked.push(name);
-    const address = query[end + 2] === 1 && records[name]?.split(".").map(Number);
+    const type = query[end + 2];
+const data = type === 1 ? records[name]?.split(".").map(Number) : otherRecords[`${name} ${type}`];
     const header = [
       query[0],
       query[1],
       0x81,
-      name in records ? 0x80 : 0x83,
+      name in records || data ? 0x80 : 0x83,
       0,
       1,
       0,
-      address ? 1 : 0,
+      data ? 1 : 0,
       0,
       0,
       0,
       0,
     ];
-    const answer = address ? [0xc0, 12, 0, 1, 0, 1, 0, 0, 0, 0, 0, 4, ...address] : [];
+    const answer = data ? [0xc0, 12, 0, type, 0, 1, 0, 0, 0, 0, 0, data.length, ...data] : [];
     server.send(
       Buffer.from([...header, ...query.subarray(12, end + 5), ...answer]),
       client.port,
@@ -66,9 +77,14 @@ const gateway = sharedGateway({}, async (gateway) => {
   fs.unlinkSync(resolver);
   await serveDns();
 
-  const web = (request, response) =>
-    response.end(request.url === "/blob" ? blob : request.headers.host);
-  port = await listen(http.createServer(web), "0.0.0.0");
+  const web = (request, response) => {
+  const host = request.headers.host ?? request.authority;
+  served.push(request.socket.servername || host);
+  request.resume().on("end", () => response.end(request.url === "/blob" ? blob : host));
+};
+port = await listen(http.createServer(web), "0.0.0.0");
+securePort = await listen(https.createServer(await certificate(gateway), web), site);
+http2Port = await listen(http2.createServer(web), site);
   echoPort = await listen(
     net.createServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket)),
     site,
@@ -76,6 +92,10 @@ const gateway = sharedGateway({}, async (gateway) => {
   gateway.configure(`
 [profiles.listed]
 egress = { allow = ["*.example.test:${port}"], deny = ["secret.example.test"], default = "deny" }
+[profiles.denying]
+egress.deny = ["blocked.test"]
+[profiles.listing]
+egress = { allow = ["*.example.test"], default = "deny" }
 [profiles.local]
 egress = { allow = ["127.0.0.0/8:${port}"], deny = ["other.test:${port}"] }
 `);
@@ -146,6 +166,45 @@ test("with default deny, only listed names and ports pass, and no other name is 
   assert.match((await get(box, "secret.example.test")).note, /egress.deny lists/);
   assert.match((await get(box, "inner.example.test")).note, /loopback/);
   assert.deepEqual([...new Set(asked)], ["www.example.test", "inner.example.test"]);
+});
+
+for (const profile of ["denying", "listing"]) {
+  test(`with a profile that is ${profile} names, an open server is no way to a closed name`, async () => {
+    const box = await gateway.create({ profile });
+    const open = "www.example.test";
+    const ways = (name) => [
+      `-H 'Host: ${name}' ${open}:${port}`,
+      `--request-target http://${name}/ ${open}:${port}`,
+      `-d first ${open}:${port} --next -sS -H 'Host: ${name}' ${open}:${port}`,
+      `--http2-prior-knowledge -H 'Host: ${name}' ${open}:${http2Port}`,
+      `-k --connect-to ::${open} https://${name}:${securePort}`,
+    ];
+    const byAddress = [`-H 'Host: blocked.test' ${site}:${port}`, `-k -H 'Host: blocked.test' https://${site}:${securePort}`];
+    served.length = 0;
+    for (const way of [...ways("blocked.test"), ...byAddress]) {
+      const { exit_code, note } = await box.exec(`curl -sS ${way}`);
+      assert.deepEqual([exit_code !== 0, /was blocked.*egress\./.test(note)], [true, true], way);
+    }
+    assert.deepEqual([...new Set(served)], [`${open}:${port}`]);
+    assert.match(JSON.stringify(await box.rest("GET", "/network")), /"blocked".*asks for \\"blocked.test/);
+
+    for (const way of ways("second.example.test")) await box.sh(`curl -fsS ${way}`);
+    const hash = await box.sh(`curl -sS ${open}:${port}/blob | tee blob | sha256sum`);
+    assert.equal(await box.sh(`nc -N ${open} ${echoPort} <blob | sha256sum`), hash);
+    await box.sh(`curl -fsS -T - ${open}:${port} <blob; curl -fsS --http2-prior-knowledge -T blob ${open}:${http2Port}/up`);
+  });
+}
+
+test("a service is found by its SRV and TXT records, within the rules", async () => {
+  const box = await gateway.create({ profile: "listing" });
+  const resolve = (name, type) => box.exec(`node -e 'dns.resolve("${name}", "${type}", (error, found) => console.log(JSON.stringify(found) ?? error.code))'`);
+  const [service] = JSON.parse((await resolve("_mongodb._tcp.db.example.test", "SRV")).stdout);
+  assert.deepEqual([service.name, service.port], ["one.db.example.test", 27017]);
+  assert.equal((await resolve("db.example.test", "TXT")).stdout, '[["replicaSet=a"]]\n');
+  assert.equal((await resolve("www.example.test", "MX")).stdout, "ENODATA\n");
+  asked.length = 0;
+  assert.match((await resolve("_a._tcp.leak.test", "SRV")).note, /lookup of _a._tcp.leak.test was blocked/);
+  assert.deepEqual(asked, []);
 });
 
 test("after a restart, running sandboxes have the network again, under the new rules", async () => {

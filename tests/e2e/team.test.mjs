@@ -292,6 +292,67 @@ test("the audit says who did what, to what, with what result", async () => {
   );
 });
 
+test("a call is audited from its start, and marked if a restart cuts it off", async (t) => {
+  const own = await ownGateway(t).start();
+  const box = await own.create();
+  const session = own.cli(["ssh", box.name, "touch up; sleep 600"]);
+  await box.until("[ -e up ]");
+  const result = async () => (await own.rest("GET", "/audit")).entries.find(({ action }) => action === "ssh_connect").result;
+  assert.equal(await result(), "running");
+  await own.crash();
+  await session;
+  await own.start();
+  assert.equal(await result(), "cut off: the gateway stopped");
+});
+
+test("changes that are made at the same time all hold", async () => {
+  const box = await gateway.create();
+  await gateway.rest("PUT", "/workspaces/busy");
+  for (let round = 1; round <= 10; round++) {
+    const [shared, scope, limits] = [round % 2 === 1, round % 2 ? "full" : "sandboxes", { running: round }];
+    await Promise.all([
+      box.rest("PATCH", "", { max_cost: round }),
+      box.rest("PATCH", "", { shared }),
+      gateway.rest("PUT", "/users/busy", { scope }),
+      gateway.rest("PUT", "/users/busy", { limits }),
+      gateway.rest("PUT", "/workspaces/busy", { limits }),
+      gateway.rest("PUT", "/workspaces/busy", { person_limits: limits }),
+    ]);
+    const view = await box.get();
+    const [person, workspace] = [await gateway.rest("PUT", "/users/busy"), await gateway.rest("PUT", "/workspaces/busy")];
+    assert.deepEqual(
+      [view.max_cost, view.shared ?? false, person.scope, person.limits, workspace.limits, workspace.person_limits],
+      [round, shared, scope, limits, limits, limits],
+    );
+  }
+});
+
+test("a sign-in to a private share ends with the key, the person or their access", async () => {
+  const box = await gateway.create({ shared: true, services: { web: { command: "python3 -m http.server 8000", port: 8000 } }, wait: true });
+  await box.sh("mkfifo endless; echo text >file");
+  const ways = {
+    key: (who) => gateway.paddock("key", "rm", who.keyId),
+    person: () => gateway.paddock("user", "rm", "person"),
+    scope: () => gateway.paddock("user", "set", "scope", "--scope", "read-only"),
+    access: () => box.rest("PATCH", "", { shared: false }),
+  };
+  for (const [name, end] of Object.entries(ways)) {
+    const who = await gateway.person(name);
+    const theirs = who.sandbox(box.name);
+    const { url, sign_in_url } = await theirs.rest("POST", "/shares", { port: 8000, access: "private" });
+    const link = await theirs.rest("POST", "/links", { path: "file" });
+    const visit = async (cookie) => (await get(url, { headers: { cookie } })).status;
+    const signIn = async () => (await get(sign_in_url)).headers["set-cookie"]?.[0].split(";")[0] ?? "";
+    const cookie = await signIn();
+    assert.equal(await visit(cookie), 200);
+    const open = name === "key" && get(`${url}/endless`, { headers: { cookie } }).catch(() => "cut");
+    if (open) await box.until("grep -qs wait_for_partner /proc/*/task/*/wchan");
+    await end(who);
+    assert.deepEqual([await visit(cookie), await visit(await signIn()), await open], [401, 401, open && "cut"], name);
+    assert.equal((await get(link.url)).status, name === "person" ? 404 : 200);
+  }
+});
+
 test("an empty workspace can be removed, and its name is not used again", async () => {
   const last = await gateway.person("last", "full", "closing");
   const box = await last.create();

@@ -134,6 +134,22 @@ test("over HTTP the tools give curl lines that run as pasted", async (t) => {
   assert.equal(await sh("tar -tf changes.tar | xargs"), "before/kept after/kept");
 });
 
+for (const tar of ["tar", "bsdtar"]) {
+  test(`the curl line for a folder works with ${tar}`, async () => {
+    const folder = gateway.scratch();
+    const sh = (script) => gateway.shell(`PATH=${folder}/bin:$PATH; ${script}`, folder);
+    await sh(`mkdir bin; ln -s /usr/bin/${tar} bin/tar; git init -q repo; cd repo; mkdir -p out/empty sub/out empty
+      echo /out >.gitignore; touch -- gone out/x sub/out/kept -C 'new\nline'; truncate -s 9M holes; git add gone; rm gone`);
+    const path = `/by-${tar}`;
+    await sh((await box.rest("POST", "/upload", { local_path: "repo/", path })).curl);
+    assert.equal(
+      await box.sh(`cd ${path}; git status -s gone; find . -name .git -prune -o -print0 | sort -z | tr '\\0\\n' ' ?'`),
+      "AD gone\n. ./-C ./.gitignore ./empty ./holes ./new?line ./sub ./sub/out ./sub/out/kept",
+    );
+    await sh(`${(await box.rest("POST", "/download", { local_path: "back", path })).curl}; cmp back/holes repo/holes`);
+  });
+}
+
 test("a signed URL serves one call on one sandbox, and cannot be edited", async () => {
   const other = await gateway.create({ name: "signed" });
   await other.write("file", "content");

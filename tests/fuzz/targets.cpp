@@ -1,5 +1,7 @@
 // libFuzzer targets for the parsers that we wrote. The variable FUZZ_TARGET chooses one.
 
+#include <fmt/core.h>
+
 #include <csignal>
 #include <cstdlib>
 
@@ -7,6 +9,7 @@
 #include "base/descriptor.h"
 #include "base/files.h"
 #include "egress/policy.h"
+#include "egress/request_inspector.h"
 #include "guest/dns.h"
 #include "guest/proxy_request.h"
 #include "mcp/server.h"
@@ -16,6 +19,9 @@
 #include "sandboxes/python.h"
 #include "sandboxes/shell_words.h"
 #include "secrets/managed_commands.h"
+#include "trees/git_index.h"
+#include "trees/ignore.h"
+#include "trees/tar.h"
 #include "wire/file_protocol.h"
 #include "wire/rpc.h"
 
@@ -88,10 +94,66 @@ void dns(std::string_view bytes) {
   const auto query = guest::parse_dns_query(bytes);
   if (query)
     require(query->name.size() <= 255 &&
-            guest::dns_answer(*query, guest::DnsStatus::ok, 1).size() <= 512);
+            guest::dns_answer(*query, guest::DnsStatus::ok, {"\1\2\3\4"}).size() <= 512);
 }
 
-// OpenSSL reads a TLS hello. The name in it, and all others, then come here.
+// What passes must not depend on how it is cut. The first byte says how.
+void requests(std::string_view bytes) {
+  if (bytes.empty()) return;
+  const std::size_t piece = 1 + static_cast<unsigned char>(bytes[0]);
+  bytes.remove_prefix(1);
+  static const EgressPolicy policy{.deny = {EgressRule::parse("blocked.test").value()}};
+  RequestInspector whole(policy, {"good.test", 443});
+  RequestInspector in_pieces(policy, {"good.test", 443});
+  bool passes = true;
+  for (std::size_t at = 0; passes && at < bytes.size(); at += piece)
+    passes = in_pieces.feed(bytes.substr(at, piece)).has_value();
+  // Only the number of hosts in one piece is bounded.
+  require(passes || !whole.feed(bytes));
+}
+
+// A wrong checksum would end nearly every input at its first header, so each is put right.
+void archives(std::string_view bytes) {
+  std::string archive(bytes);
+  archive.resize(archive.size() + tar_block_bytes - (archive.size() % tar_block_bytes));
+  for (std::size_t start = 0; start < archive.size(); start += tar_block_bytes) {
+    const std::size_t field = start + 148;
+    if (archive[field] != '?') continue;
+    archive.replace(field, 8, 8, ' ');
+    unsigned sum = 0;
+    for (const unsigned char byte : archive.substr(start, tar_block_bytes)) sum += byte;
+    archive.replace(field, 6, fmt::format("{:06o}", sum));
+  }
+  TarParser parser;
+  std::int64_t left = 0;
+  for (std::string_view rest = archive; !rest.empty();) {
+    const std::size_t before = rest.size();
+    const auto piece = parser.take(rest);
+    if (!piece) return;
+    require(rest.size() < before);
+    if (const auto& entry = piece->entry) left = entry->size;
+    left -= std::ssize(piece->content);
+    require(left >= 0 && (!piece->entry_ends || left == 0));
+  }
+  std::ignore = parser.finish();
+}
+
+void git_indexes(std::string_view bytes) {
+  TrackedFiles tracked;
+  tracked.add("sub/", bytes);
+  require(!tracked.holds("other"));
+}
+
+// A path on the first line, and then rules.
+void ignore_rules(std::string_view bytes) {
+  const auto end = std::min(bytes.find('\n'), bytes.size());
+  const std::string path = "sub/a" + std::string(bytes.substr(0, std::min<std::size_t>(end, 300)));
+  IgnoreRules rules;
+  rules.add("sub/", bytes.substr(end));
+  std::ignore = rules.ignores(path, end % 2 == 0);
+  rules.truncate(0);
+  require(!rules.ignores(path, true));
+}
 void names(std::string_view bytes) {
   if (const auto name = normal_host_name(bytes)) require(normal_host_name(*name) == name);
   if (const auto place = HostPort::parse(bytes))
@@ -131,8 +193,10 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
   static const auto target = [] {
     std::ignore = std::signal(SIGPIPE, SIG_IGN);
     const std::map<std::string, void (*)(std::string_view)> targets{
-        {"frames", &frames}, {"guest", &guest_messages}, {"mcp", &messages}, {"dns", &dns},
-        {"names", &names},   {"tokens", &tokens},        {"words", &words}};
+        {"frames", &frames},     {"guest", &guest_messages}, {"mcp", &messages},
+        {"dns", &dns},           {"names", &names},          {"tokens", &tokens},
+        {"words", &words},       {"requests", &requests},    {"tar", &archives},
+        {"index", &git_indexes}, {"ignore", &ignore_rules}};
     return targets.at(environment_variable("FUZZ_TARGET"));
   }();
   target({data, size});

@@ -25,6 +25,10 @@ async function output(program, args, input) {
 export const docker = (...args) => output("docker", args);
 export const kubectl = (...args) => output("kubectl", ["-n", "paddock-sandboxes", ...args]);
 
+// The cluster has no network plugin that enforces policies. This does what one would do for ours, in
+// the cluster's own network namespace.
+export const enforceNetworkPolicy = (on) => output("iptables", [on ? "-I" : "-D", "FORWARD", "-s", "10.244.0.0/24", "-d", "10.244.0.0/24", "-j", "REJECT"]);
+
 export class Fleet {
   constructor() {
     this.gateway = new Gateway();
@@ -105,7 +109,8 @@ export class Fleet {
   // Loads the images, and runs the command that `host add` has printed.
   async deploy(command) {
     const { gateway } = this;
-    const rig = `KUBE_BIN=${process.env.KUBE_BIN} ${root}/tests/rigs/cluster.sh`;
+    await enforceNetworkPolicy(true);
+const rig = `KUBE_BIN=${process.env.KUBE_BIN} ${root}/tests/rigs/cluster.sh`;
     await gateway.shell(`
       mkdir -p image/usr/bin && cp ${gateway.binary} ${gateway.binary}-guest image/usr/bin
       ldd ${gateway.binary} | grep -o '/[^ ]*' | xargs cp --parents -Lt image

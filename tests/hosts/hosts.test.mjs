@@ -7,7 +7,7 @@ import { connect } from "../e2e/support/mcp.mjs";
 import { credentialOf, outside, secureServer } from "../e2e/support/servers.mjs";
 import { listen, until } from "../e2e/support/wait.mjs";
 import { get } from "../e2e/support/web.mjs";
-import { docker, Fleet, kinds, kubectl } from "./fleet.mjs";
+import { docker, enforceNetworkPolicy, Fleet, kinds, kubectl } from "./fleet.mjs";
 
 const fleet = new Fleet();
 const { gateway } = fleet;
@@ -24,6 +24,7 @@ before(async () => {
       memory = "512MiB"
       egress = { allow = ["127.0.0.1"], deny = ["127.0.0.1:${closed}"] }
       secret_policy.agent-turn = ["proxy", "temp-file"]
+      identities = ["a"]
       on_create = ["echo created >>log"]
       on_start = ["echo started >>log"]
       services.web = { command = "python3 -m http.server 8000", port = 8000 }\n`,
@@ -271,10 +272,6 @@ describe("Docker", () => {
       gateway.create({ profile: "docker", host: "local" }),
       /runs only on docker/,
     );
-    await assert.rejects(
-      gateway.create({ profile: "local", host: "kubernetes" }),
-      /may not enforce/,
-    );
   });
 
   test("a built-in image is exported as the guide says", async () => {
@@ -364,7 +361,30 @@ describe("Kubernetes", () => {
     await fleet.reaches("kubernetes", "online");
   });
 
-  test("a start outlasts a watch that expires", async () => {
+  test("where NetworkPolicy is not enforced, the operator stays offline unless it is told otherwise", async () => {
+  const operator = (...args) => kubectl("-n", "paddock", ...args, "deployment/paddock-operator");
+  const command = "/spec/template/spec/containers/0/command";
+  const patch = (change) => operator("patch", "--type=json", "-p", JSON.stringify([change]));
+  await fleet.killOperator("kubernetes");
+  await enforceNetworkPolicy(false);
+  await operator("scale", "--replicas=1");
+  const log = () => kubectl("-n", "paddock", "logs", "-l", "app=paddock-operator").catch(() => "");
+  await until(async () => /does not enforce NetworkPolicy.*--allow-open-network/s.test(await log()), "its refusal");
+  assert.equal(await fleet.status("kubernetes"), "offline");
+
+  await patch({ op: "add", path: `${command}/2`, value: "--allow-open-network" });
+  await fleet.reaches("kubernetes", "online");
+  assert.match((await create()).persistence, /unverified/);
+  await assert.rejects(create({ profile: "local" }), /may not enforce/);
+
+  await fleet.killOperator("kubernetes");
+  await enforceNetworkPolicy(true);
+  await patch({ op: "remove", path: `${command}/2` });
+  await fleet.reviveOperator("kubernetes");
+  assert.match((await create()).persistence, /rules are enforced/);
+});
+
+test("a start outlasts a watch that expires", async () => {
     const endedWatches = async () =>
       /^apiserver_request_total.*resource="pods",scope="namespace".*WATCH.* (\d+)$/m.exec(
         await kubectl("get", "--raw", "/metrics"),

@@ -1,8 +1,8 @@
 #include "access/file_response.h"
 #include "access/identity.h"
 #include "access/share_address.h"
+#include "base/passwd.h"
 #include "gateway/front_door.h"
-#include "guest/account.h"
 #include "net/websocket.h"
 #include "support.h"
 
@@ -79,16 +79,17 @@ TEST(WebSocket, AFrameHeadIsReadBackOnceItIsWhole) {
 TEST(Account, IsFoundAmongAnyOtherLines) {
   for_all([] {
     const std::string noise = text_from({":", "\n", "1", "x", ","}) + "\n";
-    const auto account = guest::find_account("dev", noise + "dev::1000:100::/home/dev:\n",
-                                             noise + "sudo:x:27:a,dev\n");
-    RC_ASSERT(account.value_or(guest::Account{}).groups == (std::vector<gid_t>{100, 27}));
+    const auto account =
+        find_account("dev", noise + "dev::1000:100::/home/dev:\n", noise + "sudo:x:27:a,dev\n");
+    RC_ASSERT(account.value_or(Account{}).groups == (std::vector<gid_t>{100, 27}));
   });
 }
 
 Task<> let_keys_age(std::string database) {
   const auto store = Store::open(database);
   std::int64_t now = 1'000'000;
-  Identity identity(**store, "https://issuer.test", [&] { return now; });
+  Keyring keyring(**store, "the vault's key");
+  Identity identity(keyring, "https://issuer.test", [&] { return now; });
   std::vector<std::size_t> published;
   for (const Milliseconds step : {0h, 29 * 24h, 2 * 24h, 1h, 1h}) {
     now += step.count();

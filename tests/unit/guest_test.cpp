@@ -61,7 +61,7 @@ TEST(Dns, AnswersAQuestionWithItsOwnSpelling) {
   ASSERT_TRUE(query);
   EXPECT_EQ(query->name, "www.test");
   EXPECT_EQ(
-      dns_answer(*query, DnsStatus::ok, 0x01020304),
+      dns_answer(*query, DnsStatus::ok, {"\1\2\3\4"}),
       "\x12\x34\x81\x80\0\1\0\1\0\0\0\0"s + question + "\xc0\x0c\0\1\0\1\0\0\0\x3c\0\4\1\2\3\4"s);
   EXPECT_EQ(dns_answer(*query, DnsStatus::no_such_name),
             "\x12\x34\x81\x83\0\1\0\0\0\0\0\0"s + question);

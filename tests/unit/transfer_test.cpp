@@ -3,9 +3,9 @@
 #include "access/signer.h"
 #include "base/units.h"
 #include "client/recipe.h"
+#include "diffs/merge.h"
 #include "support.h"
 #include "trees/git_index.h"
-#include "trees/merge.h"
 #include "trees/unpacker.h"
 
 namespace paddock {
@@ -109,18 +109,21 @@ TEST(Merge, TakesTheOnlyChangeAndNeverLosesALine) {
     const auto text = [] { return text_from({"a\n", "b\n", "c\n", "d"}); };
     const std::string base = text();
     const std::string other = text();
-    RC_ASSERT(merge_texts(base, base, other, "x").text == other);
-    RC_ASSERT(merge_texts(base, other, base, "x").text == other);
-    RC_ASSERT(merge_texts(base, other, other, "x").text == other);
+    RC_ASSERT(merge_texts(base, base, other, "x")->text == other);
+    RC_ASSERT(merge_texts(base, other, base, "x")->text == other);
+    RC_ASSERT(merge_texts(base, other, other, "x")->text == other);
     const std::string merged =
-        merge_texts(base, other + "ours\n" + text(), text() + "theirs\n" + other, "x").text;
+        merge_texts(base, other + "ours\n" + text(), text() + "theirs\n" + other, "x")->text;
     RC_ASSERT(std::max(merged.find("ours\n"), merged.find("theirs\n")) != std::string::npos);
   });
 }
 
 TEST(Merge, MarksOnlyWhereBothSidesDiffer) {
-  const auto merged = merge_texts("1\n2\n3\n4\n5", "one\n2\n3\n4\nours", "1\n2\n4\ntheirs", "fork");
+  const auto merged =
+      merge_texts("1\n2\n3\n4\n5", "one\n2\n3\n4\nours", "1\n2\n4\ntheirs", "fork").value();
   EXPECT_TRUE(merged.conflicts);
+  EXPECT_TRUE(has_conflict_marks(merged.text, "fork"));
+  EXPECT_FALSE(has_conflict_marks(merged.text, "for"));
   EXPECT_EQ(merged.text, "one\n2\n4\n<<<<<<< local\nours\n=======\ntheirs\n>>>>>>> fork\n");
 }
 

@@ -1,9 +1,9 @@
 #include "base/process.h"
+#include "diffs/patch.h"
 #include "hosts/local/criu_messages.h"
 #include "sandboxes/idleness.h"
 #include "support.h"
 #include "trees/ignore.h"
-#include "trees/patch.h"
 
 namespace paddock {
 namespace {
@@ -19,8 +19,10 @@ TEST(Patch, GitTurnsTheOldTextIntoTheNew) {
       after.replace(*rc::gen::inRange<std::size_t>(0, after.size() + 1), *rc::gen::inRange(0, 6),
                     "x\n");
     }
-    const auto patch = git_patch(
-        {{"f"}, FileVersion{"100644", Bytes{before}}, FileVersion{"100644", Bytes{after}}});
+    const auto patch =
+        git_patch(
+            {{"f"}, FileVersion{"100644", Bytes{before}}, FileVersion{"100644", Bytes{after}}})
+            .value();
     RC_ASSERT(replace_file(dir / "f", before, 0644) && replace_file(dir / "patch", patch, 0644));
     RC_ASSERT(outcome(run_command({.argv = {"git", "-C", dir / "", "apply", "patch"}}, 60s)) ==
               "ok");
@@ -28,12 +30,16 @@ TEST(Patch, GitTurnsTheOldTextIntoTheNew) {
   });
 }
 
-TEST(Patch, IsShortestWithThreeLinesOfContextAndGivesUpOnRewrites) {
-  EXPECT_EQ(unified_hunks("1\n2\n3\n4\n5\n6\n7\n8\n9\n", "1\n2\n3\n4\nx\n6\n7\n8\n9\n"),
+TEST(Patch, IsShortestWithThreeLinesOfContext) {
+  EXPECT_EQ(unified_hunks("1\n2\n3\n4\n5\n6\n7\n8\n9\n", "1\n2\n3\n4\nx\n6\n7\n8\n9\n").value(),
             "@@ -2,7 +2,7 @@\n 2\n 3\n 4\n-5\n+x\n 6\n 7\n 8\n");
-  std::string many;
-  for (int line = 0; line < 2000; ++line) many += "a\n";
-  EXPECT_TRUE(unified_hunks("b\n", many).starts_with("@@ -1 +1,2000 @@\n-b\n+a\n"));
+}
+
+TEST(Patch, KeepsWhatIsUnchangedBesideThousandsOfNewLines) {
+  std::string after = "1\n2\n3\n4\n5\n";
+  for (int line = 0; line < 5000; ++line) after += "a\n";
+  EXPECT_THAT(unified_hunks("1\n2\n3\n4\n5\n", after).value(),
+              testing::StartsWith("@@ -3,3 +3,5003 @@\n 3\n 4\n 5\n+a\n"));
 }
 
 TEST(Ignore, TheLastRuleOfTheDeepestFileDecides) {
@@ -80,12 +86,14 @@ TEST(CriuMessages, TheLogGivesTheCauseAndTheProcess) {
 }
 
 // When a sandbox that is busy for a while after its last use is put to sleep.
-Clock::duration falls_asleep_after(Milliseconds timeout, Milliseconds busy_for) {
+Clock::duration falls_asleep_after(Milliseconds timeout, Milliseconds busy_for,
+                                   std::int64_t bytes_per_second = 0) {
   const Clock::time_point used{};
   Idleness idleness(used);
   for (Milliseconds idle{};; idle += 1s) {
     if (idleness.due(used + idle, timeout) &&
-        idleness.sleepy(used + idle, timeout, std::min(idle, busy_for).count()))
+        idleness.sleepy(used + idle, timeout, std::min(idle, busy_for).count(),
+                        bytes_per_second * (idle / 1s)))
       return idle;
   }
 }
@@ -95,6 +103,11 @@ TEST(Idleness, ABusyProcessorPutsSleepOffByAnHourAtMost) {
   EXPECT_EQ(falls_asleep_after(10min, 5min), 10min);
   EXPECT_EQ(falls_asleep_after(10min, 20min), 20min + 30s);
   EXPECT_EQ(falls_asleep_after(10min, 9h), 70min);
+}
+
+TEST(Idleness, ADownloadPutsSleepOffAndAKeepAliveDoesNot) {
+  EXPECT_EQ(falls_asleep_after(10min, 0min, 10'000), 70min);
+  EXPECT_EQ(falls_asleep_after(10min, 0min, 100), 10min);
 }
 
 }  // namespace

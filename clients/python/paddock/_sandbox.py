@@ -111,7 +111,7 @@ class Sandbox:
         self._get(path, buffer)
         return buffer.getvalue()
 
-    def upload(self, file: str | os.PathLike[str], path: str = "/workspace") -> None:
+    def upload(self, file: str | os.PathLike[str], path: str = ".") -> None:
         """Copies a file of any size to `path`, or into it if that is a folder."""
         with open(file, "rb") as source:
             mode = os.fstat(source.fileno()).st_mode & 0o777

@@ -7,6 +7,8 @@
 #include <set>
 
 #include "base/files.h"
+#include "base/ids.h"
+#include "base/log.h"
 #include "base/loop.h"
 #include "base/process.h"
 #include "hosts/containers/api.h"
@@ -24,6 +26,8 @@ namespace {
 const std::string account_folder = "/var/run/secrets/kubernetes.io/serviceaccount";
 constexpr auto claims = "persistentvolumeclaims";
 constexpr auto watch_seconds = "5";
+// The manifests let the pods of sandboxes in at this port, so only their own policy can stop them.
+constexpr std::uint16_t probe_port = 7724;
 
 Task<Result<Socket>> connect_to(HostPort place, TlsContext tls) {
   const auto addresses = resolve(place.host);
@@ -57,9 +61,23 @@ class KubernetesHost final : public ContainerHost {
     const auto pods = co_await api_.call("GET", path({"pods"}, ours()));
     if (!pods) co_return pods.error();
     for (const auto& pod : items_at(*pods, "items")) {
-      if (state_of(pod).for_copying)
+      if (state_of(pod).temporary)
         std::ignore = co_await api_.tell("DELETE", path({"pods", text_at(pod, "metadata.name")}));
     }
+    const auto enforced = co_await enforces_network_policy();
+    network_closed_ = enforced.value_or(false);
+    if (network_closed_) co_return Result<>();
+    const std::string cause =
+        enforced
+            ? "the cluster does not enforce NetworkPolicy: a sandbox's pod reached the operator"
+            : "cannot tell whether the cluster enforces NetworkPolicy: " + enforced.error().cause;
+    if (!settings_.allow_open_network) {
+      co_return Error{
+          Code::denied, cause,
+          "Use a network plugin that enforces it, and apply deploy/kubernetes.yaml. To let "
+          "sandboxes reach whatever any pod can, give the operator --allow-open-network."};
+    }
+    log("{}", cause);
     co_return Result<>();
   }
 
@@ -67,7 +85,7 @@ class KubernetesHost final : public ContainerHost {
     Traits traits = common_traits(host_kind::kubernetes, settings_.region);
     traits.storage = "claim";
     traits.no_process_limit = "the kubelet sets that";
-    traits.no_egress_control = "only a cluster that enforces NetworkPolicy blocks it";
+    if (!network_closed_) traits.no_egress_control = "the cluster does not enforce NetworkPolicy";
     traits.only_workspace = true;
     co_return traits;
   }
@@ -131,7 +149,7 @@ class KubernetesHost final : public ContainerHost {
     if (!all || !pods) co_return (all ? pods : all).error();
     std::set<std::string> running;
     for (const auto& pod : items_at(*pods, "items")) {
-      if (const PodState state = state_of(pod); state.running && !state.for_copying)
+      if (const PodState state = state_of(pod); state.running && !state.temporary)
         running.insert(text_at(pod, "metadata.name"));
     }
     std::vector<MachineState> machines;
@@ -148,7 +166,7 @@ class KubernetesHost final : public ContainerHost {
     if (!pod) co_return pod.error();
     const PodState state =
         pod->is_null() ? PodState{.reason = "its pod was deleted"} : state_of(*pod);
-    co_return Statistics{.running = state.running && !state.for_copying,
+    co_return Statistics{.running = state.running && !state.temporary,
                          .ended_by = state.reason + ". Only /workspace is kept"};
   }
 
@@ -198,6 +216,30 @@ class KubernetesHost final : public ContainerHost {
         if (is_as_wanted(now)) co_return now;
       }
     }
+  }
+
+  Task<Result<bool>> enforces_network_policy() const {
+    auto addresses = own_addresses();
+    if (!addresses) co_return addresses.error();
+    std::erase_if(*addresses, [](const IpAddress& one) {
+      return one.is_loopback() || one.text().starts_with("fe80:");
+    });
+    if (addresses->empty()) co_return Error{Code::unavailable, "the operator has no address", {}};
+    const auto listener = listen_tcp(addresses->front(), probe_port);
+    if (!listener) co_return listener.error();
+
+    const std::string machine = new_id("m");
+    const auto made =
+        co_await api_.call("POST", path({"pods"}),
+                           probe_pod(settings_, machine, {addresses->front().text(), probe_port}));
+    if (!made) co_return made.error();
+    const auto pod = co_await await_pod(
+        machine, [](const json::value& now) { return now.is_null() || state_of(now).hopeless; });
+    std::ignore = co_await api_.tell("DELETE", path({"pods", engine_name(machine)}));
+    if (!pod) co_return pod.error();
+    if (text_at(*pod, "status.phase") == "Succeeded") co_return true;
+    if (wait_readable(*listener, Clock::now())) co_return false;
+    co_return Error{Code::unavailable, state_of(*pod).reason, {}};
   }
 
   // Two pods must never write to one claim, so this waits.
@@ -252,7 +294,7 @@ class KubernetesHost final : public ContainerHost {
     auto turn = co_await borrowers.starting.acquire();
     const auto pod = co_await pod_of(machine);
     const PodState state = state_of(pod.value_or(nullptr));
-    const bool is_live = state.running && !state.for_copying;
+    const bool is_live = state.running && !state.temporary;
     Result<> done = pod ? Result<>() : pod.error();
     if (done && !state.running) done = co_await start_pod(machine, true);
     turn.reset();
@@ -290,6 +332,7 @@ class KubernetesHost final : public ContainerHost {
 
   KubernetesSettings settings_;
   EngineApi api_;
+  bool network_closed_ = false;
   std::map<std::string, Borrowers> borrowed_;
 };
 

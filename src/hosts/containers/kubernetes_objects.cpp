@@ -99,12 +99,26 @@ json::object pod_for(const KubernetesSettings& settings, const MachineSpec& spec
           {"spec", std::move(wanted)}};
 }
 
+json::object probe_pod(const KubernetesSettings& settings, const std::string& machine,
+                       const HostPort& listener) {
+  const MachineSpec spec{.machine = machine, .limits = {1000, 256 * mib}};
+  json::object pod = pod_for(settings, spec, true);
+  pod["metadata"] = metadata(settings, spec, "probe");
+  json::object& wanted = pod["spec"].as_object();
+  wanted.erase("volumes");
+  json::object& container = wanted["containers"].at(0).as_object();
+  container.erase("volumeMounts");
+  container["command"] = encode(Strings{"paddock-guest", "--probe", listener.host,
+                                        std::to_string(listener.port.value_or(0))});
+  return pod;
+}
+
 PodState state_of(const json::value& pod) {
   const std::string phase = text_at(pod, "status.phase");
   const bool leaving = !at_path(pod, "metadata.deletionTimestamp").is_null();
   PodState state{phase == "Running" && !leaving,
                  phase == "Failed" || phase == "Succeeded" || leaving,
-                 member(at_path(pod, "metadata.labels"), role_label) == "copy",
+                 member(at_path(pod, "metadata.labels"), role_label) != "sandbox",
                  "its pod is " + lowercase(phase)};
   for (const auto& condition : items_at(pod, "status.conditions")) {
     if (text_at(condition, "reason") == "Unschedulable")

@@ -3,6 +3,7 @@
 // The claims and pods that stand for machines. Pure.
 
 #include "hosts/host.h"
+#include "net/address.h"
 
 namespace paddock {
 
@@ -16,6 +17,7 @@ struct KubernetesSettings {
   std::string storage_class;
   StringMap node_selector;
   Milliseconds start_timeout = 2min;
+  bool allow_open_network = false;  // Even if the cluster does not enforce NetworkPolicy.
 };
 
 inline constexpr auto kubernetes_host_label = "paddock-host";
@@ -25,11 +27,15 @@ Result<MachineSpec> spec_of_claim(const json::value& claim);
 // A pod `for_copying` only holds the claim while its files are read or written.
 json::object pod_for(const KubernetesSettings& settings, const MachineSpec& spec, bool for_copying);
 
+// It is placed as a sandbox's pod is, and succeeds if it is kept from connecting to `listener`.
+json::object probe_pod(const KubernetesSettings& settings, const std::string& machine,
+                       const HostPort& listener);
+
 struct PodState {
   bool running = false;
   bool hopeless = false;
-  bool for_copying = false;
-  std::string reason;  // Why it is not running.
+  bool temporary = false;  // It is no sandbox's.
+  std::string reason;      // Why it is not running.
 };
 PodState state_of(const json::value& pod);
 

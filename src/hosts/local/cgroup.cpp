@@ -62,6 +62,12 @@ Fd Cgroup::open_member(pid_t pid) const {
   return process_file(pid, "cgroup").find(name) != std::string::npos ? std::move(process) : Fd();
 }
 
+void Cgroup::each_process(const std::function<void(pid_t, const Fd&)>& visit) const {
+  for (const pid_t pid : members()) {
+    if (const Fd process = open_member(pid)) visit(pid, process);
+  }
+}
+
 // A sandbox cannot make a pid namespace, so only its guest is number 1.
 pid_t Cgroup::guest_id() const {
   const auto pids = members();

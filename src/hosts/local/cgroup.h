@@ -25,6 +25,8 @@ class Cgroup {
   [[nodiscard]] Fd guest() const;
   // Its id on the host, or 0.
   [[nodiscard]] pid_t guest_id() const;
+  // Gives each of its processes in turn, by id and by pidfd.
+  void each_process(const std::function<void(pid_t, const Fd&)>& visit) const;
   // Names a process, given by its id on the host, as the sandbox knows it. Empty if it is not ours.
   [[nodiscard]] std::string describe_process(pid_t pid) const;
   // Shows the machine only as many CPUs as it may use, starting from the `first`.

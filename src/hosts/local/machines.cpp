@@ -8,6 +8,7 @@
 #include "base/files.h"
 #include "base/ids.h"
 #include "hosts/local/dumps.h"
+#include "hosts/local/kernel_limits.h"
 #include "hosts/local/network.h"
 #include "hosts/local/runtime.h"
 
@@ -102,13 +103,14 @@ Result<> Machines::resume(const std::string& machine, const MachineRecord& recor
     return Error{Code::conflict, "its memory cannot be restored: the dump is incomplete",
                  files_only_remedy};
   }
-  const bool had_connections = dumps::has_connections(machine);
-  const auto commit = [&] { return finish_start(machine, record, cgroup); };
+  const auto commit = [&] {
+    if (dumps::has_connections(machine)) cgroup.each_process(&cut_outbound_connections);
+    return finish_start(machine, record, cgroup);
+  };
   if (auto restored = criu_.restore({machine, dumps::path(machine), commit}, record, cgroup);
       !restored) {
     return restored;
   }
-  if (had_connections) cut_outbound_connections(cgroup.guest());
   std::ignore = dumps::drop(machine);
   return {};
 }
@@ -117,6 +119,8 @@ Result<> Machines::finish_start(const std::string& machine, const MachineRecord&
                                 const Cgroup& cgroup) {
   const auto cpus = (record.limits.cpu_millis + 999) / 1000;
   cgroup.narrow_cpus(cpus, next_cpu_.fetch_add(cpus));
+  // Not earlier: saved memory may hold more watches than it would be given now.
+  if (auto limited = limit_file_watches(cgroup.guest()); !limited) return limited;
   if (auto limited = pool_->limit(MachineFiles(machine).disk(), record.limits.disk_bytes);
       !limited) {
     return limited;

@@ -6,11 +6,14 @@
 #include <net/route.h>
 #include <sched.h>
 #include <sys/ioctl.h>
+#include <sys/syscall.h>
 
 #include <bit>
 #include <thread>
 
+#include "base/files.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
@@ -63,6 +66,26 @@ Result<> route_to_loopback() {
   return {};
 }
 
+bool is_outbound(const Fd& socket) {
+  int protocol = 0;
+  socklen_t size = sizeof protocol;
+  ::getsockopt(socket.get(), SOL_SOCKET, SO_PROTOCOL, &protocol, &size);
+  sockaddr_in6 peer{};
+  size = sizeof peer;
+  if (protocol != IPPROTO_TCP ||
+      ::getpeername(socket.get(), reinterpret_cast<sockaddr*>(&peer), &size) != 0)
+    return false;
+
+  // Only IPv4 has a route out, also in its mapped form.
+  in_addr_t address = 0;
+  if (peer.sin6_family == AF_INET)
+    address = reinterpret_cast<const sockaddr_in*>(&peer)->sin_addr.s_addr;
+  if (peer.sin6_family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&peer.sin6_addr))
+    address = peer.sin6_addr.s6_addr32[3];
+  return address != 0 && ntohl(address) >> 24U != IN_LOOPBACKNET &&
+         address != ::inet_addr(own_address);
+}
+
 std::string rules() {
   return fmt::format(R"(table ip paddock {{
     chain outbound {{
@@ -89,12 +112,17 @@ Result<> set_up_network(const Fd& process) {
       {.argv = {"nft", rules()}, .setup = {step::Enter{process.get(), CLONE_NEWNET}}}, 1min);
 }
 
-void cut_outbound_connections(const Fd& process) {
-  const auto outbound =
-      fmt::format("( not dst 127.0.0.0/8 and not dst [::1] and not dst {} )", own_address);
-  std::ignore = run_command({.argv = {"ss", "--kill", "--tcp", "--numeric", outbound},
-                             .setup = {step::Enter{process.get(), CLONE_NEWNET}}},
-                            1min);
+// Not as `ss --kill` does it, which needs an option that kernels such as WSL's lack.
+void cut_outbound_connections(pid_t id, const Fd& process) {
+  const auto descriptors = open_file(fmt::format("/proc/{}/fd", id), O_DIRECTORY);
+  if (!descriptors) return;
+  for (const auto& name : list_folder(*descriptors)) {
+    if (!read_link(*descriptors, name).starts_with("socket:")) continue;
+    const Fd socket(static_cast<int>(
+        ::syscall(SYS_pidfd_getfd, process.get(), parse_integer(name).value_or(-1), 0)));
+    const sockaddr nowhere{.sa_family = AF_UNSPEC};
+    if (is_outbound(socket)) std::ignore = ::connect(socket.get(), &nowhere, sizeof nowhere);
+  }
 }
 
 Result<Fd> connect_to_guest(const Fd& process, const std::string& hostname) {

@@ -13,8 +13,9 @@ namespace paddock {
 // Routes everything to loopback, and redirects DNS and outbound TCP to the guest.
 Result<> set_up_network(const Fd& process);
 
-// After a restore their far ends are gone, and a program would wait on them for ever.
-void cut_outbound_connections(const Fd& process);
+// Those of this one process. After a restore their far ends are gone, and it would wait on them for
+// ever.
+void cut_outbound_connections(pid_t id, const Fd& process);
 
 // A TCP connection to the guest, from a socket made inside its namespace. Unlike a Unix socket
 // from outside, it can stay open during a dump. Also sets the host name, which the sandbox cannot.

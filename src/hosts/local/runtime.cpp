@@ -4,6 +4,7 @@
 
 #include "base/files.h"
 #include "base/undo.h"
+#include "hosts/local/kernel_limits.h"
 #include "hosts/local/seccomp.h"
 
 namespace paddock {
@@ -46,6 +47,7 @@ json::object process() {
           {"cwd", "/"},
           {"env", words("HOME=/root")},
           {"user", {{"uid", 0}, {"gid", 0}}},
+          {"rlimits", sandbox_resource_limits()},
           {"capabilities",
            {{"bounding", capabilities}, {"effective", capabilities}, {"permitted", capabilities}}}};
 }

@@ -17,10 +17,10 @@ namespace {
 // and io_uring, which is a large attack surface and cannot be saved in a dump.
 constexpr std::string_view allowed =
     // Files.
-    "access cachestat chdir chmod chown chroot close close_range copy_file_range creat dup dup2 "
-    "dup3 faccessat faccessat2 fadvise64 fallocate fchdir fchmod fchmodat fchmodat2 fchown "
-    "fchownat fcntl fdatasync flock fstat fstatfs fsync ftruncate futimesat getcwd getdents "
-    "getdents64 lchown link linkat lseek lstat mkdir mkdirat mknod mknodat newfstatat open openat "
+    "access cachestat chdir chmod chroot close close_range copy_file_range creat dup dup2 "
+    "dup3 faccessat faccessat2 fadvise64 fallocate fchdir fchmod fchmodat fchmodat2 "
+    "fcntl fdatasync flock fstat fstatfs fsync ftruncate futimesat getcwd getdents "
+    "getdents64 link linkat lseek lstat mkdir mkdirat mknod mknodat newfstatat open openat "
     "openat2 pread64 preadv preadv2 pwrite64 pwritev pwritev2 read readahead readlink readlinkat "
     "readv rename renameat renameat2 rmdir sendfile splice stat statfs statx symlink symlinkat "
     "sync "
@@ -60,12 +60,29 @@ constexpr std::string_view allowed =
     "mq_timedreceive mq_timedsend mq_unlink msgctl msgget msgrcv msgsnd semctl semget semop "
     "semtimedop shmat shmctl shmdt shmget "
     // The system.
-    "getrandom sysinfo uname";
+    "getrandom sysinfo uname "
+    // The forms that 32-bit programs use.
+    "_llseek _newselect arm_fadvise64_64 cacheflush clock_getres_time64 clock_gettime64 "
+    "clock_nanosleep_time64 fadvise64_64 fcntl64 fstat64 fstatat64 fstatfs64 ftruncate64 "
+    "futex_time64 get_thread_area getegid32 geteuid32 getgid32 getgroups32 getresgid32 getresuid32 "
+    "getuid32 io_pgetevents_time64 ipc lstat64 mmap2 mq_timedreceive_time64 mq_timedsend_time64 "
+    "ppoll_time64 pselect6_time64 recv recvmmsg_time64 rt_sigtimedwait_time64 "
+    "sched_rr_get_interval_time64 semtimedop_time64 send sendfile64 set_thread_area set_tls "
+    "setfsgid32 setfsuid32 setgid32 setgroups32 setregid32 setresgid32 setresuid32 setreuid32 "
+    "setuid32 sigaction sigprocmask sigreturn stat64 statfs64 timer_gettime64 timer_settime64 "
+    "timerfd_gettime64 timerfd_settime64 truncate64 ugetrlimit utimensat_time64 waitpid";
 
-// For these, "not permitted" is the truer answer.
+#ifdef __aarch64__
+constexpr auto architecture_of_32_bits = "SCMP_ARCH_ARM";
+#else
+constexpr auto architecture_of_32_bits = "SCMP_ARCH_X86";
+#endif
+
+// For these, "not permitted" is the truer answer. socketcall, of 32-bit x86, would hide a socket's
+// family from the filter.
 constexpr std::string_view refused =
     "bpf clock_settime delete_module finit_module init_module mount pivot_root reboot "
-    "setdomainname sethostname setns settimeofday swapoff swapon syslog umount2";
+    "setdomainname sethostname setns settimeofday socketcall swapoff swapon syslog umount2";
 
 constexpr std::uint64_t new_namespaces = CLONE_NEWCGROUP | CLONE_NEWIPC | CLONE_NEWNET |
                                          CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUSER | CLONE_NEWUTS;
@@ -76,14 +93,37 @@ json::object rule(std::string_view names, std::string_view action) {
   return {{"names", json::array(list.begin(), list.end())}, {"action", action}};
 }
 
-// Applies when the bits of `mask` in an argument equal `bits`.
+// Holds when the bits of `mask` in an argument equal `bits`.
+json::value masked(int argument, std::uint64_t mask, std::uint64_t bits) {
+  return {{"index", argument}, {"op", "SCMP_CMP_MASKED_EQ"}, {"value", mask}, {"valueTwo", bits}};
+}
+
 json::object rule_if(std::string_view names, std::string_view action, int argument,
                      std::uint64_t mask, std::uint64_t bits) {
   json::object conditional = rule(names, action);
-  const json::object condition{
-      {"index", argument}, {"op", "SCMP_CMP_MASKED_EQ"}, {"value", mask}, {"valueTwo", bits}};
-  conditional["args"].emplace_array().emplace_back(condition);
+  conditional["args"].emplace_array().push_back(masked(argument, mask, bits));
   return conditional;
+}
+
+// A sandbox has 65,536 ids, and archives name owners beyond them. A change to such an owner
+// succeeds and does nothing, as it would have to for every program to unpack them. `user` is the
+// argument with the user, which the group follows.
+void add_owner_rules(json::array& rules, std::string_view names, int user) {
+  const auto possible = [](int argument) {
+    return std::array{masked(argument, 0xffff'0000, 0), masked(argument, low_word, low_word)};
+  };
+  for (const auto& owner : possible(user)) {
+    for (const auto& group : possible(user + 1)) {
+      json::object known = rule(names, "SCMP_ACT_ALLOW");
+      known["args"] = json::array{owner, group};
+      rules.emplace_back(std::move(known));
+    }
+  }
+  // libseccomp tries a comparison for equality before one for order, so this takes the rest.
+  json::object rest = rule(names, "SCMP_ACT_ERRNO");
+  rest["errnoRet"] = 0;
+  rest["args"].emplace_array().push_back({{"index", user}, {"op", "SCMP_CMP_GE"}, {"value", 0}});
+  rules.emplace_back(std::move(rest));
 }
 
 }  // namespace
@@ -93,6 +133,8 @@ json::object seccomp_profile() {
   constexpr std::string_view refuse = "SCMP_ACT_ERRNO";
   json::array rules{rule(allowed, allow), rule(refused, refuse)};
 
+  add_owner_rules(rules, "chown fchown lchown chown32 fchown32 lchown32", 1);
+  add_owner_rules(rules, "fchownat", 2);
   rules.emplace_back(rule_if("clone", allow, 0, new_namespaces, 0));
   rules.emplace_back(rule_if("unshare", allow, 0, new_namespaces | CLONE_NEWTIME, 0));
   rules.emplace_back(rule_if("clone unshare", refuse, 0, CLONE_NEWUSER, CLONE_NEWUSER));
@@ -111,7 +153,10 @@ json::object seccomp_profile() {
     rules.emplace_back(rule_if("ioctl", allow, 1, low_word, reflink));
   }
 
-  return {{"defaultAction", refuse}, {"defaultErrnoRet", ENOSYS}, {"syscalls", std::move(rules)}};
+  return {{"defaultAction", refuse},
+          {"defaultErrnoRet", ENOSYS},
+          {"architectures", json::array(1, architecture_of_32_bits)},
+          {"syscalls", std::move(rules)}};
 }
 
 }  // namespace paddock

@@ -14,7 +14,7 @@ Toolset web_toolset() {
 
 Toolset agent_toolset() {
   Toolset toolset{
-      "You have one Linux sandbox, as root. Relative paths start at /workspace. It sleeps two "
+      "You have one Linux sandbox. Relative paths start where commands run. It sleeps two "
       "minutes after your last call and loses nothing, "
       "Python variables included. Hand files to the user with publish_artifact.",
       {
@@ -24,7 +24,8 @@ Toolset agent_toolset() {
           worded_tool(
               "read_file", "Read a file",
               "Read a text file in your sandbox, or see a picture. The content is in stdout.",
-              "sandbox_read_file", {{"path"}, {"offset"}}, {}),
+              "sandbox_read_file", {{"path"}, {"offset"}, {"length"}, {"start_line"}, {"end_line"}},
+              {}),
           {.name = "filesystem",
            .title = "Explore files",
            .description = "list gives a folder's entries; stat gives the type, size, time and mode "

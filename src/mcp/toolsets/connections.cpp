@@ -11,6 +11,7 @@ Toolset connections_toolset(bool from_inside) {
       {plain_tool("connection_tools", "Find connected tools", hidden),
        plain_tool("connection_call", "Call a connected tool", hidden)}};
   toolset.tools.back().relays = true;
+  toolset.for_programs = from_inside;
   return toolset;
 }
 

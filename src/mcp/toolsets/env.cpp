@@ -153,7 +153,7 @@ Toolset env_toolset() {
   const auto must = [](std::string_view parameter) {
     return Parameter{.name = parameter, .required = true};
   };
-  return {
+  Toolset toolset{
       instructions,
       {
           worded_tool("env_create", "Create an environment",
@@ -229,6 +229,9 @@ Toolset env_toolset() {
                       "are untouched.",
                       "sandbox_link", {name}, &linked, {{"revoke", true}}),
       }};
+  for (Tool& tool : toolset.tools)
+    tool.cuts_texts = tool.name == "env_exec" || tool.name == "env_list";
+  return toolset;
 }
 
 }  // namespace paddock::mcp

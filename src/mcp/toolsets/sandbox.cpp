@@ -8,7 +8,8 @@ Toolset sandbox_toolset() {
       .instructions =
           "Paddock gives you disposable Linux sandboxes. Make one with sandbox_create, and refer "
           "to "
-          "it by name. You are root there, and work belongs in /workspace. Each sandbox_exec is a "
+          "it by name. You are root there, and work belongs in /workspace, unless the sandbox "
+          "names a user or a workdir. Each sandbox_exec is a "
           "fresh shell. For a server or a long task, set background and follow it with "
           "sandbox_job. "
           "When a result has a note, read it: it names a limit that was hit or a connection that "
@@ -29,7 +30,7 @@ Toolset sandbox_toolset() {
           plain_tool("sandbox_desktop", "Use the desktop"),
           {.name = "sandbox_job",
            .title = "Follow a command",
-           .description = "Every command is a job, and runs on if your call is cut off. list shows "
+           .description = "Every command is a job, and runs on if your call times out. list shows "
                           "running and "
                           "recent jobs; read gives a job's output so far; wait does so once it "
                           "ends; kill ends "

@@ -165,12 +165,14 @@ Tool shipyard_tool(std::string_view name, std::string_view title, std::string_vi
   Tool tool = worded_tool(name, title, description, operation, std::move(offered),
                           std::move(wording), std::move(fixed));
   tool.error_wording = &shipyard_error;
+  tool.cuts_texts = true;
   return tool;
 }
 
 Toolset shipyard_toolset() {
   const Parameter id{.name = "sandbox_id", .of = "sandbox"};
-  const Parameter path{.name = "path", .help = "Relative to /workspace.", .convert = &in_workspace};
+  const Parameter path{
+      .name = "path", .help = "Relative to where commands run.", .convert = &in_workspace};
   const Parameter timeout{
       .name = "timeout", .of = "timeout_seconds", .help = "In seconds. Default 30.", .most = 300};
   const Parameter include_code{.name = "include_code",
@@ -180,7 +182,7 @@ Toolset shipyard_toolset() {
   const auto sandbox_path = [](bool required) {
     return Parameter{.name = "sandbox_path",
                      .of = "path",
-                     .help = "Relative to /workspace.",
+                     .help = "Relative to where commands run.",
                      .required = required,
                      .convert = &in_workspace};
   };

@@ -1,4 +1,4 @@
-#include "trees/patch.h"
+#include "diffs/patch.h"
 
 #include <fmt/core.h>
 
@@ -6,15 +6,25 @@
 #include <span>
 
 #include "base/utf8.h"
-#include "trees/edits.h"
+#include "diffs/libgit2.h"
 
 namespace paddock {
 namespace {
 
-constexpr std::size_t context_lines = 3;
-std::string span_of(std::size_t before, std::size_t count) {
-  return count == 1 ? std::to_string(before + 1)
-                    : fmt::format("{},{}", count == 0 ? before : before + 1, count);
+int add_hunk(const git_diff_delta* /*delta*/, const git_diff_hunk* hunk, void* patch) {
+  // Without the line of context that follows it, which may be cut inside a character.
+  const std::string_view header(hunk->header, hunk->header_len);
+  static_cast<std::string*>(patch)->append(header.substr(0, header.find("@@", 2))).append("@@\n");
+  return 0;
+}
+
+int add_line(const git_diff_delta* /*delta*/, const git_diff_hunk* /*hunk*/,
+             const git_diff_line* line, void* patch) {
+  auto& text = *static_cast<std::string*>(patch);
+  // The remark that a last line has no line break comes with no sign.
+  if (std::string_view(" +-").find(line->origin) != std::string_view::npos) text += line->origin;
+  text.append(line->content, line->content_len);
+  return 0;
 }
 
 // As git quotes a name, so that any bytes survive.
@@ -42,41 +52,25 @@ std::optional<std::string_view> text_of(const std::optional<FileVersion>& versio
 
 }  // namespace
 
-std::string unified_hunks(std::string_view before, std::string_view after) {
-  const auto edits = edit_script(lines_of(before), lines_of(after));
-  std::vector<bool> shown(edits.size());
-  for (std::size_t at = 0; at < edits.size(); ++at) {
-    if (edits[at].sign == ' ') continue;
-    const auto last = std::min(at + context_lines, edits.size() - 1);
-    for (auto near = at - std::min(at, context_lines); near <= last; ++near) shown[near] = true;
-  }
-
+Result<std::string> unified_hunks(std::string_view before, std::string_view after) {
+  start_libgit2();
+  git_diff_options options{};
+  ::git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
+  options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
   std::string patch;
-  std::size_t old_line = 0;
-  std::size_t new_line = 0;
-  for (std::size_t at = 0; at < edits.size();) {
-    const bool in_hunk = shown[at];
-    const std::size_t old_start = old_line;
-    const std::size_t new_start = new_line;
-    std::string body;
-    for (; at < edits.size() && shown[at] == in_hunk; ++at) {
-      const Edit& edit = edits[at];
-      old_line += edit.sign == '+' ? 0 : 1;
-      new_line += edit.sign == '-' ? 0 : 1;
-      body.append(1, edit.sign).append(edit.line);
-      if (!edit.line.ends_with('\n')) body += "\n\\ No newline at end of file\n";
-    }
-    if (!in_hunk) continue;
-    patch += fmt::format("@@ -{} +{} @@\n{}", span_of(old_start, old_line - old_start),
-                         span_of(new_start, new_line - new_start), body);
-  }
+  if (::git_diff_buffers(before.data(), before.size(), nullptr, after.data(), after.size(), nullptr,
+                         &options, nullptr, nullptr, &add_hunk, &add_line, &patch) != 0)
+    return libgit2_error();
   return patch;
 }
 
-std::string git_patch(const Change& change) {
+Result<std::string> git_patch(const Change& change) {
   const auto& [path, before, after] = change;
   if (before && after && (before->mode == "120000") != (after->mode == "120000")) {
-    return git_patch({path, before, std::nullopt}) + git_patch({path, std::nullopt, after});
+    const auto deleted = git_patch({path, before, std::nullopt});
+    const auto added = git_patch({path, std::nullopt, after});
+    if (!deleted || !added) return deleted ? added : deleted;
+    return *deleted + *added;
   }
   const std::string old_name = git_name("a", path.data);
   const std::string new_name = git_name("b", path.data);
@@ -98,8 +92,9 @@ std::string git_patch(const Change& change) {
   const auto tab = [](const std::string& name) {
     return name.find(' ') == std::string::npos ? "" : "\t";
   };
-  return patch + fmt::format("--- {}{}\n+++ {}{}\n{}", from, tab(from), to, tab(to),
-                             unified_hunks(*old_text, *new_text));
+  const auto hunks = unified_hunks(*old_text, *new_text);
+  if (!hunks) return hunks;
+  return patch + fmt::format("--- {}{}\n+++ {}{}\n{}", from, tab(from), to, tab(to), *hunks);
 }
 
 }  // namespace paddock

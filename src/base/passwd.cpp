@@ -1,10 +1,10 @@
-#include "guest/account.h"
+#include "base/passwd.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 
-namespace paddock::guest {
+namespace paddock {
 namespace {
 
 // Unlike `split`, it keeps empty fields.
@@ -27,8 +27,13 @@ Result<Account> find_account(std::string_view wanted, std::string_view users,
     const auto user = id_in(field(line, 2));
     const auto group = id_in(field(line, 3));
     if (!user || !group || (field(line, 0) != wanted && field(line, 2) != wanted)) continue;
-    Account account{
-        std::string(field(line, 0)), *user, *group, {*group}, std::string(field(line, 5))};
+    Account account{std::string(field(line, 0)),
+                    *user,
+                    *group,
+                    {*group},
+                    std::string(field(line, 5)),
+                    std::string(field(line, 6)),
+                    std::string(line)};
     for (const auto entry : split(groups, '\n')) {
       if (std::ranges::count(entry, ':') != 3) continue;
       const auto id = id_in(field(entry, 2));
@@ -39,8 +44,8 @@ Result<Account> find_account(std::string_view wanted, std::string_view users,
   }
   if (const auto id = id_in(wanted)) return Account{std::string(wanted), *id, *id, {*id}};
   return Error{Code::conflict, "the sandbox has no user " + quote(wanted),
-               "If its set-up makes that user, wait for it or read its log. A command with host "
-               "set to true runs as root."};
+               "If its set-up makes that user, wait for it or read its log. A call with host "
+               "set to true acts as root."};
 }
 
-}  // namespace paddock::guest
+}  // namespace paddock

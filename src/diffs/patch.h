@@ -5,10 +5,10 @@
 namespace paddock {
 
 // The hunks that turn one text into another, with three lines of context.
-std::string unified_hunks(std::string_view before, std::string_view after);
+Result<std::string> unified_hunks(std::string_view before, std::string_view after);
 
 // A change as `git diff` writes it. For a file that is not UTF-8 text, or whose content is
 // absent, it only says that the two differ.
-std::string git_patch(const Change& change);
+Result<std::string> git_patch(const Change& change);
 
 }  // namespace paddock

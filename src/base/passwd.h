@@ -7,7 +7,7 @@
 
 #include "base/result.h"
 
-namespace paddock::guest {
+namespace paddock {
 
 struct Account {
   std::string name;
@@ -15,6 +15,8 @@ struct Account {
   gid_t group = 0;
   std::vector<gid_t> groups;
   std::string home = "/";
+  std::string shell;
+  std::string entry;  // Its line in /etc/passwd, if it has one.
 };
 
 // `wanted` is a name, or a number that need not be listed. The texts are those of /etc/passwd and
@@ -22,4 +24,4 @@ struct Account {
 Result<Account> find_account(std::string_view wanted, std::string_view users,
                              std::string_view groups);
 
-}  // namespace paddock::guest
+}  // namespace paddock

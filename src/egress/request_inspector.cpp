@@ -1,0 +1,183 @@
+#include "egress/request_inspector.h"
+
+#include <charconv>
+
+namespace paddock {
+namespace {
+
+constexpr std::size_t max_line_bytes = 8192;
+// Some protocols say a few words before they begin TLS or HTTP, as SMTP and PROXY do.
+constexpr int max_other_lines = 8;
+// PostgreSQL's request for TLS, which begins with a zero.
+constexpr std::size_t postgres_request_bytes = 8;
+// What follows the first line of HTTP/2's preface.
+constexpr std::size_t rest_of_preface_bytes = 8;
+
+// Servers differ in what they take for a space, so all that any does is one here.
+std::string plain(std::string_view line) {
+  std::string text = lowercase(line);
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c <= ' ' || c == 0x85 || c == 0xa0; }, ' ');
+  return text;
+}
+
+std::string_view authority_in(std::string_view url) {
+  if (const auto scheme = url.find("://"); scheme != std::string_view::npos)
+    url.remove_prefix(scheme + 3);
+  url = url.substr(0, url.find_first_of("/?#"));
+  // What is no name at all is refused.
+  return url.empty() ? "?" : url;
+}
+
+Error malformed() {
+  return {Code::denied, "its HTTP request is malformed, or has no certain length",
+          "Check the client."};
+}
+
+}  // namespace
+
+Result<> RequestInspector::feed(std::string_view bytes) {
+  while (!bytes.empty() && state_ != State::passing) {
+    if (skipping_ > 0) {
+      const auto skipped = std::min<std::uint64_t>(skipping_, bytes.size());
+      skipping_ -= skipped;
+      bytes.remove_prefix(skipped);
+      continue;
+    }
+    const bool at_start = state_ == State::start && line_.empty();
+    if (state_ == State::tls || (at_start && TlsHello::may_begin_with(bytes[0])))
+      return take_tls(bytes);
+    if (state_ == State::http2) return take_http2(bytes);
+    if (at_start && bytes[0] == '\0' && other_lines_ < 2) {
+      ++other_lines_;
+      skipping_ = postgres_request_bytes;
+    } else if (take_line(bytes)) {
+      if (auto read = read_line(line_); !read) return read;
+      line_.clear();
+      line_has_version_ = line_is_cut_ = false;
+    }
+  }
+  return {};
+}
+
+Result<> RequestInspector::judge(std::string_view authority) const {
+  auto judged = policy_.judge_request(dialled_, authority);
+  if (judged || authority.empty()) return judged;
+  return judged.error().during("it asks for " + quote(authority));
+}
+
+Result<> RequestInspector::take_tls(std::string_view bytes) {
+  const auto state = hello_.feed(bytes);
+  if (!state) return state.error();
+  state_ = *state == TlsHello::State::incomplete ? State::tls : State::passing;
+  if (*state != TlsHello::State::complete) return {};
+  for (const auto name : hello_.server_names()) {
+    // An address in that place says as little as no name.
+    auto judged = IpAddress::parse(name) ? policy_.judge_nameless_tls(dialled_) : judge(name);
+    if (!judged) return judged;
+  }
+  return hello_.server_names().empty() ? policy_.judge_nameless_tls(dialled_) : Result<>();
+}
+
+Result<> RequestInspector::take_http2(std::string_view bytes) {
+  const auto hosts = (http2_ ? *http2_ : http2_.emplace()).feed(bytes);
+  if (!hosts) return hosts.error();
+  for (const auto& host : *hosts) {
+    if (auto judged = judge(host); !judged) return judged;
+  }
+  return {};
+}
+
+// Gives whether the line is whole.
+bool RequestInspector::take_line(std::string_view& bytes) {
+  constexpr std::size_t kept_end = 8;
+  const auto piece = bytes.substr(0, std::min(bytes.find('\n'), bytes.size() - 1) + 1);
+  bytes.remove_prefix(piece.size());
+  const std::size_t searched = line_.size() - std::min(line_.size(), kept_end);
+  line_ += piece;
+  if (state_ == State::start && !line_has_version_)
+    line_has_version_ =
+        plain(std::string_view(line_).substr(searched)).find(" http/") != std::string::npos;
+  if (line_.size() > max_line_bytes + kept_end) {
+    line_.erase(max_line_bytes, line_.size() - max_line_bytes - kept_end);
+    line_is_cut_ = true;
+  }
+  return piece.ends_with('\n');
+}
+
+Result<> RequestInspector::read_line(std::string_view line) {
+  line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
+  if (state_ == State::start) return read_first_line(line);
+  // Some servers would end the line there.
+  if (line.find('\r') != std::string_view::npos) return malformed();
+  if (state_ == State::chunk_size) return read_chunk_size(line);
+  if (state_ == State::headers) return line.empty() ? end_head() : read_header(line);
+  if (line.empty()) state_ = State::start;
+  return {};
+}
+
+Result<> RequestInspector::read_first_line(std::string_view line) {
+  if (line == "PRI * HTTP/2.0") {
+    skipping_ = rest_of_preface_bytes;
+    state_ = State::http2;
+    return {};
+  }
+  const std::string text = plain(line);
+  const Names words = split(text, ' ');
+  if (!line_has_version_) {
+    if (!words.empty() && ++other_lines_ >= max_other_lines) state_ = State::passing;
+    // HTTP/0.9 has no version.
+    const bool gets_url = words.size() == 2 && words[0] == "get" && words[1].starts_with("http://");
+    return gets_url ? judge(authority_in(words[1])) : Result<>();
+  }
+
+  state_ = State::headers;
+  head_ = {};
+  if (words.size() < 2) return malformed();
+  if (words[1].starts_with('/') || words[1] == "*") return {};
+  head_.has_host = true;
+  return judge(authority_in(words[1]));
+}
+
+Result<> RequestInspector::read_header(std::string_view line) {
+  // A folded line could continue a name.
+  if (line.starts_with(' ') || line.starts_with('\t')) return malformed();
+  const std::string text = plain(line);
+  const auto colon = std::min(text.find(':'), text.size() - 1);
+  const auto name = trim(std::string_view(text).substr(0, colon));
+  const auto value = trim(std::string_view(text).substr(colon + 1));
+  if (name != "host" && name != "content-length" && name != "transfer-encoding") return {};
+  if (line_is_cut_) return malformed();
+
+  if (name == "host") {
+    head_.has_host = true;
+    return judge(value);
+  }
+  if (name == "transfer-encoding") {
+    head_.chunked = true;
+    return value == "chunked" ? Result<>() : malformed();
+  }
+  const std::int64_t length = parse_integer(value).value_or(-1);
+  if (length < 0 || head_.length.value_or(length) != length) return malformed();
+  head_.length = length;
+  return {};
+}
+
+Result<> RequestInspector::end_head() {
+  if (head_.chunked && head_.length) return malformed();
+  skipping_ = head_.length.value_or(0);
+  state_ = head_.chunked ? State::chunk_size : State::start;
+  return head_.has_host ? Result<>() : judge("");
+}
+
+Result<> RequestInspector::read_chunk_size(std::string_view line) {
+  if (line.empty()) return {};  // The end of the chunk before.
+  const auto digits = trim(line.substr(0, line.find(';')));
+  const auto [end, error] =
+      std::from_chars(digits.data(), digits.data() + digits.size(), skipping_, 16);
+  if (error != std::errc() || end != digits.data() + digits.size()) return malformed();
+  if (skipping_ == 0) state_ = State::trailers;
+  return {};
+}
+
+}  // namespace paddock
