@@ -145,8 +145,9 @@ Result<Caller> SignIn::place_of(const SignedIn& person, const std::string& works
     if (is_theirs && !account.removed) places[where] = name;
     if (is_theirs || name == person.name) closed.insert(where);
     if (!is_theirs && !account.removed && name == person.name) {
-      refusal = {Code::denied, "another account at the provider has signed in as " + name,
-                 "If that was yours, an administrator can run `paddock user set --reset-sign-in`."};
+      refusal = {
+          Code::denied, "another account at the provider has signed in as " + name,
+          "If that was yours, an administrator can run `paddock user add NAME --reset-sign-in`."};
     }
   }
   for (const auto& [key, listed] : accounts.people.all()) {

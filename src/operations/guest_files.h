@@ -52,8 +52,7 @@ Task<Result<typename Request::Reply>> ask(const Workplace& place, Request reques
         fmt::format("The sandbox's disk limit is {}. Delete files to make room.",
                     format_size(place.visit().sandbox()->record.limits.disk_bytes));
   }
-  if (!reply && reply.error().code == Code::denied && reply.error().remedy.empty() &&
-      !place.user().empty())
+  if (!reply && reply.error().cause.ends_with("Permission denied") && !place.user().empty())
     reply.error().remedy = "This acted as " + place.user() + ". Set host to true to act as root.";
   co_return reply;
 }

@@ -2,6 +2,7 @@
 
 #include "base/utf8.h"
 #include "operations/catalog.h"
+#include "operations/masking.h"
 #include "operations/services.h"
 
 namespace paddock {
@@ -32,9 +33,13 @@ struct Search {
   static Task<Result<Reply>> run(Call& call, Search args) {
     if (trim(args.query).empty())
       co_return Error{Code::invalid_argument, "the query is empty", "Say what to search for."};
-    auto results = co_await call.services.search.search(call.caller, args.query, call.stop);
-    if (!results) co_return results.error();
-    co_return Reply{std::move(*results)};
+    auto answer = co_await call.services.search.search(call.caller, args.query, call.stop);
+    if (!answer) co_return answer.error();
+    call.mask.add([secrets = answer->secrets] { return secrets; });
+    for (auto& result : answer->results) {
+      for (auto* text : {&result.title, &result.url, &result.snippet}) call.mask.apply(*text);
+    }
+    co_return Reply{std::move(answer->results)};
   }
 };
 

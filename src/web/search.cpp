@@ -84,8 +84,8 @@ Task<Result<>> WebSearch::count(Caller caller) {
   co_return co_await store_.change({insert, prune});
 }
 
-Task<Result<std::vector<SearchResult>>> WebSearch::search(Caller caller, std::string query,
-                                                          std::stop_token stop) {
+Task<Result<SearchAnswer>> WebSearch::search(Caller caller, std::string query,
+                                             std::stop_token stop) {
   if (!settings_.url)
     co_return Error{Code::denied, "web_search is not set up on this gateway",
                     "An administrator can add [web.search] to the settings."};
@@ -97,11 +97,13 @@ Task<Result<std::vector<SearchResult>>> WebSearch::search(Caller caller, std::st
   request.url = request.url.with(
       {{"q", query},
        is_brave ? std::pair("text_decorations", "false") : std::pair("format", "json")});
+  Strings secrets;
   if (is_brave) {
     const auto key = co_await leases_.for_gateway(
         caller, settings_.secret, {request.url.origin.authority.host, request.url.origin.port()});
     if (!key) co_return key.error();
     request.headers.lines.emplace_back("X-Subscription-Token", *key);
+    secrets.push_back(*key);
   }
   if (auto counted = co_await count(caller); !counted) co_return counted.error();
 
@@ -116,8 +118,9 @@ Task<Result<std::vector<SearchResult>>> WebSearch::search(Caller caller, std::st
                  : "The attempt was counted. SearXNG must have json among its formats."};
   }
   const auto* found = member(is_brave ? member(answer, "web") : answer, "results").if_array();
-  co_return normalised(found != nullptr ? *found : json::array(),
-                       is_brave ? "description" : "content");
+  co_return SearchAnswer{
+      normalised(found != nullptr ? *found : json::array(), is_brave ? "description" : "content"),
+      std::move(secrets)};
 }
 
 }  // namespace paddock

@@ -41,6 +41,11 @@ struct SearchResult {
   static void describe(Fields<SearchResult>& fields);
 };
 
+struct SearchAnswer {
+  std::vector<SearchResult> results;
+  Strings secrets;  // What the provider was sent, and may have echoed.
+};
+
 class WebSearch {
  public:
   WebSearch(Store& store, Leases& leases, WebClient& web, SearchSettings settings)
@@ -50,8 +55,7 @@ class WebSearch {
   void continue_turn(const Caller& caller) {
     tallies_[{caller.workspace, caller.person}].note_call(unix_ms());
   }
-  Task<Result<std::vector<SearchResult>>> search(Caller caller, std::string query,
-                                                 std::stop_token stop);
+  Task<Result<SearchAnswer>> search(Caller caller, std::string query, std::stop_token stop);
 
  private:
   Task<Result<>> count(Caller caller);

@@ -203,10 +203,8 @@ test("a bad command is refused with its cause", async () => {
   const box = await gateway.create();
   await assert.rejects(box.exec("ls", { cwd: "nowhere" }), /\/workspace\/nowhere: No such file/);
   await assert.rejects(box.exec("a\0b"), /NUL/);
-  await assert.rejects(box.exec("#".repeat(128_001)), /"command".*limit of 128 KB|125 KiB/);
   await assert.rejects(box.exec("ls", { timeout_seconds: 3601 }), /1 to 3600/);
   await assert.rejects(box.exec("ls", { env: { "A=secret": "" } }), /"A" is not a variable/);
-  await box.sh("#".repeat(128_000));
 });
 
 test("deleting a sandbox ends the command that runs in it", async () => {

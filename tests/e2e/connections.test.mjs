@@ -169,6 +169,20 @@ test("a program in the sandbox needs no credential, and never sees one", async (
   );
 });
 
+test("code in a shared sandbox cannot use its owner's login", async (t) => {
+  await only(t, { cli: ["--url", reverser, "--auth", "cli-session"] });
+  await gateway.paddock("connection", "login", "cli", "--", "echo", "session-token");
+  const box = await gateway.create();
+  const params = { name: "connection_call", arguments: { connection: "cli", tool: "only" } };
+  const call = () =>
+    box.sh("curl -sS $PADDOCK_MCP_URL --json @-", {
+      stdin: JSON.stringify({ jsonrpc: "2.0", id: 1, method: "tools/call", params }),
+    });
+  assert.match(await call(), /nekot-noisses/);
+  await gateway.paddock("update", box.name, "--shared");
+  assert.match(await call(), /has no login/);
+});
+
 test("each kind of token is applied, for the workspace or for a person", async (t) => {
   const url = reverser;
   const auth = (...more) => ["--url", url, "--auth", ...more];

@@ -71,7 +71,7 @@ test("a team signs in through its provider", async (t) => {
   });
   await own.stop();
   own.configure(
-    `[oidc]\nissuer = "${provider.issuer}"\nclient_id = "paddock"\nworkspace = "default"`,
+    `[oidc]\nissuer = "${provider.issuer}"\nclient_id = "paddock"\nworkspace = "default"\ndomains = ["example.com"]`,
   );
   await own.start();
   const page = await newPage(t, browser);

@@ -8,7 +8,8 @@ import { connect, everyClient } from "./support/mcp.mjs";
 import { get } from "./support/web.mjs";
 
 const gateway = sharedGateway({
-  settings: `[profiles.omega]\nidentities = ["vault"]\non_create = "echo cloned; until [ -e go ]; do sleep 0.02; done"`,
+  settings: `[profiles.omega]\nidentities = ["vault"]\non_create = "echo cloned; until [ -e go ]; do sleep 0.02; done"
+[profiles.trusted]\nidentities = ["vault"]`,
 });
 
 async function verify(token, audience) {
@@ -96,7 +97,7 @@ for (const kind of everyClient) {
 }
 
 test("a process gets its own token, a fork has its own subject, and tokens outlive a rotation", async () => {
-  const box = await gateway.create();
+  const box = await gateway.create({ profile: "trusted" });
   const ask = example("profiles.md", "Identity");
   const fork = await box.fork();
   const [first, forked] = [
@@ -117,6 +118,11 @@ test("a process gets its own token, a fork has its own subject, and tokens outli
   assert.equal(claims[0].exp - claims[0].iat, 600);
   await assert.rejects(verify(first, "other"), /aud/);
   assert.match(await box.sh('curl -s "$PADDOCK_IDENTITY_URL?audience=vault"'), /-X POST/);
-  const limited = await gateway.create({ profile: "omega" });
-  assert.match((await limited.exec(ask.replace("vault", "cloud"))).stderr, /403/);
+  assert.match((await box.exec(ask.replace("vault", "cloud"))).stderr, /403/);
+});
+
+test("by default no process in a sandbox gets a token", async () => {
+  const box = await gateway.create();
+  const answer = await box.sh('curl -s -X POST "$PADDOCK_IDENTITY_URL?audience=vault"');
+  assert.match(answer, /no identity for "vault".*identities/);
 });

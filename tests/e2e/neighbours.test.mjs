@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import { test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
@@ -27,13 +28,28 @@ test("a sandbox can take only a part of what the kernel counts for all, also aft
   await greedy.start();
   const take = `import ctypes, resource
 resource.setrlimit(resource.RLIMIT_NOFILE, [resource.getrlimit(resource.RLIMIT_NOFILE)[1]] * 2)
-sum(1 for _ in iter(ctypes.CDLL(None).inotify_init, -1))`;
+sum(ctypes.CDLL(None).inotify_init() >= 0 for _ in range(${all("instances")} // 4 + 1))`;
   const taken = Number((await greedy.python(take)).result);
   assert.ok(taken > 0 && taken <= all("instances") / 4, `${taken}`);
   await quiet.sh(`node -e 'fs.watch(".").close()'`);
   assert.equal(Number(await quiet.sh("cat /proc/sys/user/max_inotify_watches")), Math.floor(all("watches") / 4));
   const limits = "echo $(ulimit -Hi) $(ulimit -Hq)";
   assert.equal(await greedy.sh(limits), (await gateway.shell(limits)).replace(/\d+/g, (number) => Math.floor(number / 4)));
+  await gateway.deleteAll();
+});
+
+// The kernel charges what all users of a namespace hold to its owner.
+test("each sandbox's user namespace has an owner of its own, booted or restored", async () => {
+  await (await gateway.create()).fork();
+  const ownerOf = `import fcntl, struct, sys
+NS_GET_OWNER_UID = 0xB704
+print(*struct.unpack("I", fcntl.ioctl(open(sys.argv[1]), NS_GET_OWNER_UID, bytes(4))))`;
+  const owners = gateway.machineCgroups().flatMap((folder) => {
+    const [first] = fs.readFileSync(`${folder}/cgroup.procs`, "utf8").split("\n");
+    return first ? [Number(execFileSync("python3", ["-c", ownerOf, `/proc/${first}/ns/user`]))] : [];
+  });
+  assert.ok(owners.length >= 2 && !owners.includes(0), `${owners}`);
+  assert.equal(new Set(owners).size, owners.length);
   await gateway.deleteAll();
 });
 

@@ -102,15 +102,14 @@ test("SIGHUP reloads the profiles from a file that only root reads, and a bad on
 
 test("the activity shows a person their own calls, bounded and without credentials", async () => {
   const [one, other] = [await gateway.person("one"), await gateway.person("other")];
-  await one.rest("PUT", "/secrets/KEY", { value: "a-secret-value", modes: ["stdin"] });
   const box = await one.create();
-  await box.write("big", `a-secret-value${"é".repeat(1e6)}`);
+  await box.write("big", "é".repeat(1e6));
   const { token } = await box.rest("POST", "/token", { audience: "a" });
   const { private_key } = await box.rest("POST", "/ssh/keys");
   await one.fetch(`/v1/sandboxes/${box.name}/exec`, {
     method: "POST",
     headers: { "Paddock-Quiet": "true" },
-    body: '{"command": "true"}',
+    body: '{"command": "true", "stdin": "a-password"}',
   });
   await gateway.sandbox(box.name).get();
 
@@ -123,7 +122,7 @@ test("the activity shows a person their own calls, bounded and without credentia
     await Promise.all(calls.map(({ id }) => one.rest("GET", `/activity/${id}`))),
   );
   assert.ok(all.length < 20_000 && all.includes("éé…"));
-  for (const secret of ["a-secret-value", token, private_key.split("\n")[1]])
+  for (const secret of ["a-password", token, private_key.split("\n")[1]])
     assert.ok(!all.includes(secret));
   assert.deepEqual((await other.rest("GET", "/activity")).calls, []);
   await assert.rejects(other.rest("GET", `/activity/${calls[0].id}`), /there is no call/);
@@ -145,7 +144,8 @@ test("a viewer who reads nothing holds up no call", async (t) => {
 });
 
 test("a backup restores sandboxes, memory, images, keys and secrets on an empty machine", async (t) => {
-  const [old, fresh] = [await ownGateway(t).start(), ownGateway(t)];
+  const settings = '[profiles.default]\nsecret_policy.agent-turn = ["stdin"]';
+  const [old, fresh] = [await ownGateway(t).start(), ownGateway(t, { settings })];
   const [asleep, awake] = [
     await old.create({ name: "asleep" }),
     await old.create({ name: "awake" }),
@@ -198,7 +198,7 @@ test("a backup restores sandboxes, memory, images, keys and secrets on an empty 
     await (await fresh.as(person.token).create({ image: "saved" })).sh("cat /etc/apt/mine"),
     "mine",
   );
-  assert.equal(await fresh.sandbox("awake").sh("echo a-secret-value"), "*".repeat(14));
+  assert.equal(await fresh.sandbox("awake").sh("cat", { secrets: ["KEY:stdin"] }), "*".repeat(14));
 });
 
 test("a gateway without sandboxes can be backed up too", async (t) => {

@@ -48,7 +48,8 @@ test("a 32-bit program runs, behind the same filter", async () => {
 test("a checkout with Git LFS can be pushed", async () => {
   await box.sh(`set -e; cd $(mktemp -d); git init -q --bare remote; git init -q work; cd work
     git lfs install --local; git lfs track '*.bin'; echo large >a.bin; git add .
-    git -c user.name=a -c user.email=a@b commit -qm one; git push -q ../remote HEAD:main`);
+    git -c user.name=a -c user.email=a@b commit -qm one; git push -q file://$PWD/../remote HEAD:main
+    grep -rq large ../remote/lfs/objects`);
 });
 
 test("a command or a program of any length runs", async () => {

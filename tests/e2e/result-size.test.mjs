@@ -22,9 +22,9 @@ async function begin(t, transport, tools = "sandbox,env,connections") {
 }
 
 // Follows next_offset to the end.
-async function whole(read) {
+async function whole(read, stream = "stdout") {
   let [all, page] = ["", { next_offset: 0 }];
-  do all += (page = await read(page.next_offset)).stdout;
+  do all += (page = await read(page.next_offset))[stream];
   while (page.truncated);
   return all;
 }
@@ -39,7 +39,7 @@ for (const transport of ["stdio", "http"]) {
       assert.ok(stream.length > 10_000);
     }
     assert.deepEqual([truncated, /sandbox_job/.test(note)], [true, true]);
-    assert.equal(await whole((offset) => call("sandbox_job", { action: "read", job, stream: "stderr", offset })), numbers(100000));
+    assert.equal(await whole((offset) => call("sandbox_job", { action: "read", job, stream: "stderr", offset }), "stderr"), numbers(100000));
     assert.ok((await call("sandbox_exec", { command: "head -c 99999 /dev/zero; echo last >&2" })).stderr === "last\n");
     assert.equal((await call("sandbox_exec", { command: "seq 4000" })).stdout, numbers(4000));
 

@@ -1,12 +1,13 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
+import net from "node:net";
 import path from "node:path";
 import { afterEach, test } from "node:test";
 import { sharedGateway } from "./support/gateway.mjs";
-import { until } from "./support/wait.mjs";
+import { listen, until } from "./support/wait.mjs";
 
 const gateway = sharedGateway({
-  settings: `[profiles.drowsy]\nidle_timeout = "1s"\n[profiles.cramped]\ndisk = "30MB"`,
+  settings: `[profiles.drowsy]\nidle_timeout = "1s"\negress.allow = ["127.0.0.1"]\n[profiles.cramped]\ndisk = "30MB"`,
 });
 const drowsy = () => gateway.create({ profile: "drowsy" });
 afterEach(() => gateway.deleteAll());
@@ -130,6 +131,22 @@ test("a call in flight, a busy CPU and a hold each keep a sandbox awake", async 
   await busy.rest("POST", `/jobs/${job}/kill`);
   assert.equal((await held.rest("POST", "/hold", { seconds: 0 })).held, false);
   for (const box of [called, busy, held]) await box.reaches("sleeping");
+});
+
+test("a slow download keeps a sandbox awake, and a silent connection does not", async (t) => {
+  let sending = true;
+  const slow = net.createServer((socket) => {
+    const timer = setInterval(() => sending && socket.write("x".repeat(5000)), 100);
+    socket.on("error", () => {}).on("close", () => clearInterval(timer));
+    t.after(() => socket.destroy());
+  });
+  const port = await listen(slow);
+  const box = await drowsy();
+  await box.background(`cat </dev/tcp/host.paddock.internal/${port} >download`);
+  await sweepsPass();
+  assert.equal((await box.get()).status, "running");
+  sending = false;
+  await box.reaches("sleeping");
 });
 
 test("a hold expires by itself", async () => {

@@ -44,8 +44,8 @@ TEST(Cancellation, IsATimeoutByItsReasonOrElseByItsMoment) {
 }
 
 TEST(ResultSize, AnyResultFitsAndSaysIfItWasCut) {
-  constexpr std::size_t limit = 10'000;
   for_all([] {
+    constexpr std::size_t limit = 10'000;
     std::string text;
     for (const std::string piece = text_from({"é", "\1", "\"", "a"});
          text.size() < piece.size() * piece.size();)

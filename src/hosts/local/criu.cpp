@@ -10,6 +10,7 @@
 #include "base/files.h"
 #include "base/undo.h"
 #include "hosts/local/criu_messages.h"
+#include "hosts/local/kernel_limits.h"
 #include "hosts/local/network.h"
 
 namespace paddock {
@@ -166,6 +167,8 @@ Result<> Criu::restore(const Restore& request, const MachineRecord& record,
   // The processes land in CRIU's own cgroup, and in its cgroup namespace.
   Command command{.setup = MachineFiles(request.machine).mount_root(record)};
   command.setup.emplace_back(step::Unshare{CLONE_NEWCGROUP});
+  command.environment.push_back(
+      fmt::format("CRIU_USERNS_OWNER={}", namespace_owner(request.machine)));
   const auto placed = cgroup.place(command);
   if (!placed) return placed.error();
 

@@ -1,18 +1,61 @@
 #include "hosts/local/kernel_limits.h"
 
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <linux/securebits.h>
 #include <sched.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 
 #include "base/files.h"
 #include "base/process.h"
 #include "base/text.h"
+#include "base/undo.h"
+#include "images/image.h"
 
 namespace paddock {
 namespace {
 
 constexpr int parts = 4;
+// Above the sandboxes' ids and the gateway's. Two machines that happen to get the same one only
+// share an allowance.
+constexpr uid_t first_owner = first_sandbox_id + 2 * sandbox_id_count;
+constexpr uid_t owner_count = 0x0800'0000;
+
+// It keeps its capabilities, since some systems let only root make a user namespace.
+[[noreturn]] void unshare_as(uid_t owner) {
+  const bool made = ::prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP) == 0 &&
+                    ::syscall(SYS_setresuid, -1, owner, -1) == 0 && ::unshare(CLONE_NEWUSER) == 0;
+  ::_exit(made ? 0 : errno);
+}
 
 }  // namespace
+
+uid_t namespace_owner(const std::string& machine) {
+  return first_owner + std::hash<std::string>()(machine) % owner_count;
+}
+
+Result<Fd> make_user_namespace(const std::string& machine) {
+  const uid_t owner = namespace_owner(machine);
+  const pid_t child = ::fork();
+  if (child == 0) unshare_as(owner);
+  if (child < 0) return os_error("make", "a user namespace");
+  const Undo reap([&] { ::waitpid(child, nullptr, 0); });
+
+  // A child that has ended holds its namespace until it is reaped.
+  siginfo_t end{};
+  TEMP_FAILURE_RETRY(::waitid(P_PID, child, &end, WEXITED | WNOWAIT));
+  errno = end.si_status;
+  if (errno != 0) return os_error("make", "a user namespace", "Run `paddock doctor`.");
+  const std::string ids = fmt::format("0 {} {}", first_sandbox_id, sandbox_id_count);
+  for (const char* map : {"uid_map", "gid_map"}) {
+    if (auto mapped = write_control(fmt::format("/proc/{}/{}", child, map), ids); !mapped)
+      return mapped.error();
+  }
+  return open_file(fmt::format("/proc/{}/ns/user", child), O_RDONLY);
+}
 
 json::array sandbox_resource_limits() {
   json::array limits;

@@ -1,12 +1,19 @@
 #pragma once
 
 // The kernel counts some things for each user, and charges those of a user namespace to the user
-// who made it as well. So all sandboxes draw on root's allowance, and each may take only a part.
+// who owns it as well. So each machine's namespace has an owner of its own, and uses up nobody
+// else's allowance.
 
 #include "base/fd.h"
 #include "base/json.h"
 
 namespace paddock {
+
+// An id that no process has.
+uid_t namespace_owner(const std::string& machine);
+
+// A user namespace with the sandboxes' ids, which belongs to that owner.
+Result<Fd> make_user_namespace(const std::string& machine);
 
 // Queued signals and message queues, as the OCI runtime takes them.
 json::array sandbox_resource_limits();

@@ -1,5 +1,6 @@
 #include "hosts/local/runtime.h"
 
+#include <fmt/core.h>
 #include <sys/mount.h>
 
 #include "base/files.h"
@@ -54,7 +55,7 @@ json::object process() {
 
 json::object isolation() {
   json::array namespaces;
-  for (const char* type : {"user", "pid", "mount", "network", "ipc", "uts", "cgroup"}) {
+  for (const char* type : {"pid", "mount", "network", "ipc", "uts", "cgroup"}) {
     namespaces.emplace_back(json::object{{"type", type}});
   }
   json::array ids;
@@ -90,6 +91,13 @@ Result<> boot_guest(const std::string& machine, const MachineRecord& record, con
   json::object config = same_for_all;
   if (machine == trial_machine) config["process"].at("args").as_array().emplace_back("--trial");
   config["mounts"] = mounts(files, record);
+  const auto users = make_user_namespace(machine);
+  if (!users) return users.error();
+  config["linux"]
+      .at("namespaces")
+      .as_array()
+      .push_back(
+          {{"type", "user"}, {"path", fmt::format("/proc/{}/fd/{}", ::getpid(), users->get())}});
 
   // crun is needed only for the start. From then on the cgroup is the record.
   const std::string bundle = scratch_path + "/" + machine;
