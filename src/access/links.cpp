@@ -7,6 +7,7 @@
 #include "access/file_response.h"
 #include "crypto/sha256.h"
 #include "net/hang_up_watch.h"
+#include "sandboxes/workplace.h"
 #include "trees/packer.h"
 #include "wire/file_protocol.h"
 
@@ -49,23 +50,32 @@ Task<> send_piece(http::Exchange& exchange, const std::function<bool()>& still_v
 
 }  // namespace
 
-bool Links::was_removed(const std::string& workspace, std::string_view maker) const {
-  return std::ranges::any_of(accounts_.provider_accounts.all(), [&](const auto& entry) {
-    return entry.second.removed && entry.first.first == workspace &&
-           pseudonym(entry.first.second) == maker;
-  });
+bool Links::has_lost_access(const SandboxRecord& record, std::string_view maker) const {
+  const auto is_maker = [&](const auto& key) {
+    return key.first == record.workspace && pseudonym(key.second) == maker;
+  };
+  for (const auto& [key, account] : accounts_.provider_accounts.all()) {
+    if (account.removed && is_maker(key)) return true;
+  }
+  for (const auto& [key, person] : accounts_.people.all()) {
+    if (!is_maker(key)) continue;
+    const Caller now{key.first, key.second, scope_named(person.scope)};
+    return now.scope < Scope::sandboxes || !now.reaches(record.workspace, record.audience());
+  }
+  return false;
 }
 
 Task<Result<Links::Made>> Links::make(const Visit& visit, std::string maker, std::string path,
                                       std::int64_t expires_unix_ms, bool keep,
                                       std::stop_token stop) {
   path = std::filesystem::path(path).lexically_normal();
-  if (!path.starts_with("/workspace/") && !path.starts_with("/work/")) {
+  const SandboxRecord& record = visit.sandbox()->record;
+  const std::string workdir = profile_of(sandboxes_.profiles, record.profile).workdir;
+  if (!is_in_workspace(path) && (workdir.empty() || !path.starts_with(workdir + "/"))) {
     co_return Error{Code::invalid_argument, quote(path) + " is not a file in the workspace",
                     "Copy it to /workspace first."};
   }
   if (auto found = co_await find_file(visit, path); !found) co_return found.error();
-  const SandboxRecord& record = visit.sandbox()->record;
   json::object claims{{"sandbox", record.id},
                       {"path", path},
                       {"generation", record.link_generation},
@@ -121,8 +131,7 @@ Task<Result<>> Links::send_live(http::Exchange& exchange, json::value claims) {
   const std::function<bool()> valid = [&] {
     return sandbox && member(claims, "generation") == sandbox->record.link_generation;
   };
-  if (!valid() || was_removed(sandbox->record.workspace, text_in(claims, "maker")))
-    co_return ended();
+  if (!valid() || has_lost_access(sandbox->record, text_in(claims, "maker"))) co_return ended();
   const http::HangUpWatch watch(exchange);
   const auto visit = co_await sandboxes_.enter(sandbox, watch.token());
   if (!visit) co_return visit.error();

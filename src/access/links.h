@@ -33,7 +33,7 @@ class Links {
   Task<Result<>> send_live(http::Exchange& exchange, json::value claims);
   Task<Result<>> send_kept(http::Exchange& exchange, std::string id);
 
-  [[nodiscard]] bool was_removed(const std::string& workspace, std::string_view maker) const;
+  [[nodiscard]] bool has_lost_access(const SandboxRecord& record, std::string_view maker) const;
 
   Sandboxes& sandboxes_;
   const Accounts& accounts_;

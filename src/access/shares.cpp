@@ -99,6 +99,12 @@ Task<Result<bool>> Shares::close(SandboxPtr sandbox, std::int64_t port) {
   co_return !label.empty();
 }
 
+void Shares::cut_private(const SandboxRecord& record) {
+  for (const Share& share : record.shares) {
+    if (share.is_private) cut(share.label);
+  }
+}
+
 void Shares::cut(const std::string& label) {
   if (const auto entry = traffic_.extract(label)) entry.mapped()->cut.request_stop();
 }

@@ -34,6 +34,9 @@ class Shares {
 
   Task<> serve(http::Exchange& exchange, std::string label, Forwarded forwarded);
 
+  // Ends the open connections to its private shares, for when fewer people may enter.
+  void cut_private(const SandboxRecord& record);
+
  private:
   // A share that is in use.
   struct Traffic {

@@ -136,6 +136,13 @@ Result<std::stop_token> Accounts::revocation(const Caller& caller) {
   return revocations_[caller.key].get_token();
 }
 
+void Accounts::end_calls_of(const std::string& workspace, const std::string& person) {
+  for (const auto& [place, key] : keys_.all()) {
+    if (place.first != workspace || key.person != person) continue;
+    if (const auto calls = revocations_.extract(key.id)) calls.mapped().request_stop();
+  }
+}
+
 Result<Workspace> Accounts::workspace(const std::string& name) const {
   auto found = workspaces.get("", name);
   if (found && found->removed)

@@ -77,6 +77,8 @@ class Accounts {
   [[nodiscard]] Result<Caller> caller_in(const json::value& claims) const;
   // A stop that comes when the caller's key is revoked. An error if it has been.
   [[nodiscard]] Result<std::stop_token> revocation(const Caller& caller);
+  // Gives that stop for all of a person's keys, which stay valid.
+  void end_calls_of(const std::string& workspace, const std::string& person);
 
   [[nodiscard]] Result<Workspace> workspace(const std::string& name) const;
   // The limits that bind a person, each with its holder in words: the workspace's, then their own.

@@ -191,7 +191,9 @@ class Merge {
     if (has_conflict_marks(*our_text, label_))
       return did("conflict", "it still has conflict marks, and was left as it is");
 
-    const auto merged = merge_texts(*old_text, *our_text, *their_text, label_);
+    const auto merged = is_merged_already(*old_text, *our_text, *their_text)
+                            ? Result<MergedText>(MergedText{*our_text})
+                            : merge_texts(*old_text, *our_text, *their_text, label_);
     if (!merged) return merged.error();
     const mode_t mode = merged_mode(base, local, theirs);
     if (merged->text == *our_text && mode == (local.info().st_mode & 0777U)) return did("");

@@ -41,6 +41,14 @@ Result<MergedText> merge_texts(std::string_view base, std::string_view ours,
   return merged;
 }
 
+bool is_merged_already(std::string_view base, std::string_view ours, std::string_view theirs) {
+  // NOLINTNEXTLINE(readability-suspicious-call-argument): it runs backward.
+  const auto undone = merge_texts(theirs, ours, base, "");
+  if (!undone || undone->conflicts) return false;
+  const auto again = merge_texts(base, undone->text, theirs, "");
+  return again && !again->conflicts && again->text == ours;
+}
+
 bool has_conflict_marks(std::string_view text, const std::string& label) {
   return std::ranges::any_of(split(text, '\n'),
                              [end = ">>>>>>> " + label](auto line) { return trim(line) == end; });

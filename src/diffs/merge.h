@@ -17,6 +17,10 @@ struct MergedText {
 Result<MergedText> merge_texts(std::string_view base, std::string_view ours,
                                std::string_view theirs, const std::string& label);
 
+// Whether `ours` has taken their changes before: undoing them and merging again gives it back. A
+// second merge could take them twice, if the new lines resemble the old.
+bool is_merged_already(std::string_view base, std::string_view ours, std::string_view theirs);
+
 // Whether the text has the marks that such a merge left.
 bool has_conflict_marks(std::string_view text, const std::string& label);
 

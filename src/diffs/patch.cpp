@@ -54,7 +54,7 @@ std::optional<std::string_view> text_of(const std::optional<FileVersion>& versio
 
 Result<std::string> unified_hunks(std::string_view before, std::string_view after) {
   start_libgit2();
-  git_diff_options options{};
+  git_diff_options options{.ignore_submodules = GIT_SUBMODULE_IGNORE_UNSPECIFIED};
   ::git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
   options.flags = GIT_DIFF_FORCE_TEXT | GIT_DIFF_INDENT_HEURISTIC;
   std::string patch;

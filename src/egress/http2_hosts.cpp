@@ -59,6 +59,17 @@ Result<std::vector<std::string>> Http2Hosts::feed(std::string_view bytes) {
   }
 }
 
+Result<> Http2Hosts::read_field(std::string_view name, std::string_view value,
+                                std::vector<std::string>& hosts) {
+  is_request_ = is_request_ || name == ":method";
+  if (name != ":authority" && lowercase(name.substr(0, 5)) != "host") return {};
+  has_host_ = true;
+  // One byte can repeat a long value, so only what a name could be is kept.
+  value = value.substr(0, 300);
+  if (std::ranges::count(hosts, value) == 0) hosts.emplace_back(value);
+  return hosts.size() > 100 ? malformed() : Result<>();
+}
+
 Result<> Http2Hosts::read_headers(std::vector<std::string>& hosts) {
   const std::size_t flags = byte_at(frame_, 4);
   std::string_view block = std::string_view(frame_).substr(header_bytes);
@@ -83,14 +94,7 @@ Result<> Http2Hosts::read_headers(std::vector<std::string>& hosts) {
     if ((state & NGHTTP2_HD_INFLATE_EMIT) != 0) {
       const std::string_view name(reinterpret_cast<const char*>(field.name), field.namelen);
       const std::string_view value(reinterpret_cast<const char*>(field.value), field.valuelen);
-      is_request_ = is_request_ || name == ":method";
-      if (name == ":authority" || lowercase(name.substr(0, 5)) == "host") {
-        has_host_ = true;
-        // One byte can repeat a long value, so only what a name could be is kept.
-        if (std::ranges::count(hosts, value.substr(0, 300)) == 0)
-          hosts.emplace_back(value.substr(0, 300));
-        if (hosts.size() > 100) return malformed();
-      }
+      if (auto read = read_field(name, value, hosts); !read) return read;
     } else if (block.empty()) {
       break;
     }

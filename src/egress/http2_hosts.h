@@ -21,6 +21,8 @@ class Http2Hosts {
 
  private:
   Result<> read_headers(std::vector<std::string>& hosts);
+  Result<> read_field(std::string_view name, std::string_view value,
+                      std::vector<std::string>& hosts);
 
   std::unique_ptr<nghttp2_hd_inflater, void (*)(nghttp2_hd_inflater*)> inflater_;
   std::string frame_;  // Its header, and for a frame of headers its payload too.

@@ -49,6 +49,7 @@ Result<> RequestInspector::feed(std::string_view bytes) {
       return take_tls(bytes);
     if (state_ == State::http2) return take_http2(bytes);
     if (at_start && bytes[0] == '\0' && other_lines_ < 2) {
+      if (protocol_ == Protocol::unknown) protocol_ = Protocol::other;
       ++other_lines_;
       skipping_ = postgres_request_bytes;
     } else if (take_line(bytes)) {
@@ -116,6 +117,18 @@ Result<> RequestInspector::read_line(std::string_view line) {
   return {};
 }
 
+// As the most lenient servers have it. Node's takes a line with no version, or with RTSP's.
+bool RequestInspector::is_request_line(const Names& words) const {
+  if (words.size() < 3 && line_has_version_) return true;
+  constexpr auto token = "abcdefghijklmnopqrstuvwxyz0123456789!#$%&'*+-.^_`|~";
+  if (words.size() < 2 || words[0].find_first_not_of(token) != std::string_view::npos) return false;
+  if (line_is_cut_ && line_has_version_) return true;
+  const bool has_path = words[1].starts_with('/') || words[1].find("://") != std::string_view::npos;
+  if (words.size() == 3 && words[2].find('/') != std::string_view::npos)
+    return has_path || words[1] == "*" || line_has_version_;
+  return has_path && (words.size() == 2 || line_has_version_ || line_is_cut_);
+}
+
 Result<> RequestInspector::read_first_line(std::string_view line) {
   if (line == "PRI * HTTP/2.0") {
     skipping_ = rest_of_preface_bytes;
@@ -124,18 +137,19 @@ Result<> RequestInspector::read_first_line(std::string_view line) {
   }
   const std::string text = plain(line);
   const Names words = split(text, ' ');
-  if (!line_has_version_) {
-    if (!words.empty() && ++other_lines_ >= max_other_lines) state_ = State::passing;
-    // HTTP/0.9 has no version.
-    const bool gets_url = words.size() == 2 && words[0] == "get" && words[1].starts_with("http://");
-    return gets_url ? judge(authority_in(words[1])) : Result<>();
+  if (words.empty() && !line_has_version_) return {};
+  if (protocol_ == Protocol::other || !is_request_line(words)) {
+    if (protocol_ == Protocol::unknown && words[0] != "proxy") protocol_ = Protocol::other;
+    if (++other_lines_ >= max_other_lines) state_ = State::passing;
+    return {};
   }
 
+  protocol_ = Protocol::http;
   state_ = State::headers;
-  head_ = {};
+  head_ = {.lacks_host = line_has_version_};
   if (words.size() < 2) return malformed();
   if (words[1].starts_with('/') || words[1] == "*") return {};
-  head_.has_host = true;
+  head_.lacks_host = false;
   return judge(authority_in(words[1]));
 }
 
@@ -150,7 +164,7 @@ Result<> RequestInspector::read_header(std::string_view line) {
   if (line_is_cut_) return malformed();
 
   if (name == "host") {
-    head_.has_host = true;
+    head_.lacks_host = false;
     return judge(value);
   }
   if (name == "transfer-encoding") {
@@ -167,7 +181,7 @@ Result<> RequestInspector::end_head() {
   if (head_.chunked && head_.length) return malformed();
   skipping_ = head_.length.value_or(0);
   state_ = head_.chunked ? State::chunk_size : State::start;
-  return head_.has_host ? Result<>() : judge("");
+  return head_.lacks_host ? judge("") : Result<>();
 }
 
 Result<> RequestInspector::read_chunk_size(std::string_view line) {

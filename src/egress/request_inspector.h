@@ -7,7 +7,8 @@
 namespace paddock {
 
 // Judges the hosts that a client names on one connection: in a TLS handshake, and in each request
-// of HTTP/1 or HTTP/2. Any other protocol passes. Pure, and the input may be hostile.
+// of HTTP/1 or HTTP/2. A connection that opens with anything else passes. Pure, and the input may
+// be hostile.
 //
 // Nothing is held back. A server acts only on a whole name, so it is enough that the bytes which
 // complete a bad one never reach it.
@@ -22,9 +23,12 @@ class RequestInspector {
  private:
   enum class State : std::uint8_t { start, headers, chunk_size, trailers, tls, http2, passing };
 
+  // What the first line showed the connection to be.
+  enum class Protocol : std::uint8_t { unknown, http, other };
+
   // What the head of a request has said so far.
   struct Head {
-    bool has_host = false;
+    bool lacks_host = false;
     bool chunked = false;
     std::optional<std::int64_t> length;
   };
@@ -34,6 +38,7 @@ class RequestInspector {
   bool take_line(std::string_view& bytes);
   Result<> read_line(std::string_view line);
   Result<> read_first_line(std::string_view line);
+  [[nodiscard]] bool is_request_line(const Names& words) const;
   Result<> read_header(std::string_view line);
   Result<> end_head();
   Result<> read_chunk_size(std::string_view line);
@@ -42,6 +47,7 @@ class RequestInspector {
   EgressPolicy policy_;
   HostPort dialled_;
   State state_ = State::start;
+  Protocol protocol_ = Protocol::unknown;
   std::uint64_t skipping_ = 0;  // Bytes that name nothing, before `state_` goes on.
   std::string line_;            // Without its middle, if it is long.
   bool line_has_version_ = false;

@@ -77,16 +77,18 @@ Result<> probe(const std::string& address, const std::string& port) {
 
   const auto is_blocked = [&] {
     const Fd socket(::socket(is_four ? AF_INET : AF_INET6, SOCK_STREAM, 0));
-    const timeval limit{.tv_sec = 3, .tv_usec = 0};
+    const timeval limit{.tv_sec = 2, .tv_usec = 0};
     ::setsockopt(socket.get(), SOL_SOCKET, SO_SNDTIMEO, &limit, sizeof limit);
     const int status =
         is_four ? ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&four), sizeof four)
                 : ::connect(socket.get(), reinterpret_cast<const sockaddr*>(&six), sizeof six);
-    return socket && status != 0;
+    // A pod that has no route yet shows nothing about the policy.
+    return socket && status != 0 && errno != ENETUNREACH;
   };
   // Few enough that the listener's queue holds them all, or that would pass for a block.
-  for (int attempt = 0; attempt < 6; ++attempt) {
-    if (is_blocked()) return {};
+  for (int attempt = 0, in_a_row = 0; attempt < 8; ++attempt) {
+    in_a_row = is_blocked() ? in_a_row + 1 : 0;
+    if (in_a_row == 3) return {};
     std::this_thread::sleep_for(500ms);
   }
   return Error{Code::denied, "the connection was made", {}};

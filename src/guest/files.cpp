@@ -1,6 +1,7 @@
 #include "guest/files.h"
 
 #include <fcntl.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -43,7 +44,30 @@ Result<std::string> follow_links(const std::string& path) {
   return os_error("write", path, "Remove the loop of links.");
 }
 
+// A user may be able to write a file, but not to put another with the same owner in its place.
+bool must_write_in_place(const std::string& path) {
+  const auto target = follow_links(path);
+  struct stat old{};
+  const auto user = static_cast<uid_t>(::setfsuid(-1));  // This only asks.
+  if (user == 0 || !target || ::stat(target->c_str(), &old) != 0 || !S_ISREG(old.st_mode))
+    return false;
+  const fs::path folder = fs::path(*target).parent_path();
+  return old.st_uid != user || ::faccessat(AT_FDCWD, folder.c_str(), W_OK, AT_EACCESS) != 0;
+}
+
+Result<> write_in_place(const std::string& path, std::string_view content) {
+  const Fd file(::open(path.c_str(), O_WRONLY | O_NONBLOCK | O_CLOEXEC));
+  // The room comes first, so that a full disk leaves the old content whole.
+  if (!file || (!content.empty() &&
+                ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, std::ssize(content)) != 0 &&
+                errno != EOPNOTSUPP))
+    return os_error("write", path);
+  if (auto written = write_all(file.get(), content, path); !written) return written;
+  return ::ftruncate(file.get(), std::ssize(content)) == 0 ? Result<>() : os_error("write", path);
+}
+
 Result<> write(const std::string& path, std::string_view content, std::optional<mode_t> mode = {}) {
+  if (must_write_in_place(path)) return write_in_place(path, content);
   auto draft = begin_file(path, mode);
   if (!draft) return draft.error();
   if (auto written = draft->write(content); !written) return written;

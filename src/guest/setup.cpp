@@ -23,7 +23,7 @@ constexpr std::int64_t all_steps = 1'000'000;
 // Which of the profile's user and workdir existed when the hooks of one kind began.
 struct Existing {
   bool user = false;
-  bool workdir = false;
+  bool workdir = true;
 
   static Existing now(const wire::SetupPlan& plan) {
     return {account_named(plan.user).has_value(), exists(plan.workdir)};
@@ -37,7 +37,7 @@ struct Existing {
 
   static void describe(Fields<Existing>& fields) {
     fields.optional("user", &Existing::user);
-    fields.optional("workdir", &Existing::workdir);
+    fields.required("workdir", &Existing::workdir);
   }
 };
 
@@ -103,6 +103,10 @@ Task<> Setup::follow(wire::SetupPlan plan, Progress progress) {
     if (!co_await run_hook(progress.before_create.limit(hook))) co_return;
     ++progress.created_steps;
     progress.save();
+  }
+  if (progress.created_steps != all_steps && !progress.before_create.workdir &&
+      plan.hand_over_workdir) {
+    if (!co_await run_hook(*plan.hand_over_workdir)) co_return;
   }
   progress.created_steps = all_steps;
   progress.save();

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "base/ids.h"
 #include "base/text.h"
 #include "mcp/result_size.h"
 
@@ -11,7 +12,9 @@ namespace {
 constexpr std::size_t max_entries = 32;
 
 bool concerns(const AbandonedCalls::Entry& entry, std::string_view sandbox) {
-  return entry.sandbox.empty() || entry.sandbox == sandbox;
+  // Only the gateway knows whether a name and an id are one sandbox.
+  const bool may_be_same = !sandbox.empty() && is_id(entry.sandbox, "sbx") != is_id(sandbox, "sbx");
+  return entry.sandbox.empty() || entry.sandbox == sandbox || may_be_same;
 }
 
 std::string news_of(const AbandonedCalls::Entry& entry) {

@@ -62,6 +62,7 @@ struct PutPerson : InWorkspace {
     Accounts& accounts = call.services.accounts;
     const auto turn = co_await accounts.editing.acquire();
     Person person = accounts.people.get(args.workspace, *name).value_or(Person{*name});
+    const bool lowered = !args.scope.empty() && scope_named(args.scope) < scope_named(person.scope);
     if (!args.scope.empty()) person.scope = args.scope;
     person.limits = args.limits.value_or(person.limits);
     if (auto valid = person.limits.check(); !valid) co_return valid.error();
@@ -70,7 +71,9 @@ struct PutPerson : InWorkspace {
       if (auto reset = co_await accounts.provider_accounts.remove(args.workspace, *name); !reset)
         co_return reset.error();
     }
-    co_return co_await accounts.people.put(args.workspace, *name, person);
+    auto saved = co_await accounts.people.put(args.workspace, *name, person);
+    if (saved && lowered) accounts.end_calls_of(args.workspace, *name);
+    co_return saved;
   }
 };
 

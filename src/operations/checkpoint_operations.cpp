@@ -8,6 +8,7 @@
 #include "sandboxes/checkpoints.h"
 #include "sandboxes/diff.h"
 #include "sandboxes/workplace.h"
+#include "secrets/vault.h"
 
 namespace paddock {
 namespace {
@@ -179,9 +180,28 @@ struct Diff : InSandbox {
         .max_bytes(200);
     fields
         .optional("path", &Diff::path,
-                  "Only this file or folder, anywhere, even if ignored. Default /workspace.")
+                  "Only this file or folder, anywhere, even if ignored. Default: /workspace, or a "
+                  "workdir that lies elsewhere.")
         .max_bytes(max_path_bytes);
     fields.optional("patch", &Diff::patch, "Also give a unified patch.");
+  }
+
+  // In a patch, a mark stands before each line of a secret that has several.
+  static Strings lines_of_secrets(const Changes& found, const Strings& secrets) {
+    const auto holds = [](const std::optional<FileVersion>& file, const std::string& secret) {
+      return file && file->content && file->content->data.find(secret) != std::string::npos;
+    };
+    Strings lines;
+    for (const auto& secret : secrets) {
+      const auto has_it = [&](const Change& one) {
+        return holds(one.before, secret) || holds(one.after, secret);
+      };
+      if (std::ranges::none_of(found.changes, has_it)) continue;
+      for (const auto line : split(secret, '\n')) {
+        if (trim(line).size() >= min_secret_bytes) lines.emplace_back(trim(line));
+      }
+    }
+    return lines;
   }
 
   // `room` is for all of the reply, as JSON.
@@ -208,7 +228,8 @@ struct Diff : InSandbox {
       const auto part = git_patch(change);
       if (!part) return part.error();
       const bool fits = patch.size() + part->size() <= max_patch_bytes;
-      if (fits && take_room(json::string(*part))) patch += *part;
+      // One file cannot be narrowed down, so its patch is left to be cut to size.
+      if (fits && (take_room(json::string(*part)) || found.changes.size() == 1)) patch += *part;
       reply.truncated = reply.truncated || !fits;
     }
     return reply;
@@ -218,7 +239,8 @@ struct Diff : InSandbox {
     const auto visit = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
     const Profile& profile = profile_of(call.sandboxes.profiles, visit->sandbox()->record.profile);
-    const auto path = sandbox_path(args.path, args.path.empty() ? "" : profile.workdir);
+    const bool whole_workspace = args.path.empty() && is_in_workspace(profile.workdir);
+    const auto path = sandbox_path(args.path, whole_workspace ? "" : profile.workdir);
     if (!path) co_return path.error();
 
     const DiffSpec how{.path = std::filesystem::path(*path).lexically_normal(),
@@ -229,6 +251,7 @@ struct Diff : InSandbox {
     auto reply = co_await call.sandboxes.workers.run(
         [&] { return describe_changes(*found, args.patch, room_for_result(call)); });
     if (!reply) co_return reply;
+    call.mask.add([lines = lines_of_secrets(*found, call.mask.values())] { return lines; });
     if (auto& patch = reply->patch) call.mask.apply(*patch);
     if (reply->truncated && call.result_limit > 0)
       reply->note = "For the rest, give a narrower path, or run diff in a command.";

@@ -9,6 +9,7 @@
 #include "operations/catalog.h"
 #include "operations/job_reply.h"
 #include "operations/job_view.h"
+#include "operations/masking.h"
 #include "operations/recording.h"
 #include "operations/services.h"
 #include "sandboxes/execution.h"
@@ -117,6 +118,7 @@ struct CommandCall : InSandbox, Described {
     const std::stop_callback on_stop(call.stop, end_now);
     const std::stop_callback on_hang_up(terminal ? call.gone : std::stop_token(), end_now);
     const std::string id = job.id;
+    job.max_bytes += 2 * call.mask.margin();
     if (call.watched) call.watched->runs(where->link, id);
     auto report =
         co_await execute(call.sandboxes, visit, std::move(job), end.get_token(), call.on_event);

@@ -53,7 +53,7 @@ Task<Result<typename Request::Reply>> ask(const Workplace& place, Request reques
                     format_size(place.visit().sandbox()->record.limits.disk_bytes));
   }
   if (!reply && reply.error().cause.ends_with("Permission denied") && !place.user().empty())
-    reply.error().remedy = "This acted as " + place.user() + ". Set host to true to act as root.";
+    reply.error().remedy = "This acted as " + place.user() + ". With host, a call acts as root.";
   co_return reply;
 }
 

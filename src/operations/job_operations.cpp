@@ -2,7 +2,9 @@
 #include "operations/catalog.h"
 #include "operations/job_reply.h"
 #include "operations/job_view.h"
+#include "operations/masking.h"
 #include "sandboxes/execution.h"
+#include "wire/masker.h"
 
 namespace paddock {
 namespace {
@@ -87,15 +89,39 @@ struct JobOutput : OnJob {
     add_output_limit(fields, &JobOutput::max_output_bytes);
   }
 
+  // A piece that begins within a secret needs the bytes before it.
+  static Task<Result<>> mask_start(Call& call, const Visit& visit, wire::ReadJob request,
+                                   wire::Excerpt& piece) {
+    const std::int64_t count = std::min(piece.offset, call.mask.margin());
+    if (count == 0) co_return Result<>();
+    const auto report = co_await visit.ask(wire::ReadJob{.id = request.id,
+                                                         .offset = piece.offset - count,
+                                                         .from_stderr = request.from_stderr,
+                                                         .max_bytes = count});
+    if (!report) co_return report.error();
+    const wire::Excerpt& before = request.from_stderr ? report->err : report->out;
+    // Otherwise they are no longer kept.
+    if (before.offset + std::ssize(before.head.data) != piece.offset) co_return Result<>();
+    std::string both = before.head.data + piece.head.data;
+    wire::mask(both, call.mask.values());
+    if (!both.ends_with(piece.head.data)) call.mask.mark_used();
+    piece.head.data = both.substr(before.head.data.size());
+    co_return Result<>();
+  }
+
   static Task<Result<Reply>> report(Call& call, JobOutput args, wire::ReadJob request) {
     request.id = args.job;
     request.from_stderr = args.stream == "stderr";
     request.offset = args.stream.empty() ? args.offset : args.offset.value_or(0);
-    request.max_bytes = args.max_output_bytes;
+    request.max_bytes = args.max_output_bytes + (2 * call.mask.margin());
     auto visit = co_await call.sandboxes.enter(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
-    auto found = co_await read_job(call.sandboxes, std::move(*visit), request, call.stop);
+    auto found = co_await read_job(call.sandboxes, visit->again(), request, call.stop);
     if (!found) co_return found.error();
+    wire::Excerpt& piece = request.from_stderr ? found->err : found->out;
+    if (auto masked = co_await mask_start(call, *visit, request, piece); !masked)
+      co_return masked.error();
+    request.max_bytes = args.max_output_bytes;
     co_return reading_reply(call, std::move(*found), request);
   }
 };

@@ -9,9 +9,10 @@ namespace {
 JobView with_directions(const Call& call, JobView view, bool by_offset) {
   if (!view.truncated || call.result_limit == 0) return view;
   view.note.append(view.note.empty() ? "" : " ")
-      .append(by_offset ? "For the rest, pass next_offset as offset."
-                        : "For all of the output, call sandbox_job with action read, this job, a "
-                          "stream and an offset. Or send it to a file, and read that.");
+      .append(by_offset
+                  ? "For the rest, pass next_offset as offset."
+                  : "For all of the output, send it to a file and read that. Or, if you have "
+                    "sandbox_job, call it with action read, this job, a stream and an offset.");
   return view;
 }
 

@@ -66,6 +66,12 @@ Strings ReplyMask::values() const {
   return all;
 }
 
+std::int64_t ReplyMask::margin() const {
+  std::int64_t longest = 0;
+  for (const auto& value : values()) longest = std::max(longest, std::ssize(value));
+  return longest;
+}
+
 void ReplyMask::apply(std::string& text) {
   if (!text.empty() && wire::mask(text, values())) used_ = true;
 }
@@ -105,7 +111,14 @@ bool overwrites_with_stars(std::string_view file, std::string_view content, cons
                         [&](std::size_t length) { stars += length >= value.size() ? length : 0; });
       return stars;
     };
-    return stars_in_long_rows(content) > stars_in_long_rows(file);
+    const auto rows_as_long = [&](std::string_view text) {
+      std::size_t rows = 0;
+      each_row_of_stars(text, [&](std::size_t length) { rows += length == value.size() ? 1 : 0; });
+      return rows;
+    };
+    const bool is_gone = content.find(value) == std::string_view::npos;
+    return stars_in_long_rows(content) > stars_in_long_rows(file) ||
+           (is_gone && rows_as_long(content) > rows_as_long(file));
   });
 }
 

@@ -19,6 +19,8 @@ class ReplyMask {
   // It is asked each time, since a sandbox may be given a secret while the call runs.
   void add(std::function<Strings()> source) { sources_.push_back(std::move(source)); }
   [[nodiscard]] Strings values() const;
+  // How far to read past a cut, so that a secret which lies across it is masked too.
+  [[nodiscard]] std::int64_t margin() const;
 
   void apply(std::string& text);
   void apply(json::value& value);

@@ -82,9 +82,9 @@ struct ReadFile : OnFile {
   // Bytes from `offset` on.
   struct Piece {
     std::string bytes;
+    std::string unmasked;  // For counting lines, since a secret may have several.
     std::int64_t file_size = 0;
     bool more = false;
-    std::int64_t unchanged = 0;  // How many come before the first that is masked.
   };
 
   [[nodiscard]] bool by_lines() const { return start_line || end_line; }
@@ -125,11 +125,9 @@ struct ReadFile : OnFile {
     co_return at;
   }
 
-  // It reads past both ends, so that a secret which lies across one is masked too.
   Task<Result<Piece>> read_masked(const Call& call, const Workplace& place) const {
     const Strings secrets = in_base64() ? Strings() : call.mask.values();
-    std::int64_t margin = 0;
-    for (const auto& secret : secrets) margin = std::max(margin, std::ssize(secret));
+    const std::int64_t margin = call.mask.margin();
     const std::int64_t before = std::min(offset, margin);
     const std::int64_t wanted = length.value_or(wire::max_excerpt_bytes);
     auto file =
@@ -141,10 +139,8 @@ struct ReadFile : OnFile {
     };
     std::string masked = file->content.data;
     wire::mask(masked, secrets);
-    const std::string_view shown = part_of(masked);
-    co_return Piece{std::string(shown), file->size,
-                    file->more || std::ssize(masked) > before + wanted,
-                    std::ranges::mismatch(shown, part_of(file->content.data)).in1 - shown.begin()};
+    co_return Piece{std::string(part_of(masked)), std::string(part_of(file->content.data)),
+                    file->size, file->more || std::ssize(masked) > before + wanted};
   }
 
   // With the first `count` bytes of `text`, which lies in the piece.
@@ -161,8 +157,10 @@ struct ReadFile : OnFile {
                 .encoding = in_base64() ? "base64" : "utf-8",
                 .truncated = more};
     if (more) reply.next_offset = offset + (shown.data() - piece.bytes.data()) + std::ssize(shown);
-    if (more && by_lines() && shown.ends_with('\n'))
-      reply.next_line = start_line.value_or(1) + std::ranges::count(shown, '\n');
+    const auto lines =
+        std::string_view(piece.unmasked).substr(shown.data() - piece.bytes.data(), shown.size());
+    if (more && by_lines() && lines.ends_with('\n'))
+      reply.next_line = start_line.value_or(1) + std::ranges::count(lines, '\n');
     return reply;
   }
 
@@ -187,7 +185,7 @@ struct ReadFile : OnFile {
     if (offset == 0 && encoding.empty() && !picture_type(bytes).empty())
       co_return co_await read_picture(*place, std::string(picture_type(bytes)));
     const std::int64_t lines = end_line.value_or(INT64_MAX) - (start_line.value_or(1) - 1);
-    std::string_view rest = bytes;
+    std::string_view rest = piece->unmasked;
     const bool ends_here = end_line && skip_lines(rest, lines) == lines;
     if (ends_here) bytes.remove_suffix(rest.size());
     const auto text = in_base64() ? bytes : as_text(bytes, offset, piece->more);
@@ -196,8 +194,12 @@ struct ReadFile : OnFile {
     Reply reply = fitting_reply(call, std::ssize(*text), [&](std::int64_t count) {
       return reply_with(*piece, *text, count);
     });
-    if (offset + piece->unchanged < reply.next_offset.value_or(offset + std::ssize(piece->bytes)))
-      call.mask.mark_used();
+    if (reply.next_offset == offset) {
+      co_return Error{Code::invalid_argument, "the next character is longer than length",
+                      "Give a length of 4 or more."};
+    }
+    const auto read = reply.next_offset.value_or(offset + std::ssize(piece->bytes)) - offset;
+    if (piece->bytes.compare(0, read, piece->unmasked, 0, read) != 0) call.mask.mark_used();
     if (reply.truncated && call.result_limit > 0 &&
         (!ends_here || reply.next_line != end_line.value_or(0) + 1))
       reply.note = reply.next_line ? "For the rest, pass next_line as start_line."

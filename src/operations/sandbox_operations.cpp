@@ -283,12 +283,15 @@ struct UpdateSandbox : InSandbox {
       co_return Error{Code::denied, now.name + " belongs to " + now.owner, "Ask them."};
     const auto cap = cost_cap(call, args.max_cost.value_or(0));
     if (!cap) co_return cap.error();
+    bool unshared = false;
     const auto changed = co_await call.sandboxes.amend(*sandbox, [&](SandboxRecord& record) {
+      unshared = record.shared && args.shared == false;
       record.shared = args.shared.value_or(record.shared);
       if (args.max_cost) record.max_cost = *cap;
       return Result<>();
     });
     if (!changed) co_return changed.error();
+    if (unshared) call.services.shares.cut_private((*sandbox)->record);
     co_return view_of(**sandbox, call);
   }
 };

@@ -45,11 +45,7 @@ std::optional<wire::Chore> prepare_workdir(const Profile& profile) {
   if (profile.workdir.empty() && profile.user.empty()) return std::nullopt;
   const std::string folder = profile.workdir.empty() ? wire::workspace_path : profile.workdir;
   std::string command = "mkdir -p " + shell_word(folder);
-  if (!profile.user.empty()) {
-    command =
-        fmt::format("{{ [ -d {} ] || {{ {} && {}; }}; }} && {}", shell_word(folder), command,
-                    give_to(profile.user, folder), give_to(profile.user, wire::workspace_path));
-  }
+  if (!profile.user.empty()) command += " && " + give_to(profile.user, wire::workspace_path);
   return wire::Chore{"preparing " + folder, command};
 }
 
@@ -87,7 +83,10 @@ void make_room_for_command(wire::RunJob& job, const std::string& wrapper) {
   if (job.command.size() <= max_argument_bytes &&
       wrapped(wrapper, job.command).size() <= max_argument_bytes)
     return;
-  job.script = Bytes{std::exchange(job.command, ". " + wire::script_path(job.id))};
+  // If it were sourced, it could tell that from BASH_SOURCE.
+  const auto line =
+      fmt::format(R"sh(eval "$(cat {} || echo exit 126)")sh", wire::script_path(job.id));
+  job.script = Bytes{std::exchange(job.command, line)};
 }
 
 std::string hook_command(const Profile& profile, const Hook& hook, bool creates) {
@@ -114,6 +113,9 @@ std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const Sandbo
   if (!profile.user.empty() && !plan.on_create.empty())
     plan.hand_over = {"giving the workspace to " + profile.user,
                       give_to(profile.user, wire::workspace_path)};
+  if (!profile.user.empty() && !profile.workdir.empty())
+    plan.hand_over_workdir = {"giving the workdir to " + profile.user,
+                              give_to(profile.user, profile.workdir)};
   if (auto last = prepare_workdir(profile)) plan.on_create.push_back(std::move(*last));
   for (const auto& service : services_of(profiles, record)) {
     plan.services.push_back({"service " + service.name, wrapped(profile.wrapper, service.command),

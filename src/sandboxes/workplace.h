@@ -34,6 +34,11 @@ class Workplace {
 Result<std::string> sandbox_path(const std::string& path, const std::string& folder = {},
                                  const std::string& home = "/root");
 
+// For an absolute path, under either of the workspace's names.
+inline bool is_in_workspace(const std::string& path) {
+  return (path + "/").starts_with("/workspace/") || (path + "/").starts_with("/work/");
+}
+
 // The user's entry in the sandbox's /etc/passwd, without their further groups.
 Task<Result<Account>> account_in(const Visit& visit, std::string user);
 

@@ -38,6 +38,8 @@ struct SetupPlan {
   std::string workdir;
   // Gives the workspace to the user, before on_create runs as that user.
   std::optional<Chore> hand_over;
+  // Gives the workdir to the user, after on_create, unless the image had it.
+  std::optional<Chore> hand_over_workdir;
 
   static void describe(Fields<SetupPlan>& fields) {
     fields.required("lineage", &SetupPlan::lineage);
@@ -47,6 +49,7 @@ struct SetupPlan {
     fields.optional("user", &SetupPlan::user);
     fields.optional("workdir", &SetupPlan::workdir);
     fields.optional("hand_over", &SetupPlan::hand_over);
+    fields.optional("hand_over_workdir", &SetupPlan::hand_over_workdir);
   }
 };
 

@@ -34,8 +34,8 @@ test("setup adds a server that works, and leaves the rest of the file, its link 
     `/usr/bin/python3 -c 'import json, tomllib; print(json.dumps(tomllib.load(open(".codex/config.toml", "rb"))))'`,
   );
   for (const name of ["PADDOCK_URL", "PADDOCK_TOKEN", "PADDOCK_STATE_DIR", "SSL_CERT_FILE"])
-  assert.ok(JSON.parse(codex).mcp_servers.paddock.env_vars.includes(name), name);
-for (const [{ command, args }, tool] of [
+    assert.ok(JSON.parse(codex).mcp_servers.paddock.env_vars.includes(name), name);
+  for (const [{ command, args }, tool] of [
     [JSON.parse(home(".claude.json")).mcpServers.paddock, "sandbox_list"],
     [JSON.parse(home(".cursor/mcp.json")).mcpServers.paddock, "sandbox_list"],
     [JSON.parse(codex).mcp_servers.paddock, "env_list"],

@@ -156,14 +156,22 @@ test("the home folder is never allowed by default, nor one above it", async (t) 
   const { name: sandbox } = await gateway.create();
   const atHome = Object.assign(Object.create(gateway), { env: { ...gateway.env, HOME: home } });
   await atHome.paddock("setup", "cursor");
-  const written = JSON.parse(fs.readFileSync(`${home}/.cursor/mcp.json`)).mcpServers.paddock.args.slice(1);
+  const written = JSON.parse(
+    fs.readFileSync(`${home}/.cursor/mcp.json`),
+  ).mcpServers.paddock.args.slice(1);
   const cursor = (open) => written.map((word) => word.replace("${workspaceFolder}", open));
   const upload = async (cwd, args, local_path) => {
     const { call, close } = await connect(atHome, { era: "legacy", transport: "stdio", cwd, args });
     t.after(close);
     return call("sandbox_upload", { sandbox, local_path });
   };
-  for (const [cwd, args] of [[home, []], [path.dirname(home), []], [home, written], [home, cursor(home)], [home, cursor(`${home}/project`)]])
+  for (const [cwd, args] of [
+    [home, []],
+    [path.dirname(home), []],
+    [home, written],
+    [home, cursor(home)],
+    [home, cursor(`${home}/project`)],
+  ])
     await assert.rejects(upload(cwd, args, `${home}/.ssh`), /--allow-dir/);
   assert.equal((await upload(home, cursor("~/project"), ".")).local_path, `${home}/project`);
   assert.equal((await upload(`${home}/project`, [], "code")).files, 1);

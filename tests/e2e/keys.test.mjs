@@ -20,12 +20,17 @@ async function sql(gateway, ...statements) {
   const script = `import json, sqlite3, sys
 database = sqlite3.connect(sys.argv[1], isolation_level=None)
 print(json.dumps([database.execute(text, values).fetchall() for text, *values in json.load(sys.stdin)][-1]))`;
-  const { stdout, stderr } = await run("/usr/bin/python3", ["-c", script, `${gateway.state}/gateway/paddock.db`], { input: JSON.stringify(statements) });
+  const { stdout, stderr } = await run(
+    "/usr/bin/python3",
+    ["-c", script, `${gateway.state}/gateway/paddock.db`],
+    { input: JSON.stringify(statements) },
+  );
   assert.equal(stderr, "");
   return JSON.parse(stdout);
 }
 
-const pem = (type, options) => generateKeyPairSync(type, options).privateKey.export({ type: "pkcs8", format: "pem" });
+const pem = (type, options) =>
+  generateKeyPairSync(type, options).privateKey.export({ type: "pkcs8", format: "pem" });
 
 test("no key is stored in the clear, and each opens again", async (t) => {
   const gateway = await ownGateway(t).start();
@@ -51,13 +56,19 @@ test("the keys of a database of version 1 are sealed, and no clear copy stays in
   const [[urls]] = await sql(
     gateway,
     ["PRAGMA secure_delete = OFF"],
-    ["UPDATE sandboxes SET record = json_set(record, '$.ssh', json(?))", JSON.stringify({ client, host })],
+    [
+      "UPDATE sandboxes SET record = json_set(record, '$.ssh', json(?))",
+      JSON.stringify({ client, host }),
+    ],
     ["INSERT INTO keyring VALUES (?, ?)", `identity:${Date.now()}`, identity],
     ["INSERT INTO sandboxes VALUES ('gone', '', ?)", gone.repeat(500)],
     ["DELETE FROM sandboxes WHERE id = 'gone'"],
     ["SELECT value FROM keyring WHERE name = 'urls'"],
   );
-  const clear = () => [urls, ...[client, host, gone, identity].map((key) => key.split("\n")[2])].filter((part) => databaseFiles(gateway).includes(part));
+  const clear = () =>
+    [urls, ...[client, host, gone, identity].map((key) => key.split("\n")[2])].filter((part) =>
+      databaseFiles(gateway).includes(part),
+    );
   assert.equal(clear().length, 5);
 
   // Nothing may be sealed with a key that the vault does not have.

@@ -10,7 +10,11 @@ const gateway = sharedGateway();
 const read = (file) => fs.readFileSync(path.join(root, file), "utf8");
 const filesIn = (folder) =>
   fs.readdirSync(path.join(root, folder), { recursive: true }).map((name) => `${folder}/${name}`);
-const pages = ["README.md", "CHANGELOG.md", ...filesIn("docs").filter((file) => file.endsWith(".md"))];
+const pages = [
+  "README.md",
+  "CHANGELOG.md",
+  ...filesIn("docs").filter((file) => file.endsWith(".md")),
+];
 const withoutBlocks = (text) => text.replace(/^```(\w+)\n[^]*?^```$/gm, "```$1");
 const headingsOf = (page) => [
   ...withoutBlocks(read(page)).matchAll(/^#+ (.*)\n((?:(?!#).*\n)*)/gm),

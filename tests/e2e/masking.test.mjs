@@ -7,7 +7,8 @@ import { connect } from "./support/mcp.mjs";
 const value = "canary-5e7b9d1f";
 const stars = "*".repeat(value.length);
 const leased = { secrets: ["KEY:process-env"] };
-const store = (who, name, text, personal = false) => who.rest("PUT", `/secrets/${name}`, { value: text, personal, modes: ["process-env"] });
+const store = (who, name, text, personal = false) =>
+  who.rest("PUT", `/secrets/${name}`, { value: text, personal, modes: ["process-env"] });
 const gateway = sharedGateway({
   settings: '[profiles.default]\nsecret_policy.agent-turn = ["process-env"]',
   started: () => store(gateway, "KEY", value),
@@ -29,19 +30,46 @@ test("a secret that a sandbox was not given changes nothing in it", async () => 
   assert.equal(await box.sh("cat compose.yaml"), read.stdout);
 });
 
+test("a secret that lies across a cut in a job's output is masked", async () => {
+  const box = await holdingSecret();
+  const { job } = await box.exec("cat .env");
+  for (let offset = 0; offset < 26; offset++) {
+    const piece = await box.rest("GET", `/jobs/${job}`, { offset, max_output_bytes: 16 });
+    assert.equal(piece.stdout, `user=me\nkey=${stars}\n`.slice(offset, offset + 16));
+    assert.equal(piece.masked, true);
+  }
+  const ends = await box.exec("tail -1 .env; seq 99; tail -1 .env", { max_output_bytes: 40 });
+  assert.match(ends.stdout, /^key=\*+\n.*omitted.*\n\*+\n$/);
+});
+
+test("a secret of several lines is masked in a patch, and keeps its line numbers", async () => {
+  await store(gateway, "PEM", "first-line\nsecond-line\nthird-line");
+  const box = await gateway.create();
+  await box.sh('{ echo 1; echo "$PEM"; seq 5 9; } >f', { secrets: ["PEM:process-env"] });
+  const { patch, masked } = await box.diff({ patch: true });
+  assert.deepEqual([/-line/.test(patch), /\+5\n/.test(patch), masked], [false, true, true]);
+  const { stdout, next_line } = await box.rest("GET", "/file", { path: "f", end_line: 6 });
+  assert.deepEqual([stdout.replace(/\*+/, "*"), next_line], ["1\n*\n5\n6\n", 7]);
+});
+
 test("nobody's secret changes what another reads, or hides what was run", async () => {
   const [sly, other] = [await gateway.person("sly"), await gateway.person("other")];
   const command = "echo postgres";
   await store(sly, "WORD", "postgres", true);
   await store(sly, "COMMAND", command, true);
   const box = await other.create({ shared: true });
-  const { stdout, execution_id } = await sly.sandbox(box.name).exec(command, { secrets: ["WORD:process-env", "COMMAND:process-env"] });
+  const { stdout, execution_id } = await sly
+    .sandbox(box.name)
+    .exec(command, { secrets: ["WORD:process-env", "COMMAND:process-env"] });
   assert.equal(stdout, "********\n");
   assert.equal(await box.sh(command), "postgres");
 
   const byThem = ({ person }) => person === "sly";
   const { entries } = await gateway.rest("GET", "/audit");
-  assert.equal(entries.filter(byThem).find(({ action }) => action === "sandbox_exec").detail, command);
+  assert.equal(
+    entries.filter(byThem).find(({ action }) => action === "sandbox_exec").detail,
+    command,
+  );
   assert.equal((await gateway.rest("GET", `/executions/${execution_id}`)).code, command);
   assert.equal((await gateway.rest("GET", "/activity")).calls.findLast(byThem).gist, command);
 });
@@ -72,9 +100,16 @@ test("every reply that was masked says so, also in a fork, after a restart and a
   assert.equal((await box.read(".env", { end_line: 1 })).masked, undefined);
   assert.equal((await box.exec("true", leased)).masked, undefined);
   assert.match((await gateway.cli(["exec", box.name, "cat .env"])).stderr, /shown as stars/);
-  const { say, close } = await connect(gateway, { era: "modern", transport: "stdio", tools: "shipyard" });
+  const { say, close } = await connect(gateway, {
+    era: "modern",
+    transport: "stdio",
+    tools: "shipyard",
+  });
   t.after(close);
-  assert.match(await say("read_file", { sandbox_id: box.id, path: ".env" }), /key=\*{15}[^]*shown as stars/);
+  assert.match(
+    await say("read_file", { sandbox_id: box.id, path: ".env" }),
+    /key=\*{15}[^]*shown as stars/,
+  );
 });
 
 test("a masked read is not written back, and stars that go elsewhere are pointed out", async (t) => {
@@ -83,14 +118,23 @@ test("a masked read is not written back, and stars that go elsewhere are pointed
   t.after(close);
   const file = { sandbox: box.name, path: ".env" };
   const content = (await call("sandbox_read_file", file)).stdout.replace("me", "you");
-  await assert.rejects(call("sandbox_write_file", { ...file, content }), /holds a secret.*Nothing was written/);
+  await assert.rejects(
+    call("sandbox_write_file", { ...file, content }),
+    /holds a secret.*Nothing was written/,
+  );
   await assert.rejects(call("sandbox_edit_file", { ...file, old: stars, new: "" }), /row of stars/);
   await call("sandbox_edit_file", { ...file, old: "me", new: "you" });
   assert.equal(atob(await box.sh("base64 .env")), `user=you\nkey=${value}\n`);
 
-  assert.match((await call("sandbox_write_file", { ...file, path: "moved", content })).note, /row of stars/);
+  assert.match(
+    (await call("sandbox_write_file", { ...file, path: "moved", content })).note,
+    /row of stars/,
+  );
   assert.match((await box.exec(`cat >again <<END\n${content}END`)).note, /row of stars/);
-  assert.equal((await call("sandbox_write_file", { ...file, content: "**none**" })).note, undefined);
+  assert.equal(
+    (await call("sandbox_write_file", { ...file, content: "**none**" })).note,
+    undefined,
+  );
 });
 
 test("the activity keeps only the size of standard input", async () => {

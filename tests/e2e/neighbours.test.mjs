@@ -32,9 +32,15 @@ sum(ctypes.CDLL(None).inotify_init() >= 0 for _ in range(${all("instances")} // 
   const taken = Number((await greedy.python(take)).result);
   assert.ok(taken > 0 && taken <= all("instances") / 4, `${taken}`);
   await quiet.sh(`node -e 'fs.watch(".").close()'`);
-  assert.equal(Number(await quiet.sh("cat /proc/sys/user/max_inotify_watches")), Math.floor(all("watches") / 4));
+  assert.equal(
+    Number(await quiet.sh("cat /proc/sys/user/max_inotify_watches")),
+    Math.floor(all("watches") / 4),
+  );
   const limits = "echo $(ulimit -Hi) $(ulimit -Hq)";
-  assert.equal(await greedy.sh(limits), (await gateway.shell(limits)).replace(/\d+/g, (number) => Math.floor(number / 4)));
+  assert.equal(
+    await greedy.sh(limits),
+    (await gateway.shell(limits)).replace(/\d+/g, (number) => Math.floor(number / 4)),
+  );
   await gateway.deleteAll();
 });
 
@@ -46,7 +52,9 @@ NS_GET_OWNER_UID = 0xB704
 print(*struct.unpack("I", fcntl.ioctl(open(sys.argv[1]), NS_GET_OWNER_UID, bytes(4))))`;
   const owners = gateway.machineCgroups().flatMap((folder) => {
     const [first] = fs.readFileSync(`${folder}/cgroup.procs`, "utf8").split("\n");
-    return first ? [Number(execFileSync("python3", ["-c", ownerOf, `/proc/${first}/ns/user`]))] : [];
+    return first
+      ? [Number(execFileSync("python3", ["-c", ownerOf, `/proc/${first}/ns/user`]))]
+      : [];
   });
   assert.ok(owners.length >= 2 && !owners.includes(0), `${owners}`);
   assert.equal(new Set(owners).size, owners.length);

@@ -42,7 +42,8 @@ function serveDns() {
       .join("");
     asked.push(name);
     const type = query[end + 2];
-const data = type === 1 ? records[name]?.split(".").map(Number) : otherRecords[`${name} ${type}`];
+    const data =
+      type === 1 ? records[name]?.split(".").map(Number) : otherRecords[`${name} ${type}`];
     const header = [
       query[0],
       query[1],
@@ -78,13 +79,13 @@ const gateway = sharedGateway({}, async (gateway) => {
   await serveDns();
 
   const web = (request, response) => {
-  const host = request.headers.host ?? request.authority;
-  served.push(request.socket.servername || host);
-  request.resume().on("end", () => response.end(request.url === "/blob" ? blob : host));
-};
-port = await listen(http.createServer(web), "0.0.0.0");
-securePort = await listen(https.createServer(await certificate(gateway), web), site);
-http2Port = await listen(http2.createServer(web), site);
+    const host = request.headers.host ?? request.authority;
+    served.push(request.socket.servername || host);
+    request.resume().on("end", () => response.end(request.url === "/blob" ? blob : host));
+  };
+  port = await listen(http.createServer(web), "0.0.0.0");
+  securePort = await listen(https.createServer(await certificate(gateway), web), site);
+  http2Port = await listen(http2.createServer(web), site);
   echoPort = await listen(
     net.createServer({ allowHalfOpen: true }, (socket) => socket.pipe(socket)),
     site,
@@ -179,31 +180,45 @@ for (const profile of ["denying", "listing"]) {
       `--http2-prior-knowledge -H 'Host: ${name}' ${open}:${http2Port}`,
       `-k --connect-to ::${open} https://${name}:${securePort}`,
     ];
-    const byAddress = [`-H 'Host: blocked.test' ${site}:${port}`, `-k -H 'Host: blocked.test' https://${site}:${securePort}`];
+    const byAddress = [
+      `-H 'Host: blocked.test' ${site}:${port}`,
+      `-k -H 'Host: blocked.test' https://${site}:${securePort}`,
+    ];
     served.length = 0;
     for (const way of [...ways("blocked.test"), ...byAddress]) {
       const { exit_code, note } = await box.exec(`curl -sS ${way}`);
       assert.deepEqual([exit_code !== 0, /was blocked.*egress\./.test(note)], [true, true], way);
     }
     assert.deepEqual([...new Set(served)], [`${open}:${port}`]);
-    assert.match(JSON.stringify(await box.rest("GET", "/network")), /"blocked".*asks for \\"blocked.test/);
+    assert.match(
+      JSON.stringify(await box.rest("GET", "/network")),
+      /"blocked".*asks for \\"blocked.test/,
+    );
 
     for (const way of ways("second.example.test")) await box.sh(`curl -fsS ${way}`);
     const hash = await box.sh(`curl -sS ${open}:${port}/blob | tee blob | sha256sum`);
     assert.equal(await box.sh(`nc -N ${open} ${echoPort} <blob | sha256sum`), hash);
-    await box.sh(`curl -fsS -T - ${open}:${port} <blob; curl -fsS --http2-prior-knowledge -T blob ${open}:${http2Port}/up`);
+    await box.sh(
+      `curl -fsS -T - ${open}:${port} <blob; curl -fsS --http2-prior-knowledge -T blob ${open}:${http2Port}/up`,
+    );
   });
 }
 
 test("a service is found by its SRV and TXT records, within the rules", async () => {
   const box = await gateway.create({ profile: "listing" });
-  const resolve = (name, type) => box.exec(`node -e 'dns.resolve("${name}", "${type}", (error, found) => console.log(JSON.stringify(found) ?? error.code))'`);
+  const resolve = (name, type) =>
+    box.exec(
+      `node -e 'dns.resolve("${name}", "${type}", (error, found) => console.log(JSON.stringify(found) ?? error.code))'`,
+    );
   const [service] = JSON.parse((await resolve("_mongodb._tcp.db.example.test", "SRV")).stdout);
   assert.deepEqual([service.name, service.port], ["one.db.example.test", 27017]);
   assert.equal((await resolve("db.example.test", "TXT")).stdout, '[["replicaSet=a"]]\n');
   assert.equal((await resolve("www.example.test", "MX")).stdout, "ENODATA\n");
   asked.length = 0;
-  assert.match((await resolve("_a._tcp.leak.test", "SRV")).note, /lookup of _a._tcp.leak.test was blocked/);
+  assert.match(
+    (await resolve("_a._tcp.leak.test", "SRV")).note,
+    /lookup of _a._tcp.leak.test was blocked/,
+  );
   assert.deepEqual(asked, []);
 });
 

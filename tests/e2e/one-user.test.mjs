@@ -18,6 +18,10 @@ services.who = { command = '${who} >/tmp/service; sleep 600' }
 [profiles.given]
 user = "www-data"
 on_create = ["id -un >made", { command = "id -un >/tmp/leased", secrets = ["KEY"] }]
+[profiles.elsewhere]
+user = "dev"
+workdir = "/srv/app"
+on_create = ["useradd dev", "mkdir /srv/app; echo old >/srv/app/old"]
 [profiles.number]
 user = "4321"
 [profiles.desktop]
@@ -38,7 +42,9 @@ test("commands, terminals, Python, ssh, hooks and services agree", async () => {
       (await box.python("!sh who")).stdout.trim(),
       await gateway.paddock("ssh", box.name, who),
       await gateway.shell(`${box.ssh_command} sh who`),
-      /^dev .*wrapped/m.exec((await gateway.shell(`echo 'echo; sh who; exit' | ${box.ssh_command} -tt`)))?.[0],
+      /^dev .*wrapped/m.exec(
+        await gateway.shell(`echo 'echo; sh who; exit' | ${box.ssh_command} -tt`),
+      )?.[0],
       await box.sh("cat /tmp/on_start"),
       await box.sh("cat /tmp/service"),
     ],
@@ -46,7 +52,11 @@ test("commands, terminals, Python, ssh, hooks and services agree", async () => {
   );
   const asRoot = "root /root /workspace plain";
   assert.deepEqual(
-    [await box.sh(who, { host: true }), await gateway.paddock("ssh", "--host", box.name, who), await box.sh("cat /tmp/as_host")],
+    [
+      await box.sh(who, { host: true }),
+      await gateway.paddock("ssh", "--host", box.name, who),
+      await box.sh("cat /tmp/as_host"),
+    ],
     Array(3).fill(asRoot),
   );
 });
@@ -54,11 +64,18 @@ test("commands, terminals, Python, ssh, hooks and services agree", async () => {
 test("what the file tools make, right after a create, the next command can change", async (t) => {
   const folder = gateway.scratch();
   await gateway.shell("mkdir -p tree/sub; echo a >tree/sub/a; echo b >one", folder);
-  const { call, close } = await connect(gateway, { era: "modern", transport: "stdio", cwd: folder });
+  const { call, close } = await connect(gateway, {
+    era: "modern",
+    transport: "stdio",
+    cwd: folder,
+  });
   t.after(close);
   const { name: sandbox } = await call("sandbox_create");
   const box = gateway.sandbox(sandbox);
-  assert.equal((await call("sandbox_write_file", { sandbox, path: "src/a.txt", content: "a" })).path, "/workspace/app/src/a.txt");
+  assert.equal(
+    (await call("sandbox_write_file", { sandbox, path: "src/a.txt", content: "a" })).path,
+    "/workspace/app/src/a.txt",
+  );
   await call("sandbox_edit_file", { sandbox, path: "src/a.txt", old: "a", new: "b" });
   await call("sandbox_write_file", { sandbox, path: "~/note", content: "c" });
   await call("sandbox_upload", { sandbox, local_path: "tree" });
@@ -66,12 +83,36 @@ test("what the file tools make, right after a create, the next command can chang
   assert.equal(await owners(box, "src src/a.txt ~/note sub sub/a deep deep/er/one"), "dev:dev");
   assert.equal(await box.sh("echo c >>a.txt; touch new; cat a.txt", { cwd: "src" }), "bc");
   assert.equal((await call("sandbox_list_files", { sandbox })).path, "/workspace/app");
-  assert.equal(await (await fetch((await call("sandbox_link", { sandbox, path: "sub/a" })).url)).text(), "a\n");
+  assert.equal(
+    await (await fetch((await call("sandbox_link", { sandbox, path: "sub/a" })).url)).text(),
+    "a\n",
+  );
 
   await box.sh("echo changed >sub/a");
   await call("sandbox_download", { sandbox, local_path: "tree", changes_only: true });
   assert.equal(fs.readFileSync(`${folder}/tree/sub/a`, "utf8"), "changed\n");
   assert.equal(await (await box.fork()).sh("cat sub/a"), "changed");
+});
+
+test("a workdir outside the workspace is the user's, and has diffs and links", async () => {
+  const box = await (await gateway.create({ profile: "elsewhere", wait: true })).fork();
+  await box.write("old", "new");
+  assert.equal(await owners(box, ". old"), "dev:dev");
+  assert.match(JSON.stringify((await box.diff()).changes), /old/);
+  const { url } = await box.rest("POST", "/links", { path: "old" });
+  assert.equal(await (await fetch(url)).text(), "new");
+});
+
+test("the file tools write whatever the user's shell can, and keep its owner", async () => {
+  const box = await gateway.create({ wait: true });
+  await box.sh("seq 9 | tee /opt/mine /tmp/open; chown dev /opt/mine; chmod 666 /tmp/open", {
+    host: true,
+  });
+  for (const file of ["/opt/mine", "/tmp/open"]) await box.write(file, "new\n");
+  assert.equal(
+    await box.sh("cat /opt/mine /tmp/open; stat -c %U /opt/mine /tmp/open"),
+    "new\nnew\ndev\nroot",
+  );
 });
 
 test("the file tools have only the user's rights, and root's on request", async () => {
@@ -86,8 +127,14 @@ test("the file tools have only the user's rights, and root's on request", async 
     () => box.rest("GET", "/files", { path: "/root" }),
   ])
     await assert.rejects(denied, /Permission denied.*acted as dev.*host/);
-  assert.match((await gateway.cli(["cp", `${box.name}:/etc/shadow`, gateway.scratch()])).stderr, /Permission denied/);
-  await gateway.shell(`paddock cp --host ${box.name}:/etc/shadow . && paddock cp --host shadow ${box.name}:/opt`, gateway.scratch());
+  assert.match(
+    (await gateway.cli(["cp", `${box.name}:/etc/shadow`, gateway.scratch()])).stderr,
+    /Permission denied/,
+  );
+  await gateway.shell(
+    `paddock cp --host ${box.name}:/etc/shadow . && paddock cp --host shadow ${box.name}:/opt`,
+    gateway.scratch(),
+  );
   assert.equal(await owners(box, "/opt/shadow"), "root:root");
 });
 
@@ -119,9 +166,14 @@ test("on_create runs as a user whom the image has, and ssh admits one without a 
 test("the browser and the desktop are the user's", async () => {
   const box = await gateway.create({ profile: "desktop", wait: true });
   assert.equal(box.workspace, "ready", box.problem);
-  const { images } = await box.rest("POST", "/browser", { commands: ["open about:blank", "screenshot shot.png"] });
+  const { images } = await box.rest("POST", "/browser", {
+    commands: ["open about:blank", "screenshot shot.png"],
+  });
   assert.equal(images.length, 1);
   assert.equal((await box.rest("POST", "/desktop", { action: "screenshot" })).images.length, 1);
   assert.equal(await owners(box, "shot.png"), "dev:dev");
-  assert.equal(await box.sh("ps -eo user,comm | grep -iE 'chrom|vnc|xterm' | cut -d' ' -f1 | sort -u"), "dev");
+  assert.equal(
+    await box.sh("ps -eo user,comm | grep -iE 'chrom|vnc|xterm' | cut -d' ' -f1 | sort -u"),
+    "dev",
+  );
 });

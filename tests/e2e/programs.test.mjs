@@ -10,7 +10,11 @@ const gateway = sharedGateway({
 });
 
 test("an archive with owners beyond the sandbox's ids unpacks, with any program", async () => {
-  for (const ids of ["--owner=197609", "--owner=501 --group=1876110778", "--owner=4294967294 --group=4294967294"]) {
+  for (const ids of [
+    "--owner=197609",
+    "--owner=501 --group=1876110778",
+    "--owner=4294967294 --group=4294967294",
+  ]) {
     await box.sh(`set -e; cd $(mktemp -d); mkdir d; touch d/f; ln -s f d/l; tar -cf a.tar ${ids} d; rm -r d
       tar -xf a.tar; rm -r d
       python3 -c 'import tarfile; tarfile.open("a.tar", errorlevel=2).extractall(filter="fully_trusted")'; test -f d/l`);
@@ -20,7 +24,9 @@ test("an archive with owners beyond the sandbox's ids unpacks, with any program"
 
 test("a change to an owner that exists is still made, and still refused", async () => {
   assert.equal(
-    await box.sh("touch f; for owner in 7:8 9 :10 65535; do chown $owner f; stat -c %u:%g f; done | xargs"),
+    await box.sh(
+      "touch f; for owner in 7:8 9 :10 65535; do chown $owner f; stat -c %u:%g f; done | xargs",
+    ),
     "7:8 9:8 9:10 65535:10",
   );
   assert.match((await box.exec("runuser -u daemon chown 0 f")).stderr, /not permitted/);

@@ -9,25 +9,42 @@ const accounts = {};
 const gateway = sharedGateway({
   async started() {
     const { issuer } = await startProvider({
-      clients: [{ client_id: "paddock", token_endpoint_auth_method: "none", redirect_uris: [`${gateway.url}/auth/callback`] }],
+      clients: [
+        {
+          client_id: "paddock",
+          token_endpoint_auth_method: "none",
+          redirect_uris: [`${gateway.url}/auth/callback`],
+        },
+      ],
       findAccount: (_, sub) => ({ accountId: sub, claims: () => ({ sub, ...accounts[sub] }) }),
     });
     await gateway.stop();
-    gateway.configure(`[oidc]\nissuer = "${issuer}"\nclient_id = "paddock"\nworkspace = "default"\ndomains = ["Example.com"]`);
+    gateway.configure(
+      `[oidc]\nissuer = "${issuer}"\nclient_id = "paddock"\nworkspace = "default"\ndomains = ["Example.com"]`,
+    );
     await gateway.start();
   },
 });
 
 async function login(subject, email, more = { email_verified: true }) {
   accounts[subject] = { email, ...more };
-  const { stdout, stderr } = await signIn(gateway, ["login"], subject, { PADDOCK_STATE_DIR: "", PADDOCK_URL: gateway.url });
+  const { stdout, stderr } = await signIn(gateway, ["login"], subject, {
+    PADDOCK_STATE_DIR: "",
+    PADDOCK_URL: gateway.url,
+  });
   return stdout + stderr;
 }
 
 test("settings that would let in anyone are refused", async () => {
   const file = `${gateway.scratch()}/open.toml`;
-  fs.writeFileSync(file, '[oidc]\nissuer = "https://id.example.com"\nclient_id = "a"\nworkspace = "default"');
-  assert.match((await gateway.cli(["serve", "--check", "--config", file])).stderr, /anyone who has an account.*domains/s);
+  fs.writeFileSync(
+    file,
+    '[oidc]\nissuer = "https://id.example.com"\nclient_id = "a"\nworkspace = "default"',
+  );
+  assert.match(
+    (await gateway.cli(["serve", "--check", "--config", file])).stderr,
+    /anyone who has an account.*domains/s,
+  );
 });
 
 test("an address that is not said to be verified is not", async () => {

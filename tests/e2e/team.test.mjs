@@ -297,7 +297,8 @@ test("a call is audited from its start, and marked if a restart cuts it off", as
   const box = await own.create();
   const session = own.cli(["ssh", box.name, "touch up; sleep 600"]);
   await box.until("[ -e up ]");
-  const result = async () => (await own.rest("GET", "/audit")).entries.find(({ action }) => action === "ssh_connect").result;
+  const result = async () =>
+    (await own.rest("GET", "/audit")).entries.find(({ action }) => action === "ssh_connect").result;
   assert.equal(await result(), "running");
   await own.crash();
   await session;
@@ -309,7 +310,11 @@ test("changes that are made at the same time all hold", async () => {
   const box = await gateway.create();
   await gateway.rest("PUT", "/workspaces/busy");
   for (let round = 1; round <= 10; round++) {
-    const [shared, scope, limits] = [round % 2 === 1, round % 2 ? "full" : "sandboxes", { running: round }];
+    const [shared, scope, limits] = [
+      round % 2 === 1,
+      round % 2 ? "full" : "sandboxes",
+      { running: round },
+    ];
     await Promise.all([
       box.rest("PATCH", "", { max_cost: round }),
       box.rest("PATCH", "", { shared }),
@@ -319,17 +324,31 @@ test("changes that are made at the same time all hold", async () => {
       gateway.rest("PUT", "/workspaces/busy", { person_limits: limits }),
     ]);
     const view = await box.get();
-    const [person, workspace] = [await gateway.rest("PUT", "/users/busy"), await gateway.rest("PUT", "/workspaces/busy")];
+    const [person, workspace] = [
+      await gateway.rest("PUT", "/users/busy"),
+      await gateway.rest("PUT", "/workspaces/busy"),
+    ];
     assert.deepEqual(
-      [view.max_cost, view.shared ?? false, person.scope, person.limits, workspace.limits, workspace.person_limits],
+      [
+        view.max_cost,
+        view.shared ?? false,
+        person.scope,
+        person.limits,
+        workspace.limits,
+        workspace.person_limits,
+      ],
       [round, shared, scope, limits, limits, limits],
     );
   }
 });
 
 test("a sign-in to a private share ends with the key, the person or their access", async () => {
-  const box = await gateway.create({ shared: true, services: { web: { command: "python3 -m http.server 8000", port: 8000 } }, wait: true });
-  await box.sh("mkfifo endless; echo text >file");
+  const box = await gateway.create({
+    shared: true,
+    services: { web: { command: "python3 -m http.server 8000", port: 8000 } },
+    wait: true,
+  });
+  await box.sh("echo text >file");
   const ways = {
     key: (who) => gateway.paddock("key", "rm", who.keyId),
     person: () => gateway.paddock("user", "rm", "person"),
@@ -339,17 +358,28 @@ test("a sign-in to a private share ends with the key, the person or their access
   for (const [name, end] of Object.entries(ways)) {
     const who = await gateway.person(name);
     const theirs = who.sandbox(box.name);
-    const { url, sign_in_url } = await theirs.rest("POST", "/shares", { port: 8000, access: "private" });
+    const { url, sign_in_url } = await theirs.rest("POST", "/shares", {
+      port: 8000,
+      access: "private",
+    });
     const link = await theirs.rest("POST", "/links", { path: "file" });
     const visit = async (cookie) => (await get(url, { headers: { cookie } })).status;
-    const signIn = async () => (await get(sign_in_url)).headers["set-cookie"]?.[0].split(";")[0] ?? "";
+    const signIn = async () =>
+      (await get(sign_in_url)).headers["set-cookie"]?.[0].split(";")[0] ?? "";
     const cookie = await signIn();
     assert.equal(await visit(cookie), 200);
-    const open = name === "key" && get(`${url}/endless`, { headers: { cookie } }).catch(() => "cut");
-    if (open) await box.until("grep -qs wait_for_partner /proc/*/task/*/wchan");
+    await box.sh(`mkfifo ${name}`);
+    const open = get(`${url}/${name}`, { headers: { cookie } }).catch(() => "cut");
+    const waiting = Object.keys(ways).indexOf(name) + 1;
+    await box.until(`[ $(grep -ls wait_for_partner /proc/*/task/*/wchan | wc -l) = ${waiting} ]`);
     await end(who);
-    assert.deepEqual([await visit(cookie), await visit(await signIn()), await open], [401, 401, open && "cut"], name);
-    assert.equal((await get(link.url)).status, name === "person" ? 404 : 200);
+    assert.deepEqual(
+      [await visit(cookie), await visit(await signIn()), await open],
+      [401, 401, "cut"],
+      name,
+    );
+    if (name === "person") await gateway.paddock("user", "add", name, "--scope", "read-only");
+    assert.equal((await get(link.url)).status, name === "key" ? 200 : 404);
   }
 });
 

@@ -143,10 +143,14 @@ for (const tar of ["tar", "bsdtar"]) {
     const path = `/by-${tar}`;
     await sh((await box.rest("POST", "/upload", { local_path: "repo/", path })).curl);
     assert.equal(
-      await box.sh(`cd ${path}; git status -s gone; find . -name .git -prune -o -print0 | sort -z | tr '\\0\\n' ' ?'`),
+      await box.sh(
+        `cd ${path}; git status -s gone; find . -name .git -prune -o -print0 | sort -z | tr '\\0\\n' ' ?'`,
+      ),
       "AD gone\n. ./-C ./.gitignore ./empty ./holes ./new?line ./sub ./sub/out ./sub/out/kept",
     );
-    await sh(`${(await box.rest("POST", "/download", { local_path: "back", path })).curl}; cmp back/holes repo/holes`);
+    await sh(
+      `${(await box.rest("POST", "/download", { local_path: "back", path })).curl}; cmp back/holes repo/holes`,
+    );
   });
 }
 

@@ -27,7 +27,17 @@ export const kubectl = (...args) => output("kubectl", ["-n", "paddock-sandboxes"
 
 // The cluster has no network plugin that enforces policies. This does what one would do for ours, in
 // the cluster's own network namespace.
-export const enforceNetworkPolicy = (on) => output("iptables", [on ? "-I" : "-D", "FORWARD", "-s", "10.244.0.0/24", "-d", "10.244.0.0/24", "-j", "REJECT"]);
+export const enforceNetworkPolicy = (on) =>
+  output("iptables", [
+    on ? "-I" : "-D",
+    "FORWARD",
+    "-s",
+    "10.244.0.0/24",
+    "-d",
+    "10.244.0.0/24",
+    "-j",
+    "REJECT",
+  ]);
 
 export class Fleet {
   constructor() {
@@ -110,7 +120,7 @@ export class Fleet {
   async deploy(command) {
     const { gateway } = this;
     await enforceNetworkPolicy(true);
-const rig = `KUBE_BIN=${process.env.KUBE_BIN} ${root}/tests/rigs/cluster.sh`;
+    const rig = `KUBE_BIN=${process.env.KUBE_BIN} ${root}/tests/rigs/cluster.sh`;
     await gateway.shell(`
       mkdir -p image/usr/bin && cp ${gateway.binary} ${gateway.binary}-guest image/usr/bin
       ldd ${gateway.binary} | grep -o '/[^ ]*' | xargs cp --parents -Lt image

@@ -362,29 +362,33 @@ describe("Kubernetes", () => {
   });
 
   test("where NetworkPolicy is not enforced, the operator stays offline unless it is told otherwise", async () => {
-  const operator = (...args) => kubectl("-n", "paddock", ...args, "deployment/paddock-operator");
-  const command = "/spec/template/spec/containers/0/command";
-  const patch = (change) => operator("patch", "--type=json", "-p", JSON.stringify([change]));
-  await fleet.killOperator("kubernetes");
-  await enforceNetworkPolicy(false);
-  await operator("scale", "--replicas=1");
-  const log = () => kubectl("-n", "paddock", "logs", "-l", "app=paddock-operator").catch(() => "");
-  await until(async () => /does not enforce NetworkPolicy.*--allow-open-network/s.test(await log()), "its refusal");
-  assert.equal(await fleet.status("kubernetes"), "offline");
+    const operator = (...args) => kubectl("-n", "paddock", ...args, "deployment/paddock-operator");
+    const command = "/spec/template/spec/containers/0/command";
+    const patch = (change) => operator("patch", "--type=json", "-p", JSON.stringify([change]));
+    await fleet.killOperator("kubernetes");
+    await enforceNetworkPolicy(false);
+    await operator("scale", "--replicas=1");
+    const log = () =>
+      kubectl("-n", "paddock", "logs", "-l", "app=paddock-operator").catch(() => "");
+    await until(
+      async () => /does not enforce NetworkPolicy.*--allow-open-network/s.test(await log()),
+      "its refusal",
+    );
+    assert.equal(await fleet.status("kubernetes"), "offline");
 
-  await patch({ op: "add", path: `${command}/2`, value: "--allow-open-network" });
-  await fleet.reaches("kubernetes", "online");
-  assert.match((await create()).persistence, /unverified/);
-  await assert.rejects(create({ profile: "local" }), /may not enforce/);
+    await patch({ op: "add", path: `${command}/2`, value: "--allow-open-network" });
+    await fleet.reaches("kubernetes", "online");
+    assert.match((await create()).persistence, /unverified/);
+    await assert.rejects(create({ profile: "local" }), /may not enforce/);
 
-  await fleet.killOperator("kubernetes");
-  await enforceNetworkPolicy(true);
-  await patch({ op: "remove", path: `${command}/2` });
-  await fleet.reviveOperator("kubernetes");
-  assert.match((await create()).persistence, /rules are enforced/);
-});
+    await fleet.killOperator("kubernetes");
+    await enforceNetworkPolicy(true);
+    await patch({ op: "remove", path: `${command}/2` });
+    await fleet.reviveOperator("kubernetes");
+    assert.match((await create()).persistence, /rules are enforced/);
+  });
 
-test("a start outlasts a watch that expires", async () => {
+  test("a start outlasts a watch that expires", async () => {
     const endedWatches = async () =>
       /^apiserver_request_total.*resource="pods",scope="namespace".*WATCH.* (\d+)$/m.exec(
         await kubectl("get", "--raw", "/metrics"),

@@ -56,6 +56,8 @@ std::vector<std::string> requests_for(const std::string& host) {
           "\r\n\r\nget / http/1.0\nhOsT :\t" + host + ".:80 \n\n",
           "GET http://" + host + "/ HTTP/1.1\r\nHost: good.test\r\n\r\n",
           "GET http://" + host + "/\r\n",
+          "GET /\r\nHost: " + host + "\r\n\r\n",
+          "GET / RTSP/1.0\r\nHost: " + host + "\r\n\r\n",
           "CONNECT " + host + ":443 HTTP/1.1\r\n\r\n",
           "GET /" + std::string(20'000, 'a') + " HTTP/1.1" + std::string(20'000, ' ') +
               "\r\nHost: " + host + "\r\n\r\n",
@@ -112,6 +114,16 @@ TEST(RequestInspector, TlsWithoutANameNeedsAListedAddressOrAnotherPort) {
   EXPECT_EQ(passed(denying, hello, 1, {"good.test", 6380}), hello);
   EXPECT_EQ(passed({.allow = {rule("198.51.100.7")}, .deny = denying.deny}, hello, 1, address),
             hello);
+}
+
+TEST(RequestInspector, OtherProtocolsMaySpeakOfHttp) {
+  for (const std::string& bytes :
+       {"\0\0\0\x10\0\3\0\0user\0a\0\0Q\0\0\0\x40SELECT *\nWHERE a = 'GET / HTTP/1.1'\n  AND b\n"s,
+        "{\"msg\": \"GET /a HTTP/1.1\"}\n"s, "SET k \"Upstream spoke HTTP/1.1 ok\"\r\n"s,
+        "*3\r\n$3\r\nSET\r\n$1\r\nk\r\n$14\r\nGET x HTTP/1.1\r\n"s,
+        "192.0.2.1 - - [now] \"GET / HTTP/1.1\" 200\n\n"s}) {
+    EXPECT_EQ(passed(listing, bytes), bytes);
+  }
 }
 
 TEST(RequestInspector, OtherProtocolsPass) {

@@ -118,6 +118,19 @@ TEST(Merge, TakesTheOnlyChangeAndNeverLosesALine) {
   });
 }
 
+TEST(Merge, KnowsWhatItHasMergedEvenIfTheNewLinesRepeatTheOld) {
+  const auto numbers = [](int first, int last) {
+    std::string lines;
+    for (int number = first; number <= last; ++number) lines += std::to_string(number) + "\n";
+    return lines;
+  };
+  const std::string base = numbers(1, 50);
+  const std::string ours = "mine\n" + numbers(2, 50);
+  const std::string theirs = numbers(1, 24) + "theirs\n" + numbers(26, 50) + numbers(1, 1201);
+  EXPECT_FALSE(is_merged_already(base, ours, theirs));
+  EXPECT_TRUE(is_merged_already(base, merge_texts(base, ours, theirs, "x")->text, theirs));
+}
+
 TEST(Merge, MarksOnlyWhereBothSidesDiffer) {
   const auto merged =
       merge_texts("1\n2\n3\n4\n5", "one\n2\n3\n4\nours", "1\n2\n4\ntheirs", "fork").value();

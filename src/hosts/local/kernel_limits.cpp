@@ -21,7 +21,7 @@ namespace {
 constexpr int parts = 4;
 // Above the sandboxes' ids and the gateway's. Two machines that happen to get the same one only
 // share an allowance.
-constexpr uid_t first_owner = first_sandbox_id + 2 * sandbox_id_count;
+constexpr uid_t first_owner = first_sandbox_id + (2 * sandbox_id_count);
 constexpr uid_t owner_count = 0x0800'0000;
 
 // It keeps its capabilities, since some systems let only root make a user namespace.
@@ -34,7 +34,7 @@ constexpr uid_t owner_count = 0x0800'0000;
 }  // namespace
 
 uid_t namespace_owner(const std::string& machine) {
-  return first_owner + std::hash<std::string>()(machine) % owner_count;
+  return first_owner + (std::hash<std::string>()(machine) % owner_count);
 }
 
 Result<Fd> make_user_namespace(const std::string& machine) {

@@ -20,12 +20,12 @@ Toolset agent_toolset() {
       {
           worded_tool("write_file", "Write a file",
                       "Write a text file in your sandbox, making its folders.",
-                      "sandbox_write_file", {{"path"}, {"content"}}, {}),
+                      "sandbox_write_file", {{"path"}, {"content"}, {"host"}}, {}),
           worded_tool(
               "read_file", "Read a file",
               "Read a text file in your sandbox, or see a picture. The content is in stdout.",
-              "sandbox_read_file", {{"path"}, {"offset"}, {"length"}, {"start_line"}, {"end_line"}},
-              {}),
+              "sandbox_read_file",
+              {{"path"}, {"offset"}, {"length"}, {"start_line"}, {"end_line"}, {"host"}}, {}),
           {.name = "filesystem",
            .title = "Explore files",
            .description = "list gives a folder's entries; stat gives the type, size, time and mode "
@@ -45,7 +45,8 @@ Toolset agent_toolset() {
               "sandbox_exec",
               {{"command"},
                {.name = "timeout_seconds", .help = "Then it is killed. Default 600."},
-               {"secrets"}},
+               {"secrets"},
+               {"host"}},
               {}),
           worded_tool("python_context", "Run Python",
                       "Run Python as a notebook cell. Variables and imports persist from call to "
