@@ -111,7 +111,10 @@ Result<Fd> clone_child(const Command& command, Launch launch) {
   ::pthread_sigmask(SIG_SETMASK, &all, &previous);
   const bool sanitized = &__sanitizer_syscall_pre_impl_fork != nullptr;
   if (sanitized) __sanitizer_syscall_pre_impl_fork();
-  const long pid = ::syscall(SYS_clone3, &args, sizeof args);
+  // A container's usual seccomp profile refuses clone3, which only a cgroup needs.
+  const long pid = command.cgroup >= 0 ? ::syscall(SYS_clone3, &args, sizeof args)
+                                       : ::syscall(SYS_clone, args.flags | SIGCHLD, nullptr, &pidfd,
+                                                   nullptr, nullptr);
   if (sanitized) __sanitizer_syscall_post_impl_fork(pid);
   if (pid == 0) run_child(launch);
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);

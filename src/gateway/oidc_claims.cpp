@@ -12,6 +12,20 @@ bool is_true(const json::value& claims, std::string_view name) {
 
 }  // namespace
 
+void add_user_info(json::object& claims, const json::value& told, const std::string& claim) {
+  // What vouches for one address says nothing of another.
+  const bool has_address = member(told, "email").is_string();
+  if (has_address && member(told, "email") != claims["email"]) {
+    claims.erase("email_verified");
+    claims.erase("xms_edov");
+  }
+  for (const std::string& key : {claim, std::string("email")}) {
+    if (!member(told, key).is_null()) claims[key] = member(told, key);
+  }
+  if (has_address && !member(told, "email_verified").is_null())
+    claims["email_verified"] = member(told, "email_verified");
+}
+
 Result<SignedIn> person_in(const json::value& claims, const OidcSettings& settings) {
   SignedIn person{text_in(claims, "iss"), text_in(claims, "sub")};
   const std::string email = lowercase(text_in(claims, "email"));

@@ -25,6 +25,9 @@ struct SignedIn {
   bool in_domains = false;
 };
 
+// Completes an ID token's claims from what the userinfo endpoint told. `claim` gives the name.
+void add_user_info(json::object& claims, const json::value& told, const std::string& claim);
+
 Result<SignedIn> person_in(const json::value& claims, const OidcSettings& settings);
 
 }  // namespace paddock

@@ -117,20 +117,8 @@ Task<Result<SignedIn>> SignIn::identify(Target target, std::string nonce) {
         .headers = {{{"Authorization", "Bearer " + text_in(*tokens, "access_token")}}}};
     const auto response = co_await web_.send(request, mib);
     const json::value told = response ? response->document() : json::value();
-    if (told.is_object() && member(told, "sub") == member(*claims, "sub")) {
-      json::object& known = claims->as_object();
-      // What vouches for one address says nothing of another.
-      const bool has_address = member(told, "email").is_string();
-      if (has_address && member(told, "email") != member(*claims, "email")) {
-        known.erase("email_verified");
-        known.erase("xms_edov");
-      }
-      for (const std::string& key : {settings_.claim, std::string("email")}) {
-        if (!member(told, key).is_null()) known[key] = member(told, key);
-      }
-      if (has_address && !member(told, "email_verified").is_null())
-        known["email_verified"] = member(told, "email_verified");
-    }
+    if (told.is_object() && member(told, "sub") == member(*claims, "sub"))
+      add_user_info(claims->as_object(), told, settings_.claim);
   }
   co_return person_in(*claims, settings_);
 }
