@@ -15,7 +15,7 @@ die() {
 as_root() {
   if [ "$(id -u)" = 0 ]; then
     "$@"
-    return
+    return $? # In a trap, a bare return gives the status from before the trap.
   fi
   command -v sudo >/dev/null || die "this needs root, and sudo is not installed"
   local name kept=()
