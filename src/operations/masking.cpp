@@ -93,11 +93,12 @@ void ReplyMask::apply(json::value& value) {
 
 void ReplyMask::apply(wire::JobReport& report) {
   used_ = used_ || report.state.masked;
+  const Strings all = values();  // Once, since each is unsealed for it.
   for (wire::Excerpt* excerpt : {&report.out, &report.err}) {
-    apply(excerpt->head.data);
-    apply(excerpt->tail.data);
+    used_ |= wire::mask(excerpt->head.data, all);
+    used_ |= wire::mask(excerpt->tail.data, all);
   }
-  for (auto& note : report.state.notes) apply(note);
+  for (auto& note : report.state.notes) used_ |= wire::mask(note, all);
 }
 
 bool overwrites_with_stars(std::string_view file, std::string_view content, const Strings& values) {

@@ -152,13 +152,9 @@ Strings Leases::values_of(const Caller& caller, const std::string& name) const {
 }
 
 Task<Result<>> Leases::note_given(Caller caller, SandboxPtr sandbox, std::vector<Secret> secrets) {
-  const Strings known = given_to(sandbox->record, caller);
   std::erase_if(secrets, [&](const Secret& secret) {
-    return secret.personal && std::ranges::count(known, secret.value) > 0;
-  });
-  const Strings known_to_all = given_to(sandbox->record, {});
-  std::erase_if(secrets, [&](const Secret& secret) {
-    return std::ranges::count(known_to_all, secret.value) > 0;
+    const Strings known = given_to(sandbox->record, secret.personal ? caller : Caller{});
+    return std::ranges::count(known, secret.value) > 0;
   });
   if (secrets.empty()) co_return Result<>();
 
