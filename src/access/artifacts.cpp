@@ -19,6 +19,7 @@ struct Copy {
   Draft& draft;
   Workers& disk;
   std::int64_t& total_bytes;
+  std::function<Result<>()> check_room;
   std::stop_source stop;
   std::int64_t bytes = 0;
   Result<> outcome;
@@ -33,7 +34,10 @@ struct Copy {
                                   format_size(max_artifact_bytes), format_size(max_total_bytes)),
                       "Delete artifacts, or make a link without keep."};
     } else {
-      outcome = co_await disk.run([&] { return draft.write(event.bytes.data); });
+      outcome = co_await disk.run([&] {
+        const auto room = check_room();
+        return room ? draft.write(event.bytes.data) : room;
+      });
     }
     if (!outcome) stop.request_stop();
   }
@@ -49,6 +53,23 @@ void Artifact::describe(Fields<Artifact>& fields) {
   fields.required("size", &Artifact::size);
   fields.required("expires_unix_ms", &Artifact::expires_unix_ms);
   fields.optional("audience", &Artifact::audience);
+  fields.optional("owner", &Artifact::owner);
+}
+
+Store::Statement saving_artifact(const Artifact& artifact) {
+  return {"INSERT INTO artifacts (id, workspace, record) VALUES (?, ?, ?)",
+          {artifact.id, artifact.workspace, to_text(encode(artifact))}};
+}
+
+std::vector<StoredItem> Artifacts::stored_in(const std::string& workspace) const {
+  std::vector<StoredItem> items;
+  for (const auto& [id, artifact] : by_id_) {
+    if (artifact.workspace == workspace) {
+      items.push_back({stored_kind::artifact, id,
+                       artifact.owner.empty() ? artifact.audience : artifact.owner, artifact.size});
+    }
+  }
+  return items;
 }
 
 Task<Result<>> Artifacts::load() {
@@ -83,7 +104,14 @@ Task<Result<std::int64_t>> Artifacts::copy(const Visit& visit, std::string path,
                                            std::stop_token stop) {
   auto draft = Draft::at(file_of(id), 0600);
   if (!draft) co_return draft.error();
-  Copy copy{*draft, disk_, bytes_};
+  const auto check_room = [this]() -> Result<> {
+    if (free_bytes(folder_) >= disk_reserve_) return {};
+    return Error{
+        Code::exhausted,
+        "the machine is short of disk, and host.disk_reserve is " + format_size(disk_reserve_),
+        short_of_disk_remedy};
+  };
+  Copy copy{*draft, disk_, bytes_, check_room};
   const std::stop_callback pass_on(stop, [&] { copy.stop.request_stop(); });
   const auto sent = co_await visit.ask(wire::SendFile{std::move(path)},
                                        {.deadline = after(1h),
@@ -93,7 +121,12 @@ Task<Result<std::int64_t>> Artifacts::copy(const Visit& visit, std::string path,
   bytes_ -= copy.bytes;
   if (!sent) co_return copy.outcome ? sent.error() : copy.outcome.error();
   auto done = copy.outcome ? draft->commit() : copy.outcome;
-  if (done) done = co_await disk_.run([&] { return sync_path(file_of(id)); });
+  if (done) {
+    done = co_await disk_.run([&] {
+      const auto synced = sync_path(file_of(id));
+      return synced ? sync_with_folder(folder_) : synced;
+    });
+  }
   if (!done) co_return done.error();
   co_return copy.bytes;
 }
@@ -105,13 +138,16 @@ Task<Result<Artifact>> Artifacts::keep(const Visit& visit, std::string path,
                     "Delete artifacts."};
   const SandboxRecord& record = visit.sandbox()->record;
   Artifact artifact{
-      new_id("art"),   record.workspace, record.id, path.substr(path.rfind('/') + 1), 0,
-      expires_unix_ms, record.audience()};
+      new_id("art"),   record.workspace,  record.id,   path.substr(path.rfind('/') + 1), 0,
+      expires_unix_ms, record.audience(), record.owner};
   const auto size = co_await copy(visit, path, artifact.id, std::move(stop));
   artifact.size = size.value_or(0);
-  const Store::Statement insert{"INSERT INTO artifacts (id, workspace, record) VALUES (?, ?, ?)",
-                                {artifact.id, artifact.workspace, to_text(encode(artifact))}};
-  if (auto saved = size ? co_await store_.change({insert}) : Result<>(size.error()); !saved) {
+  auto saved = size ? registry_.oversight.admit_more({artifact.workspace, artifact.owner},
+                                                     {.disk_bytes = artifact.size})
+                    : size.error();
+  const Store::Statement insert = saving_artifact(artifact);
+  if (saved) saved = co_await store_.change({insert});
+  if (!saved) {
     ::unlink(file_of(artifact.id).c_str());
     co_return saved.error();
   }

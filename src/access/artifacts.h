@@ -2,6 +2,7 @@
 
 #include "base/process.h"
 #include "sandboxes/sandboxes.h"
+#include "sandboxes/storage.h"
 
 namespace paddock {
 
@@ -14,14 +15,21 @@ struct Artifact {
   std::int64_t size = 0;
   std::int64_t expires_unix_ms = 0;
   std::string audience;
+  std::string owner;
 
   static void describe(Fields<Artifact>& fields);
 };
 
+Store::Statement saving_artifact(const Artifact& artifact);
+
 // Each is a file in `folder`, and exists once its record does.
 class Artifacts {
  public:
-  Artifacts(Store& store, std::string folder) : store_(store), folder_(std::move(folder)) {}
+  Artifacts(Store& store, const Registry& registry, std::string folder, std::int64_t disk_reserve)
+      : store_(store),
+        registry_(registry),
+        folder_(std::move(folder)),
+        disk_reserve_(disk_reserve) {}
 
   // Also removes the files that a crash left without a record.
   Task<Result<>> load();
@@ -33,6 +41,7 @@ class Artifacts {
   Task<Result<>> remove(std::string id);
 
   [[nodiscard]] const std::map<std::string, Artifact, std::less<>>& all() const { return by_id_; }
+  [[nodiscard]] std::vector<StoredItem> stored_in(const std::string& workspace) const;
   [[nodiscard]] std::string file_of(const std::string& id) const { return folder_ + "/" + id; }
   Workers& disk() { return disk_; }
 
@@ -41,7 +50,9 @@ class Artifacts {
                                   std::stop_token stop);
 
   Store& store_;
+  const Registry& registry_;
   std::string folder_;
+  std::int64_t disk_reserve_;
   std::map<std::string, Artifact, std::less<>> by_id_;
   std::int64_t bytes_ = 0;  // With those on their way.
   Workers disk_{2};

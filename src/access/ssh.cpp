@@ -130,8 +130,9 @@ Task<Result<std::shared_ptr<Stream>>> connect_to_sshd(Sandboxes& sandboxes, cons
   if (auto written = co_await visit.ask(wire::WriteFile{key_file, {keys->host}, 0600}); !written)
     co_return written.error();
 
+  if (const auto& user = profile_of(sandboxes.profiles, record.profile).user; !user.empty())
+    co_await let_log_in(visit, user);
   const Profile& profile = profile_of(sandboxes.profiles, record.profile);
-  if (!profile.user.empty()) co_await let_log_in(visit, profile.user);
   const std::string session =
       fmt::format("workdir={}\nwrapper={}{}",
                   shell_word(profile.workdir.empty() ? wire::workspace_path : profile.workdir),

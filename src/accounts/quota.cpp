@@ -9,7 +9,9 @@ namespace paddock {
 void Quota::describe(Fields<Quota>& fields) {
   fields.optional("running", &Quota::running, "Sandboxes that run at once.").range(0, 1'000'000);
   fields.optional("total", &Quota::total, "Sandboxes in all.").range(0, 1'000'000);
-  fields.optional("disk_bytes", &Quota::disk_bytes, "The sum of their disk limits.")
+  fields
+      .optional("disk_bytes", &Quota::disk_bytes,
+                "For their disks, saved memory and checkpoints, and for images and artifacts.")
       .range(0, gib * gib);
   fields.optional("keep_seconds", &Quota::keep_seconds, "An unused one is then deleted.")
       .range(1, 3660 * 86'400);
@@ -48,9 +50,9 @@ Result<> Quota::admit(const Holdings& held, const Holdings& more, std::string_vi
   if (over_it(running, &Holdings::running))
     return refuse(fmt::format("{} running sandboxes", running.value_or(0)), "Stop or delete one.");
   if (over_it(disk_bytes, &Holdings::disk_bytes)) {
-    return refuse(format_size(disk_bytes.value_or(0)) + " of disk",
-                  fmt::format("{} is taken. Delete a sandbox, or ask for a smaller disk.",
-                              rough_size(held.disk_bytes)));
+    return refuse(
+        format_size(disk_bytes.value_or(0)) + " of disk",
+        fmt::format("{} is taken. {}", rough_size(held.disk_bytes), over_disk_limit_remedy));
   }
   return {};
 }

@@ -11,7 +11,10 @@ inline constexpr auto custom_connections = "custom-connections";
 inline constexpr auto own_hosts = "own-hosts";
 }  // namespace feature
 
-// What sandboxes take up. Disk is the sum of their ceilings.
+inline constexpr auto over_disk_limit_remedy =
+    "Delete sandboxes, checkpoints, images or artifacts, or ask for a smaller disk.";
+
+// What sandboxes, images and artifacts take up.
 struct Holdings {
   std::int64_t running = 0;
   std::int64_t total = 0;

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -126,6 +127,30 @@ Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mo
   return {};
 }
 
+Result<> replace_file_durably(const std::string& path, std::string_view bytes, mode_t mode) {
+  const std::string draft = path.substr(0, path.rfind('/') + 1) + hidden_name();
+  const Undo remove([&] { ::unlink(draft.c_str()); });
+  const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+  if (!file) return os_error("write", path);
+  if (auto written = write_all(file.get(), bytes, path); !written) return written;
+  if (::fchmod(file.get(), mode) != 0 || ::fsync(file.get()) != 0 ||
+      ::rename(draft.c_str(), path.c_str()) != 0)
+    return os_error("replace", path);
+  return sync_with_folder(path);
+}
+
+Result<> sync_with_folder(const std::string& path) {
+  const auto synced = sync_path(path);
+  return synced ? sync_path(std::filesystem::absolute(path).parent_path()) : synced;
+}
+
+std::int64_t free_bytes(const std::string& path) {
+  struct statvfs disk{};
+  return ::statvfs(path.c_str(), &disk) == 0
+             ? static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize)
+             : 0;
+}
+
 Result<> sync_path(const std::string& path) {
   const auto file = open_file(path, O_RDONLY);
   if (!file) return file.error();
@@ -163,33 +188,44 @@ std::vector<std::string> list_folder(const Fd& folder) {
   return folder ? list_folder(path_of(folder)) : std::vector<std::string>();
 }
 
+Result<> remove_tree(const std::string& path) {
+  const auto done = TreeRemoval(path).advance(SIZE_MAX);
+  return done ? Result<>() : done.error();
+}
+
+Result<bool> TreeRemoval::advance(std::size_t entries) {
+  if (!folder_) {
+    const std::filesystem::path whole(path_);
+    auto parent = open_file(whole.has_parent_path() ? whole.parent_path() : ".", O_DIRECTORY);
+    if (!parent)
+      return parent.error().code == Code::not_found ? Result<bool>(true) : parent.error();
+    folder_ = std::move(*parent);
+    remaining_ = {{whole.filename()}};
+  }
+  for (; entries > 0 && !remaining_.front().empty(); --entries) {
+    if (!remove_next()) return os_error("remove", path_, "Unmount whatever is mounted below it.");
+  }
+  return remaining_.front().empty();
+}
+
 // A sandbox decides how deep its tree is, so this holds one descriptor and does not recurse.
 // Nothing may rename folders in the tree meanwhile: the way back up is "..".
-Result<> remove_tree(const std::string& path) {
-  const std::filesystem::path whole(path);
-  auto parent = open_file(whole.has_parent_path() ? whole.parent_path() : ".", O_DIRECTORY);
-  if (!parent) return parent.error().code == Code::not_found ? Result<>() : parent.error();
-
-  Fd folder = std::move(*parent);
-  std::vector<std::vector<std::string>> remaining{{whole.filename()}};
-  while (true) {
-    if (remaining.back().empty()) {
-      remaining.pop_back();
-      if (remaining.empty()) return {};
-      folder = Fd(::openat(folder.get(), "..", O_DIRECTORY | O_CLOEXEC));
-      if (::unlinkat(folder.get(), remaining.back().back().c_str(), AT_REMOVEDIR) != 0) break;
-      remaining.back().pop_back();
-    } else if (const auto& name = remaining.back().back();
-               ::unlinkat(folder.get(), name.c_str(), 0) == 0 || errno == ENOENT) {
-      remaining.back().pop_back();
-    } else {
-      if (errno != EISDIR) break;
-      folder = open_beneath(folder, name, O_DIRECTORY);
-      if (!folder) break;
-      remaining.push_back(list_folder(folder));
-    }
+bool TreeRemoval::remove_next() {
+  int flags = 0;
+  if (remaining_.back().empty()) {
+    remaining_.pop_back();
+    folder_ = Fd(::openat(folder_.get(), "..", O_DIRECTORY | O_CLOEXEC));
+    flags = AT_REMOVEDIR;
   }
-  return os_error("remove", path, "Unmount whatever is mounted below it.");
+  const std::string& name = remaining_.back().back();
+  if (::unlinkat(folder_.get(), name.c_str(), flags) == 0 || errno == ENOENT) {
+    remaining_.back().pop_back();
+    return true;
+  }
+  if (errno != EISDIR) return false;
+  folder_ = open_beneath(folder_, name, O_DIRECTORY);
+  if (folder_) remaining_.push_back(list_folder(folder_));
+  return static_cast<bool>(folder_);
 }
 
 }  // namespace paddock

@@ -52,10 +52,17 @@ void remove_drafts(const std::string& folder);
 // Readers see the old content or the new, never a part.
 Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mode,
                       Owner owner = {});
-// Returns once the file would survive a power cut.
+// The same, but a power cut too leaves the old content or the new, and the new once this returns.
+Result<> replace_file_durably(const std::string& path, std::string_view bytes, mode_t mode);
+// Returns once the file's content, or the folder's list of names, would survive a power cut.
 Result<> sync_path(const std::string& path);
+// Likewise, and its own name in its folder too.
+Result<> sync_with_folder(const std::string& path);
 // Likewise for all that is on the folder's file system.
 Result<> sync_file_system(const std::string& folder);
+
+// What a user without privilege may still write on the path's file system.
+std::int64_t free_bytes(const std::string& path);
 
 // Makes missing parents too, as mode 755.
 Result<> make_folder(const std::string& path, mode_t mode = 0755);
@@ -64,5 +71,21 @@ std::vector<std::string> list_folder(const std::string& path);
 std::vector<std::string> list_folder(const Fd& folder);
 // Removes a file or a tree of any depth. Follows no link and crosses no mount.
 Result<> remove_tree(const std::string& path);
+
+// `remove_tree` in steps, for a caller that has other work to do meanwhile.
+class TreeRemoval {
+ public:
+  explicit TreeRemoval(std::string path) : path_(std::move(path)) {}
+
+  // Removes up to that many entries. True once all are gone.
+  Result<bool> advance(std::size_t entries);
+
+ private:
+  bool remove_next();
+
+  std::string path_;
+  Fd folder_;
+  std::vector<std::vector<std::string>> remaining_;  // At each depth.
+};
 
 }  // namespace paddock

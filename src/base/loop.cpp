@@ -122,6 +122,14 @@ Task<Semaphore::Turn> Semaphore::acquire() {
   co_return Turn(this);
 }
 
+Task<Semaphore::Turn> Semaphore::acquire(Deadline deadline, std::stop_token stop) {
+  const std::stop_callback wake(stop, [this] { released_.notify(); });
+  while (busy()) {
+    if (stop.stop_requested() || !co_await released_.wait(deadline)) co_return nullptr;
+  }
+  co_return co_await acquire();
+}
+
 Task<> holding(Task<> task, Semaphore::Turn /*turn*/) { co_await std::move(task); }
 
 struct Alarm::State {

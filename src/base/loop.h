@@ -5,6 +5,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <stop_token>
 #include <vector>
 
 #include "base/clock.h"
@@ -63,6 +64,8 @@ class Semaphore {
   explicit Semaphore(int turns) : free_(turns) {}
 
   Task<Turn> acquire();
+  // Null if the deadline or the stop comes first.
+  Task<Turn> acquire(Deadline deadline, std::stop_token stop);
   [[nodiscard]] bool busy() const { return free_ == 0; }
 
  private:

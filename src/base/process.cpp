@@ -65,6 +65,7 @@ struct Launch {
   int output;
   int errors;
   int report;
+  int ignored_signal;
 };
 
 // Another thread may have held any lock at clone time, so: no allocation, logging or unwinding.
@@ -85,7 +86,8 @@ struct Launch {
     launch.report = ::fcntl(launch.report, F_DUPFD_CLOEXEC, first_free);
     for (int& fd : launch.inherited) fd = ::fcntl(fd, F_DUPFD_CLOEXEC, first_free);
     for (int place = 3; const int fd : launch.inherited) ::dup2(fd, place++);
-    for (int signal = 1; signal < SIGRTMIN; ++signal) std::ignore = std::signal(signal, SIG_DFL);
+    for (int signal = 1; signal < SIGRTMIN; ++signal)
+      std::ignore = std::signal(signal, signal == launch.ignored_signal ? SIG_IGN : SIG_DFL);
     sigset_t none;
     ::sigemptyset(&none);
     ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
@@ -96,7 +98,7 @@ struct Launch {
   ::_exit(127);
 }
 
-Result<Fd> clone_child(const Command& command, Launch launch) {
+Result<std::pair<pid_t, Fd>> clone_child(const Command& command, Launch launch) {
   int pidfd = -1;
   clone_args args{};
   args.flags = CLONE_PIDFD | (command.own_pid_namespace ? CLONE_NEWPID : 0U) |
@@ -119,7 +121,7 @@ Result<Fd> clone_child(const Command& command, Launch launch) {
   if (pid == 0) run_child(launch);
   ::pthread_sigmask(SIG_SETMASK, &previous, nullptr);
   if (pid < 0) return os_error("start", launch.program);
-  return Fd(pidfd);
+  return std::pair(static_cast<pid_t>(pid), Fd(pidfd));
 }
 
 }  // namespace
@@ -171,17 +173,18 @@ Result<Child> Child::start(const Command& command, int output, int errors) {
   auto report = make_pipe();
   if (!report) return report.error();
 
-  auto pidfd = clone_child(command, {.setup = command.setup,
-                                     .inherited = command.inherited,
-                                     .program = *program,
-                                     .argv = c_strings(command.argv),
-                                     .environment = c_strings(command.environment),
-                                     .input = nothing->read.get(),
-                                     .output = output,
-                                     .errors = errors < 0 ? output : errors,
-                                     .report = report->write.get()});
-  if (!pidfd) return pidfd.error();
-  Child child(std::move(*pidfd));
+  auto cloned = clone_child(command, {.setup = command.setup,
+                                      .inherited = command.inherited,
+                                      .program = *program,
+                                      .argv = c_strings(command.argv),
+                                      .environment = c_strings(command.environment),
+                                      .input = nothing->read.get(),
+                                      .output = output,
+                                      .errors = errors < 0 ? output : errors,
+                                      .report = report->write.get(),
+                                      .ignored_signal = command.ignored_signal});
+  if (!cloned) return cloned.error();
+  Child child(cloned->first, std::move(cloned->second));
   report->write = Fd();
 
   StepFailure failure{};
@@ -238,7 +241,7 @@ Result<> run_command(const Command& command, Clock::duration limit, const LineSi
 
   on_stop.reset();
   const int status = child->wait();
-  if (status == 0) return {};
+  if (status <= command.worst_status) return {};
   return Error{Code::unavailable,
                fmt::format("{} ended with status {}: {}", command.argv[0], status,
                            one_line(trim(tail), kept_bytes)),

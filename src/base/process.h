@@ -58,6 +58,8 @@ struct Command {
   int cgroup = -1;             // A cgroup v2 folder to be born in.
   bool own_pid_namespace = false;
   std::stop_token stop;  // Makes `run_command` kill it.
+  int ignored_signal = 0;
+  int worst_status = 0;  // The highest that `run_command` takes for success.
 };
 
 // This process's environment, for a child that should share it.
@@ -88,11 +90,14 @@ class Child {
   int wait();
   void kill() const;
 
+  [[nodiscard]] pid_t id() const { return id_; }
+  [[nodiscard]] const Fd& pidfd() const { return pidfd_; }
   // Lets the child run on, and gives its pidfd.
   Fd detach() { return std::move(pidfd_); }
 
  private:
-  explicit Child(Fd pidfd) : pidfd_(std::move(pidfd)) {}
+  Child(pid_t id, Fd pidfd) : id_(id), pidfd_(std::move(pidfd)) {}
+  pid_t id_;
   Fd pidfd_;
 };
 

@@ -111,6 +111,20 @@ Task<Result<int>> remove_environment(Typed typed) {
   return for_each(std::move(typed), "name", "environment_delete");
 }
 
+// After an empty line, with sizes for people in place of the last column's bytes.
+void print_sizes(const json::value& reply, std::string_view key, std::string_view columns,
+                 const char* heading) {
+  constexpr std::size_t max_rows = 11;
+  auto rows = table_of(reply, key, columns);
+  if (rows.size() == 1) return;
+  rows.resize(std::min(rows.size(), max_rows));
+  for (Strings& row : rows) row.back() = rough_size(parse_integer(row.back()).value_or(0));
+  rows[0].front() = heading;
+  rows[0].back() = "SIZE";
+  print("");
+  print_table(rows);
+}
+
 Task<Result<int>> usage(Typed typed) {
   const std::string by = typed.has("by") ? typed.text("by") : "sandbox";
   const auto reply = co_await call_once(typed, "usage_get", given(typed, {"by", "since", "until"}));
@@ -119,7 +133,12 @@ Task<Result<int>> usage(Typed typed) {
       table_of(*reply, "rows",
                by == "branch" || by == "pr" ? "key repo cpu_seconds cost" : "key cpu_seconds cost");
   rows[0][0] = table_of(nullptr, "", by)[0][0];
-  co_return show(typed, *reply, rows);
+  const int code = show(typed, *reply, rows);
+  if (!typed.json && !typed.has("by")) {
+    print_sizes(*reply, "storage", "kind count bytes", "STORED");
+    print_sizes(*reply, "largest", "kind name person bytes", "LARGEST");
+  }
+  co_return code;
 }
 
 Task<Result<int>> audit(Typed typed) {
@@ -191,7 +210,7 @@ std::vector<Verb> account_verbs() {
        {names},
        &remove_environment},
       {"usage",
-       "Sum up CPU-seconds and their cost",
+       "Sum up CPU-seconds and their cost, and without --by what takes up disk",
        "paddock usage --by repo --since 2027-01-01",
        {{"--by", "repo, branch, pr, sandbox or person"},
         {"--since", "The first day, in UTC"},

@@ -129,7 +129,7 @@ std::vector<Verb> gateway_verbs() {
        {flag("--yes", "Really do it")},
        &reset},
       {"backup create",
-       "Archive a stopped gateway's state, with its sandboxes",
+       "Archive a gateway's state with its sandboxes, also while it serves",
        "sudo paddock backup create paddock.tar.zst",
        {{"file", "Its ending chooses the compression"}},
        &backup},

@@ -42,10 +42,9 @@ Task<Result<int>> pull(Typed typed) {
 // Root needs no gateway for this, so the first image can be built before one starts.
 Result<json::value> build_here(const std::string& name, bool force) {
   ::umask(022);
-  const auto cache = ImageCache::open(cache_folder());
-  if (!cache) return cache.error();
-  const auto image =
-      cache->build(name, force, [&](auto step) { remark(name + ": " + std::string(step)); });
+  const auto image = ImageCache(cache_folder()).build(name, force, [&](auto step) {
+    remark(name + ": " + std::string(step));
+  });
   if (!image) return image.error();
   return encode(*image);
 }

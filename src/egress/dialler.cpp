@@ -96,7 +96,7 @@ Task<Result<std::vector<IpAddress>>> Dialler::permitted(EgressClient& client, st
     if (!addresses) co_return addresses;
   }
 
-  const auto own = own_addresses();
+  const auto own = own_addresses_.current();
   if (!own) co_return own.error();
   Result<> refusal;
   std::erase_if(*addresses, [&](const IpAddress& address) {
@@ -116,8 +116,9 @@ Task<Result<std::shared_ptr<Descriptor>>> Dialler::dial(EgressClient& client, st
     const char* outcome = addresses.error().code == Code::denied ? "was blocked" : "failed";
     co_return addresses.error().during(fmt::format("A connection to {} {}", where, outcome));
   }
-  const auto is_public = [](const IpAddress& address) {
-    return special_kind(address, own_addresses().value_or(std::vector<IpAddress>())).empty();
+  const auto is_public = [this](const IpAddress& address) {
+    return special_kind(address, own_addresses_.current().value_or(std::vector<IpAddress>()))
+        .empty();
   };
   auto connecting = proxy && std::ranges::all_of(*addresses, is_public)
                         ? through(*proxy, client, {host, port})

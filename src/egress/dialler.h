@@ -3,6 +3,7 @@
 #include "base/descriptor.h"
 #include "base/loop.h"
 #include "base/workers.h"
+#include "egress/own_addresses.h"
 #include "egress/policy.h"
 #include "net/url.h"
 
@@ -49,6 +50,7 @@ class Dialler {
   Task<Result<std::shared_ptr<Descriptor>>> through(UpstreamProxy via, EgressClient& client,
                                                     HostPort to);
 
+  OwnAddresses own_addresses_;
   Workers resolvers_{16};
 };
 

@@ -11,12 +11,32 @@
 namespace paddock {
 namespace {
 
-Task<Result<json::value>> invoke_inside(const Services& services, Caller owner,
-                                        std::string sandbox_id, const Operation& operation,
-                                        json::value arguments, Observer observer) {
-  arguments.as_object()["sandbox"] = sandbox_id;
+// Each request costs the gateway's one thread some time, and the audit an entry. Beyond a burst,
+// a sandbox gets fifty a second.
+Task<> wait_for_share(SandboxPtr sandbox) {
+  constexpr auto price = 20ms;
+  constexpr auto burst = 500 * price;
+  Clock::time_point& paid_until = sandbox->inside.paid_until;
+  paid_until = std::max(paid_until, Clock::now() - burst) + price;
+  if (paid_until > Clock::now()) co_await sleep_for(paid_until - Clock::now());
+}
+
+Task<Result<json::value>> invoke_inside(const Services& services, Caller owner, SandboxPtr sandbox,
+                                        const Operation& operation, json::value arguments,
+                                        Observer observer) {
+  arguments.as_object()["sandbox"] = sandbox->record.id;
   observer.from_inside = true;
-  return invoke(services, std::move(owner), operation, std::move(arguments), std::move(observer));
+  co_return co_await invoke(services, std::move(owner), operation, std::move(arguments),
+                            std::move(observer));
+}
+
+// A batch holds many calls.
+Task<Result<json::value>> invoke_in_turn(const Services& services, Caller owner, SandboxPtr sandbox,
+                                         const Operation& operation, json::value arguments,
+                                         Observer observer) {
+  co_await wait_for_share(sandbox);
+  co_return co_await invoke_inside(services, std::move(owner), std::move(sandbox), operation,
+                                   std::move(arguments), std::move(observer));
 }
 
 Task<> serve_mcp(const Services& services, SandboxPtr sandbox, http::Exchange& exchange) {
@@ -29,13 +49,16 @@ Task<> serve_mcp(const Services& services, SandboxPtr sandbox, http::Exchange& e
   const Caller owner =
       services.accounts.acting_for(sandbox->record.workspace, sandbox->record.owner);
   const Visit visit(sandbox);
-  co_await transport.serve(
-      exchange, owner,
-      std::bind_front(&invoke_inside, std::cref(services), owner, sandbox->record.id));
+  // Sessions go by key, and each sandbox has its own.
+  Caller holder = owner;
+  holder.key = sandbox->record.id;
+  co_await transport.serve(exchange, holder,
+                           std::bind_front(&invoke_in_turn, std::cref(services), owner, sandbox));
 }
 
 Task<> handle(const Services& services, std::string sandbox_id, http::Exchange& exchange) {
   const SandboxPtr sandbox = services.sandboxes.registry.with_id(sandbox_id);
+  if (sandbox) co_await wait_for_share(sandbox);
   if (sandbox && exchange.parse_target() && exchange.target().segments == Strings{"mcp"})
     co_return co_await serve_mcp(services, sandbox, exchange);
   // Only POST, so that a server which fetches URLs for strangers cannot be made to fetch this one.
@@ -50,34 +73,41 @@ Task<> handle(const Services& services, std::string sandbox_id, http::Exchange& 
   const Caller owner =
       services.accounts.acting_for(sandbox->record.workspace, sandbox->record.owner);
   const auto minted = co_await invoke_inside(
-      services, owner, sandbox_id, operation_named("sandbox_token"), std::move(arguments), {});
+      services, owner, sandbox, operation_named("sandbox_token"), std::move(arguments), {});
   if (!minted) co_return co_await exchange.respond(http::text_response(minted.error()));
   co_await exchange.respond(
       {200, {{{"Content-Type", "application/jwt"}}}, text_in(*minted, "token")});
 }
 
-Task<> note_created(Sandboxes& sandboxes, SandboxPtr sandbox) {
-  std::ignore = co_await sandboxes.amend(std::move(sandbox), [](SandboxRecord& record) {
-    record.created = true;
-    return Result<>();
-  });
+// One step at a time and only for the latest state, however often the guest changes that.
+Task<> attend_to_setup(const Services& services, SandboxPtr sandbox) {
+  const Undo done([&] { sandbox->inside.attending_to_setup = false; });
+  while (std::exchange(sandbox->inside.setup_changed, false)) {
+    const wire::SetupState state = sandbox->setup;
+    if (!sandbox->record.created && (state.phase == "starting" || state.phase == "ready")) {
+      std::ignore = co_await services.sandboxes.amend(sandbox, [](SandboxRecord& record) {
+        record.created = true;
+        return Result<>();
+      });
+    }
+    if (!state.awaits.empty() && state.awaits == sandbox->setup.awaits)
+      co_await run_leased_hook(services.sandboxes, services.leases, sandbox, state.awaits);
+  }
 }
 
 void on_setup(const Services& services, const SandboxPtr& sandbox) {
-  const wire::SetupState& state = sandbox->setup;
-  if (!sandbox->record.created && (state.phase == "starting" || state.phase == "ready"))
-    spawn(note_created(services.sandboxes, sandbox));
-  if (!state.awaits.empty())
-    spawn(run_leased_hook(services.sandboxes, services.leases, sandbox, state.awaits));
+  sandbox->inside.setup_changed = true;
+  if (!std::exchange(sandbox->inside.attending_to_setup, true))
+    spawn(attend_to_setup(services, sandbox));
 }
 
 // A connection may outlast the channel that the guest opened for it, so they are counted here.
 Task<> serve(const Services& services, std::string sandbox_id, Fd connection) {
   constexpr int max_connections = 32;
   const SandboxPtr sandbox = services.sandboxes.registry.with_id(sandbox_id);
-  if (!sandbox || sandbox->inside_connections == max_connections) co_return;
-  ++sandbox->inside_connections;
-  const Undo count_down([&] { --sandbox->inside_connections; });
+  if (!sandbox || sandbox->inside.connections == max_connections) co_return;
+  ++sandbox->inside.connections;
+  const Undo count_down([&] { --sandbox->inside.connections; });
   co_await http::serve_connection(std::move(connection),
                                   std::bind_front(&handle, std::cref(services), sandbox_id));
 }

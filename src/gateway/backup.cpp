@@ -2,44 +2,87 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <sys/file.h>
-#include <sys/stat.h>
+#include <sys/socket.h>
+#include <sys/un.h>
 
 #include <filesystem>
 
+#include "base/descriptor.h"
 #include "base/files.h"
 #include "base/undo.h"
+#include "gateway/backup_service.h"
 #include "hosts/local/backup.h"
 #include "hosts/local/host_folder.h"
 #include "images/image_cache.h"
+#include "net/sockets.h"
 
 namespace paddock {
 namespace {
 
-Result<> tar(const Strings& arguments) {
+Result<> tar(const Strings& arguments, int worst_status = 0) {
   Command command{.argv = {"tar", "--force-local", "--numeric-owner", "--xattrs",
                            "--xattrs-include=*", "--anchored"},
-                  .setup = {step::DieWithParent{}}};
+                  .setup = {step::DieWithParent{}},
+                  .worst_status = worst_status};
   command.argv.insert(command.argv.end(), arguments.begin(), arguments.end());
   return run_command(command, 48h);
 }
 
-Result<> write_archive(const StateFolder& state, const std::string& file, const Strings& images) {
-  Strings arguments{"--create",
-                    "--auto-compress",
-                    "--sparse",
-                    "--warning=no-file-ignored",
-                    "--file=" + file,
-                    "--exclude=host/cgroups.json",
-                    "--exclude=host/criu-passed",
-                    "--directory=" + state.path(),
-                    "gateway",
-                    "host",
-                    "admin.token",
-                    "vault.key"};
-  if (!images.empty()) arguments.push_back("--directory=" + cache_folder());
-  for (const auto& entry : images) arguments.push_back("images/" + entry);
-  return tar(arguments);
+// An archive on its way, in a folder beside its target that only root can enter.
+struct Draft {
+  std::string folder;
+  std::string file;
+
+  // What lies here goes into the archive's host folder.
+  [[nodiscard]] std::string extras() const { return folder + "/extras/host"; }
+};
+
+Result<> write_archive(const StateFolder& state, const Draft& draft, bool serving,
+                       const Strings& host_entries) {
+  const std::string gateway = serving ? fmt::format("gateway/{}", backup_folder_name) : "gateway";
+  std::string names = gateway + "\nadmin.token\nvault.key\n";
+  for (const auto& entry : host_entries) names += "host/" + entry + "\n";
+  if (auto listed = replace_file(draft.folder + "/extras/names", names, 0600); !listed)
+    return listed;
+  // The first entry gives the host folder its mode. tar ends with 1 if the pool's file has changed.
+  return tar({"--create", "--auto-compress", "--sparse", "--file=" + draft.file,
+              fmt::format("--transform=s,^{},gateway,S", gateway),
+              "--directory=" + draft.folder + "/extras", "host", "--directory=" + state.path(),
+              "--files-from=" + draft.folder + "/extras/names"},
+             serving ? 1 : 0);
+}
+
+// As gateway/backup_service.h describes it.
+Result<Strings> read_snapshots(const Fd& gateway) {
+  std::string line;
+  while (!line.ends_with('\n')) {
+    const auto byte = read_up_to(gateway.get(), 1, "the gateway's answer");
+    if (!byte || byte->empty())
+      return Error{Code::unavailable, "the gateway ended before the backup began", "Try again."};
+    line += *byte;
+  }
+  const json::value answer = parse_json(line).value_or(nullptr);
+  if (const auto& error = member(answer, "error"); !error.is_null()) return decode_error(error);
+  return decode<Strings>(member(answer, "machines"));
+}
+
+Result<> archive_while_serving(const StateFolder& state, const Draft& draft) {
+  const auto gateway = connect_unix_blocking(state.backup_socket());
+  if (!gateway) {
+    return Error{
+        Code::unavailable, "the gateway takes no backup: " + gateway.error().cause,
+        "Wait until it has started. If it is of an older release, stop it for the backup."};
+  }
+  const auto snapshots = read_snapshots(*gateway);
+  if (!snapshots) return snapshots.error();
+  if (auto archived = archive_snapshots(state.host(), *snapshots, draft.extras(),
+                                        std::bind_front(&write_archive, state, draft, true));
+      !archived)
+    return archived;
+  if (write_all(gateway->get(), "?") && read_up_to(gateway->get(), 1, "").value_or("") == "?")
+    return {};
+  return Error{Code::unavailable, "the gateway ended during the backup, so none was written",
+               "Try again."};
 }
 
 Result<> move_missing(const std::string& from, const std::string& to) {
@@ -51,30 +94,14 @@ Result<> move_missing(const std::string& from, const std::string& to) {
   return {};
 }
 
-// Those that the cache has already stay, since other sandboxes may stand on them.
-Result<> restore_images(const std::string& file) {
-  const auto cache = ImageCache::open(cache_folder());
-  if (!cache) return cache.error();
-  const auto lock = open_file(cache->folder() + "/lock", O_RDWR | O_CREAT);
-  if (!lock || ::flock(lock->get(), LOCK_EX) != 0) return os_error("lock", cache->folder());
-  const std::string draft = cache->folder() + "/draft";
-  const Undo clear([&] { std::ignore = remove_tree(draft); });
-  Strings arguments{"--extract",          "--file=" + file,    "--directory=" + draft,
-                    "--exclude=host",     "--exclude=gateway", "--exclude=admin.token",
-                    "--exclude=vault.key"};
-  for (const auto& name : list_folder(cache->folder()))
-    arguments.push_back("--exclude=images/" + name);
-  auto done = remove_tree(draft);
-  if (done) done = make_folder(draft, 0700);
-  if (done) done = tar(arguments);
-  if (done) done = sync_file_system(draft);
-  return done ? move_missing(draft + "/images", cache->folder()) : done;
-}
-
 Result<> unpack_state(const std::string& file, const std::string& draft) {
   auto done = make_folder(draft, 0700);
-  if (done) done = tar({"--extract", "--file=" + file, "--directory=" + draft, "--exclude=images"});
+  if (done) done = tar({"--extract", "--file=" + file, "--directory=" + draft});
   if (!done) return done;
+  // In layout 1 the built-in images lay apart, and an archive has them beside the host folder.
+  if (exists(draft + "/images") && exists(draft + "/host") &&
+      ::rename((draft + "/images").c_str(), (draft + "/host/images").c_str()) != 0)
+    return os_error("make", draft + "/host/images");
   const auto layout = read_host_layout(draft + "/host");
   if (!layout) return layout.error();
   if (*layout && exists(draft + "/gateway/paddock.db") && exists(draft + "/vault.key")) return {};
@@ -88,20 +115,25 @@ Result<> back_up(const StateFolder& state, const std::string& file) {
   if (!exists(state.gateway() + "/paddock.db"))
     return Error{Code::not_found, state.path() + " holds no gateway's state", "Check --state-dir."};
   const auto lock = state.lock();
-  if (!lock) {
-    return Error{lock.error().code, lock.error().cause,
-                 "Stop it for the length of the backup. Its sandboxes run on."};
-  }
+  if (!lock && lock.error().code != Code::conflict) return lock.error();
+
   const std::filesystem::path target = std::filesystem::absolute(file);
-  const std::string draft = target.parent_path() / (".part-" + target.filename().string());
-  const Undo clear([&] { ::unlink(draft.c_str()); });
-  ::unlink(draft.c_str());
-  if (auto made = open_file(draft, O_WRONLY | O_CREAT | O_EXCL, 0600); !made) return made.error();
-  auto done = while_disks_rest(state.host(), cache_folder() + "/images",
-                               std::bind_front(&write_archive, state, draft));
-  if (done) done = sync_path(draft);
-  if (done && ::rename(draft.c_str(), target.c_str()) != 0) return os_error("make", file);
-  return done;
+  const std::string folder = target.parent_path() / (".part-" + target.filename().string());
+  const Draft draft{folder, folder + "/backup-" + target.filename().string()};
+  if (auto cleared = remove_tree(folder); !cleared) return cleared;
+  if (::mkdir(folder.c_str(), 0700) != 0) return os_error("write", file);
+  const Undo clear([&] { std::ignore = remove_tree(folder); });
+  if (auto made = open_file(draft.file, O_WRONLY | O_CREAT, 0600); !made) return made.error();
+
+  auto done = make_folder(draft.extras(), 0700);
+  if (done) {
+    done = lock ? archive_resting_host(state.host(), cache_folder(),
+                                       std::bind_front(&write_archive, state, draft, false))
+                : archive_while_serving(state, draft);
+  }
+  if (done) done = sync_path(draft.file);
+  if (done && ::rename(draft.file.c_str(), target.c_str()) != 0) return os_error("make", file);
+  return done ? sync_with_folder(target) : done;
 }
 
 Result<> restore_backup(const StateFolder& state, const std::string& file) {
@@ -117,7 +149,6 @@ Result<> restore_backup(const StateFolder& state, const std::string& file) {
   const Undo clear([&] { std::ignore = remove_tree(draft); });
   auto done = remove_tree(draft);
   if (done) done = unpack_state(file, draft);
-  if (done) done = restore_images(file);
   if (done) done = adopt_host_folder(draft + "/host");
   if (done) done = sync_file_system(draft);
   return done ? move_missing(draft, state.path()) : done;

@@ -2,6 +2,7 @@
 
 #include "base/log.h"
 #include "gateway/back_door.h"
+#include "gateway/backup_service.h"
 #include "gateway/front_door.h"
 #include "gateway/reload.h"
 #include "hosts/operator/client.h"
@@ -58,7 +59,8 @@ Task<Error> run_gateway(GatewayStart start) {
   const Settings& settings = start.settings;
   const std::string url = settings.public_url ? settings.public_url->text() : start.url;
   Shares shares(sandboxes, accounts, *signer, share_addresses(settings));
-  Artifacts artifacts(**store, start.folder + "/artifacts");
+  Artifacts artifacts(**store, sandboxes.registry, start.folder + "/artifacts",
+                      settings.host.disk_reserve);
   Links links(sandboxes, accounts, artifacts, *signer);
   Identity identity(keyring, url);
   Batch batch(**store);
@@ -76,12 +78,18 @@ Task<Error> run_gateway(GatewayStart start) {
   Broker broker(**store, sandboxes, vault, leases, upstreams);
   Collection<Environment> environments(**store, "environment");
   Meter meter(**store, sandboxes, static_cast<double>(settings.rate_millionths) / 1e6);
+  const Admission admission(accounts, sandboxes.registry, [&](const std::string& workspace) {
+    auto items = sandboxes.images.stored_in(workspace);
+    std::ranges::move(artifacts.stored_in(workspace), std::back_inserter(items));
+    return items;
+  });
   sandboxes.registry.oversight = {
       [&](std::span<const SandboxRecord> records, bool are_new) {
         const auto affordable = meter.check_cap(records.front());
-        return affordable ? admit(accounts, sandboxes.registry, records, are_new) : affordable;
+        return affordable ? admission.admit(records, are_new) : affordable;
       },
-      std::bind_front(&Broker::outfit, &broker), std::bind_front(&Meter::observe, &meter)};
+      std::bind_front(&Broker::outfit, &broker), std::bind_front(&Meter::observe, &meter),
+      std::bind_front(&Admission::admit_more, &admission)};
   Activity activity;
   Metrics metrics;
   Invitations invitations(accounts);
@@ -105,11 +113,14 @@ Task<Error> run_gateway(GatewayStart start) {
   if (loaded) loaded = co_await meter.load();
   if (!loaded) co_return loaded.error();
   spawn(sweep_sandboxes(sandboxes, accounts));
+  spawn(sandboxes.memory.watch());
+  spawn(sandboxes.inventory.tidy());
+  spawn(serve_backups(std::move(start.backup_listener), services, **store, start.folder));
   spawn(meter.run());
   spawn(broker.sweep());
   spawn(artifacts.sweep());
   spawn(history.sweep());
-  spawn(reload_on_hang_up(std::move(start.settings_lender), services));
+  spawn(reload_on_hang_up(std::move(start.settings_lender), services, start.tls));
   *serving = &services;
 
   std::vector<std::string> names{settings.listen.host};
@@ -117,7 +128,8 @@ Task<Error> run_gateway(GatewayStart start) {
   SignIn sign_in(services, trusted, settings.oidc);
   FrontDoor door(services, sign_in, std::move(names), settings.trusted_proxies);
   for (Fd& listener : start.listeners) {
-    spawn(http::serve(std::move(listener), std::bind_front(&FrontDoor::handle, &door), start.tls));
+    spawn(http::serve(std::move(listener), std::bind_front(&FrontDoor::handle, &door),
+                      [&] { return start.tls; }));
   }
   start.on_ready();
 

@@ -17,6 +17,7 @@ struct GatewayStart {
   // Made while the files of trusted authorities can still be read.
   TlsContext outward = TlsContext::for_client();
   std::vector<Fd> listeners;
+  Fd backup_listener;
   OperatorLink link;
   Fd settings_lender;
   std::function<void()> on_ready;

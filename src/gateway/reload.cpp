@@ -2,52 +2,103 @@
 
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/use_awaitable.hpp>
-#include <csignal>
 
 #include "base/descriptor.h"
+#include "base/files.h"
 #include "base/io_context.h"
 #include "base/log.h"
-#include "gateway/settings.h"
+#include "operations/metrics.h"
 
 namespace paddock {
 namespace {
 
-Task<Result<Settings>> ask_for_settings(Stream& lender) {
+Result<SettingsFile> read_named(const std::string& path) {
+  const auto text = read_file(path);
+  if (!text) return Error{text.error().code, text.error().cause, "Check gateway.tls."};
+  return SettingsFile{path, *text};
+}
+
+Result<TlsContext> context_of(const Result<SettingsFile>& certificate,
+                              const Result<SettingsFile>& key) {
+  if (!certificate) return certificate.error().during("cannot use the certificate");
+  if (!key) return key.error().during("cannot use the key");
+  return TlsContext::for_server({certificate->name, certificate->text}, {key->name, key->text});
+}
+
+json::object encode_file(const Result<SettingsFile>& file) {
+  if (!file) return {{"error", encode_error(file.error())}};
+  return {{"name", file->name}, {"text", file->text}};
+}
+
+Result<SettingsFile> decode_file(const json::value& file) {
+  if (const auto& error = member(file, "error"); !error.is_null()) return decode_error(error);
+  return SettingsFile{text_in(file, "name"), text_in(file, "text")};
+}
+
+Task<Result<json::value>> ask_for_files(Stream& lender) {
   if (auto asked = co_await lender.write("?"); !asked) co_return asked.error();
   std::string line;
   for (bool open = true; open && !line.ends_with('\n');)
     open = (co_await lender.read(line, chunk_bytes)).value_or(0) > 0;
-  const auto answer = parse_json(line);
-  if (!answer) co_return answer.error();
-  if (const auto& error = member(*answer, "error"); !error.is_null()) co_return decode_error(error);
-  co_return parse_settings(string_of(member(*answer, "text")), text_in(*answer, "name"));
+  co_return parse_json(line);
+}
+
+bool reload_profiles(const json::value& files, Sandboxes& sandboxes) {
+  const auto file = decode_file(member(files, "settings"));
+  auto settings = file ? parse_settings(file->text, file->name) : file.error();
+  if (!settings) {
+    log("keeping the old profiles: {}", settings.error().text());
+    return false;
+  }
+  log("reloaded {} profiles; other settings wait for a restart", settings->profiles.size());
+  sandboxes.replace_profiles(std::move(settings->profiles));
+  return true;
+}
+
+bool reload_tls(const json::value& files, TlsContext& tls) {
+  auto newer =
+      context_of(decode_file(member(files, "certificate")), decode_file(member(files, "key")));
+  if (!newer) {
+    log("keeping the old certificate: {}", newer.error().text());
+    return false;
+  }
+  log("reloaded the certificate");
+  tls = std::move(*newer);
+  return true;
 }
 
 }  // namespace
 
-Task<> lend_settings(Fd socket, std::string file) {
+Result<TlsContext> load_tls(const TlsFiles& files) {
+  return context_of(read_named(files.certificate), read_named(files.key));
+}
+
+Task<> lend_settings(Fd socket, std::string file, std::optional<TlsFiles> tls) {
   Descriptor gateway(std::move(socket));
   for (std::string asked; co_await fill(gateway, asked, 1); asked.clear()) {
     const auto read = read_settings_file(file);
-    const json::object answer = read ? json::object{{"name", read->name}, {"text", read->text}}
-                                     : json::object{{"error", encode_error(read.error())}};
+    json::object answer{{"settings", encode_file(read)}};
+    // A mistake in the settings does not keep a renewed certificate out.
+    if (const auto now = read ? parse_settings(read->text, read->name) : read.error();
+        tls && now && now->tls)
+      tls = now->tls;
+    if (tls) {
+      answer["certificate"] = encode_file(read_named(tls->certificate));
+      answer["key"] = encode_file(read_named(tls->key));
+    }
     std::ignore = co_await gateway.write(to_text(answer) + "\n");
   }
 }
 
-Task<> reload_on_hang_up(Fd socket, const Services& services) {
+Task<> reload_on_hang_up(Fd socket, const Services& services, std::optional<TlsContext>& tls) {
   Descriptor lender(std::move(socket));
   boost::asio::signal_set hang_ups(io_context(), SIGHUP);
   while (true) {
     co_await hang_ups.async_wait(boost::asio::use_awaitable);
-    auto settings = co_await ask_for_settings(lender);
-    services.metrics.settings_failed = !settings;
-    if (settings) {
-      log("reloaded {} profiles; other settings wait for a restart", settings->profiles.size());
-      services.sandboxes.replace_profiles(std::move(settings->profiles));
-    } else {
-      log("keeping the old profiles: {}", settings.error().text());
-    }
+    const auto files = co_await ask_for_files(lender);
+    if (!files) co_return;  // The operator has ended, and so will the gateway.
+    const bool has_tls = !tls || reload_tls(*files, *tls);
+    services.metrics.settings_failed = !reload_profiles(*files, services.sandboxes) || !has_tls;
   }
 }
 

@@ -1,17 +1,22 @@
 #pragma once
 
-// SIGHUP makes the gateway take up the profiles in its settings file. Only root may be able to read
-// that, so the operator reads it: that one file, whenever a byte comes.
+// SIGHUP makes the gateway take up the profiles in its settings file, and its TLS certificate. Only
+// root may be able to read those, so the operator reads them: those files alone, whenever a byte
+// comes.
 
-#include "base/fd.h"
+#include "gateway/settings.h"
+#include "net/tls.h"
 #include "operations/services.h"
 
 namespace paddock {
 
-// In the operator. `file` is as for `read_settings_file`.
-Task<> lend_settings(Fd socket, std::string file);
+// As root.
+Result<TlsContext> load_tls(const TlsFiles& files);
 
-// In the gateway, for ever.
-Task<> reload_on_hang_up(Fd socket, const Services& services);
+// In the operator. `file` is as for `read_settings_file`, and `tls` what it said at the start.
+Task<> lend_settings(Fd socket, std::string file, std::optional<TlsFiles> tls);
+
+// In the gateway, for ever. `tls` must live as long.
+Task<> reload_on_hang_up(Fd socket, const Services& services, std::optional<TlsContext>& tls);
 
 }  // namespace paddock

@@ -29,16 +29,19 @@ Result<std::string> key_in(const std::string& file) {
   std::string key(trim(read_file(file).value_or("")));
   if (!key.empty()) return key;
   key = new_key();
-  auto saved = replace_file(file, key + "\n", 0600);
-  if (saved) saved = sync_path(file);
-  if (!saved) return saved.error();
+  if (auto saved = replace_file_durably(file, key + "\n", 0600); !saved) return saved.error();
   return key;
 }
 
-Result<Fd> listen_locally(const StateFolder& state) {
+Result<Fd> listen_for_root(const std::string& path) {
   const mode_t mask = ::umask(0177);
-  auto socket = listen_unix(state.socket());
+  auto socket = listen_unix(path);
   ::umask(mask);
+  return socket;
+}
+
+Result<Fd> listen_locally(const StateFolder& state) {
+  auto socket = listen_for_root(state.socket());
   const group* users = ::getgrnam("paddock");  // NOLINT(concurrency-mt-unsafe): one thread so far.
   if (socket && users != nullptr &&
       (::chown(state.socket().c_str(), 0, users->gr_gid) != 0 ||
@@ -91,8 +94,10 @@ Result<OperatorLink> start_operator(const StateFolder& state, GatewayStart& star
   link->first = {};
   lender->first = Fd();
   start.listeners.clear();
-  run_loop(run_operator(state.host(), start.settings.host, std::move(link->second),
-                        lend_settings(std::move(lender->second), settings_file)));
+  start.backup_listener = Fd();
+  run_loop(
+      run_operator(state.host(), start.settings.host, std::move(link->second),
+                   lend_settings(std::move(lender->second), settings_file, start.settings.tls)));
   exit_now(1);
 }
 
@@ -103,6 +108,7 @@ Result<std::string> give_up_root(const StateFolder& state) {
   if (::chown(state.gateway().c_str(), gateway_id, gateway_id) != 0) {
     return os_error("hand over", state.gateway());
   }
+  if (auto synced = sync_with_folder(state.path()); !synced) return synced.error();
   if (auto entered = enter_private_mounts(); !entered) return entered.error();
   if (auto bound = bind_folder(state.gateway(), folder); !bound) return bound.error();
 
@@ -121,7 +127,7 @@ Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
   GatewayStart start{.settings = std::move(options.settings)};
 
   if (const auto& files = start.settings.tls) {
-    auto tls = TlsContext::for_server(files->certificate, files->key);
+    auto tls = load_tls(*files);
     if (!tls) return tls.error();
     start.tls = std::move(*tls);
   }
@@ -129,6 +135,9 @@ Result<GatewayStart> prepare(const StateFolder& state, ServeOptions options) {
   if (!network) return network.error();
   auto local = listen_locally(state);
   if (!local) return local.error();
+  auto for_backups = listen_for_root(state.backup_socket());
+  if (!for_backups) return for_backups.error();
+  start.backup_listener = std::move(*for_backups);
   start.listeners.push_back(std::move(*network));
   start.listeners.push_back(std::move(*local));
   const std::string url = local_url(start.settings.listen);

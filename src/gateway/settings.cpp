@@ -107,6 +107,8 @@ void read_settings(SettingsTable& root, Settings& settings) {
     table.text("region", settings.host.region);
     table.choice("storage", {"auto", "btrfs", "copy"}, settings.host.storage);
     table.size("memory_reserve", 0, highest_limits.memory_bytes, settings.host.memory_reserve);
+    table.size("memory_limit", 2 * lowest_limits.memory_bytes, highest_limits.memory_bytes,
+               settings.host.memory_limit);
     table.size("disk_reserve", 0, highest_limits.disk_bytes, settings.host.disk_reserve);
     table.size("storage_limit", 256 * mib, highest_limits.disk_bytes, settings.host.storage_limit);
   });

@@ -63,8 +63,8 @@ Result<> StateFolder::erase() const {
 
   if (auto erased = erase_host_folder(host()); !erased) return erased;
   remove_drafts(path_);
-  for (const auto& entry :
-       {gateway(), restoring(), socket(), token(), vault_key(), url(), log(), lock_file()}) {
+  for (const auto& entry : {gateway(), restoring(), socket(), backup_socket(), token(), vault_key(),
+                            url(), log(), lock_file()}) {
     if (auto removed = remove_tree(entry); !removed) return removed;
   }
   ::rmdir(path_.c_str());

@@ -11,6 +11,7 @@ namespace paddock {
 //
 //   paddock.lock   held while it runs, and the mark of a state folder
 //   paddock.sock   its Unix socket
+//   backup.sock    where root asks it for snapshots to back up
 //   admin.token    the first API key
 //   vault.key      what the secrets in the database are encrypted with
 //   url            where it last listened
@@ -25,6 +26,7 @@ class StateFolder {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] std::string socket() const { return path_ + "/paddock.sock"; }
+  [[nodiscard]] std::string backup_socket() const { return path_ + "/backup.sock"; }
   [[nodiscard]] std::string token() const { return path_ + "/admin.token"; }
   [[nodiscard]] std::string vault_key() const { return path_ + "/vault.key"; }
   [[nodiscard]] std::string url() const { return path_ + "/url"; }

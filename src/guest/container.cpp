@@ -11,6 +11,8 @@
 #include "base/files.h"
 #include "base/process.h"
 #include "base/stream.h"
+#include "base/undo.h"
+#include "guest/held_processes.h"
 #include "trees/ignore_process.h"
 #include "trees/packer.h"
 #include "trees/unpacker.h"
@@ -100,6 +102,9 @@ Result<> install() {
 }
 
 Result<> pack(Fd workspace) {
+  std::ignore = std::signal(SIGPIPE, SIG_IGN);
+  const Undo release(&release_held_processes);
+  if (auto held = hold_processes(); !held) return held;
   Packer packer(walk_tree(std::move(workspace)), true);
   while (true) {
     const auto piece = packer.next();
@@ -121,6 +126,8 @@ void prepare_container() {
   std::ignore = std::signal(SIGTERM, [](int) { ::_exit(0); });
   std::ignore = remove_tree(wire::guest_spool_path);
   std::ignore = make_folder(wire::guest_spool_path, 0700);
+  // A fresh ext4 volume has this, and git clones only into an empty folder.
+  ::rmdir((std::string(wire::workspace_path) + "/lost+found").c_str());
 }
 
 Result<Fd> listen_in_container() {
@@ -162,6 +169,7 @@ std::optional<Result<>> run_errand(const Strings& arguments) {
   const std::string mode = arguments.empty() ? "" : arguments[0];
   if (mode == "--probe" && arguments.size() == 3) return probe(arguments[1], arguments[2]);
   if (mode == match_ignored_option) return serve_ignore_queries();
+  if (mode == "--touch" && arguments.size() == 2) return replace_file(arguments[1], "", 0600);
   if (mode == "--install") return install();
   if (mode == "--attach") return attach();
   if (mode != "--pack" && mode != "--unpack") return std::nullopt;

@@ -115,7 +115,7 @@ Result<Draft> begin_file(const std::string& path, std::optional<mode_t> mode) {
   return Draft::at(*target, mode.value_or(old.st_mode & 07777U), {old.st_uid, old.st_gid});
 }
 
-Result<Empty> perform(const wire::RemoveFile& request) {
+Result<TreeRemoval> begin_removal(const wire::RemoveFile& request) {
   const fs::path path = request.path.substr(0, request.path.find_last_not_of('/') + 1);
   struct stat info{};
   if (::lstat(path.c_str(), &info) != 0) return os_error("delete", request.path, missing_remedy);
@@ -124,8 +124,7 @@ Result<Empty> perform(const wire::RemoveFile& request) {
     return Error{Code::invalid_argument, request.path + " cannot be deleted",
                  "Name what is in it."};
   }
-  if (auto removed = remove_tree(path); !removed) return removed.error();
-  return Empty{};
+  return TreeRemoval(path);
 }
 
 Result<wire::FileEntry> perform(const wire::StatFile& request) {

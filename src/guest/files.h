@@ -2,6 +2,7 @@
 
 // File requests. They run in the sandbox's own mount namespace, so no path or link leads out.
 
+#include "base/files.h"
 #include "trees/draft.h"
 #include "wire/file_protocol.h"
 
@@ -13,7 +14,8 @@ Result<std::int64_t> perform(const wire::EditFile& request);
 Result<wire::ListFiles::Reply> perform(const wire::ListFiles& request);
 
 Result<wire::FileEntry> perform(const wire::StatFile& request);
-Result<Empty> perform(const wire::RemoveFile& request);
+// The caller takes the steps, since a large tree takes longer than the guest may be away.
+Result<TreeRemoval> begin_removal(const wire::RemoveFile& request);
 
 // Empty if it cannot be read.
 std::string text_of_file(const std::string& path);

@@ -5,6 +5,7 @@
 #include "guest/boot.h"
 #include "guest/container.h"
 #include "guest/files.h"
+#include "guest/held_processes.h"
 #include "guest/ports.h"
 #include "guest/transfers.h"
 #include "guest/user_rights.h"
@@ -74,7 +75,7 @@ Guest::Guest(Sockets sockets)
     python_.interrupt(request.id);
     return ready<Result<Empty>>(Empty{});
   });
-  service_.on<RemoveFile>(std::bind_front(&Guest::change_file<RemoveFile>, this));
+  service_.on<RemoveFile>(std::bind_front(&Guest::remove_file, this));
   service_.on<ReadCounters>(
       [](auto, auto&) { return ready<Result<ReadCounters::Reply>>(read_counters()); });
   service_.on<ConnectPort>(&connect_to_port);
@@ -112,6 +113,7 @@ Task<Result<Empty>> Guest::run_hook(wire::RunHook request, wire::Incoming& call)
 }
 
 wire::Resume::Reply Guest::resume(wire::Resume request) {
+  if (by_proxy_) release_held_processes();  // If a copy was cut off.
   record_hostname(request.hostname);
   request.environment.insert(own_environment_.begin(), own_environment_.end());
   jobs_.set_environment(std::move(request.environment));
@@ -135,6 +137,21 @@ Task<Result<wire::JobReport>> Guest::run_job(wire::RunJob request, wire::Incomin
   co_await wait_for_resume(*call.channel);
   if (call.channel->closed()) co_return abandoned();
   co_return co_await jobs_.run(std::move(request), call);
+}
+
+Task<Result<Empty>> Guest::remove_file(wire::RemoveFile request, wire::Incoming& call) {
+  constexpr std::size_t entries_at_once = 64;
+  const auto account = account_named(request.user);
+  if (!account) co_return account.error();
+  auto removal = as_account(*account, [&] { return begin_removal(request); });
+  if (!removal) co_return removal.error();
+  for (;; co_await sleep_for(0s)) {
+    co_await wait_for_resume(*call.channel);
+    if (call.channel->closed()) co_return abandoned();
+    const auto done = as_account(*account, [&] { return removal->advance(entries_at_once); });
+    if (!done) co_return done.error();
+    if (*done) co_return Empty{};
+  }
 }
 
 Task<Result<wire::RunCell::Reply>> Guest::run_cell(wire::RunCell request, wire::Incoming& call) {

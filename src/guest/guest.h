@@ -34,6 +34,7 @@ class Guest {
   Task<Result<wire::JobReport>> run_job(wire::RunJob request, wire::Incoming& call);
   template <class Request>
   Task<Result<typename Request::Reply>> change_file(Request request, wire::Incoming& call);
+  Task<Result<Empty>> remove_file(wire::RemoveFile request, wire::Incoming& call);
   Task<Result<wire::RunCell::Reply>> run_cell(wire::RunCell request, wire::Incoming& call);
   template <class Request>
   Task<Result<wire::Moved>> take_in(Request request, wire::Incoming& call);

@@ -24,6 +24,10 @@ inline constexpr auto machine = "machine";
 
 inline constexpr auto files_only_remedy = "Repeat with memory set to false to keep only files.";
 
+// The gateway knows a shortage by these, and does more about it than a host can.
+inline constexpr auto short_of_disk_remedy = "Delete sandboxes, checkpoints, images or artifacts.";
+inline constexpr auto short_of_memory_remedy = "Stop or delete a sandbox, and try again.";
+
 struct Limits {
   std::int64_t cpu_millis = 0;
   std::int64_t memory_bytes = 0;
@@ -133,11 +137,17 @@ struct CopySpec {
   std::string from;
   std::string to;
   bool memory = false;  // If there is any.
+  // The memory is only for starts that follow at once, and need not outlast a crash.
+  bool transient = false;
+  // It serves to read or to make room, and so is made even when the disk is down to its reserve.
+  bool urgent = false;
 
   static void describe(Fields<CopySpec>& fields) {
     fields.required("from", &CopySpec::from).id("m");
     fields.required("to", &CopySpec::to).id("m");
     fields.required("memory", &CopySpec::memory);
+    fields.optional("transient", &CopySpec::transient);
+    fields.optional("urgent", &CopySpec::urgent);
   }
 };
 
@@ -159,11 +169,15 @@ struct MachineState {
   std::string machine;
   bool running = false;
   bool has_memory = false;
+  std::int64_t disk_bytes = 0;
+  std::int64_t dump_bytes = 0;
 
   static void describe(Fields<MachineState>& fields) {
     fields.required("machine", &MachineState::machine);
     fields.required("running", &MachineState::running);
     fields.required("has_memory", &MachineState::has_memory);
+    fields.optional("disk_bytes", &MachineState::disk_bytes);
+    fields.optional("dump_bytes", &MachineState::dump_bytes);
   }
 };
 
@@ -177,9 +191,15 @@ struct Statistics {
   std::int64_t memory_bytes = 0;
   std::int64_t processes = 0;
   std::string ended_by;  // If the host knows why it is not running.
+  // Of its saved memory, or while it runs about what that would take.
+  std::int64_t dump_bytes = 0;
+  // It has never reached its own memory limit, so any kill was for lack of memory on the host.
+  bool below_memory_limit = false;
 
   static void describe(Fields<Statistics>& fields) {
     fields.optional("ended_by", &Statistics::ended_by).max_bytes(500);
+    fields.optional("dump_bytes", &Statistics::dump_bytes);
+    fields.optional("below_memory_limit", &Statistics::below_memory_limit);
     fields.required("running", &Statistics::running);
     fields.required("cpu_ms", &Statistics::cpu_ms);
     fields.required("disk_bytes", &Statistics::disk_bytes);
@@ -190,7 +210,21 @@ struct Statistics {
   }
 };
 
-// The caller makes one call at a time that changes a machine.
+// What a host can still give to sandboxes. A figure is negative once a reserve is being used.
+struct Capacity {
+  static constexpr std::int64_t unlimited = std::int64_t{1} << 52;
+
+  std::int64_t memory_bytes = unlimited;
+  std::int64_t disk_bytes = unlimited;
+
+  static void describe(Fields<Capacity>& fields) {
+    fields.required("memory_bytes", &Capacity::memory_bytes).range(-unlimited, unlimited);
+    fields.required("disk_bytes", &Capacity::disk_bytes).range(-unlimited, unlimited);
+  }
+};
+
+// The caller makes one call at a time that changes a machine, apart from `destroy`. What `stop`
+// and `copy` have saved survives a power cut once they return.
 class Host {
  public:
   Host() = default;
@@ -235,11 +269,16 @@ class Host {
   // Fails with `not_found` when the machine is not running.
   virtual Task<Result<std::shared_ptr<Stream>>> connect(std::string machine,
                                                         std::string hostname) = 0;
-  // Also clears away a half-made machine, and succeeds if there is none.
+  // Also clears away a half-made machine, and succeeds if there is none. It may come during another
+  // change of that machine, which then fails.
   virtual Task<Result<>> destroy(std::string machine) = 0;
 
+  // A machine that is missing here does not come back after a power cut.
   virtual Task<Result<std::vector<MachineState>>> list() = 0;
   virtual Task<Result<Statistics>> statistics(std::string machine) = 0;
+
+  // An engine or a cluster decides for itself what fits.
+  virtual Task<Result<Capacity>> capacity() { co_return Capacity{}; }
 };
 
 }  // namespace paddock

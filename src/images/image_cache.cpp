@@ -11,9 +11,14 @@
 #include "base/undo.h"
 #include "crypto/sha256.h"
 #include "images/bootstrap.h"
+#include "images/ext4_file.h"
 
 namespace paddock {
 namespace {
+
+std::string id_of(const std::string& digest, const std::string& below) {
+  return "img_" + sha256(digest + below).substr(0, 16);
+}
 
 Result<const Recipe*> recipe_named(const std::string& name) {
   for (const auto& recipe : recipes()) {
@@ -36,22 +41,44 @@ std::string layers_of(const std::string& images, std::string id) {
   return layers;
 }
 
-Result<ImageCache> ImageCache::open(const std::string& cache) {
-  // Private, because an image's set-user-id programs would make any user a sandbox's root.
-  if (auto made = make_folder(cache + "/images", 0700); !made) return made.error();
-  return ImageCache(cache + "/images");
-}
-
-std::string ImageCache::pointer_path(const Recipe& recipe) const {
+std::string pointer_name(std::string_view name) {
   Sha256 digest;
-  for (const Recipe* layer = recipes().data(); layer <= &recipe; ++layer)
-    digest.add(layer->packages).add(layer->customize);
-  return fmt::format("{}/{}-{}", folder_, recipe.name, digest.hex().substr(0, 16));
+  for (const Recipe& layer : recipes()) {
+    digest.add(layer.packages).add(layer.customize);
+    if (layer.name == name) break;
+  }
+  return fmt::format("{}-{}", name, digest.hex().substr(0, 16));
 }
 
-std::optional<Image> ImageCache::load(const std::string& id) const {
-  auto image = decode_text<Image>(read_file(folder_ + "/" + id + "/image.json").value_or(""));
+std::optional<Image> read_image(const std::string& images, const std::string& id) {
+  auto image = decode_text<Image>(read_file(images + "/" + id + "/image.json").value_or(""));
   return image ? std::optional(std::move(*image)) : std::nullopt;
+}
+
+// A clean-up may have taken any part. The one file is either there or not.
+std::optional<Image> ImageCache::load(const std::string& id) const {
+  if (!exists(folder_ + "/" + id + ".ext4")) return std::nullopt;
+  const auto below = read_file(folder_ + "/" + id + "/below");
+  return below && (below->empty() || load(*below)) ? read_image(folder_, id) : std::nullopt;
+}
+
+Result<Fd> ImageCache::lock(const LineSink& progress) const {
+  // Private, because an image's set-user-id programs would make any user a sandbox's root.
+  if (auto made = make_folder(folder_, 0700); !made) return made.error();
+  auto lock = open_file(folder_ + "/lock", O_RDWR | O_CREAT);
+  if (!lock || ::flock(lock->get(), LOCK_EX | LOCK_NB) == 0) return lock;
+  progress("waiting for another build to finish");
+  if (TEMP_FAILURE_RETRY(::flock(lock->get(), LOCK_EX)) != 0) return os_error("lock", folder_);
+  return lock;
+}
+
+Result<std::string> ImageCache::packed(const std::string& id) const {
+  const std::string file = folder_ + "/" + id + ".ext4";
+  if (exists(file)) return file;
+  const auto held = lock([](std::string_view) {});
+  if (!held) return held.error();
+  const auto made = exists(file) ? Result<>() : make_ext4_file(folder_ + "/" + id, file);
+  return made ? Result<std::string>(file) : made.error();
 }
 
 Result<std::optional<Image>> ImageCache::find(const std::string& name) const {
@@ -60,7 +87,7 @@ Result<std::optional<Image>> ImageCache::find(const std::string& name) const {
   }
   const auto recipe = recipe_named(name);
   if (!recipe) return recipe.error();
-  return load(read_file(pointer_path(**recipe)).value_or(""));
+  return load(read_file(folder_ + "/" + pointer_name(name)).value_or(""));
 }
 
 Result<Image> ImageCache::build(const std::string& name, bool again,
@@ -68,13 +95,8 @@ Result<Image> ImageCache::build(const std::string& name, bool again,
   const auto recipe = recipe_named(name);
   if (!recipe) return recipe.error();
 
-  const auto lock = open_file(folder_ + "/lock", O_RDWR | O_CREAT);
-  if (!lock) return lock.error();
-  if (::flock(lock->get(), LOCK_EX | LOCK_NB) != 0) {
-    progress("waiting for another build to finish");
-    if (TEMP_FAILURE_RETRY(::flock(lock->get(), LOCK_EX)) != 0) return os_error("lock", folder_);
-  }
-  return build_locked(**recipe, again, progress);
+  const auto held = lock(progress);
+  return held ? build_locked(**recipe, again, progress) : held.error();
 }
 
 Result<Image> ImageCache::build_locked(const Recipe& recipe, bool again,
@@ -86,6 +108,7 @@ Result<Image> ImageCache::build_locked(const Recipe& recipe, bool again,
   if (!below) return below;
 
   progress("beginning the layer " + name);
+  if (auto repaired = again ? std::nullopt : repair(recipe, below->id)) return *repaired;
   const std::string draft = folder_ + "/draft";
   if (auto cleared = remove_tree(draft); !cleared) return cleared.error();
   const Undo remove_draft([&] { std::ignore = remove_tree(draft); });
@@ -96,12 +119,22 @@ Result<Image> ImageCache::build_locked(const Recipe& recipe, bool again,
   return publish(draft, recipe, below->id);
 }
 
+// One that lacks only its one file needs no new build, if its folder is still as its id says.
+std::optional<Image> ImageCache::repair(const Recipe& recipe, const std::string& below) const {
+  const std::string id = read_file(folder_ + "/" + pointer_name(recipe.name)).value_or("");
+  const std::string place = folder_ + "/" + id;
+  if (!is_id(id, "img") || id_of(seal_tree(place + "/root").value_or(""), below) != id ||
+      !read_image(folder_, id) || !exists(place + "/below") ||
+      !make_ext4_file(place, place + ".ext4"))
+    return std::nullopt;
+  return load(id);
+}
+
 Result<Image> ImageCache::publish(const std::string& draft, const Recipe& recipe,
                                   const std::string& below) const {
   const auto digest = seal_tree(draft + "/root");
   if (!digest) return digest.error();
-  const Image image{.id = "img_" + sha256(*digest + below).substr(0, 16),
-                    .environment = built_in_environment(recipe.name)};
+  const Image image{.id = id_of(*digest, below), .environment = built_in_environment(recipe.name)};
   if (auto saved = replace_file(draft + "/below", below, 0644); !saved) return saved.error();
   if (auto saved = replace_file(draft + "/image.json", to_text(encode(image)), 0644); !saved) {
     return saved.error();
@@ -111,8 +144,9 @@ Result<Image> ImageCache::publish(const std::string& draft, const Recipe& recipe
   if (auto synced = sync_file_system(draft); !synced) return synced.error();
   const std::string place = folder_ + "/" + image.id;
   if (!exists(place) && ::rename(draft.c_str(), place.c_str()) != 0) return os_error("make", place);
-  if (auto named = replace_file(pointer_path(recipe), image.id, 0644); !named) return named.error();
-  return image;
+  auto done = make_ext4_file(place, place + ".ext4");
+  if (done) done = replace_file(folder_ + "/" + pointer_name(recipe.name), image.id, 0644);
+  return done ? Result<Image>(image) : done.error();
 }
 
 }  // namespace paddock

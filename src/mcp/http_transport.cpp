@@ -8,7 +8,7 @@
 namespace paddock::mcp {
 namespace {
 
-// Many clients never end their session, so the one unused for longest makes room.
+// Many clients never end their session, so the key that has the most gives up its least used one.
 constexpr std::size_t max_sessions = 10'000;
 constexpr auto keep_alive_interval = 10s;
 constexpr auto hang_up_check_interval = 200ms;
@@ -139,8 +139,11 @@ std::shared_ptr<AbandonedCalls> HttpTransport::abandoned_by(const Caller& caller
 
 std::string HttpTransport::open_session(const Caller& caller, std::shared_ptr<Session> session) {
   if (sessions_.size() >= max_sessions) {
-    sessions_.erase(std::ranges::min_element(
-        sessions_, {}, [](const auto& entry) { return entry.second.last_used; }));
+    std::map<std::string_view, std::int64_t> counts;
+    for (const auto& entry : sessions_) ++counts[entry.second.owner.key];
+    sessions_.erase(std::ranges::min_element(sessions_, {}, [&](const auto& entry) {
+      return std::pair(-counts.at(entry.second.owner.key), entry.second.last_used);
+    }));
   }
   const std::string id = random_text(32);
   sessions_[id] = {caller, std::move(session), Clock::now()};

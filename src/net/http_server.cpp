@@ -213,7 +213,7 @@ Task<> serve_connection(Fd connection, Handler handler, std::optional<TlsContext
   co_await drain(stream);
 }
 
-Task<> serve(Fd listener, Handler handler, std::optional<TlsContext> tls) {
+Task<> serve(Fd listener, Handler handler, std::function<std::optional<TlsContext>()> tls) {
   Descriptor socket(std::move(listener));
   Semaphore slots(max_connections);
   while (true) {
@@ -224,7 +224,8 @@ Task<> serve(Fd listener, Handler handler, std::optional<TlsContext> tls) {
     }
     auto slot = co_await slots.acquire();
     Fd connection = co_await socket.accept();
-    spawn(holding(serve_connection(std::move(connection), handler, tls), std::move(slot)));
+    spawn(holding(serve_connection(std::move(connection), handler, tls ? tls() : std::nullopt),
+                  std::move(slot)));
   }
 }
 

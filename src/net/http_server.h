@@ -97,7 +97,8 @@ class Exchange {
 using Handler = std::function<Task<>(Exchange&)>;
 
 // Serves for ever. With `tls`, plain HTTP is still served on the same port, but only to loopback.
-Task<> serve(Fd listener, Handler handler, std::optional<TlsContext> tls = {});
+// Each connection takes `tls` as it is then.
+Task<> serve(Fd listener, Handler handler, std::function<std::optional<TlsContext>()> tls = {});
 
 Task<> serve_connection(Fd connection, Handler handler, std::optional<TlsContext> tls = {});
 

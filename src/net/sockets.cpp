@@ -156,8 +156,12 @@ Task<Result<std::shared_ptr<Descriptor>>> connect_tcp(std::vector<IpAddress> add
   co_return first_failure.value_or(Error{Code::not_found, "there is no address to connect to", {}});
 }
 
+Result<Fd> connect_unix_blocking(const std::string& path) {
+  return unix_socket(path, &::connect, "connect to");
+}
+
 Result<std::shared_ptr<Descriptor>> connect_unix(const std::string& path) {
-  auto socket = unix_socket(path, &::connect, "connect to");
+  auto socket = connect_unix_blocking(path);
   if (!socket) return socket.error();
   return std::make_shared<Descriptor>(std::move(*socket));
 }

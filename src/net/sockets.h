@@ -33,6 +33,8 @@ Result<Fd> listen_unix(const std::string& path);
 Task<Result<std::shared_ptr<Descriptor>>> connect_tcp(std::vector<IpAddress> addresses,
                                                       std::uint16_t port);
 Result<std::shared_ptr<Descriptor>> connect_unix(const std::string& path);
+// For a process without an event loop.
+Result<Fd> connect_unix_blocking(const std::string& path);
 
 // The user at the other end of a Unix socket. Empty for any other socket.
 std::optional<uid_t> peer_user(const Descriptor& socket);

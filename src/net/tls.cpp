@@ -1,6 +1,7 @@
 #include "net/tls.h"
 
 #include <openssl/err.h>
+#include <openssl/pem.h>
 #include <openssl/ssl.h>
 #include <openssl/x509v3.h>
 
@@ -121,6 +122,37 @@ class TlsStream final : public Stream, public std::enable_shared_from_this<TlsSt
   Semaphore writing_;
 };
 
+using Text = std::unique_ptr<BIO, int (*)(BIO*)>;
+
+Text open_text(const std::string& text) {
+  return {::BIO_new_mem_buf(text.data(), static_cast<int>(text.size())), &::BIO_free};
+}
+
+int no_passphrase(char* /*buffer*/, int /*size*/, int /*writing*/, void* /*data*/) { return 0; }
+
+bool use_chain(SSL_CTX* context, const std::string& pem) {
+  const Text text = open_text(pem);
+  for (bool first = true;; first = false) {
+    const std::unique_ptr<X509, void (*)(X509*)> certificate(
+        ::PEM_read_bio_X509(text.get(), nullptr, &no_passphrase, nullptr), &::X509_free);
+    // A file that is cut short fails for another reason than one that is at its end.
+    if (!certificate)
+      return !first && ERR_GET_REASON(::ERR_peek_last_error()) == PEM_R_NO_START_LINE;
+    if ((first ? ::SSL_CTX_use_certificate(context, certificate.get())
+               : SSL_CTX_add1_chain_cert(context, certificate.get())) != 1)
+      return false;
+  }
+}
+
+bool use_key(SSL_CTX* context, const std::string& pem) {
+  ::ERR_clear_error();
+  const std::unique_ptr<EVP_PKEY, void (*)(EVP_PKEY*)> key(
+      ::PEM_read_bio_PrivateKey(open_text(pem).get(), nullptr, &no_passphrase, nullptr),
+      &::EVP_PKEY_free);
+  return key && ::SSL_CTX_use_PrivateKey(context, key.get()) == 1 &&
+         ::SSL_CTX_check_private_key(context) == 1;
+}
+
 Task<Result<std::shared_ptr<Stream>>> after_handshake(std::shared_ptr<TlsStream> stream) {
   if (auto shaken = co_await stream->shake_hands(); !shaken) co_return shaken.error();
   co_return stream;
@@ -142,19 +174,17 @@ TlsContext::TlsContext(bool server)
   ::SSL_CTX_set_options(context_.get(), SSL_OP_NO_RENEGOTIATION);
 }
 
-Result<TlsContext> TlsContext::for_server(const std::string& certificate, const std::string& key) {
+Result<TlsContext> TlsContext::for_server(const PemFile& certificate, const PemFile& key) {
   TlsContext tls(true);
   SSL_CTX* context = tls.context_.get();
   constexpr auto remedy =
       "gateway.tls takes PEM files: a certificate, and its key without a passphrase.";
-  ::SSL_CTX_set_default_passwd_cb(context, [](char*, int, int, void*) { return 0; });
-  if (::SSL_CTX_use_certificate_chain_file(context, certificate.c_str()) != 1) {
+  if (!use_chain(context, certificate.text)) {
     return Error{Code::invalid_argument,
-                 "cannot use the certificate " + certificate + ": " + last_reason(), remedy};
+                 "cannot use the certificate " + certificate.name + ": " + last_reason(), remedy};
   }
-  if (::SSL_CTX_use_PrivateKey_file(context, key.c_str(), SSL_FILETYPE_PEM) != 1 ||
-      ::SSL_CTX_check_private_key(context) != 1) {
-    return Error{Code::invalid_argument, "cannot use the key " + key + ": " + last_reason(),
+  if (!use_key(context, key.text)) {
+    return Error{Code::invalid_argument, "cannot use the key " + key.name + ": " + last_reason(),
                  remedy};
   }
   return tls;

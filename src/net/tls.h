@@ -9,8 +9,13 @@ namespace paddock {
 // TLS 1.2 and later, over any stream.
 class TlsContext {
  public:
-  // From PEM files: the certificate with its chain, and its key.
-  static Result<TlsContext> for_server(const std::string& certificate, const std::string& key);
+  struct PemFile {
+    std::string name;  // For messages.
+    std::string text;
+  };
+
+  // From the certificate with its chain, and its key.
+  static Result<TlsContext> for_server(const PemFile& certificate, const PemFile& key);
   // Trusts the system's authorities, or those in $SSL_CERT_FILE, or only those in `authorities`.
   static TlsContext for_client(const std::string& authorities = {});
 

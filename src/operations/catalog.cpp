@@ -8,6 +8,7 @@
 #include "operations/auditing.h"
 #include "operations/masking.h"
 #include "operations/services.h"
+#include "operations/stored_items.h"
 #include "secrets/managed_commands.h"
 
 namespace paddock {
@@ -104,6 +105,7 @@ Task<Result<json::value>> invoke(const Services& services, Caller caller,
   if (operation.info.audited) running = co_await services.audit.begin(call.caller, entry);
   const auto start = Clock::now();
   auto outcome = co_await perform(call, operation, std::move(arguments));
+  if (!outcome) co_await suggest_deletions(call, outcome.error());
   add_outcome(entry, operation, outcome);
   services.metrics.count(operation.info.name, outcome ? "ok" : code_name(outcome.error().code),
                          Clock::now() - start);

@@ -66,7 +66,7 @@ struct CreateCheckpoint : OnCheckpoint {
 
   static Task<Result<Reply>> run(Call& call, const CreateCheckpoint& args) {
     return perform(call, args.sandbox, [&call, args](SandboxPtr found) {
-      return create_checkpoint(call.sandboxes, std::move(found), args.name, args.memory);
+      return create_checkpoint(call.sandboxes, std::move(found), args.name, args.memory, call.stop);
     });
   }
 };
@@ -86,7 +86,8 @@ struct RestoreCheckpoint : OnCheckpoint {
 
   static Task<Result<Reply>> run(Call& call, const RestoreCheckpoint& args) {
     return perform(call, args.sandbox, [&call, args](SandboxPtr found) {
-      return restore_checkpoint(call.sandboxes, std::move(found), args.name, args.memory);
+      return restore_checkpoint(call.sandboxes, std::move(found), args.name, args.memory,
+                                call.stop);
     });
   }
 };
@@ -105,7 +106,7 @@ struct DeleteCheckpoint : OnCheckpoint {
 
   static Task<Result<Reply>> run(Call& call, const DeleteCheckpoint& args) {
     return perform(call, args.sandbox, [&call, args](SandboxPtr found) {
-      return delete_checkpoint(call.sandboxes, std::move(found), args.name);
+      return delete_checkpoint(call.sandboxes, std::move(found), args.name, call.stop);
     });
   }
 };

@@ -173,10 +173,11 @@ struct CommandCall : InSandbox, Described {
     co_return view;
   }
 
-  Result<const Profile*> profile(const Call& call) const {
+  // A copy, since a ruling refers to it for the length of the call.
+  Result<Profile> profile(const Call& call) const {
     const auto found = call.sandboxes.registry.find(call.caller, sandbox);
     if (!found) return found.error();
-    return &profile_of(call.sandboxes.profiles, (*found)->record.profile);
+    return profile_of(call.sandboxes.profiles, (*found)->record.profile);
   }
 };
 
@@ -236,7 +237,7 @@ struct Exec : CommandCall {
           (args.language == "node" ? "node --eval=" : "python3 -c ") + shell_word(program);
     const auto profile = args.profile(call);
     if (!profile) co_return profile.error();
-    auto ruling = rule_on(**profile, args.command);
+    auto ruling = rule_on(*profile, args.command);
     if (!ruling) co_return ruling.error();
     if (!args.language.empty() && args.command.size() > max_inline_program_bytes)
       args.command =
@@ -270,7 +271,7 @@ struct RunManaged : CommandCall {
     const auto profile = args.profile(call);
     if (!profile) co_return profile.error();
     const std::string program = args.words.empty() ? "" : args.words[0];
-    const auto& managed = (*profile)->managed;
+    const auto& managed = profile->managed;
     if (!managed.contains(program))
       co_return Error{Code::denied, quote(program) + " is not a managed command",
                       suggest(program, keys_of(managed))};

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "base/time_limit.h"
 #include "operations/arguments.h"
 #include "operations/catalog.h"
 #include "operations/guest_files.h"
@@ -114,7 +115,9 @@ struct DeleteFile : OnFile {
   using Reply = Empty;
 
   static Task<Result<Reply>> run(Call& call, DeleteFile args) {
-    co_return co_await ask(call, args, wire::RemoveFile{});
+    const TimeLimit limit(30min, call.stop);
+    co_return co_await ask(call, args, wire::RemoveFile{},
+                           {.deadline = never, .stop = limit.token()});
   }
 };
 

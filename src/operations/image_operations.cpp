@@ -123,8 +123,8 @@ struct SaveImage : InSandbox, NewImage {
     const auto visit = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
     args.source = "saved from " + visit->sandbox()->record.name;
-    co_return view_of(call,
-                      co_await save_image(call.sandboxes, call.caller, visit->sandbox(), args));
+    co_return view_of(
+        call, co_await save_image(call.sandboxes, call.caller, visit->sandbox(), args, call.stop));
   }
 };
 
@@ -229,7 +229,9 @@ struct ExportImage {
     if (!image)
       co_return Error{Code::conflict, args.image + " is not built yet",
                       "Run `paddock image build " + args.image + "`."};
-    if (auto sent = co_await export_image(call.sandboxes, *image, call.on_event, call.stop); !sent)
+    if (auto sent =
+            co_await export_image(call.sandboxes, call.caller, *image, call.on_event, call.stop);
+        !sent)
       co_return sent.error();
     co_return Empty{};
   }
@@ -251,8 +253,7 @@ struct DeleteImage {
 
   static Task<Result<Reply>> run(Call& call, DeleteImage args) {
     if (std::ranges::count(recipe_names(), args.image) > 0) {
-      co_return Error{Code::conflict,
-                      args.image + " is built in, and shared by every gateway of this machine",
+      co_return Error{Code::conflict, args.image + " is built in, and shared by every workspace",
                       "Only your own images can be removed."};
     }
     const ImageRecord* record = call.sandboxes.images.find(call.caller, args.image);

@@ -80,7 +80,8 @@ struct Stop : InSandbox {
     if (!visit) co_return visit.error();
     const SandboxPtr& sandbox = visit->sandbox();
 
-    const auto turn = co_await sandbox->transition.acquire();
+    const auto turn = co_await take_turn(sandbox, call.stop);
+    if (!turn) co_return turn.error();
     const auto memory = wants_memory(call.sandboxes.traits_of(sandbox->record), args.memory);
     if (!memory) co_return memory.error();
     const auto stopped =
@@ -102,7 +103,8 @@ struct Sleep : InSandbox {
     const auto visit = co_await call.sandboxes.use(call.caller, args.sandbox, call.stop);
     if (!visit) co_return visit.error();
     const SandboxPtr& sandbox = visit->sandbox();
-    const auto turn = co_await sandbox->transition.acquire();
+    const auto turn = co_await take_turn(sandbox, call.stop);
+    if (!turn) co_return turn.error();
     auto slept = expect_settled(*sandbox);
     if (sandbox->record.status == Status::running) {
       slept = co_await call.sandboxes.lifecycle.hibernate(
@@ -167,7 +169,8 @@ struct HoldAwake : InSandbox {
     if (!visit) co_return visit.error();
     const SandboxPtr& sandbox = visit->sandbox();
 
-    const auto turn = co_await sandbox->transition.acquire();
+    const auto turn = co_await take_turn(sandbox, call.stop);
+    if (!turn) co_return turn.error();
     if (args.seconds > 0) {
       if (auto woken = co_await call.sandboxes.lifecycle.wake(sandbox, false); !woken)
         co_return woken.error();

@@ -2,6 +2,7 @@
 
 #include "operations/catalog.h"
 #include "operations/services.h"
+#include "operations/stored_items.h"
 
 namespace paddock {
 namespace {
@@ -11,21 +12,55 @@ bool is_day(std::string_view text) {
   return text.size() == 10 && ::strptime(std::string(text).c_str(), "%Y-%m-%d", &parts) != nullptr;
 }
 
+struct StoredTotal {
+  std::string kind;
+  std::int64_t count = 0;
+  std::int64_t bytes = 0;
+
+  static void describe(Fields<StoredTotal>& fields) {
+    fields.required("kind", &StoredTotal::kind);
+    fields.required("count", &StoredTotal::count);
+    fields.required("bytes", &StoredTotal::bytes);
+  }
+};
+
+std::vector<StoredTotal> totals_of(const std::vector<StoredItem>& items) {
+  std::vector<StoredTotal> totals{{stored_kind::files},
+                                  {stored_kind::memory},
+                                  {stored_kind::checkpoint},
+                                  {stored_kind::image},
+                                  {stored_kind::artifact}};
+  for (const StoredItem& item : items) {
+    StoredTotal& total = *std::ranges::find(totals, item.kind, &StoredTotal::kind);
+    ++total.count;
+    total.bytes += item.bytes;
+  }
+  return totals;
+}
+
 struct GetUsage : UsageQuery {
   static constexpr OperationInfo info{
       .name = "usage_get",
       .summary =
-          "Sum up CPU-seconds and their cost: your own, or for an administrator the workspace's.",
+          "Sum up CPU-seconds and their cost, and what takes up disk: your own, or for an "
+          "administrator the workspace's.",
       .route = "GET /v1/usage",
       .scope = Scope::read_only};
 
   struct Reply {
     std::vector<UsageRow> rows;
+    std::vector<StoredTotal> storage;
+    std::vector<StoredItem> largest;
 
     static void describe(Fields<Reply>& fields) {
       fields.required("rows", &Reply::rows,
                       "The largest 1,000, each with key, cpu_seconds and cost, and for a branch or "
                       "a pr its repo.");
+      fields.required("storage", &Reply::storage,
+                      "What is stored now, as count and bytes for each kind: files, saved memory, "
+                      "checkpoint, image and artifact.");
+      fields.required("largest", &Reply::largest,
+                      "The largest 100 of those, each with kind, name, person and bytes.");
     }
   };
 
@@ -44,7 +79,10 @@ struct GetUsage : UsageQuery {
     }
     auto rows = co_await call.services.meter.usage(call.caller, args);
     if (!rows) co_return rows.error();
-    co_return Reply{std::move(*rows)};
+    auto items = co_await stored_items(call);
+    auto totals = totals_of(items);
+    items.resize(std::min<std::size_t>(items.size(), 100));
+    co_return Reply{std::move(*rows), std::move(totals), std::move(items)};
   }
 };
 

@@ -3,45 +3,45 @@
 #include "images/recipes.h"
 
 namespace paddock {
-namespace {
-
-// In a workspace, of one person or of all.
-Holdings holdings_of(const Registry& registry, const std::string& workspace,
-                     const std::string* person) {
+Holdings Admission::holdings_of(const std::string& workspace, const std::string* person) const {
   Holdings held;
-  for (const auto& sandbox : registry.all()) {
+  for (const auto& sandbox : registry_.all()) {
     const SandboxRecord& record = sandbox->record;
     if (record.workspace != workspace || (person != nullptr && record.owner != *person)) continue;
     if (record.status == Status::starting || record.status == Status::running || sandbox->waking)
       ++held.running;
     ++held.total;
-    held.disk_bytes += record.limits.disk_bytes;
+    held.disk_bytes += counted_disk_bytes(record);
+  }
+  held.running += std::ranges::count_if(registry_.helpers, [&](const Caller& owner) {
+    return owner.workspace == workspace && (person == nullptr || owner.person == *person);
+  });
+  for (const auto& item : other_items_(workspace)) {
+    if (person == nullptr || item.person == *person) held.disk_bytes += item.bytes;
   }
   return held;
 }
 
-}  // namespace
-
-Result<> admit(const Accounts& accounts, const Registry& registry,
-               std::span<const SandboxRecord> records, bool are_new) {
+Result<> Admission::admit(std::span<const SandboxRecord> records, bool are_new) const {
   const SandboxRecord& first = records.front();
-  const std::int64_t added = are_new ? std::ssize(records) : 0;
-  const Holdings more{std::ssize(records), added, added * first.limits.disk_bytes};
+  const Caller owner{first.workspace, first.owner};
   if (are_new &&
       (first.image_name == "desktop" || first.image.environment.contains(desktop_variable))) {
-    if (auto has = accounts.expect_feature({first.workspace, first.owner}, feature::desktop); !has)
-      return has;
+    if (auto has = accounts_.expect_feature(owner, feature::desktop); !has) return has;
   }
-  if (auto has = are_new && !first.host_key().empty()
-                     ? accounts.expect_feature({first.workspace, first.owner}, feature::own_hosts)
-                     : Result<>();
-      !has)
-    return has;
+  if (are_new && !first.host_key().empty()) {
+    if (auto has = accounts_.expect_feature(owner, feature::own_hosts); !has) return has;
+  }
+  const std::int64_t added = are_new ? std::ssize(records) : 0;
+  return admit_more(owner, {std::ssize(records), added, added * first.limits.disk_bytes});
+}
+
+Result<> Admission::admit_more(const Caller& owner, const Holdings& more) const {
   const std::string* person = nullptr;
-  for (const auto& [quota, holder] : accounts.quotas(first.workspace, first.owner)) {
-    const std::string* whose = std::exchange(person, &first.owner);
+  for (const auto& [quota, holder] : accounts_.quotas(owner.workspace, owner.person)) {
+    const std::string* whose = std::exchange(person, &owner.person);
     if (!quota.running && !quota.total && !quota.disk_bytes) continue;
-    if (auto fits = quota.admit(holdings_of(registry, first.workspace, whose), more, holder); !fits)
+    if (auto fits = quota.admit(holdings_of(owner.workspace, whose), more, holder); !fits)
       return fits;
   }
   return {};

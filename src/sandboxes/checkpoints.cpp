@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "sandboxes/storage.h"
+
 namespace paddock {
 namespace {
 
@@ -33,12 +35,26 @@ Result<std::string> free_name(const SandboxRecord& record, const std::string& wa
 }
 
 Task<Result<>> save(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoint& checkpoint) {
-  const auto memory =
-      co_await sandboxes.lifecycle.snapshot(sandbox, checkpoint.snapshot, checkpoint.memory);
+  const auto memory = co_await sandboxes.lifecycle.snapshot(
+      sandbox, {.to = checkpoint.snapshot, .memory = checkpoint.memory});
   if (!memory) co_return memory.error();
   checkpoint.memory = *memory;
   SandboxRecord record = sandbox->record;
+  if (!sandboxes.traits_of(record).containers) {
+    Host& host = sandboxes.hosts.of(record);
+    const auto original = co_await host.statistics(record.machine);
+    const auto copy = co_await host.statistics(checkpoint.snapshot);
+    if (!original || !copy) co_return (original ? copy : original).error();
+    checkpoint.source = record.machine;
+    checkpoint.disk_bytes = record.disk_bytes = original->disk_bytes;
+    checkpoint.dump_bytes = copy->dump_bytes;
+  }
   record.checkpoints.push_back(checkpoint);
+  const Holdings more{.disk_bytes =
+                          counted_disk_bytes(record) - counted_disk_bytes(sandbox->record)};
+  if (auto fits = sandboxes.registry.oversight.admit_more({record.workspace, record.owner}, more);
+      !fits)
+    co_return fits;
   co_return co_await sandboxes.registry.update(std::move(record));
 }
 
@@ -47,14 +63,22 @@ Task<Result<>> switch_to_copy(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoi
   SandboxRecord record = sandbox->record;
   if (auto admitted = sandboxes.registry.begin_wake(*sandbox, record); !admitted)
     co_return admitted;
-  const Undo woken([&] { sandbox->waking = false; });
+  sandbox->next_machine = machine;
+  const Undo woken([&] {
+    sandbox->waking = false;
+    sandbox->next_machine.clear();
+  });
   const auto before = machines_of(record);
   record.machine = std::move(machine);
   record.uploads = checkpoint.uploads;
   record.status = Status::running;
   record.memory = checkpoint.memory;
   record.notice.clear();
-  const auto link = co_await launch_copy(sandboxes, record, checkpoint.snapshot, checkpoint.memory);
+  record.disk_bytes = 0;
+  // Going back is a way out of a full disk.
+  const auto link = co_await launch_copy(
+      sandboxes, record,
+      {.from = checkpoint.snapshot, .memory = checkpoint.memory, .urgent = true});
   if (!link) co_return link.error();
   if (auto saved = co_await sandboxes.registry.update(std::move(record)); !saved) co_return saved;
 
@@ -85,20 +109,22 @@ Result<bool> wants_memory(const Traits& traits, std::optional<bool> asked,
                "Leave memory out, to keep only files."};
 }
 
-Task<Result<Link>> launch_copy(Sandboxes& sandboxes, SandboxRecord record, std::string snapshot,
-                               bool memory) {
-  const auto copied =
-      co_await sandboxes.hosts.of(record).copy({std::move(snapshot), record.machine, memory});
+Task<Result<Link>> launch_copy(Sandboxes& sandboxes, SandboxRecord record, CopySpec copy) {
+  copy.to = record.machine;
+  copy.transient = true;
+  const auto copied = co_await sandboxes.hosts.of(record).copy(copy);
   if (!copied) co_return copied.error();
-  if (memory && !*copied) {
+  if (copy.memory && !*copied) {
     co_return Error{Code::conflict, "its saved memory is missing", files_only_remedy};
   }
   co_return co_await sandboxes.lifecycle.launch(std::move(record));
 }
 
 Task<Result<Checkpoint>> create_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
-                                           std::string name, std::optional<bool> memory) {
-  const auto turn = co_await sandbox->transition.acquire();
+                                           std::string name, std::optional<bool> memory,
+                                           std::stop_token stop) {
+  const auto turn = co_await take_turn(sandbox, std::move(stop));
+  if (!turn) co_return turn.error();
   const auto chosen = free_name(sandbox->record, name);
   if (!chosen) co_return chosen.error();
   const auto with_memory = wants_memory(sandboxes.traits_of(sandbox->record), memory);
@@ -114,8 +140,10 @@ Task<Result<Checkpoint>> create_checkpoint(Sandboxes& sandboxes, SandboxPtr sand
 }
 
 Task<Result<Checkpoint>> restore_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
-                                            std::string name, std::optional<bool> memory) {
-  const auto turn = co_await sandbox->transition.acquire();
+                                            std::string name, std::optional<bool> memory,
+                                            std::stop_token stop) {
+  const auto turn = co_await take_turn(sandbox, std::move(stop));
+  if (!turn) co_return turn.error();
   if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
   auto checkpoint = find_checkpoint(sandbox->record, name);
   if (!checkpoint) co_return checkpoint;
@@ -128,13 +156,15 @@ Task<Result<Checkpoint>> restore_checkpoint(Sandboxes& sandboxes, SandboxPtr san
   const auto switched = co_await switch_to_copy(sandboxes, sandbox, *checkpoint, *machine);
   co_await sandboxes.inventory.unpin(*machine);
   if (switched) co_return checkpoint;
+  if (sandbox->record.status == Status::deleted) co_return not_ready(*sandbox);
   co_return switched.error().during(
       fmt::format("{} is as it was, since the restore failed", sandbox->record.name));
 }
 
 Task<Result<Checkpoint>> delete_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
-                                           std::string name) {
-  const auto turn = co_await sandbox->transition.acquire();
+                                           std::string name, std::stop_token stop) {
+  const auto turn = co_await take_turn(sandbox, std::move(stop));
+  if (!turn) co_return turn.error();
   auto checkpoint = find_checkpoint(sandbox->record, name);
   if (!checkpoint) co_return checkpoint;
   SandboxRecord record = sandbox->record;

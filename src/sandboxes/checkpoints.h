@@ -10,16 +10,17 @@ Result<Checkpoint> find_checkpoint(const SandboxRecord& record, const std::strin
 Result<bool> wants_memory(const Traits& traits, std::optional<bool> asked,
                           const Checkpoint& source = {.memory = true});
 
-// Makes the record's machine as a copy of `snapshot`, and starts it.
-Task<Result<Link>> launch_copy(Sandboxes& sandboxes, SandboxRecord record, std::string snapshot,
-                               bool memory);
+// Makes the record's machine as that copy, and starts it.
+Task<Result<Link>> launch_copy(Sandboxes& sandboxes, SandboxRecord record, CopySpec copy);
 
 Task<Result<Checkpoint>> create_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
-                                           std::string name, std::optional<bool> memory);
+                                           std::string name, std::optional<bool> memory,
+                                           std::stop_token stop);
 // The copy takes the sandbox's place only once it runs, so a failure changes nothing.
 Task<Result<Checkpoint>> restore_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
-                                            std::string name, std::optional<bool> memory);
+                                            std::string name, std::optional<bool> memory,
+                                            std::stop_token stop);
 Task<Result<Checkpoint>> delete_checkpoint(Sandboxes& sandboxes, SandboxPtr sandbox,
-                                           std::string name);
+                                           std::string name, std::stop_token stop);
 
 }  // namespace paddock

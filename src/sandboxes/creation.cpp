@@ -148,7 +148,7 @@ Task<> build_then_provision(Sandboxes& sandboxes, SandboxPtr sandbox) {
   const auto made =
       image ? co_await provision(sandboxes, sandbox, *image, false) : Result<>(image.error());
   sandbox->progress.clear();
-  if (made) co_return;
+  if (made || sandbox->record.status == Status::deleted) co_return;
 
   std::ignore = co_await sandboxes.hosts.of(sandbox->record).stop({sandbox->record.machine, false});
   SandboxRecord failed = sandbox->record;
@@ -203,7 +203,10 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   // Before a warm machine is spent on it. The registry asks again.
   if (auto admitted = sandboxes.registry.oversight.admit({&*record, 1}, true); !admitted)
     co_return admitted.error();
-  if (image && record->host_key().empty()) warm = sandboxes.warm_pool.take(*record);
+  // A warm machine would get past the host's refusal.
+  const Capacity& room = sandboxes.memory.local_capacity();
+  if (image && record->host_key().empty() && room.memory_bytes > 0 && room.disk_bytes >= 0)
+    warm = sandboxes.warm_pool.take(*record);
   record->machine = warm.value_or(record->machine);
   const auto added = co_await sandboxes.registry.add({std::move(*record)});
   if (warm) co_await sandboxes.inventory.unpin(*warm);

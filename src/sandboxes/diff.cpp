@@ -10,37 +10,14 @@ namespace {
 
 constexpr std::size_t max_uploads = 32;
 
-// Snapshots that must stay for the length of a call.
-class Pins {
- public:
-  explicit Pins(Inventory& inventory) : inventory_(inventory) {}
-
-  Task<Result<std::string>> claim(std::string host_key) {
-    auto snapshot = co_await inventory_.claim(std::move(host_key));
-    if (snapshot) held_.push_back(*snapshot);
-    co_return snapshot;
-  }
-
-  std::string hold(const std::string& snapshot) {
-    if (!snapshot.empty()) inventory_.pin(held_.emplace_back(snapshot));
-    return snapshot;
-  }
-
-  Task<> release() {
-    for (const auto& snapshot : held_) co_await inventory_.unpin(snapshot);
-  }
-
- private:
-  Inventory& inventory_;
-  std::vector<std::string> held_;
-};
-
 // The host reads only what is at rest.
 Task<Result<std::string>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, Pins& pins) {
   auto snapshot = co_await pins.claim(sandbox->record.host_key());
   if (!snapshot) co_return snapshot;
-  const auto turn = co_await sandbox->transition.acquire();
-  if (auto made = co_await sandboxes.lifecycle.snapshot(sandbox, *snapshot, false); !made)
+  const auto turn = co_await take_turn(sandbox, {});
+  if (!turn) co_return turn.error();
+  if (auto made = co_await sandboxes.lifecycle.snapshot(sandbox, {.to = *snapshot, .urgent = true});
+      !made)
     co_return made.error();
   co_return snapshot;
 }
@@ -114,8 +91,12 @@ Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& w
 }
 
 Task<Result<>> add_upload(Sandboxes& sandboxes, SandboxPtr sandbox, Upload upload, bool as_origin) {
-  const auto turn = co_await sandbox->transition.acquire();
-  if (auto made = co_await sandboxes.lifecycle.snapshot(sandbox, upload.snapshot, false); !made)
+  const auto turn = co_await take_turn(sandbox, {});
+  if (!turn) co_return turn.error();
+  // The upload is there already, and without this its changes could not be read back.
+  if (auto made =
+          co_await sandboxes.lifecycle.snapshot(sandbox, {.to = upload.snapshot, .urgent = true});
+      !made)
     co_return made.error();
   SandboxRecord record = sandbox->record;
   const auto before = machines_of(record);

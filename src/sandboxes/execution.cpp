@@ -37,10 +37,13 @@ std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& li
   // Another job's report may have seen the kill first.
   const bool killed_by_kernel = job.exit_code == 137 && !job.killed && now.memory_kills > 0;
   if (now.memory_kills > before.memory_kills || killed_by_kernel) {
-    notes.push_back(fmt::format(
-        "The sandbox ran out of memory at its limit of {}, and a process was killed. Use less, or "
-        "a larger size.",
-        format_size(limits.memory_bytes)));
+    notes.push_back(
+        now.below_memory_limit
+            ? "The host ran out of memory for its sandboxes, and a process was killed. Use less, "
+              "or stop other sandboxes."
+            : fmt::format("The sandbox ran out of memory at its limit of {}, and a process was "
+                          "killed. Use less, or a larger size.",
+                          format_size(limits.memory_bytes)));
   }
   if (now.refused_processes > before.refused_processes) {
     notes.push_back(fmt::format(

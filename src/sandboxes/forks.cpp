@@ -64,9 +64,11 @@ class Starter {
   Task<> work() {
     while (outcome_ && next_ < forks_.size()) {
       const SandboxPtr fork = forks_[next_++].sandbox;
-      const auto link = stop_.stop_requested() ? Result<Link>(call_cancelled())
-                                               : co_await launch_copy(sandboxes_, fork->record,
-                                                                      fork->record.origin, memory_);
+      const auto link =
+          stop_.stop_requested()
+              ? Result<Link>(call_cancelled())
+              : co_await launch_copy(sandboxes_, fork->record,
+                                     {.from = fork->record.origin, .memory = memory_});
       if (link) sandboxes_.lifecycle.adopt(fork, *link);
       if (!link && outcome_) outcome_ = link.error();
     }
@@ -79,6 +81,19 @@ class Starter {
   std::size_t next_ = 0;
   Result<> outcome_;
 };
+
+// Before any is started, so that a request which cannot fit disturbs nobody.
+Task<Result<>> make_room_for(Sandboxes& sandboxes, SandboxRecord parent, std::string source,
+                             std::int64_t count) {
+  const auto original = co_await sandboxes.hosts.of(parent).statistics(std::move(source));
+  if (!original) co_return original.error();
+  if (co_await sandboxes.memory.make_room(parent.host_key(), count * original->dump_bytes))
+    co_return Result<>();
+  co_return Error{Code::exhausted,
+                  fmt::format("the machine is short of memory: {} forks of {} each do not fit",
+                              count, rough_size(original->dump_bytes)),
+                  "Ask for fewer, set memory to false, or stop or delete other sandboxes."};
+}
 
 Task<Result<>> start_all(Sandboxes& sandboxes, const Forks& forks, bool memory,
                          std::stop_token stop) {
@@ -100,7 +115,8 @@ Task<Result<>> start_all(Sandboxes& sandboxes, const Forks& forks, bool memory,
 Task<Result<std::vector<SandboxPtr>>> fork_sandbox(Sandboxes& sandboxes, Caller caller,
                                                    SandboxPtr parent, NewForks request,
                                                    std::stop_token stop) {
-  auto turn = co_await parent->transition.acquire();
+  auto turn = co_await take_turn(parent, stop);
+  if (!turn) co_return turn.error();
   if (auto settled = expect_settled(*parent); !settled) co_return settled.error();
   if (auto clean = sandboxes.links.check_launch(parent->record); !clean) co_return clean.error();
   if (auto open = sandboxes.hosts.expect_open(parent->record); !open) co_return open.error();
@@ -121,9 +137,18 @@ Task<Result<std::vector<SandboxPtr>>> fork_sandbox(Sandboxes& sandboxes, Caller 
   }
   const auto forks = co_await sandboxes.registry.add(std::move(*records));
   if (!forks) co_return forks.error();
-  if (request.checkpoint.empty())
-    memory = co_await sandboxes.lifecycle.snapshot(parent, saved->snapshot, *memory);
-  turn.reset();
+  const bool is_live = request.checkpoint.empty();
+  if (*memory && request.count > 1) {
+    const auto fits =
+        co_await make_room_for(sandboxes, parent->record,
+                               is_live ? parent->record.machine : saved->snapshot, request.count);
+    if (!fits) memory = fits.error();
+  }
+  if (memory && is_live) {
+    memory = co_await sandboxes.lifecycle.snapshot(
+        parent, {.to = saved->snapshot, .memory = *memory, .transient = true});
+  }
+  turn->reset();
 
   const auto started =
       memory ? co_await start_all(sandboxes, *forks, *memory, stop) : Result<>(memory.error());

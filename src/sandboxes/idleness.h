@@ -7,6 +7,15 @@
 
 namespace paddock {
 
+// All the processor time that a sandbox has used by then, and all that it has sent and received.
+struct WorkDone {
+  Clock::time_point at;
+  std::int64_t cpu_ms = 0;
+  std::int64_t bytes = 0;
+};
+
+bool was_busy(const WorkDone& before, const WorkDone& after);
+
 // Decides when a running sandbox has been idle long enough to sleep. Pure: time is passed in.
 //
 // It is idle when it has not been used for the timeout, and its processors and its network are at
@@ -22,14 +31,8 @@ class Idleness {
   bool sleepy(Clock::time_point now, Milliseconds timeout, std::int64_t cpu_ms, std::int64_t bytes);
 
  private:
-  struct Sample {
-    Clock::time_point at;
-    std::int64_t cpu_ms;
-    std::int64_t bytes;
-  };
-
   Clock::time_point last_used_ = Clock::now();
-  std::optional<Sample> sample_;
+  std::optional<WorkDone> sample_;
 };
 
 }  // namespace paddock

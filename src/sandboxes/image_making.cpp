@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <numeric>
+
 #include "base/ids.h"
+#include "base/undo.h"
 #include "sandboxes/creation.h"
 #include "sandboxes/execution.h"
 #include "wire/file_protocol.h"
@@ -26,7 +29,35 @@ Result<ImageRecord> new_record(const Caller& caller, NewImage wanted) {
                      std::move(wanted.source),
                      lowercase(wanted.size),
                      {.id = new_id("img"), .environment = std::move(wanted.environment)},
-                     unix_ms()};
+                     unix_ms(),
+                     caller.person};
+}
+
+// An image that it replaces makes room.
+Result<> admit_image(const Sandboxes& sandboxes, const Caller& caller, const ImageRecord& record) {
+  const ImageRecord* old = sandboxes.images.find(caller, record.name);
+  return sandboxes.registry.oversight.admit_more(
+      caller, {.disk_bytes = record.bytes - (old != nullptr ? old->bytes : 0)});
+}
+
+Task<Result<>> add_image(Sandboxes& sandboxes, Caller caller, ImageRecord record) {
+  const auto fits = admit_image(sandboxes, caller, record);
+  co_return fits ? co_await sandboxes.images.add(std::move(record)) : fits;
+}
+
+// Runs work that starts a machine without a record.
+Task<Result<>> with_helper(Registry& registry, Caller caller, Task<Result<>> work) {
+  constexpr int max_helpers = 8;
+  if (std::ranges::count(registry.helpers, caller.workspace, &Caller::workspace) >= max_helpers) {
+    co_return Error{
+        Code::exhausted,
+        fmt::format("a workspace imports or exports at most {} images at once", max_helpers),
+        "Try again when one of those has ended."};
+  }
+  if (auto fits = registry.oversight.admit_more(caller, {.running = 1}); !fits) co_return fits;
+  const auto place = registry.helpers.insert(registry.helpers.end(), std::move(caller));
+  const Undo leave([&] { registry.helpers.erase(place); });
+  co_return co_await std::move(work);
 }
 
 // Cuts one source into parts of known sizes.
@@ -150,35 +181,47 @@ void BuildStep::describe(Fields<BuildStep>& fields) {
   fields.optional("env", &BuildStep::env).max_bytes(200 * kib);
 }
 
-Task<Result<>> export_image(Sandboxes& sandboxes, Image image, wire::EventSink sink,
-                            std::stop_token stop) {
+Task<Result<>> send_image_files(Sandboxes& sandboxes, Image image, wire::EventSink sink,
+                                std::stop_token stop) {
+  Pins pins(sandboxes.inventory);
+  if (auto held = sandboxes.images.hold(image, pins); !held) co_return held;
   const auto machine = co_await sandboxes.inventory.claim();
-  if (!machine) co_return machine.error();
-  const auto sent =
-      co_await send_root(sandboxes, *machine, std::move(image), std::move(sink), std::move(stop));
-  co_await sandboxes.inventory.unpin(*machine);
+  const auto sent = machine ? co_await send_root(sandboxes, *machine, std::move(image),
+                                                 std::move(sink), std::move(stop))
+                            : Result<>(machine.error());
+  if (machine) co_await sandboxes.inventory.unpin(*machine);
+  co_await pins.release();
   co_return sent;
 }
 
+Task<Result<>> export_image(Sandboxes& sandboxes, Caller caller, Image image, wire::EventSink sink,
+                            std::stop_token stop) {
+  return with_helper(
+      sandboxes.registry, std::move(caller),
+      send_image_files(sandboxes, std::move(image), std::move(sink), std::move(stop)));
+}
+
 Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
-                                     NewImage wanted) {
+                                     NewImage wanted, std::stop_token stop) {
   if (!sandbox->record.host_key().empty())
     co_return Error{Code::conflict, "only a sandbox on the local host can become an image",
                     "Make a checkpoint, and fork from that."};
   auto record = new_record(caller, std::move(wanted));
   if (!record) co_return record;
+  // The sandbox keeps its root alive until the image does.
+  auto turn = co_await take_turn(sandbox, std::move(stop));
+  if (!turn) co_return turn.error();
   const auto snapshot = co_await sandboxes.inventory.claim();
   if (!snapshot) co_return snapshot.error();
-
-  // The sandbox keeps its root alive until the image does.
-  auto turn = co_await sandbox->transition.acquire();
   const Image base = sandbox->record.image;
   record->image.environment.insert(base.environment.begin(), base.environment.end());
   record->image.root = base.files();
   record->image.snapshot = *snapshot;
-  const auto copied = co_await sandboxes.lifecycle.snapshot(sandbox, *snapshot, false);
-  const auto added = copied ? co_await sandboxes.images.add(*record) : Result<>(copied.error());
-  turn.reset();
+  const auto copied = co_await sandboxes.lifecycle.snapshot(sandbox, {.to = *snapshot});
+  record->bytes = (co_await sandboxes.statistics(sandbox)).value_or(Statistics{}).disk_bytes;
+  const auto added =
+      copied ? co_await add_image(sandboxes, caller, *record) : Result<>(copied.error());
+  turn->reset();
   co_await sandboxes.inventory.unpin(*snapshot);
   co_return added ? record : added.error();
 }
@@ -187,12 +230,17 @@ Task<Result<ImageRecord>> import_image(Sandboxes& sandboxes, Caller caller, Laye
                                        NewImage wanted, std::stop_token stop) {
   auto record = new_record(caller, std::move(wanted));
   if (!record) co_return record;
+  for (const std::int64_t size : layers.sizes)
+    record->bytes += std::min(size, import_limits.disk_bytes);
+  if (auto fits = admit_image(sandboxes, caller, *record); !fits) co_return fits.error();
   const auto machine = co_await sandboxes.inventory.claim();
   if (!machine) co_return machine.error();
   record->image.root = *machine;
   record->image.environment.emplace("PATH", default_search_path);
-  auto made = co_await unpack_layers(sandboxes, *machine, std::move(layers), std::move(stop));
-  if (made) made = co_await sandboxes.images.add(*record);
+  auto made =
+      co_await with_helper(sandboxes.registry, caller,
+                           unpack_layers(sandboxes, *machine, std::move(layers), std::move(stop)));
+  if (made) made = co_await add_image(sandboxes, caller, *record);
   co_await sandboxes.inventory.unpin(*machine);
   co_return made ? record : made.error();
 }
@@ -213,9 +261,9 @@ Task<Result<ImageRecord>> build_image(Sandboxes& sandboxes, Caller caller, Build
   scaffold.host = local_host;
   const auto sandbox = co_await create_sandbox(sandboxes, caller, scaffold);
   if (!sandbox) co_return sandbox.error();
-  const auto ran = co_await run_steps(sandboxes, caller, *sandbox, std::move(build.steps),
-                                      std::move(stop), std::move(on_event));
-  auto record = ran ? co_await save_image(sandboxes, caller, *sandbox, std::move(wanted))
+  const auto ran = co_await run_steps(sandboxes, caller, *sandbox, std::move(build.steps), stop,
+                                      std::move(on_event));
+  auto record = ran ? co_await save_image(sandboxes, caller, *sandbox, std::move(wanted), stop)
                     : Result<ImageRecord>(ran.error());
   std::ignore = co_await sandboxes.lifecycle.remove(*sandbox);
   co_return record;

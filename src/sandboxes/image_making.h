@@ -15,11 +15,15 @@ struct NewImage {
 
 // Keeps the sandbox's disk as it is now, workspace included.
 Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
-                                     NewImage wanted);
+                                     NewImage wanted, std::stop_token stop);
 
-// Sends an image's files as one tar archive, in "data" events.
-Task<Result<>> export_image(Sandboxes& sandboxes, Image image, wire::EventSink sink,
+// Sends an image's files as one tar archive, in "data" events. The machine that reads them counts
+// as a running sandbox of the caller's, as does the one that unpacks an import.
+Task<Result<>> export_image(Sandboxes& sandboxes, Caller caller, Image image, wire::EventSink sink,
                             std::stop_token stop);
+// The same for a sandbox that is waiting for the image, and is counted already.
+Task<Result<>> send_image_files(Sandboxes& sandboxes, Image image, wire::EventSink sink,
+                                std::stop_token stop);
 
 struct Layers {
   std::vector<std::int64_t> sizes;

@@ -17,6 +17,12 @@ std::string_view without_latest(std::string_view name) {
   return name.ends_with(tag) ? name.substr(0, name.size() - tag.size()) : name;
 }
 
+Store::Statement deleting(const std::string& id) {
+  return {"DELETE FROM images WHERE id = ?", {id}};
+}
+
+}  // namespace
+
 std::vector<std::string> machines_of(const Image& image) {
   std::vector<std::string> machines;
   for (const auto& id : {image.snapshot, image.root}) {
@@ -25,11 +31,10 @@ std::vector<std::string> machines_of(const Image& image) {
   return machines;
 }
 
-Store::Statement deleting(const std::string& id) {
-  return {"DELETE FROM images WHERE id = ?", {id}};
+Store::Statement saving_image(const ImageRecord& record) {
+  return {"INSERT INTO images (id, workspace, record) VALUES (?, ?, ?)",
+          {record.image.id, record.workspace, to_text(encode(record))}};
 }
-
-}  // namespace
 
 void ImageRecord::describe(Fields<ImageRecord>& fields) {
   fields.required("workspace", &ImageRecord::workspace);
@@ -38,6 +43,8 @@ void ImageRecord::describe(Fields<ImageRecord>& fields) {
   fields.optional("size", &ImageRecord::size);
   fields.required("image", &ImageRecord::image);
   fields.required("created_unix_ms", &ImageRecord::created_unix_ms);
+  fields.optional("owner", &ImageRecord::owner);
+  fields.optional("bytes", &ImageRecord::bytes);
 }
 
 Result<std::string> image_name(std::string_view name) {
@@ -94,6 +101,24 @@ std::vector<ImageRecord> Images::list(const Caller& caller) const {
   return records;
 }
 
+std::vector<StoredItem> Images::stored_in(const std::string& workspace) const {
+  std::vector<StoredItem> items;
+  for (const auto& [id, record] : by_id_) {
+    if (record.workspace == workspace)
+      items.push_back({stored_kind::image, record.name, record.owner, record.bytes});
+  }
+  return items;
+}
+
+Result<> Images::hold(const Image& image, Pins& pins) const {
+  for (const auto& machine : machines_of(image)) {
+    if (!by_id_.contains(image.id))
+      return Error{Code::not_found, "the image has just been removed or replaced", "Try again."};
+    pins.hold(machine);
+  }
+  return {};
+}
+
 void Images::remember(ImageRecord record) {
   for (const auto& machine : machines_of(record.image)) inventory_.pin(machine);
   const std::string id = record.image.id;
@@ -115,8 +140,7 @@ Task<Result<>> Images::add(ImageRecord record) {
     co_return Error{Code::exhausted, fmt::format("a gateway holds at most {} images", max_images),
                     "Remove some."};
   }
-  const Store::Statement insert{"INSERT INTO images (id, workspace, record) VALUES (?, ?, ?)",
-                                {record.image.id, record.workspace, to_text(encode(record))}};
+  const Store::Statement insert = saving_image(record);
   if (auto saved = co_await store_.change({deleting(replaced), insert}); !saved) co_return saved;
   remember(std::move(record));
   co_await forget(replaced);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "sandboxes/inventory.h"
+#include "sandboxes/storage.h"
 #include "sandboxes/warm_pool.h"
 
 namespace paddock {
@@ -13,9 +14,15 @@ struct ImageRecord {
   std::string size;    // The size that it fixes, if it does.
   Image image;
   std::int64_t created_unix_ms = 0;
+  std::string owner;
+  std::int64_t bytes = 0;  // Beyond the image that it was made from.
 
   static void describe(Fields<ImageRecord>& fields);
 };
+
+Store::Statement saving_image(const ImageRecord& record);
+// Those that hold its files.
+std::vector<std::string> machines_of(const Image& image);
 
 // As it is kept: without ":latest".
 Result<std::string> image_name(std::string_view name);
@@ -33,6 +40,12 @@ class Images {
   [[nodiscard]] const ImageRecord* find(const Caller& caller, std::string_view reference) const;
   [[nodiscard]] Error no_such(const Caller& caller, std::string_view reference) const;
   [[nodiscard]] std::vector<ImageRecord> list(const Caller& caller) const;
+
+  [[nodiscard]] const auto& all() const { return by_id_; }
+  [[nodiscard]] std::vector<StoredItem> stored_in(const std::string& workspace) const;
+
+  // Keeps the image's files, even if it is removed or replaced from now on.
+  [[nodiscard]] Result<> hold(const Image& image, Pins& pins) const;
 
   // Takes the place of one with the same name. Sandboxes that were made from that keep its files.
   Task<Result<>> add(ImageRecord record);

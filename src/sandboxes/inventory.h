@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <set>
 
 #include "sandboxes/hosts.h"
@@ -31,13 +32,38 @@ class Inventory {
   // ids.
   Task<Result<std::set<std::string>>> sweep(std::string host_key);
 
+  // For ever: tries again what could not be settled, and forgets what is destroyed for good.
+  Task<> tidy();
+
  private:
+  Task<Result<>> settle_on_host(std::string machine, Need need);
+  Task<> forget_destroyed(std::string host_key);
   Store& store_;
   const Registry& registry_;
   Hosts& hosts_;
   std::multiset<std::string> pinned_;
   std::set<std::string> settling_;
   Signal settled_;
+  std::set<std::string> unsettled_;
+  // By host. They stay in the database while a power cut could bring them back.
+  std::map<std::string, std::set<std::string>> destroyed_;
+};
+
+// Machines that must stay for the length of a call.
+class Pins {
+ public:
+  explicit Pins(Inventory& inventory) : inventory_(inventory) {}
+
+  Task<Result<std::string>> claim(std::string host_key = {});
+  // Gives `machine` back, which may be empty.
+  std::string hold(const std::string& machine);
+  Task<> release();
+
+  [[nodiscard]] const std::vector<std::string>& held() const { return held_; }
+
+ private:
+  Inventory& inventory_;
+  std::vector<std::string> held_;
 };
 
 }  // namespace paddock

@@ -36,6 +36,18 @@ void unlink_guest(Sandbox& sandbox, std::string_view why) {
   }
 }
 
+// Records of earlier releases have no sizes.
+void take_sizes(SandboxRecord& record, const std::map<std::string, MachineState>& machines) {
+  if (const auto own = machines.find(record.machine); own != machines.end()) {
+    record.disk_bytes = own->second.disk_bytes;
+    record.dump_bytes = own->second.dump_bytes;
+  }
+  for (Checkpoint& checkpoint : record.checkpoints) {
+    if (const auto saved = machines.find(checkpoint.snapshot); saved != machines.end())
+      checkpoint.dump_bytes = saved->second.dump_bytes;
+  }
+}
+
 }  // namespace
 
 Error not_ready(const Sandbox& sandbox) {
@@ -85,7 +97,8 @@ Task<Result<>> Lifecycle::rejoin(std::string host_key) {
   std::map<std::string, MachineState> machines;
   for (const auto& machine : *listed) machines[machine.machine] = machine;
   for (const auto& entry : held) {
-    const SandboxRecord& record = entry.sandbox->record;
+    SandboxRecord& record = entry.sandbox->record;
+    take_sizes(record, machines);
     const auto found = machines.find(record.machine);
     const auto mended = co_await reconcile(
         entry.sandbox, found == machines.end() ? std::nullopt : std::optional(found->second));
@@ -119,16 +132,32 @@ Task<Result<>> Lifecycle::reconcile(SandboxPtr sandbox, std::optional<MachineSta
     record.status = Status::sleeping;
     record.memory = true;
   } else if (status == Status::running) {
-    record = after_loss(
-        record,
-        (co_await hosts_.of(record).statistics(record.machine)).value_or(Statistics{}).ended_by);
+    const auto statistics = co_await hosts_.of(record).statistics(record.machine);
+    co_return co_await note_loss(sandbox, statistics.value_or(Statistics{}).ended_by);
   }
   co_return record.status == status ? Result<>() : co_await registry_.update(std::move(record));
+}
+
+Task<Result<>> Lifecycle::note_loss(SandboxPtr sandbox, std::string ended_by) {
+  // An engine keeps a container that is properly at rest from being cleaned away.
+  if (hosts_.traits_of(sandbox->record).containers)
+    std::ignore = co_await hosts_.of(sandbox->record).stop({sandbox->record.machine, false});
+  co_return co_await registry_.update(after_loss(sandbox->record, ended_by));
+}
+
+Task<Result<>> Lifecycle::note(SandboxPtr sandbox, SandboxRecord record) {
+  if (sandbox->record.status == Status::deleted) co_return not_ready(*sandbox);
+  sandbox->record = record;
+  co_return co_await registry_.update(std::move(record));
 }
 
 void Lifecycle::adopt(const SandboxPtr& sandbox, Link link, std::string_view why) {
   unlink_guest(*sandbox, why);
   sandbox->link = link;
+  if (sandbox->record.status == Status::deleted) {
+    unlink_guest(*sandbox, "was deleted");
+    return;
+  }
   sandbox->seen = {};
   sandbox->idleness = {};
   follow_setup(sandbox, setup_plan(profiles_, sandbox->record), links_.amenities.on_setup);
@@ -165,14 +194,26 @@ Task<Result<>> Lifecycle::check_link(SandboxPtr sandbox) {
   if (link) adopt(sandbox, *link);
   if (!statistics) co_return statistics.error();
   sandbox->seen = *statistics;
-  if (!statistics->running)
-    co_return co_await registry_.update(after_loss(sandbox->record, statistics->ended_by));
+  if (!statistics->running) co_return co_await note_loss(sandbox, statistics->ended_by);
   co_return link ? Result<>() : link.error();
 }
 
+Task<Result<bool>> Lifecycle::start_machine(SandboxRecord record) {
+  constexpr std::int64_t room_to_begin = 16 * mib;
+  Host& host = hosts_.of(record);
+  // Another start may take what was freed for this one.
+  for (int attempts_left = 3;; --attempts_left) {
+    auto started = co_await host.start(record.machine);
+    if (started || started.error().remedy != short_of_memory_remedy || attempts_left == 0)
+      co_return started;
+    const auto saved = (co_await host.statistics(record.machine)).value_or(Statistics{});
+    if (!co_await free_memory(record.host_key(), saved.dump_bytes + room_to_begin))
+      co_return started;
+  }
+}
+
 Task<Result<Link>> Lifecycle::launch(SandboxRecord record) {
-  if (auto started = co_await hosts_.of(record).start(record.machine); !started)
-    co_return started.error();
+  if (auto started = co_await start_machine(record); !started) co_return started.error();
   co_return co_await links_.open(std::move(record));
 }
 
@@ -180,7 +221,7 @@ Task<Result<>> Lifecycle::resume_or_boot(SandboxPtr sandbox) {
   SandboxRecord record = sandbox->record;
   if (auto admitted = registry_.begin_wake(*sandbox, record); !admitted) co_return admitted;
   const Undo woken([&] { sandbox->waking = false; });
-  auto resumed = co_await hosts_.of(record).start(record.machine);
+  auto resumed = co_await start_machine(record);
   // A shortage may pass, and is no reason to give up the memory.
   if (!resumed && resumed.error().code == Code::conflict) {
     record.notice = hosts_.traits_of(record).containers
@@ -190,18 +231,18 @@ Task<Result<>> Lifecycle::resume_or_boot(SandboxPtr sandbox) {
     if (auto told = co_await registry_.update(record); !told) co_return told;
     if (auto dropped = co_await hosts_.of(record).stop({record.machine, false}); !dropped)
       co_return dropped;
-    resumed = co_await hosts_.of(record).start(record.machine);
+    resumed = co_await start_machine(record);
   }
   if (!resumed) co_return resumed.error();
 
   if (record.memory && !*resumed) record.notice = processes_lost(", in a crash");
   record.memory = *resumed;
   record.status = Status::running;
-  // Even if the database cannot be written, the machine now runs and must not be started again.
-  sandbox->record = record;
   const auto link = co_await links_.open(record);
   if (link) adopt(sandbox, *link);
-  const auto saved = co_await registry_.update(std::move(record));
+  const auto saved = co_await note(sandbox, std::move(record));
+  // Its guest may have ended as it woke.
+  if (!link) spawn(relink(sandbox));
   co_return link ? saved : link.error();
 }
 
@@ -211,15 +252,17 @@ Task<Result<>> Lifecycle::wake(SandboxPtr sandbox, bool even_if_stopped) {
   if (done && (status == Status::sleeping || (status == Status::stopped && even_if_stopped))) {
     done = co_await resume_or_boot(sandbox);
   }
-  if (!done) co_return done.error().during("cannot reach " + sandbox->record.name);
+  if (!done && sandbox->record.status != Status::deleted)
+    co_return done.error().during("cannot reach " + sandbox->record.name);
   co_return sandbox->record.status == Status::running ? Result<>() : not_ready(*sandbox);
 }
 
 Task<Result<>> Lifecycle::save_memory_and_stop(SandboxPtr sandbox) {
-  auto stopped = co_await GuestLinks::quiesce(sandbox->link);
+  const Link link = sandbox->link;
+  auto stopped = co_await GuestLinks::quiesce(link);
   if (stopped) stopped = co_await hosts_.of(sandbox->record).stop({sandbox->record.machine, true});
-  if (!stopped) std::ignore = co_await links_.resume(sandbox->link, sandbox->record);
-  co_return stopped;
+  if (!stopped) std::ignore = co_await links_.resume(link, sandbox->record);
+  co_return sandbox->record.status == Status::deleted ? not_ready(*sandbox) : stopped;
 }
 
 Task<Result<>> Lifecycle::hibernate(SandboxPtr sandbox, Status status, bool memory) {
@@ -250,24 +293,26 @@ Task<Result<>> Lifecycle::hibernate(SandboxPtr sandbox, Status status, bool memo
   record.setup = sandbox->setup;
 
   record.status = status;
-  // Even if the database cannot be written, the machine is now at rest.
-  sandbox->record = record;
-  co_return co_await registry_.update(std::move(record));
+  if (!traits.containers) {
+    const auto sizes =
+        (co_await hosts_.of(record).statistics(record.machine)).value_or(Statistics{});
+    record.disk_bytes = sizes.disk_bytes;
+    record.dump_bytes = sizes.dump_bytes;
+  }
+  co_return co_await note(sandbox, std::move(record));
 }
 
-Task<Result<bool>> Lifecycle::snapshot(SandboxPtr sandbox, std::string snapshot, bool memory) {
+Task<Result<bool>> Lifecycle::snapshot(SandboxPtr sandbox, CopySpec copy) {
   if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
   if (auto linked = co_await check_link(sandbox); !linked) co_return linked.error();
   if (auto clear = expect_no_exposure(*sandbox); !clear) co_return clear.error();
-  const CopySpec copy{sandbox->record.machine, std::move(snapshot), memory};
-  if (sandbox->record.status != Status::running)
-    co_return co_await hosts_.of(sandbox->record).copy(copy);
-
-  const auto quiet = co_await GuestLinks::quiesce(sandbox->link);
+  copy.from = sandbox->record.machine;
+  const Link link = sandbox->record.status == Status::running ? sandbox->link : nullptr;
+  const auto quiet = link ? co_await GuestLinks::quiesce(link) : Result<>();
   auto copied =
       quiet ? co_await hosts_.of(sandbox->record).copy(copy) : Result<bool>(quiet.error());
-  std::ignore = co_await links_.resume(sandbox->link, sandbox->record);
-  co_return copied;
+  if (link) std::ignore = co_await links_.resume(link, sandbox->record);
+  co_return sandbox->record.status == Status::deleted ? not_ready(*sandbox) : copied;
 }
 
 Task<std::string> Lifecycle::take_notice(SandboxPtr sandbox) {
@@ -281,8 +326,32 @@ Task<std::string> Lifecycle::take_notice(SandboxPtr sandbox) {
 }
 
 Task<Result<>> Lifecycle::remove(SandboxPtr sandbox) {
+  if (const auto turn = co_await sandbox->transition.acquire(after(1s), {}))
+    co_return co_await destroy(sandbox);
+
+  // The holder may still be using any of them.
+  Pins pins(inventory_);
+  for (const auto& needed : machines_of(sandbox->record)) pins.hold(needed.first);
+  if (auto erased = co_await registry_.erase(sandbox); !erased) {
+    co_await pins.release();
+    co_return erased;
+  }
+  unlink_guest(*sandbox, "was deleted");
+  const auto done = std::make_shared<Signal>();
+  spawn(cut_short_and_clear(sandbox, std::move(pins), done));
+  co_await done->wait(after(10s));
+  co_return Result<>();
+}
+
+Task<> Lifecycle::cut_short_and_clear(SandboxPtr sandbox, Pins pins, std::shared_ptr<Signal> done) {
+  Host& host = hosts_.of(sandbox->record);
+  if (!sandbox->next_machine.empty()) std::ignore = co_await host.destroy(sandbox->next_machine);
+  std::ignore = co_await host.destroy(sandbox->record.machine);
   const auto turn = co_await sandbox->transition.acquire();
-  co_return co_await destroy(sandbox);
+  // With those that an update brought which was on its way.
+  for (const auto& needed : machines_of(sandbox->record)) pins.hold(needed.first);
+  co_await pins.release();
+  done->notify();
 }
 
 Task<Result<>> Lifecycle::destroy(SandboxPtr sandbox) {

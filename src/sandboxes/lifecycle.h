@@ -16,6 +16,9 @@ class Lifecycle {
         links_(links),
         profiles_(profiles) {}
 
+  // Is asked when a host lacks that much memory for a start. True if it is free now.
+  std::function<Task<bool>(std::string host_key, std::int64_t bytes)> free_memory;
+
   // At start-up: loads the records, and ends what the last gateway left half made.
   Task<Result<>> recover();
   // When a host comes online: makes the records agree with it.
@@ -24,7 +27,7 @@ class Lifecycle {
   // What the sandbox's next user must be told. It is handed out once.
   Task<std::string> take_notice(SandboxPtr sandbox);
 
-  // Waits for the sandbox's transition, and destroys it.
+  // Destroys the sandbox. Whatever holds its transition for more than a moment is cut short.
   Task<Result<>> remove(SandboxPtr sandbox);
 
   // The caller of all that follows holds the sandbox's transition.
@@ -33,8 +36,8 @@ class Lifecycle {
   Task<Result<>> wake(SandboxPtr sandbox, bool even_if_stopped);
   // `status` is sleeping or stopped. If memory cannot be saved, the sandbox runs on.
   Task<Result<>> hibernate(SandboxPtr sandbox, Status status, bool memory);
-  // Copies the sandbox's machine to `snapshot` without waking it. Gives whether memory came along.
-  Task<Result<bool>> snapshot(SandboxPtr sandbox, std::string snapshot, bool memory);
+  // Copies the sandbox's machine without waking it. Gives whether memory came along.
+  Task<Result<bool>> snapshot(SandboxPtr sandbox, CopySpec copy);
   Task<Result<>> destroy(SandboxPtr sandbox);
 
   // Starts the record's machine, and links its guest.
@@ -49,6 +52,11 @@ class Lifecycle {
   Task<Result<>> check_link(SandboxPtr sandbox);
   Task<Result<>> resume_or_boot(SandboxPtr sandbox);
   Task<Result<>> save_memory_and_stop(SandboxPtr sandbox);
+  Task<Result<bool>> start_machine(SandboxRecord record);
+  Task<Result<>> note_loss(SandboxPtr sandbox, std::string ended_by);
+  // For a change that has happened on the host, whether or not the database can be written.
+  Task<Result<>> note(SandboxPtr sandbox, SandboxRecord record);
+  Task<> cut_short_and_clear(SandboxPtr sandbox, Pins pins, std::shared_ptr<Signal> done);
 
   Registry& registry_;
   Inventory& inventory_;

@@ -162,7 +162,7 @@ Task<Result<std::vector<UsageRow>>> Meter::usage(Caller caller, UsageQuery query
                   columns.at(query.by)),
       {caller.workspace, query.since, query.until.empty() ? "9999" : query.until,
        caller.scope == Scope::admin ? 1 : 0, caller.person}};
-  const auto rows = co_await store_.query(select);
+  const auto rows = co_await store_.search(select);
   if (!rows) co_return rows.error();
   std::vector<UsageRow> usage;
   for (const auto& row : *rows)

@@ -50,8 +50,8 @@ Task<> write_piece(std::shared_ptr<Stream> stream, std::stop_source stop, wire::
 Task<> export_into(Sandboxes& sandboxes, Image image, std::shared_ptr<Stream> stream,
                    Result<>& outcome) {
   const std::stop_source stop;
-  outcome = co_await export_image(sandboxes, std::move(image),
-                                  std::bind_front(&write_piece, stream, stop), stop.get_token());
+  outcome = co_await send_image_files(
+      sandboxes, std::move(image), std::bind_front(&write_piece, stream, stop), stop.get_token());
   stream->finish();
 }
 

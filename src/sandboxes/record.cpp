@@ -91,6 +91,8 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("link_generation", &SandboxRecord::link_generation);
   fields.optional("setup", &SandboxRecord::setup);
   fields.optional("used_unix_ms", &SandboxRecord::used_unix_ms);
+  fields.optional("disk_bytes", &SandboxRecord::disk_bytes);
+  fields.optional("dump_bytes", &SandboxRecord::dump_bytes);
 }
 
 void Share::describe(Fields<Share>& fields) {
@@ -116,6 +118,9 @@ void Checkpoint::describe(Fields<Checkpoint>& fields) {
   fields.required("memory", &Checkpoint::memory);
   fields.required("created_unix_ms", &Checkpoint::created_unix_ms);
   fields.optional("uploads", &Checkpoint::uploads);
+  fields.optional("dump_bytes", &Checkpoint::dump_bytes);
+  fields.optional("source", &Checkpoint::source);
+  fields.optional("disk_bytes", &Checkpoint::disk_bytes);
 }
 
 void Upload::describe(Fields<Upload>& fields) {

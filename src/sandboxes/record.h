@@ -44,6 +44,10 @@ struct Checkpoint {
   bool memory = false;
   std::int64_t created_unix_ms = 0;
   std::vector<Upload> uploads;
+  std::int64_t dump_bytes = 0;
+  // The machine that it was made of, and all that this had written by then.
+  std::string source;
+  std::int64_t disk_bytes = 0;
 
   static void describe(Fields<Checkpoint>& fields);
 };
@@ -134,6 +138,9 @@ struct SandboxRecord {
   // As they were when it came to rest.
   wire::SetupState setup;
   std::int64_t used_unix_ms = 0;
+  // What its machine had written at that time or at its last checkpoint, and its saved memory.
+  std::int64_t disk_bytes = 0;
+  std::int64_t dump_bytes = 0;
 
   static void describe(Fields<SandboxRecord>& fields);
   // Tells its host from those of other workspaces. Empty for the local one.

@@ -15,12 +15,12 @@ bool may_use(const Caller& caller, const SandboxRecord& record) {
   return !record.internal && caller.reaches(record.workspace, record.audience());
 }
 
-Store::Statement replacing(const SandboxRecord& record) {
+}  // namespace
+
+Store::Statement saving_record(const SandboxRecord& record) {
   return {"REPLACE INTO sandboxes (id, workspace, record) VALUES (?, ?, ?)",
           {record.id, record.workspace, to_text(encode(record))}};
 }
-
-}  // namespace
 
 Store::Statement listing_machine(const std::string& machine, const std::string& host_key) {
   return {"INSERT OR IGNORE INTO machines (id, host) VALUES (?, ?)", {machine, host_key}};
@@ -151,7 +151,7 @@ Task<Result<std::vector<Registry::Added>>> Registry::add(std::vector<SandboxReco
   std::vector<Store::Statement> statements;
   for (auto& record : records) {
     while (record.name.empty() || taken(record)) record.name = random_name();
-    statements.push_back(replacing(record));
+    statements.push_back(saving_record(record));
     for (const auto& need : machines_of(record))
       statements.push_back(listing_machine(need.first, record.host_key()));
     const SandboxPtr sandbox = remember(std::move(record));
@@ -159,7 +159,9 @@ Task<Result<std::vector<Registry::Added>>> Registry::add(std::vector<SandboxReco
   }
   const auto saved = co_await store_.change(std::move(statements));
   if (saved) co_return added;
-  for (const auto& entry : added) forget(*entry.sandbox);
+  for (const auto& entry : added) {
+    if (!entry.sandbox->deleting) forget(*entry.sandbox);
+  }
   co_return saved.error();
 }
 
@@ -168,16 +170,18 @@ Task<Result<>> Registry::update(std::vector<SandboxRecord> records) {
   for (auto& record : records) {
     const auto found = by_id_.find(record.id);
     if (found != by_id_.end()) record.used_unix_ms = found->second->used_unix_ms;
-    const Status status = found == by_id_.end() ? Status::deleted : found->second->record.status;
+    const bool is_gone = found == by_id_.end() || found->second->deleting;
+    const Status status = is_gone ? Status::deleted : found->second->record.status;
     if (!may_become(status, record.status)) {
       co_return Error{
           Code::conflict, fmt::format("{} is {}", record.name, status_name(status)), {}};
     }
-    statements.push_back(replacing(record));
+    statements.push_back(saving_record(record));
   }
   if (auto saved = co_await store_.change(std::move(statements)); !saved) co_return saved;
 
   for (auto& record : records) {
+    if (!by_id_.contains(record.id)) continue;
     Sandbox& sandbox = *by_id_.at(record.id);
     index(sandbox.record, -1);
     index(sandbox.record = std::move(record), 1);
@@ -192,10 +196,16 @@ Task<Result<>> Registry::update(SandboxRecord record) {
 }
 
 Task<Result<>> Registry::erase(SandboxPtr sandbox) {
+  while (sandbox->deleting && sandbox->record.status != Status::deleted)
+    co_await sandbox->changed.wait();
+  if (sandbox->record.status == Status::deleted) co_return Result<>();
+  sandbox->deleting = true;
   const Store::Statement remove{"DELETE FROM sandboxes WHERE id = ?", {sandbox->record.id}};
-  if (auto erased = co_await store_.change({remove}); !erased) co_return erased;
-  forget(*sandbox);
-  co_return Result<>();
+  auto erased = co_await store_.change({remove});
+  sandbox->deleting = erased.has_value();
+  if (erased) forget(*sandbox);
+  sandbox->changed.notify();
+  co_return erased;
 }
 
 }  // namespace paddock

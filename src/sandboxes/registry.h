@@ -1,9 +1,11 @@
 #pragma once
 
+#include <list>
 #include <map>
 #include <span>
 
 #include "accounts/caller.h"
+#include "accounts/quota.h"
 #include "base/undo.h"
 #include "sandboxes/sandbox.h"
 #include "store/store.h"
@@ -12,6 +14,8 @@ namespace paddock {
 
 // Enters a machine in the `Inventory`.
 Store::Statement listing_machine(const std::string& machine, const std::string& host_key);
+
+Store::Statement saving_record(const SandboxRecord& record);
 
 // Sorts the oldest first, and forks of one call by their numbers.
 std::string list_position(const SandboxRecord& record);
@@ -28,8 +32,13 @@ class Registry {
     // Completes the record of one that is new, or starts after a stop.
     std::function<void(SandboxRecord&)> outfit;
     std::function<void(const SandboxRecord&)> observe;
+    // Whether that person may hold that much more of anything else.
+    std::function<Result<>(const Caller&, const Holdings&)> admit_more;
   };
   Oversight oversight;
+
+  // For whom a machine without a record runs, such as one that reads an image.
+  std::list<Caller> helpers;
 
   Task<Result<>> load();
   // Counts a sandbox at rest as running, until `waking` is cleared. Prepares `record` for that.
@@ -57,6 +66,7 @@ class Registry {
   // The caller of these holds each sandbox's transition. Memory changes once the database has.
   Task<Result<>> update(std::vector<SandboxRecord> records);
   Task<Result<>> update(SandboxRecord record);
+  // Needs no transition. From its start on, updates of the sandbox fail.
   Task<Result<>> erase(SandboxPtr sandbox);
 
  private:

@@ -22,10 +22,12 @@ Sandboxes::Sandboxes(Store& store, Host& own_host, Traits own_traits, Profiles a
       inventory(store, registry, hosts),
       warm_pool(inventory, own_host, warm_count),
       images(store, inventory, warm_pool),
-      lifecycle(registry, inventory, hosts, links, profiles) {}
+      lifecycle(registry, inventory, hosts, links, profiles) {
+  lifecycle.free_memory = std::bind_front(&MemoryPressure::make_room, &memory);
+}
 
 void Sandboxes::replace_profiles(Profiles newer) {
-  retired_profiles.emplace_back(std::move(newer)).swap(profiles);
+  profiles = std::move(newer);
   links.renew_policies();
 }
 
@@ -64,7 +66,8 @@ Task<Result<Visit>> Sandboxes::enter(Caller caller, std::string reference, std::
 Task<Result<Visit>> Sandboxes::enter(SandboxPtr sandbox, std::stop_token stop,
                                      bool even_if_stopped) {
   Visit visit(sandbox);
-  auto turn = co_await sandbox->transition.acquire();
+  auto turn = co_await take_turn(sandbox, stop);
+  if (!turn) co_return turn.error();
   const bool was_linked = sandbox->linked();
   if (auto awake = co_await lifecycle.wake(sandbox, even_if_stopped); !awake)
     co_return awake.error();
@@ -72,7 +75,7 @@ Task<Result<Visit>> Sandboxes::enter(SandboxPtr sandbox, std::stop_token stop,
   // Whoever wakes it expects its services back.
   if (!was_linked && !sandbox->record.memory && !services_of(profiles, sandbox->record).empty())
     sandbox->services_due = after(30s);
-  turn.reset();
+  turn->reset();
   if (Clock::now() < sandbox->services_due)
     co_await wait_for_setup(sandbox, sandbox->services_due, std::move(stop));
   co_return visit;
@@ -80,7 +83,8 @@ Task<Result<Visit>> Sandboxes::enter(SandboxPtr sandbox, std::stop_token stop,
 
 Task<Result<>> Sandboxes::amend(SandboxPtr sandbox,
                                 std::function<Result<>(SandboxRecord&)> change) {
-  const auto turn = co_await sandbox->transition.acquire();
+  const auto turn = co_await take_turn(sandbox, {});
+  if (!turn) co_return turn.error();
   SandboxRecord record = sandbox->record;
   if (record.status == Status::deleted) co_return not_ready(*sandbox);
   if (auto changed = change(record); !changed) co_return changed;

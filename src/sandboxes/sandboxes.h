@@ -1,10 +1,10 @@
 #pragma once
 
-#include <list>
 #include <stop_token>
 
 #include "sandboxes/images.h"
 #include "sandboxes/lifecycle.h"
+#include "sandboxes/memory_pressure.h"
 #include "sandboxes/receipts.h"
 #include "sandboxes/warm_pool.h"
 #include "wire/rpc.h"
@@ -65,9 +65,7 @@ struct Sandboxes {
   void replace_profiles(Profiles newer);
 
   Hosts hosts;
-  Profiles profiles;
-  // Calls that were under way at a reload still refer to these.
-  std::list<Profiles> retired_profiles;
+  Profiles profiles;  // A reload replaces them, so no reference into them may span a suspension.
   std::map<std::string, WorkspaceDefaults> workspace_defaults;
   GuestLinks links;
   Registry registry;
@@ -75,6 +73,7 @@ struct Sandboxes {
   WarmPool warm_pool;
   Images images;
   Lifecycle lifecycle;
+  MemoryPressure memory{registry, hosts, lifecycle, profiles};
   Receipts receipts{registry};
   Workers workers{1};  // For long computations.
 };

@@ -30,8 +30,7 @@ Task<Result<>> sleep_if_idle(Sandboxes& sandboxes, SandboxPtr sandbox) {
   if (!statistics) co_return statistics.error();
   if (!may_be_idle(sandboxes, *sandbox) ||
       !sandbox->idleness.sleepy(Clock::now(), idle_timeout_of(sandboxes.profiles, sandbox->record),
-                                statistics->cpu_ms,
-                                sandbox->link ? sandbox->link->carried_bytes() : 0)) {
+                                statistics->cpu_ms, sandbox->carried_bytes())) {
     co_return Result<>();
   }
   auto slept = co_await sandboxes.lifecycle.hibernate(

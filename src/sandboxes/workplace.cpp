@@ -41,6 +41,9 @@ Task<Result<Workplace>> Workplace::enter(Sandboxes& sandboxes, Caller caller, st
   if (host || (profile.user.empty() && profile.workdir.empty()))
     co_return Workplace(std::move(*visit));
 
+  Workplace place(std::move(*visit));
+  place.user_ = profile.user;
+  place.workdir_ = profile.workdir;
   const auto has_them = [&] {
     return sandbox->setup.phase != "creating" || sandbox->record.status != Status::running ||
            stop.stop_requested();
@@ -48,9 +51,6 @@ Task<Result<Workplace>> Workplace::enter(Sandboxes& sandboxes, Caller caller, st
   const std::stop_callback wake(stop, [&] { sandbox->changed.notify(); });
   co_await sandbox->changed.wait_until(has_them, after(setup_patience));
   if (stop.stop_requested()) co_return call_cancelled();
-  Workplace place(std::move(*visit));
-  place.user_ = profile.user;
-  place.workdir_ = profile.workdir;
   co_return place;
 }
 

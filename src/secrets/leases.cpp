@@ -115,7 +115,7 @@ Task<Result<Secret>> Leases::fetch(Caller caller, const SecretPolicy& policy, st
                               join(Names(secret->modes.begin(), secret->modes.end()), ", "))};
 }
 
-Task<Result<Secret>> Leases::release(Caller caller, std::string subject, const SecretPolicy& policy,
+Task<Result<Secret>> Leases::release(Caller caller, std::string subject, SecretPolicy policy,
                                      std::string phase, SecretWish wish) {
   auto secret = co_await fetch(caller, policy, phase, wish);
   const auto detail = fmt::format("{} by {} in {}", one_line(wish.name, 100), wish.mode, phase);
@@ -182,7 +182,7 @@ Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr san
     return wish.by_default && wish.mode != "forbidden" && !can_bring(caller, wish);
   });
   if (wishes.empty()) co_return nullptr;
-  const SecretPolicy& policy = profile_of(profiles_, sandbox->record.profile).secret_policy;
+  const SecretPolicy policy = profile_of(profiles_, sandbox->record.profile).secret_policy;
   auto lease = std::make_shared<Lease>(sandbox, job.id);
   Strings& masked = job.lease.emplace().masked;
   std::vector<Secret> exposed;
@@ -210,7 +210,8 @@ Task<Result<std::shared_ptr<Lease>>> Leases::grant(Caller caller, SandboxPtr san
 
   if (!masked.empty()) co_await audit_.settle();
   // In its turn, or a dump that has begun could take the request along.
-  const auto turn = co_await sandbox->transition.acquire();
+  const auto turn = co_await take_turn(sandbox, {});
+  if (!turn) co_return turn.error();
   if (auto noted = co_await note_given(caller, sandbox, std::move(exposed)); !noted)
     co_return noted.error();
   if (!masked.empty()) sandbox->exposing_jobs.insert(job.id);

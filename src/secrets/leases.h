@@ -83,7 +83,7 @@ class Leases {
  private:
   Task<Result<Secret>> fetch(Caller caller, const SecretPolicy& policy, std::string phase,
                              SecretWish wish);
-  Task<Result<Secret>> release(Caller caller, std::string subject, const SecretPolicy& policy,
+  Task<Result<Secret>> release(Caller caller, std::string subject, SecretPolicy policy,
                                std::string phase, SecretWish wish);
   Task<Result<>> trust_proxy(wire::RunJob& job) const;
   // The caller holds the sandbox's transition.

@@ -41,11 +41,11 @@ Store::Statement conditions_of(const Caller& caller, const HistoryFilter& filter
   add(" AND type = ?", filter.type);
   if (caller.scope < Scope::admin) add(" AND audience IN ('', ?)", caller.person);
   const std::string tags = lowercase(normal_tags(filter.tags));
-  where.sql += tags.empty() ? " AND (1" : " AND (0";
+  where.sql += tags.empty() ? " AND (1" : " AND tags != '' AND (0";
   for (const auto tag : split(tags, ',')) add(" OR instr(tags, ?)", std::string(tag));
   where.sql += ")";
   if (!filter.query.empty()) {
-    // Bounded, since sandboxes wait for the same database.
+    // Bounded, since it reads whole outputs.
     add(" AND number IN (SELECT number FROM executions WHERE workspace = ? ORDER BY number DESC "
         "LIMIT 10000)",
         caller.workspace);
@@ -99,7 +99,7 @@ std::string normal_tags(std::string_view tags) {
 
 Task<std::string> History::record(std::string workspace, std::string audience,
                                   Execution execution) {
-  if (retention_ == 0s) co_return "";
+  if (retention_ == 0s || store_.disk_is_nearly_full()) co_return "";
   execution.id = new_id("exe");
   execution.created_at = format_time(unix_ms());
   execution.tags = normal_tags(execution.tags);
@@ -136,12 +136,12 @@ Task<Result<HistoryPage>> History::list(Caller caller, HistoryFilter filter) {
   if (!before)
     co_return Error{Code::invalid_argument, quote(filter.cursor) + " is not a cursor",
                     "Pass next_cursor as it was given."};
-  co_await batch_.flush();
+  co_await batch_.settle();
   Store::Statement where = conditions_of(caller, filter);
-  const auto count = co_await store_.query(
+  const auto count = co_await store_.search(
       {"SELECT count(*) FROM (SELECT 1" + where.sql + " LIMIT 10000)", where.parameters});
   where.parameters.insert(where.parameters.end(), {*before, filter.limit + 1});
-  auto rows = co_await store_.query(
+  auto rows = co_await store_.search(
       {"SELECT number, brief" + where.sql + " AND number < ? ORDER BY number DESC LIMIT ?",
        where.parameters});
   if (!count || !rows) co_return (count ? rows : count).error();

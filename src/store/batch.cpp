@@ -25,7 +25,7 @@ Task<> Batch::flush() {
   if (waiting_.empty()) co_return;
   const std::size_t bytes = std::exchange(waiting_bytes_, 0);
   writing_bytes_ += bytes;
-  if (auto saved = co_await store_.change(std::exchange(waiting_, {})); !saved)
+  if (auto saved = co_await store_.append(std::exchange(waiting_, {})); !saved)
     log("some history or audit entries were lost: {}", saved.error().cause);
   writing_bytes_ -= bytes;
 }

@@ -125,6 +125,10 @@ CREATE TABLE keyring (name TEXT PRIMARY KEY, sealed TEXT NOT NULL) STRICT;
 ALTER TABLE audit ADD COLUMN running INTEGER NOT NULL DEFAULT 0;
 CREATE INDEX audit_running ON audit (number) WHERE running;
 )",
+    R"(
+-- Few executions have tags, and a search for one reads only this.
+CREATE INDEX executions_with_tags ON executions (workspace, number, tags) WHERE tags != '';
+)",
 };
 
 }  // namespace paddock

@@ -1,20 +1,27 @@
 #include "store/store.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sqlite3.h>
+#include <sys/stat.h>
 
+#include "base/files.h"
 #include "base/text.h"
 #include "base/undo.h"
+#include "base/units.h"
 #include "store/migrations.h"
 
 namespace paddock {
 namespace {
 
+constexpr std::int64_t bytes_ahead = 8 * mib;
+constexpr auto full_remedy = "Make room on the disk of the state folder.";
+
 Error failure(sqlite3* database) {
   const bool full = ::sqlite3_errcode(database) == SQLITE_FULL;
   return {full ? Code::exhausted : Code::internal,
           fmt::format("the database failed: {}", ::sqlite3_errmsg(database)),
-          "Check the disk of the state folder."};
+          full ? full_remedy : "Check the disk of the state folder."};
 }
 
 Result<> run_script(sqlite3* database, const std::string& sql) {
@@ -81,15 +88,69 @@ Result<> migrate(sqlite3* database) {
 
 }  // namespace
 
-Result<std::unique_ptr<Store>> Store::open(const std::string& path) {
+Result<Store::Database> Store::connect(const std::string& path, int flags) {
   sqlite3* opened = nullptr;
-  const int status =
-      ::sqlite3_open_v2(path.c_str(), &opened, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, nullptr);
+  const int status = ::sqlite3_open_v2(path.c_str(), &opened, flags, nullptr);
   Database database(opened, &::sqlite3_close);
   if (status != SQLITE_OK) return failure(opened);
   ::sqlite3_busy_timeout(opened, 5000);
-  if (auto migrated = migrate(opened); !migrated) return migrated.error();
-  return std::unique_ptr<Store>(new Store(std::move(database)));
+  return database;
+}
+
+Result<std::unique_ptr<Store>> Store::open(const std::string& path) {
+  auto database = connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  if (!database) return database.error();
+  if (auto migrated = migrate(database->get()); !migrated) return migrated.error();
+  // This makes the log, if nothing else has.
+  if (auto read = run_script(database->get(), "PRAGMA user_version"); !read) return read.error();
+  auto reader = connect(path, SQLITE_OPEN_READONLY);
+  if (!reader) return reader.error();
+  return std::unique_ptr<Store>(new Store(path, std::move(*database), std::move(*reader)));
+}
+
+Store::Store(std::string path, Database database, Database reader)
+    : path_(std::move(path)),
+      files_{open_file(path_, O_WRONLY).value_or(Fd()),
+             open_file(path_ + "-wal", O_WRONLY).value_or(Fd())},
+      database_(std::move(database)),
+      reader_(std::move(reader)) {
+  allocate_ahead();
+}
+
+std::int64_t Store::allocate_ahead() {
+  std::int64_t least = bytes_ahead;
+  for (const Fd& file : files_) {
+    struct stat info{};
+    if (::fstat(file.get(), &info) != 0) continue;
+    const std::int64_t ahead = (512 * info.st_blocks) - info.st_size;
+    if (ahead < bytes_ahead - mib &&
+        ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, info.st_size, bytes_ahead) != 0 &&
+        errno != EOPNOTSUPP)
+      least = std::min(least, ahead);
+  }
+  return least;
+}
+
+bool Store::disk_is_nearly_full() const { return free_bytes(path_) < 16 * bytes_ahead; }
+
+Task<Result<>> Store::append(std::vector<Statement> statements) {
+  co_return co_await worker_.run([&]() -> Result<> {
+    if (allocate_ahead() < bytes_ahead / 2)
+      return Error{Code::exhausted, "the disk is full", full_remedy};
+    return run_together(database_.get(), statements);
+  });
+}
+
+Task<Result<std::vector<Store::Row>>> Store::search(Statement statement) {
+  co_return co_await searcher_.run([&] { return run(reader_.get(), statement); });
+}
+
+Task<Result<>> Store::copy_to(std::string path, std::vector<Statement> statements) {
+  co_return co_await searcher_.run([&]() -> Result<> {
+    if (auto copied = run(reader_.get(), {"VACUUM INTO ?", {path}}); !copied) return copied.error();
+    const auto copy = connect(path, SQLITE_OPEN_READWRITE);
+    return copy ? run_together(copy->get(), statements) : copy.error();
+  });
 }
 
 Task<Result<std::vector<Store::Row>>> Store::query(Statement statement) {
@@ -97,7 +158,10 @@ Task<Result<std::vector<Store::Row>>> Store::query(Statement statement) {
 }
 
 Task<Result<>> Store::change(std::vector<Statement> statements) {
-  co_return co_await worker_.run([&] { return run_together(database_.get(), statements); });
+  co_return co_await worker_.run([&] {
+    allocate_ahead();
+    return run_together(database_.get(), statements);
+  });
 }
 
 }  // namespace paddock

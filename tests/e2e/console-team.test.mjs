@@ -211,5 +211,7 @@ test("a fetch is confirmed, a skill released, and usage shown, by keyboard too",
   await page.keyboard.press("Escape");
 
   await page.follow("Usage");
-  await page.row("learner").waitFor();
+  await page.row("learner").first().waitFor();
+  await page.getByRole("region", { name: "Stored now" }).getByText("saved memory").waitFor();
+  await page.getByRole("region", { name: "The largest" }).getByText("learner").waitFor();
 });

@@ -1,9 +1,9 @@
 // Saved sandboxes through crashes, reboots, upgrades, full disks and lesser hosts.
 import assert from "node:assert/strict";
 import fs from "node:fs";
-import path from "node:path";
 import { test } from "node:test";
 import { setTimeout as pause } from "node:timers/promises";
+import { ownCache } from "./support/disks.mjs";
 import { binary, ownGateway } from "./support/gateway.mjs";
 import { readIfThere, run, until } from "./support/wait.mjs";
 
@@ -120,8 +120,8 @@ test("with no room for a dump, the sandbox runs on", async (t) => {
   const gateway = await ownGateway(t).start();
   const box = await (await gateway.create()).startCounter();
   await mountSmallDisk(gateway, "/run/paddock/dumps");
-  await assert.rejects(box.stop(), /too full to save memory/);
-  await assert.rejects(box.fork(), /too full to save memory/);
+  await assert.rejects(box.stop(), /short of disk/);
+  await assert.rejects(box.fork(), /short of disk/);
   assert.deepEqual([await box.count(), (await gateway.list()).length], [1, 1]);
   assert.deepEqual(fs.readdirSync(`/proc/${gateway.operator}/root/run/paddock/dumps`), []);
 });
@@ -227,20 +227,8 @@ test("the warm pool is bounded, invisible, fresh, and dropped at a restart", asy
 
 test("when its image is rebuilt, a stopped sandbox wakes and the pool is renewed", async (t) => {
   const gateway = ownGateway(t, { settings: "[pool]\nsize = 1" });
-  const real = path.join(gateway.env.PADDOCK_CACHE, "images");
-  const images = path.join(gateway.folder, "cache/images");
-  const { id } = JSON.parse((await gateway.cli(["image", "build", "base", "--json"])).stdout);
-  // A cache of our own, in which a rebuild is another id for the same files.
-  const rebuild = (newId) => {
-    fs.mkdirSync(`${images}/${newId}`, { recursive: true });
-    fs.symlinkSync(`${real}/${id}/root`, `${images}/${newId}/root`);
-    fs.writeFileSync(
-      `${images}/${newId}/image.json`,
-      fs.readFileSync(`${real}/${id}/image.json`, "utf8").replace(id, newId),
-    );
-    for (const name of fs.readdirSync(real).filter((name) => name.startsWith("base-")))
-      fs.writeFileSync(`${images}/${name}`, newId);
-  };
+  // A rebuild is another id for the same files.
+  const { addBase: rebuild } = await ownCache(gateway);
   const imagesInUse = () =>
     gateway
       .disks()
@@ -250,15 +238,22 @@ test("when its image is rebuilt, a stopped sandbox wakes and the pool is renewed
       .map((text) => JSON.parse(text).image.slice(-1))
       .sort()
       .join("");
-  gateway.env.PADDOCK_CACHE = path.dirname(images);
-  rebuild("img_0000000000000001");
+  await rebuild("img_0000000000000001");
   const box = await (await (await gateway.start()).create()).startCounter();
   await box.stop();
   await until(() => imagesInUse() === "11", "the pool");
 
-  rebuild("img_0000000000000002");
+  await rebuild("img_0000000000000002");
   await gateway.create();
   await until(() => imagesInUse() === "122", "the pool to be renewed");
   await box.start();
   assert.equal(await box.count(), 1);
+
+  await box.delete();
+  await gateway.stop();
+  await gateway.start();
+  assert.deepEqual(
+    fs.readdirSync(`${gateway.state}/host/images`).filter((name) => name.endsWith(".ext4")),
+    ["img_0000000000000002.ext4"],
+  );
 });

@@ -2,27 +2,24 @@ import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
-import path from "node:path";
 import { test } from "node:test";
+import { ownCache } from "./support/disks.mjs";
 import { ownGateway } from "./support/gateway.mjs";
-import { run, until } from "./support/wait.mjs";
+import { until } from "./support/wait.mjs";
 
 // A gateway with an empty cache, whose build waits for another builder's lock.
 async function whileBuilding(t) {
   const gateway = ownGateway(t);
-  const real = path.join(gateway.env.PADDOCK_CACHE, "images");
-  const images = path.join(gateway.folder, "cache/images");
-  gateway.env.PADDOCK_CACHE = path.dirname(images);
-  fs.mkdirSync(images, { recursive: true });
+  const { images, addBase } = await ownCache(gateway);
   const builder = spawn("flock", [`${images}/lock`, "sh", "-c", "echo; cat"]);
   await once(builder.stdout, "data");
   t.after(() => builder.stdin.end());
   await gateway.start();
-  return { gateway, real, images, finish: () => builder.stdin.end() };
+  return { gateway, addBase, finish: () => builder.stdin.end() };
 }
 
 test("while its image is being built a sandbox is starting, and then it runs", async (t) => {
-  const { gateway, real, images, finish } = await whileBuilding(t);
+  const { gateway, addBase, finish } = await whileBuilding(t);
   const [box, unwanted] = [await gateway.create(), await gateway.create()];
   assert.equal(box.status, "starting");
   await until(async () => /waiting for another build/.test((await box.get()).note), "progress");
@@ -34,17 +31,60 @@ test("while its image is being built a sandbox is starting, and then it runs", a
   );
   assert.equal((await box.rest("GET", "/logs", { since: log.next_since })).output, "");
 
-  for (const name of fs.readdirSync(real).filter((name) => name.startsWith("base-"))) {
-    await run(
-      "cp",
-      ["-a", "--reflink=auto", name, fs.readFileSync(`${real}/${name}`, "utf8"), images],
-      { cwd: real },
-    );
-  }
+  await addBase();
   const early = box.sh("echo ready");
   finish();
   assert.equal(await early, "ready");
   assert.equal(gateway.disks().length, 1);
+});
+
+test("the cache can be cleared under sandboxes that run, sleep or are yet to be made", async (t) => {
+  const gateway = ownGateway(t);
+  await (await ownCache(gateway)).addBase();
+  const running = await (await (await gateway.start()).create()).startCounter();
+  await running.checkpoint("saved");
+  await gateway.paddock("image", "save", running.name, "mine");
+  const stopped = await running.fork();
+  await stopped.stop();
+
+  fs.rmSync(gateway.env.PADDOCK_CACHE, { recursive: true });
+  assert.match(await running.sh("git --version"), /^git version/);
+  // Links to the image's files would show here, and gzip would refuse.
+  assert.equal(await running.sh("stat -c %h /etc/debian_version"), "1");
+  assert.equal((await gateway.create()).status, "running");
+
+  await gateway.reboot();
+  await stopped.start();
+  await running.restore("saved");
+  assert.deepEqual([await stopped.count(), await running.count()], [1, 1]);
+  for (const image of ["base", "mine"])
+    assert.equal(await (await gateway.create({ image })).sh("python3 -c 'print(6 * 7)'"), "42");
+});
+
+test("sandboxes that stood on the cache, as in layout 1, move to the state's own image", async (t) => {
+  const gateway = ownGateway(t);
+  const { real, id, addBase } = await ownCache(gateway);
+  await addBase();
+  const [kept, layout] = ["images", "layout.json"].map((name) => `${gateway.state}/host/${name}`);
+  fs.mkdirSync(kept, { recursive: true });
+  fs.symlinkSync(`${real}/${id}`, `${kept}/${id}`);
+  const running = await (await (await gateway.start()).create()).startCounter();
+  await running.sh("echo mine >>/etc/issue; rm /etc/debian_version; mv /usr/share/misc /opt/misc");
+  await running.checkpoint("saved");
+  const stopped = await running.fork();
+  await stopped.stop();
+  await gateway.stop();
+  fs.unlinkSync(`${kept}/${id}`);
+  fs.writeFileSync(layout, JSON.stringify({ ...JSON.parse(fs.readFileSync(layout)), version: 1 }));
+
+  await gateway.start();
+  assert.equal(JSON.parse(fs.readFileSync(layout)).version, 2);
+  fs.rmSync(gateway.env.PADDOCK_CACHE, { recursive: true });
+  await stopped.start();
+  for (const box of [stopped, await running.fork(), await running.fork({ checkpoint: "saved" })]) {
+    assert.equal(await box.count(), 1);
+    await box.sh("grep mine /etc/issue && ! ls /etc/debian_version && ls /opt/misc/magic.mgc");
+  }
 });
 
 test("a build that fails leaves the sandbox failed, with the cause", async (t) => {

@@ -47,6 +47,14 @@ test("every block of commands is run by a test", () => {
   assert.deepEqual(untested, []);
 });
 
+test("every promise about what is never lost names a test that exists", () => {
+  const rows = read("docs/durability.md").match(/^\| (?!Promise).*/gm);
+  for (const row of rows) {
+    const [, file, name] = /\]\(\.\.\/(tests\/[^)]*)\): "(.*)" \|$/.exec(row) ?? assert.fail(row);
+    assert.ok(read(file).includes(name), row);
+  }
+});
+
 test("every command in a sentence exists, with its options", async () => {
   const commands = read("docs/commands.md").split("\n### ").slice(1);
   const wrong = pages.flatMap((page) =>

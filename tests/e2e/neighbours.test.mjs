@@ -21,6 +21,19 @@ while True:
     "touch soon; cat /dev/zero >big; mv soon busy || rm big; touch busy; while :; do cat /dev/zero >big; done",
 };
 
+test("a sandbox's network works while a large folder is being deleted", async () => {
+  const box = await gateway.create({ disk_gb: 2 });
+  await box.sh("seq -f modules/%g 400 | xargs mkdir -p; for d in modules/*; do (cd $d; seq 100 | xargs touch); done");
+  const watching = await box.background(`touch watching
+    while [ -e modules/99/1 ]; do :; done
+    curl -s gateway.paddock.internal; ls -d modules`);
+  await box.until("[ -e watching ]");
+  await box.rest("DELETE", "/file", { path: "modules" });
+  assert.match((await box.wait(watching)).stdout, /there is nothing here[^]*\nmodules\n/);
+  assert.equal(await box.sh("ls"), "watching");
+  await box.delete();
+});
+
 test("a sandbox can take only a part of what the kernel counts for all, also after a wake", async () => {
   const [greedy, quiet] = [await gateway.create(), await gateway.create()];
   const all = (kind) => Number(fs.readFileSync(`/proc/sys/fs/inotify/max_user_${kind}`, "utf8"));

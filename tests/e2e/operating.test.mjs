@@ -1,13 +1,14 @@
 // What an operator of the gateway relies on: metrics, logs, reloads and the activity.
 import assert from "node:assert/strict";
+import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
 import net from "node:net";
 import { test } from "node:test";
+import tls from "node:tls";
 import { ownGateway, sharedGateway } from "./support/gateway.mjs";
-import { example } from "./support/guides.mjs";
-import { outside } from "./support/servers.mjs";
-import { listen, run, until } from "./support/wait.mjs";
+import { certificate, outside } from "./support/servers.mjs";
+import { assertPeakBelow, listen, run, until } from "./support/wait.mjs";
 
 const gateway = sharedGateway({ settings: '[gateway]\nlog_format = "json"' });
 
@@ -143,72 +144,53 @@ test("a viewer who reads nothing holds up no call", async (t) => {
   for (let count = 0; count < 100; ++count) assert.equal(await box.sh(`echo ${count}`), `${count}`);
 });
 
-test("a backup restores sandboxes, memory, images, keys and secrets on an empty machine", async (t) => {
-  const settings = '[profiles.default]\nsecret_policy.agent-turn = ["stdin"]';
-  const [old, fresh] = [await ownGateway(t).start(), ownGateway(t, { settings })];
-  const [asleep, awake] = [
-    await old.create({ name: "asleep" }),
-    await old.create({ name: "awake" }),
-  ];
-  await asleep.startCounter();
-  await asleep.count();
-  await asleep.checkpoint("one");
-  await asleep.stop();
-  await awake.sh("echo mine >/etc/apt/mine; rm /etc/debian_version; echo work >work");
-  await old.paddock("image", "save", "awake", "saved");
-  await old.rest("PUT", "/secrets/KEY", { value: "a-secret-value", modes: ["stdin"] });
-  const person = await old.person("kept");
-  const writer = await awake.background("until [ -e enough ]; do date >>busy; done");
+test("SIGHUP takes up a renewed certificate, and keeps the old one if that is unusable", async (t) => {
+  const own = ownGateway(t);
+  const [old, renewed] = [await certificate(own), await certificate(own)];
+  const [certificateFile, keyFile] = ["cert.pem", "key.pem"].map((name) => `${own.folder}/${name}`);
+  const install = ({ cert, key }) => {
+    fs.writeFileSync(certificateFile, cert, { mode: 0o600 });
+    fs.writeFileSync(keyFile, key, { mode: 0o600 });
+  };
+  const reload = async (files) => {
+    install(files);
+    own.log = "";
+    own.process.kill("SIGHUP");
+    await until(() => /profiles/.test(own.log), "the reload");
+  };
+  const connect = async ({ cert }) => {
+    const socket = tls.connect({ port: new URL(own.url).port, host: "127.0.0.1", ca: cert });
+    t.after(() => socket.destroy());
+    await once(socket, "secureConnect");
+    return socket;
+  };
+  install(old);
+  own.configure(`[gateway]\ntls = { certificate = "${certificateFile}", key = "${keyFile}" }`);
+  await own.start();
+  const open = await connect(old);
 
-  const [create, restore] = example("running.md", "Backups")
-    .replaceAll("sudo ", "")
-    .split("\n")
-    .filter((line) => line.startsWith("paddock backup"));
-  await assert.rejects(old.shell(create), /Stop it for the length of the backup/);
-  await old.stop();
-  await old.shell(create);
-  assert.equal(await old.shell("stat -c %a paddock.tar*"), "600");
-  assert.equal(await old.shell("find . -maxdepth 1 -size +3G"), "");
-  await assert.rejects(old.shell(restore), /holds a gateway's state already/);
-  await old.start();
-  await awake.sh("touch enough");
-  assert.equal((await awake.wait(writer)).exit_code, 0);
-  await old.paddock("reset", "--yes");
+  await reload({ cert: renewed.cert, key: old.key });
+  assert.match(own.log, /keeping the old certificate: cannot use the key/);
+  await reload({ cert: renewed.cert + old.cert.slice(0, 200), key: renewed.key });
+  assert.match(own.log, /keeping the old certificate: cannot use the certificate/);
+  assert.equal((await metrics(own)).paddock_reload_failed, 1);
+  await connect(old);
 
-  fresh.env.PADDOCK_CACHE = `${fresh.folder}/cache`;
-  await assert.rejects(
-    fresh.shell("tar -cf other.tar paddock.toml; paddock backup restore other.tar"),
-    /is not a backup/,
-  );
-  await fresh.shell(restore, old.folder);
-  await fresh.start();
-  assert.equal(
-    await fresh
-      .sandbox("awake")
-      .sh(
-        "cat work /etc/apt/mine; ls /etc/apt/apt.conf.d /etc/debian_version | grep -c autoremove",
-      ),
-    "work\nmine\n1",
-  );
-  await fresh.sandbox("asleep").start();
-  assert.equal(await fresh.sandbox("asleep").count(), 2);
-  await fresh.sandbox("asleep").restore("one");
-  assert.equal(await (await fresh.sandbox("asleep").fork()).count(), 2);
-  assert.equal(
-    await (await fresh.as(person.token).create({ image: "saved" })).sh("cat /etc/apt/mine"),
-    "mine",
-  );
-  assert.equal(await fresh.sandbox("awake").sh("cat", { secrets: ["KEY:stdin"] }), "*".repeat(14));
+  own.configure("a mistake");
+  await reload(renewed);
+  await connect(renewed);
+  await assert.rejects(connect(old), /self-signed/);
+  open.write("GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n");
+  assert.match(String(await once(open, "data")), /200 OK/);
 });
 
-test("a gateway without sandboxes can be backed up too", async (t) => {
-  const options = { settings: '[host]\nstorage = "copy"' };
-  const [old, fresh] = [await ownGateway(t, options).start(), ownGateway(t, options)];
-  await old.rest("PUT", "/environments/staging", { env: { STAGE: "1" } });
-  const before = await old.rest("GET", "/environments");
-  await old.stop();
-  await old.paddock("backup", "create", `${old.folder}/state.tar`);
-  await fresh.paddock("backup", "restore", `${old.folder}/state.tar`);
-  await fresh.start();
-  assert.deepEqual(await fresh.rest("GET", "/environments"), before);
+test("reloads keep no old profiles", async (t) => {
+  const profiles = [...Array(50).keys()].map((n) => `[profiles.p${n}]\nenv.A = "${"a".repeat(10_000)}"`);
+  const own = await ownGateway(t, { settings: profiles.join("\n") }).start();
+  for (let count = 0; count < 150; ++count) {
+    own.log = "";
+    own.process.kill("SIGHUP");
+    await until(() => /reloaded/.test(own.log), "the reload");
+  }
+  assertPeakBelow(60, own.process.pid);
 });

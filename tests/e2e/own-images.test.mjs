@@ -4,10 +4,10 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { after, before, test } from "node:test";
-import { root, sharedGateway } from "./support/gateway.mjs";
+import { ownGateway, root, sharedGateway } from "./support/gateway.mjs";
 import { example } from "./support/guides.mjs";
 import { busybox, layout } from "./support/oci.mjs";
-import { until } from "./support/wait.mjs";
+import { run, until } from "./support/wait.mjs";
 
 const gateway = sharedGateway();
 const roots = () => fs.readdirSync(`${gateway.state}/host/roots`);
@@ -267,4 +267,30 @@ test("replacing an image leaves its sandboxes their files", async () => {
   assert.match(await refusal("image", "rm", "base"), /built in/);
   await gateway.deleteAll();
   assert.deepEqual(roots(), []);
+});
+
+test("an export is whole even if its image is replaced or removed, and counts as a running sandbox", async (t) => {
+  const own = await ownGateway(t).start();
+  await own.paddock("workspace", "add", "acme", "--running", "2");
+  const [writer, reader] = [
+    await own.person("writer", "full", "acme"),
+    await own.person("reader", "read-only", "acme"),
+  ];
+  // Too large for the buffers on the way, so an export that nobody reads waits.
+  const files = [...Array(40).keys()].map((n) => ({ name: `files/${n}`, copy: "/bin/busybox" }));
+  await writer.paddock("image", "pull", await layout(own, [files]), "--name", "mine");
+  const exports = [];
+  for (let count = 0; count < 3; ++count) exports.push(await reader.fetch("/v1/images/mine/root"));
+  assert.match((await exports.pop().json()).error.cause, /limit of 2 running sandboxes/);
+
+  const entries = async (response) => {
+    const input = Buffer.from(await response.arrayBuffer());
+    return (await run("tar", ["-t"], { input })).stdout.match(/files\/\d+/g).length;
+  };
+  await own.paddock("workspace", "set", "acme", "--running", "3");
+  await writer.paddock("image", "pull", await layout(own, [busybox]), "--name", "mine");
+  assert.equal(await entries(exports[0]), 40);
+  await writer.paddock("image", "rm", "mine");
+  assert.equal(await entries(exports[1]), 40);
+  await own.deleteAll();
 });

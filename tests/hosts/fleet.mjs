@@ -87,24 +87,25 @@ export class Fleet {
   reaches = (name, status) =>
     until(async () => (await this.status(name)) === status, `${name} to be ${status}`);
 
-  async add(name, kind, { flags = [], operatorFlags = [] } = {}) {
+  async add(name, kind, { flags = [], operatorFlags = [], env, status = "online" } = {}) {
     const { token, command } = JSON.parse(
       await this.gateway.paddock("host", "add", name, "--kind", kind, "--json", ...flags),
     );
     this.tokens[name] = token;
     await (kind === kinds.kubernetes
       ? this.deploy(command)
-      : this.startOperator(name, operatorFlags));
-    await this.reaches(name, "online");
+      : this.startOperator(name, operatorFlags, env));
+    await this.reaches(name, status);
   }
 
-  startOperator(name, flags = []) {
+  startOperator(name, flags = [], more = {}) {
     const env = {
       ...this.machineState.env,
       DOCKER_HOST: process.env.DOCKER_HOST,
       SSL_CERT_FILE: this.authority,
       PADDOCK_URL: `https://${address}:${cablePort}`,
       PADDOCK_TOKEN: this.tokens[name],
+      ...more,
     };
     const child = spawn(this.gateway.binary, ["operator", ...flags], {
       env,

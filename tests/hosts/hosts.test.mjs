@@ -1,9 +1,12 @@
 // One contract for every kind of host, varied only by its traits, and then each kind's own faults.
 import assert from "node:assert/strict";
+import { once } from "node:events";
+import fs from "node:fs";
 import http from "node:http";
 import { after, afterEach, before, describe, test } from "node:test";
 import { example } from "../e2e/support/guides.mjs";
 import { connect } from "../e2e/support/mcp.mjs";
+import { busybox, layout } from "../e2e/support/oci.mjs";
 import { credentialOf, outside, secureServer } from "../e2e/support/servers.mjs";
 import { listen, until } from "../e2e/support/wait.mjs";
 import { get } from "../e2e/support/web.mjs";
@@ -161,7 +164,23 @@ while True: s.accept()[0].close()' >/dev/null 2>&1 &`);
       await fork.delete();
     });
 
-    test("a sleep keeps what it says, and set-up follows each boot", async () => {
+    test("a fork holds one instant of files that keep changing", async () => {
+      // Between any two of its steps, the last file is at most one behind the first.
+      const writer = await box.background(`mkdir -p ring; cd ring; exec python3 -c '
+import itertools, os
+open("m", "wb").write(os.urandom(20 << 20))
+files = [os.open(name, os.O_CREAT | os.O_WRONLY) for name in "az"]
+for n in itertools.count():
+    for file in files: os.pwrite(file, b"%12d" % n, 0)'`);
+      await box.until("[ -s ring/z ]");
+      const fork = await box.fork({ memory: false });
+      assert.match(await fork.sh("echo $(($(cat ring/a) - $(cat ring/z)))"), /^[01]$/);
+      await box.until(`[ $(cat ring/z) -gt $((${await fork.sh("cat ring/z")} + 1000)) ]`);
+      await box.rest("POST", `/jobs/${writer}/kill`);
+      await Promise.all([box.sh("rm -r ring"), fork.delete()]);
+    });
+
+test("a sleep keeps what it says, and set-up follows each boot", async () => {
       await box.rest("POST", "/sleep");
       assert.deepEqual(await left(box), expected());
       assert.equal(
@@ -227,11 +246,106 @@ describe("Docker", () => {
     await docker("rm", "-f", await container());
     await lostAndFound(box, /container was deleted/);
     await box.rest("POST", "/sleep");
-    await docker("rm", await docker("ps", "-aq", "--filter", "label=paddock.host"));
+    await docker("rm", "-f", await docker("ps", "-aq", "--filter", "label=paddock.host"));
     assert.match((await box.exec("true")).note, /container was deleted. Only \/workspace is kept/);
   });
 
-  test("it runs any image that it has, and says why one cannot be pulled", async () => {
+  test("no clean-up of the engine takes a sleeping sandbox's files, or a checkpoint's", async () => {
+    const box = await gateway.create({ host: "docker", wait: true });
+    await box.sh("echo first | tee kept >/opt/kept");
+    await box.checkpoint("one");
+    await box.sh("echo second | tee kept >/opt/kept; sleep 600 >/dev/null 2>&1 &");
+    const fork = await box.fork();
+    await box.rest("POST", "/sleep");
+    // As after a reboot, or as an earlier release left it.
+    await fleet.killOperator("docker");
+    await docker("kill", ...(await container()).split("\n"));
+    await fleet.reviveOperator("docker");
+    await fork.reaches("sleeping");
+    await box.sh("true");
+    await box.stop();
+
+    await docker("system", "prune", "--force", "--all", "--volumes");
+    await box.start();
+    const read = (one) => one.sh("cat kept /opt/kept; pgrep sleep || :");
+    assert.deepEqual([await read(box), await read(fork)], ["second\nsecond", "second\nsecond"]);
+    assert.deepEqual((await fork.diff()).changes, []);
+    await box.restore("one");
+    assert.equal(await read(box), "first\nfirst");
+  });
+
+  test("forks of forks go on past Docker's limit on layers", async () => {
+    const layers = [busybox, ...[...Array(121).keys()].map((n) => [{ name: `layer-${n}`, text: "" }])];
+    await gateway.shell(`skopeo copy -q oci:${await layout(gateway, layers, ["A=b c"])} docker-archive:deep.tar:deep:latest`);
+    await docker("load", "-i", `${gateway.folder}/deep.tar`);
+    let box = await gateway.create({ host: "docker", image: "deep" });
+    for (let generation = 0; generation < 6; ++generation) {
+      await box.sh(`touch /generation-${generation}`);
+      const parent = box;
+      box = await parent.fork();
+      await parent.delete();
+    }
+    assert.equal(await box.sh("echo $A; ls / | grep -c -e layer- -e generation-"), "b c\n127");
+  });
+
+  test("it speaks to an engine that wants a newer API, and pulls with the operator's login", async (t) => {
+    // The real engine, behind what Engine 29.1 would say about versions.
+    const logins = [];
+    const socketPath = new URL(process.env.DOCKER_HOST).pathname;
+    const engine = http.createServer((request, response) => {
+      const { url, method, headers } = request;
+      if (url === "/version") return response.end('{"ApiVersion": "1.52", "MinAPIVersion": "1.44"}');
+      if (!url.startsWith("/v1.44/")) return response.writeHead(400).end("too old");
+      if (url.includes("fromImage")) logins.push(headers["x-registry-auth"]);
+      const path = url.replace("1.44", "1.41");
+      request.pipe(
+        http.request({ socketPath, path, method, headers }, (answer) =>
+          answer.pipe(response.writeHead(answer.statusCode, answer.headers)),
+        ),
+      );
+    });
+    const folder = gateway.scratch();
+    await once(engine.listen(`${folder}/docker.sock`), "listening");
+    t.after(() => engine.close());
+    const config = {
+      auths: { "https://127.0.0.1:1": { auth: btoa("saved:pass:word???") } },
+      credHelpers: { "127.0.0.1:2": "test" },
+    };
+    fs.writeFileSync(`${folder}/config.json`, JSON.stringify(config));
+    fs.writeFileSync(`${folder}/docker-credential-test`, `#!/bin/sh\necho '{"Username": "helped", "Secret": "'$(cat)'"}'`, { mode: 0o755 });
+    const env = { DOCKER_HOST: `unix://${folder}/docker.sock`, DOCKER_CONFIG: folder, PATH: `${folder}:${process.env.PATH}` };
+    await fleet.add("newer", kinds.docker, { env });
+
+    for (const port of [1, 2, 3]) {
+      const image = `127.0.0.1:${port}/private`;
+      await assert.rejects(gateway.create({ host: "newer", image, wait: true }), /refused.*docker login/);
+    }
+    assert.deepEqual(
+      logins.map((header) => header && JSON.parse(Buffer.from(header, "base64url"))),
+      [
+        { username: "saved", password: "pass:word???", serveraddress: "127.0.0.1:1" },
+        { username: "helped", password: "127.0.0.1:2", serveraddress: "127.0.0.1:2" },
+        undefined,
+      ],
+    );
+  });
+
+  test("with gVisor, sleep and fork keep all files, and one that would lose them is refused", async () => {
+    const operatorFlags = ["--runtime", "runsc-overlay"];
+    await fleet.add("lossy", kinds.docker, { operatorFlags, status: "offline" });
+    assert.equal((await fleet.operators.lossy.ended)[0], 1);
+    assert.match(fleet.operators.lossy.log, /would lose the files outside.*--overlay2=none/s);
+
+    fleet.startOperator("lossy", ["--runtime", "runsc"]);
+    await fleet.reaches("lossy", "online");
+    const box = await gateway.create({ host: "lossy", wait: true });
+    await box.sh("dmesg | grep gVisor && echo kept >/opt/kept");
+    const fork = await box.fork();
+    await box.rest("POST", "/sleep");
+    for (const one of [box, fork]) assert.equal(await one.sh("cat /opt/kept"), "kept");
+  });
+
+test("it runs any image that it has, and says why one cannot be pulled", async () => {
     await gateway.shell(
       `mkdir -p tiny/bin && cp /bin/busybox tiny/bin/sh && tar -cC tiny . | docker -H ${process.env.DOCKER_HOST} import -c 'ENV A=b' - theirs`,
     );
@@ -346,7 +460,14 @@ describe("Kubernetes", () => {
     await lostAndFound(box, /pod was deleted/);
   });
 
-  test("an image that cannot be pulled, and a pod that cannot be scheduled, give causes", async () => {
+  test("the workspace is empty also on a volume that has lost+found", async () => {
+    const box = await create();
+    await box.sh("mkdir -m 700 lost+found");
+    await box.rest("POST", "/sleep");
+    assert.equal(await box.sh("ls -A"), "");
+  });
+
+test("an image that cannot be pulled, and a pod that cannot be scheduled, give causes", async () => {
     await Promise.all([
       assert.rejects(create({ image: "localhost:1/none" }), /localhost:1\/none cannot be pulled/),
       assert.rejects(create({ profile: "huge" }), /cannot be scheduled.*Insufficient memory/),

@@ -29,9 +29,12 @@ _inside)
   mount --make-rshared /
   ip link set lo up
   printf '#!/bin/sh\nexec runsc --network=none "$@"\n' >/run/gvisor; install /run/gvisor "$STATE/gvisor"
-  # --dns: without it Docker hands containers a public resolver.
+  # As newer versions of gVisor are by default.
+  sed 's/--network=none/& --overlay2=root:memory/' /run/gvisor | install /dev/stdin "$STATE/gvisor-overlay"
+# --dns: without it Docker hands containers a public resolver.
   exec tini -- dockerd -H "$DOCKER_HOST" --data-root "$STATE/data" --exec-root /run/docker --pidfile /run/docker.pid \
-    --storage-driver overlay2 --bip 172.30.0.1/24 --ip 127.0.0.1 --dns 172.30.0.1 --shutdown-timeout 2 --add-runtime "runsc=$STATE/gvisor";;
+    --storage-driver overlay2 --bip 172.30.0.1/24 --ip 127.0.0.1 --dns 172.30.0.1 --shutdown-timeout 2 --add-runtime "runsc=$STATE/gvisor" \
+    --add-runtime "runsc-overlay=$STATE/gvisor-overlay";;
 down) take_down;;
 *) echo "usage: $0 up|down" >&2; exit 2;;
 esac

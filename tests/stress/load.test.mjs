@@ -3,9 +3,10 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
 import { pss } from "../../bench/measure.mjs";
+import { stallCriu } from "../e2e/support/criu.mjs";
 import { ownGateway } from "../e2e/support/gateway.mjs";
 import { connect } from "../e2e/support/mcp.mjs";
-import { inParallel } from "../e2e/support/wait.mjs";
+import { inParallel, run } from "../e2e/support/wait.mjs";
 
 test("500 sandboxes run and 2,000 sleep, and 64 clients use them at once", async (t) => {
   const gateway = await ownGateway(t).start();
@@ -38,6 +39,31 @@ test("500 sandboxes run and 2,000 sleep, and 64 clients use them at once", async
     await close();
   });
   t.diagnostic(`the gateway holds ${pss(gateway.process.pid).toFixed(0)} MiB`);
+});
+
+test("a small pool takes writes once 4,000 disks from before a reboot are deleted", async (t) => {
+  const gateway = await ownGateway(t, { settings: '[host]\nstorage_limit = "600MB"' }).start();
+  await inParallel(20, 4, async () => {
+    const box = await gateway.create();
+    await box.stop({ memory: false });
+    for (let count = 0; count < 200; ++count) await box.checkpoint("", { memory: false });
+  });
+  await gateway.reboot();
+  await gateway.deleteAll();
+  for (const what of ["filesystem", "subvolume"])
+    assert.equal((await run("btrfs", [what, "sync", gateway.pool()])).code, 0);
+  const box = await gateway.create();
+  await box.sh("head -c 150M /dev/zero > f && sync f");
+  assert.equal(await (await box.fork()).sh("stat -c %s f"), String(150 << 20));
+});
+
+test("a dump that is stuck fails at its deadline, and the sandbox runs on", async (t) => {
+  const gateway = await ownGateway(t).start();
+  const box = await (await (await gateway.create()).startCounter()).holdMemory(200);
+  const saving = assert.rejects(box.stop(), /stalled/);
+  await stallCriu(gateway, { writing: true });
+  await saving;
+  assert.equal(await box.count(), 1);
 });
 
 test("10,000 creates and deletes leave memory and descriptors flat", async (t) => {

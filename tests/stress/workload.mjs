@@ -1,9 +1,10 @@
-// Random work from parallel clients, checked against a model, while the gateway is killed.
+// Random work from parallel clients, checked against a model, while the gateway, its operator, CRIU
+// and guests are killed.
 // The seed fixes each client's choices and the pauses between kills, but not how they interleave.
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
-import { until } from "../e2e/support/wait.mjs";
+import { hasEnded, killIfAlive, until } from "../e2e/support/wait.mjs";
 
 function generator(seed) {
   let state = (seed * 2_654_435_761) % 2_147_483_647 || 1;
@@ -27,13 +28,18 @@ class Client {
   async attempt(action) {
     await this.run.up;
     const before = this.run.troubles;
+    const hang = new Error("the call hangs");
+    let timer;
+    const overdue = new Promise((_, reject) => (timer = setTimeout(reject, 50_000, hang)));
     try {
-      await action();
+      await Promise.race([action(), overdue]);
       ++this.run.acknowledged;
       return true;
     } catch (error) {
-      if (this.run.troubles === before && !this.run.troubled) throw error;
+      if (error === hang || (this.run.troubles === before && !this.run.troubled)) throw error;
       return false;
+    } finally {
+      clearTimeout(timer);
     }
   }
 
@@ -133,8 +139,9 @@ class Client {
   }
 }
 
-async function kill(gateway, random) {
-  await (random() < 0.5 ? gateway.crash() : gateway.stop("SIGKILL"));
+// `end` ends the gateway in some way.
+async function restart(gateway, random, end) {
+  await end();
   if (random() < 0.2) {
     // And once more, as it recovers.
     const starting = gateway.start().catch(() => {});
@@ -145,9 +152,45 @@ async function kill(gateway, random) {
   await gateway.start();
 }
 
+// Kills one of the processes that `find` gives, as soon as there is one. False if none came.
+async function killOne(find, random) {
+  const found = await until(() => random.pick(find()), "a process", 1).catch(() => 0);
+  if (!found) return false;
+  await pause(random() * 20);
+  if (hasEnded(found)) return false;
+  killIfAlive(found);
+  await until(() => hasEnded(found), `the end of process ${found}`, 50);
+  await pause(50); // For the gateway to read the end of a stream.
+  return true;
+}
+
+// Each resolves to whether it has killed anything.
+function victims(run, random) {
+  const { gateway } = run;
+  const down = (end) => (run.up = restart(gateway, random, end)).then(() => true);
+  const killOperator = () => {
+    process.kill(gateway.operator, "SIGKILL");
+    return gateway.closed;
+  };
+  return {
+    gateway: () => down(() => gateway.stop("SIGKILL")),
+    operator: () => down(killOperator),
+    "gateway and operator": () => down(() => gateway.crash()),
+    CRIU: () => killOne(() => gateway.crius(), random),
+    guest: () => killOne(() => gateway.guests(), random),
+    "operator and guest": () =>
+      down(() => {
+        const guest = random.pick(gateway.guests());
+        if (guest) killIfAlive(guest);
+        return killOperator();
+      }),
+  };
+}
+
 const descriptorsOf = (pid) => fs.readdirSync(`/proc/${pid}/fd`).length;
 
-// `squeeze` fills a disk, and resolves to a function that makes room again.
+// `squeeze` fills a disk, and resolves to a function that makes room again. A third of the kills
+// come meanwhile.
 export async function crashUnderLoad(gateway, { seed, kills, clients = 4, squeeze }) {
   const random = generator(seed);
   const run = { gateway, troubles: 0, acknowledged: 0 };
@@ -157,7 +200,9 @@ export async function crashUnderLoad(gateway, { seed, kills, clients = 4, squeez
     ++run.troubles;
     run.troubled = false;
   };
-  const operatorHad = descriptorsOf(gateway.operator);
+  const kinds = victims(run, random);
+  const counts = {};
+const operatorHad = descriptorsOf(gateway.operator);
   const all = Array.from(
     { length: clients },
     (_, index) => new Client(run, `c${index}`, generator(seed + 1 + index)),
@@ -166,12 +211,13 @@ export async function crashUnderLoad(gateway, { seed, kills, clients = 4, squeez
   const ended = Promise.allSettled(working);
 
   try {
-    for (let count = 0; count < kills && !run.over; ++count) {
-      await pause(100 + random() * 900);
+    for (let count = 0; count < kills && !run.over; ) {
+      await pause(50 + random() * 450);
       await trouble(async () => {
-        const relieve = await squeeze?.();
-        if (relieve) await pause(random() * 900);
-        await (run.up = kill(gateway, random));
+        const relieve = count % 3 === 0 && (await squeeze?.());
+        if (relieve) await pause(random() * 500);
+        const kind = random.pick(Object.keys(kinds));
+        if (await kinds[kind]()) [counts[kind], count] = [(counts[kind] ?? 0) + 1, count + 1];
         if (relieve) await pause(random() * 300).then(relieve);
       });
     }
@@ -189,6 +235,7 @@ export async function crashUnderLoad(gateway, { seed, kills, clients = 4, squeez
   assert.deepEqual((await gateway.list()).map(({ name }) => name).sort(), expected.sort());
   await gateway.deleteAll();
   await until(() => descriptorsOf(gateway.operator) <= operatorHad, "the operator's descriptors");
-  assert.ok(run.acknowledged > kills);
-  return run.acknowledged;
+  await until(() => gateway.helpers().length === 0, "CRIU and its watchdog to end", 30);
+assert.ok(run.acknowledged > kills);
+  return { ...counts, acknowledged: run.acknowledged };
 }

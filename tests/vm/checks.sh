@@ -1,24 +1,11 @@
 #!/bin/bash
 # Runs inside the virtual machine, at each of its two boots.
-set -Eeuo pipefail
-exec > >(sed -u 's/^/vm: /' >/dev/console) 2>&1
-trap 'echo "FAILED at line $LINENO"; journalctl -u paddock -o cat -n 30; sleep 1; exit 1' ERR
+# shellcheck source=tests/vm/api.sh
+source /opt/api.sh
 settings=/etc/paddock/paddock.toml
 
-# api METHOD ROUTE [BODY]
-api() {
-  curl -sS --unix-socket /var/lib/paddock/paddock.sock -X "$1" "http://localhost/v1/sandboxes$2" -d "${3:-}"
-}
-
-run() { api POST "/$1/exec" "$(jq -nc --arg command "$2" '{$command}')"; }
 count() { run "$1" 'nc -d 127.0.0.1 8000'; }
 
-# expect CLAIM PATTERN COMMAND...
-expect() {
-  local answer
-  answer=$("${@:3}") || true
-  if [[ $answer =~ $2 ]]; then echo "ok: $1"; else echo "not so: $1: $answer" && return 1; fi
-}
 
 first_boot() {
   mkdir /etc/paddock
@@ -60,7 +47,9 @@ TOML
   expect "a diff sees a change" '/etc/hostname.*modified' api GET '/b/diff?path=/etc'
   expect "the fork stops" '"stopped"' api POST /b/stop
 
-  echo '[profiles.fresh]' >>"$settings"
+  expect "one memory limit lies above all sandboxes" '^[0-9]+$' bash -c 'cat /sys/fs/cgroup/*/paddock-*.scope/paddock-????????/memory.max'
+  expect "a backup is taken while it serves" Wrote paddock backup create /backup.tar
+echo '[profiles.fresh]' >>"$settings"
   systemctl reload paddock
   until paddock profile ls | grep -q fresh; do sleep 0.5; done
   echo "ok: a reload adds a profile"
@@ -80,7 +69,12 @@ second_boot() {
   expect "and counts on" '"stdout":"3"' count b
   expect "reset works" Removed paddock reset --yes
   expect "and leaves nothing" '^$' bash -c 'losetup -l; pgrep paddock; find /sys/fs/cgroup -name "m_*"'
-  echo "all passed"
+  paddock backup restore /backup.tar
+  systemctl start paddock
+  expect "the backup has the stopped one's memory" '"memory":true' api POST /b/start
+  expect "which counts on" '"stdout":"3"' count b
+  expect "and the files of the one that ran" '"stdout":"up\\n".*were lost' run a ls
+echo "all passed"
   sleep 1
 }
 

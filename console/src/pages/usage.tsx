@@ -1,15 +1,53 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { get } from "../api";
+import { bytes } from "../format";
 import { useLoad } from "../hooks";
 import { Choice } from "../ui/controls";
-import { Empty, Loaded, Page, Table } from "../ui/display";
+import { Empty, Loaded, Page, Section, Table } from "../ui/display";
 
 interface Row {
   key: string;
   repo?: string;
   cpu_seconds: number;
   cost?: number;
+}
+
+interface Report {
+  rows: Row[];
+  storage: { kind: string; count: number; bytes: number }[];
+  largest: { kind: string; name: string; person?: string; bytes: number }[];
+}
+
+function Stored({ storage, largest }: Report): VNode {
+  const empty = <Empty title="Nothing is stored">A sandbox's files will count here.</Empty>;
+  return (
+    <>
+      <Section title="Stored now">
+        <Table
+          rows={storage}
+          empty={empty}
+          columns={{
+            Kind: ({ kind }) => kind,
+            Count: ({ count }) => count.toLocaleString("en"),
+            Size: (total) => bytes(total.bytes),
+          }}
+        />
+      </Section>
+      <Section title="The largest">
+        <Table
+          rows={largest.slice(0, 20)}
+          empty={empty}
+          columns={{
+            Name: ({ name }) => name,
+            Kind: ({ kind }) => kind,
+            Person: ({ person }) => person,
+            Size: (item) => bytes(item.bytes),
+          }}
+        />
+      </Section>
+    </>
+  );
 }
 
 const periods: Record<string, number> = {
@@ -29,7 +67,7 @@ export function Usage(): VNode {
   const [by, setBy] = useState("sandbox");
   const [period, setPeriod] = useState("last 30 days");
   const usage = useLoad(
-    () => get<{ rows: Row[] }>("/usage", { by, since: firstDay(periods[period]) }),
+    () => get<Report>("/usage", { by, since: firstDay(periods[period]) }),
     [by, period],
     10_000,
   );
@@ -47,7 +85,7 @@ export function Usage(): VNode {
   return (
     <Page
       title="Usage"
-      about="A sandbox counts by its size, and only while it runs on this machine."
+      about="A sandbox's CPUs count by its size, and only while it runs on this machine."
       actions={actions}
     >
       <Loaded from={usage}>
@@ -76,6 +114,7 @@ export function Usage(): VNode {
           />
         )}
       </Loaded>
+      {usage.data && <Stored {...usage.data} />}
     </Page>
   );
 }

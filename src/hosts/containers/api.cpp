@@ -30,6 +30,7 @@ Task<Result<EngineApi::ConnectionPtr>> EngineApi::open(http::Request request,
                     "Check it, and the operator's log."};
   const auto connection = std::make_shared<http::Connection>(std::move(*socket));
   const Alarm time_limit(after(limit), [&] { connection->abort(); });
+  request.target.insert(0, prefix_);
   for (auto& line : headers_().lines) request.headers.lines.push_back(std::move(line));
   const auto head = co_await connection->send(std::move(request));
   if (!head)

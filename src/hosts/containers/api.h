@@ -15,6 +15,9 @@ class EngineApi {
   EngineApi(std::string name, Connector connect, std::function<http::Headers()> headers)
       : name_(std::move(name)), connect_(std::move(connect)), headers_(std::move(headers)) {}
 
+  // It goes before the target of every request from now on.
+  void set_prefix(std::string prefix) { prefix_ = std::move(prefix); }
+
   // Up to the response's body. A refusal has the engine's message: 404 is `not_found`, 409
   // `conflict`.
   Task<Result<ConnectionPtr>> open(http::Request request, Clock::duration limit = 2min) const;
@@ -26,6 +29,7 @@ class EngineApi {
 
  private:
   std::string name_;
+  std::string prefix_;
   Connector connect_;
   std::function<http::Headers()> headers_;
 };

@@ -1,165 +1,145 @@
-// A machine is a container and a volume of one name. The volume comes first and goes last, and its
-// label says how to make the container again. A copy stands on a commit of its original.
+// A machine is a volume and a container. The volume comes first and goes last, and its label says
+// how to make the container again. A copy stands on a commit of its original.
+//
+// Docker's clean-ups spare only what runs, with its image and volumes. So the container of a
+// machine at rest runs too, with nothing in it but a guest that was never spoken to, and the engine
+// restarts it after a reboot. The end of a container's name tells which state it is in.
 
 #include "hosts/containers/docker_host.h"
 
-#include <fmt/format.h>
-
-#include <set>
+#include <fmt/core.h>
 
 #include "base/files.h"
-#include "base/loop.h"
-#include "base/process.h"
-#include "crypto/sha256.h"
-#include "hosts/containers/api.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "hosts/containers/container_host.h"
+#include "hosts/containers/docker_guest.h"
+#include "hosts/containers/docker_images.h"
 #include "hosts/containers/exec_streams.h"
-#include "net/url.h"
-#include "trees/tar.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
 namespace {
 
+using docker::path;
+
 constexpr auto host_label = "paddock.host";
 constexpr auto spec_label = "paddock.spec";
-constexpr auto no_limit = 6h;
 constexpr auto container_deleted = "its container was deleted. Only /workspace is kept";
 
-std::string path(Strings segments, Form query = {}) {
-  segments.insert(segments.begin(), "v1.41");
-  return Target{std::move(segments), std::move(query)}.text();
-}
-
-std::string container(const std::string& machine, const char* action, Form query = {}) {
-  return path({"containers", engine_name(machine), action}, std::move(query));
-}
+// The ends of names.
+constexpr std::string_view awake;
+constexpr std::string_view asleep = "-asleep";
+constexpr std::string_view unused = "-copy";  // It has never been awake.
 
 std::string commit_of(const std::string& machine) { return "paddock-copy:" + machine; }
 
-json::value mount(const std::string& volume, const char* target, bool seeded,
-                  bool read_only = false) {
-  return {{"Type", "volume"},
-          {"Source", volume},
-          {"Target", target},
-          {"ReadOnly", read_only},
-          {"VolumeOptions", json::object{{"NoCopy", !seeded}}}};
+json::object restart_policy(std::string_view state) {
+  return {{"RestartPolicy", json::object{{"Name", state == awake ? "no" : "always"}}}};
 }
 
-Task<Result<Socket>> connect_to(std::string socket) {
-  const auto opened = connect_unix(socket);
-  if (!opened) co_return opened.error();
-  co_return Socket{*opened};
-}
+struct Container {
+  std::string id;
+  std::string stem;  // Its name while it is awake.
+  std::string_view state;
+  std::string status;  // As Docker has it.
+
+  static Container of(const json::value& listed) {
+    const std::string name(string_of(member(listed, "Names").at(0)).substr(1));
+    std::string_view state = awake;
+    for (const auto end : {asleep, unused}) state = name.ends_with(end) ? end : state;
+    return {text_at(listed, "Id"), name.substr(0, name.size() - state.size()), state,
+            text_at(listed, "State")};
+  }
+
+  [[nodiscard]] bool runs() const { return status == "running" || status == "paused"; }
+  [[nodiscard]] std::string action(const char* name, Form query = {}) const {
+    return path({"containers", id, name}, std::move(query));
+  }
+};
 
 class DockerHost final : public ContainerHost {
  public:
-  explicit DockerHost(DockerSettings settings)
+  DockerHost(DockerSettings settings, EngineApi api, std::string guest)
       : settings_(std::move(settings)),
-        api_("Docker", std::bind_front(&connect_to, settings_.socket),
-             [] { return http::Headers{{{"Host", "docker"}}}; }) {}
+        api_(std::move(api)),
+        guest_(api_, settings_.host_id, std::move(guest)) {}
 
   Task<Result<>> open() {
     const auto info = co_await api_.call("GET", path({"info"}));
     if (!info) co_return info.error();
-    if (!settings_.runtime.empty() &&
-        member(member(*info, "Runtimes"), settings_.runtime).is_null()) {
-      co_return Error{Code::not_found, "Docker has no runtime " + quote(settings_.runtime),
+    const std::string runtime =
+        settings_.runtime.empty() ? text_at(*info, "DefaultRuntime") : settings_.runtime;
+    if (member(member(*info, "Runtimes"), runtime).is_null()) {
+      co_return Error{Code::not_found, "Docker has no runtime " + quote(runtime),
                       "Add it to the engine's daemon.json."};
     }
+    if (auto sound = runtime == "runc" ? Result<>() : co_await guest_.check_runtime(runtime);
+        !sound)
+      co_return sound;
+
     traits_ = common_traits(host_kind::docker, settings_.region);
     traits_.storage = "volume";
     traits_.no_disk_limit = "Docker's volumes have none";
     traits_.takes_images = true;
     traits_.cpus = number_in(*info, "NCPU");
     traits_.memory_bytes = number_in(*info, "MemTotal");
-    auto program = read_file(settings_.guest, 256 * mib);
-    if (!program) co_return program.error();
-    guest_ = std::move(*program);
-    guest_volume_ =
-        fmt::format("paddock-guest-{}", sha256(settings_.host_id + guest_).substr(0, 16));
-
-    // An operator that ended during a copy has left its original paused.
-    const auto paused = co_await api_.call("GET", path({"containers", "json"}, ours("paused")));
-    if (!paused) co_return paused.error();
-    for (const auto& one : items_at(*paused, ""))
-      std::ignore = co_await api_.tell("POST", path({"containers", text_at(one, "Id"), "unpause"}));
-    co_return Result<>();
+    co_return co_await recover();
   }
 
   Task<Result<Traits>> traits() override { co_return traits_; }
 
   Task<Result<std::optional<Image>>> find_image(std::string name) override {
-    const auto image = co_await api_.call("GET", path({"images", name, "json"}));
-    if (!image && image.error().code == Code::not_found) co_return std::nullopt;
-    if (!image) co_return image.error();
-    Image found{text_at(*image, "Id")};
-    for (const auto& entry : items_at(*image, "Config.Env")) {
-      const std::string_view text = string_of(entry);
-      found.environment[std::string(text.substr(0, text.find('=')))] =
-          text.substr(text.find('=') + 1);
-    }
-    co_return found;
+    return docker::find_image(api_, std::move(name));
   }
 
   Task<Result<Image>> build_image(std::string name, bool /*again*/,
                                   wire::EventSink progress) override {
     co_await progress({"progress", {"pulling " + name}});
-    // Without a tag, Docker would pull them all.
-    const bool is_tagged = name.find(':', name.rfind('/') + 1) != std::string::npos;
-    const auto pulled = co_await make_image(
-        {"POST", path({"images", "create"}, {{"fromImage", is_tagged ? name : name + ":latest"}})});
-    const auto image =
-        pulled ? co_await find_image(name) : Result<std::optional<Image>>(pulled.error());
-    if (!image)
-      co_return Error{
-          Code::unavailable,
-          fmt::format("the image {} cannot be pulled: {}", quote(name), image.error().cause),
-          "Check its name, or pull it on the host."};
-    co_return image->value_or(Image{name});
+    co_return co_await docker::pull_image(api_, logins_, std::move(name));
   }
 
   Task<Result<>> import_image(std::string name, Source archive) override {
-    const auto colon = name.rfind(':');
-    co_return co_await make_image(
-        {.method = "POST",
-         .target = path(
-             {"images", "create"},
-             {{"fromSrc", "-"}, {"repo", name.substr(0, colon)}, {"tag", name.substr(colon + 1)}}),
-         .streamed_body = std::move(archive)});
+    return docker::import_image(api_, std::move(name), std::move(archive));
   }
 
-  Task<Result<>> create(MachineSpec spec) override { return make_machine(std::move(spec), true); }
+  Task<Result<>> create(MachineSpec spec) override {
+    const auto made = co_await make_volume(spec);
+    co_return made ? co_await make_container(std::move(spec), awake, true) : made;
+  }
 
   Task<Result<bool>> start(std::string machine) override {
-    const auto started = co_await api_.call("POST", container(machine, "start"));
-    if (!started && started.error().code == Code::not_found) {
+    const auto container = co_await find(machine);
+    if (!container && container.error().code == Code::not_found) {
       if (auto made = co_await remake_container(machine); !made) co_return made.error();
       co_return Error{Code::conflict, container_deleted, "Try again."};
     }
+    const auto started = container ? co_await run_as(*container, awake) : container.error();
     if (!started) co_return Error{Code::unavailable, started.error().cause, "Try again."};
     co_return false;
   }
 
   Task<Result<>> stop(StopSpec spec) override {
-    return api_.tell("POST", container(spec.machine, "stop", {{"t", "0"}}));
+    const auto container = co_await find(spec.machine);
+    if (container) co_return co_await put_to_rest(*container);
+    co_return container.error().code == Code::not_found ? Result<>() : container.error();
   }
 
   Task<Result<bool>> copy(CopySpec spec) override {
     auto twin = co_await spec_of(spec.from);
     if (!twin) co_return twin.error();
-    if (auto there = co_await ensure_container(spec.from); !there) co_return there.error();
-    const auto original = co_await api_.call("GET", container(spec.from, "json"));
+    const auto original = co_await find_or_remake(spec.from);
     if (!original) co_return original.error();
-    const bool running = at_path(*original, "State.Running") == true;
-    if (auto paused =
-            running ? co_await api_.tell("POST", container(spec.from, "pause")) : Result<>();
+    const bool pauses = original->state == awake && original->runs();
+    if (auto paused = pauses ? co_await api_.tell("POST", original->action("pause")) : Result<>();
         !paused)
       co_return paused.error();
+
     twin->machine = spec.to;
     twin->image = commit_of(spec.to);
-    const auto copied = co_await copy_at_rest(spec.from, *original, *twin);
-    if (running) std::ignore = co_await api_.tell("POST", container(spec.from, "unpause"));
+    auto copied = co_await copy_at_rest(*original, *twin);
+    if (pauses) std::ignore = co_await api_.tell("POST", original->action("unpause"));
+    if (copied) copied = co_await stop({.machine = spec.to});
     if (!copied) co_return copied.error();
     co_return false;
   }
@@ -170,7 +150,8 @@ class DockerHost final : public ContainerHost {
                               {"AttachStdin", true},
                               {"AttachStdout", true},
                               {"User", "0"}};
-    const auto exec = co_await api_.call("POST", container(machine, "exec"), wanted);
+    const auto exec =
+        co_await api_.call("POST", path({"containers", engine_name(machine), "exec"}), wanted);
     if (!exec)
       co_return Error{exec.error().code == Code::conflict ? Code::not_found : exec.error().code,
                       exec.error().cause,
@@ -186,8 +167,9 @@ class DockerHost final : public ContainerHost {
   }
 
   Task<Result<>> destroy(std::string machine) override {
-    auto gone = co_await api_.tell(
-        "DELETE", path({"containers", engine_name(machine)}, {{"force", "1"}, {"v", "1"}}));
+    const auto container = co_await find(machine);
+    if (!container && container.error().code != Code::not_found) co_return container.error();
+    auto gone = container ? co_await docker::remove_container(api_, container->id) : Result<>();
     // The layer itself stays for as long as a copy stands on it.
     if (gone) std::ignore = co_await api_.tell("DELETE", path({"images", commit_of(machine)}));
     if (gone) gone = co_await api_.tell("DELETE", path({"volumes", engine_name(machine)}));
@@ -196,36 +178,98 @@ class DockerHost final : public ContainerHost {
 
   Task<Result<std::vector<MachineState>>> list() override {
     const auto volumes = co_await api_.call("GET", path({"volumes"}, ours()));
-    const auto running = co_await api_.call("GET", path({"containers", "json"}, ours()));
-    if (!volumes || !running) co_return (volumes ? running : volumes).error();
-    std::set<std::string> names;
-    for (const auto& one : items_at(*running, ""))
-      names.emplace(string_of(member(one, "Names").at(0)));
+    const auto containers = co_await find_all("");
+    if (!volumes || !containers) co_return volumes ? containers.error() : volumes.error();
+    std::set<std::string> running;
+    for (const Container& container : *containers) {
+      if (container.state == awake && container.runs()) running.insert(container.stem);
+    }
     std::vector<MachineState> machines;
     for (const auto& volume : items_at(*volumes, "Volumes")) {
       if (const auto spec = spec_in(volume))
-        machines.push_back({spec->machine, names.contains("/" + engine_name(spec->machine))});
+        machines.push_back({spec->machine, running.contains(engine_name(spec->machine))});
     }
     co_return machines;
   }
 
   Task<Result<Statistics>> statistics(std::string machine) override {
-    const auto state = co_await api_.call("GET", container(machine, "json"));
-    if (!state && state.error().code != Code::not_found) co_return state.error();
-    if (!state || at_path(*state, "State.Status") == "removing")
+    const auto container = co_await find(machine);
+    const auto details =
+        container ? co_await api_.call("GET", container->action("json")) : container.error();
+    if (!details && details.error().code != Code::not_found) co_return details.error();
+    if (!details || at_path(*details, "State.Status") == "removing")
       co_return Statistics{.ended_by = container_deleted};
-    const bool starved = at_path(*state, "State.OOMKilled") == true;
-    co_return Statistics{.running = at_path(*state, "State.Running") == true,
-                         .ended_by = fmt::format("its container was stopped{}. Its files are kept",
-                                                 starved ? ", after it ran out of memory" : "")};
+    const bool starved = at_path(*details, "State.OOMKilled") == true;
+    co_return Statistics{
+        .running = container->state == awake && at_path(*details, "State.Running") == true,
+        .ended_by = fmt::format("its container was stopped{}. Its files are kept",
+                                starved ? ", after it ran out of memory" : "")};
   }
 
  private:
-  [[nodiscard]] Form ours(const char* status = nullptr) const {
+  // Those whose names hold `name`.
+  [[nodiscard]] Form ours(const std::string& name = {}) const {
     json::object filters{
         {"label", encode(Strings{fmt::format("{}={}", host_label, settings_.host_id)})}};
-    if (status != nullptr) filters["status"] = encode(Strings{status});
-    return {{"filters", to_text(filters)}};
+    if (!name.empty()) filters["name"] = encode(Strings{name});
+    return {{"filters", to_text(filters)}, {"all", "1"}};
+  }
+
+  Task<Result<std::vector<Container>>> find_all(std::string name) const {
+    const auto listed = co_await api_.call("GET", path({"containers", "json"}, ours(name)));
+    if (!listed) co_return listed.error();
+    std::vector<Container> containers;
+    for (const auto& one : items_at(*listed, "")) {
+      if (!items_at(one, "Names").empty()) containers.push_back(Container::of(one));
+    }
+    co_return containers;
+  }
+
+  Task<Result<Container>> find(std::string machine) const {
+    const auto found = co_await find_all(engine_name(machine));
+    if (!found) co_return found.error();
+    if (found->empty()) co_return Error{Code::not_found, container_deleted, {}};
+    co_return found->front();
+  }
+
+  Task<Result<Container>> find_or_remake(std::string machine) {
+    auto found = co_await find(machine);
+    if (found || found.error().code != Code::not_found) co_return found;
+    const auto made = co_await remake_container(machine);
+    co_return made ? co_await find(machine) : made.error();
+  }
+
+  // An operator that ended during a copy has left its original paused. A reboot, or an earlier
+  // release, has left containers stopped.
+  Task<Result<>> recover() {
+    const auto containers = co_await find_all("");
+    if (!containers) co_return containers.error();
+    for (const Container& container : *containers) {
+      Result<> done;
+      if (container.status == "paused")
+        done = co_await api_.tell("POST", container.action("unpause"));
+      if (!container.runs()) done = co_await put_to_rest(container);
+      if (!done) log("cannot recover {}: {}", container.stem, done.error().cause);
+    }
+    co_return Result<>();
+  }
+
+  // An awake container must not restart by itself, or its processes would be lost without a word.
+  Task<Result<>> run_as(Container container, std::string_view state) const {
+    Result<> done;
+    if (container.state != state) {
+      done = co_await docker::post(api_, container.action("update"), restart_policy(state));
+      const Form name{{"name", container.stem + std::string(state)}};
+      if (done) done = co_await docker::post(api_, container.action("rename", name));
+    }
+    co_return done ? co_await docker::post(api_, container.action("start")) : done;
+  }
+
+  Task<Result<>> put_to_rest(Container container) const {
+    if (container.state != awake) co_return co_await run_as(container, container.state);
+    const auto stopped = co_await docker::post(api_, container.action("stop", {{"t", "0"}}));
+    co_return stopped ? co_await run_as(container, container.status == "created" ? unused : asleep)
+                      : stopped;
   }
 
   static Result<MachineSpec> spec_in(const json::value& volume) {
@@ -240,61 +284,21 @@ class DockerHost final : public ContainerHost {
     co_return volume ? spec_in(*volume) : volume.error();
   }
 
-  // A failure comes as a line of the answer.
-  Task<Result<>> make_image(http::Request request) const {
-    const auto connection = co_await api_.open(std::move(request), no_limit);
-    if (!connection) co_return connection.error();
-    for (JsonLines lines(*connection);;) {
-      const auto line = co_await lines.next();
-      if (!line || line->is_null()) co_return line ? Result<>() : line.error();
-      if (const std::string error = text_at(*line, "error"); !error.empty())
-        co_return Error{Code::unavailable, "Docker says: " + one_line(error, 1000), {}};
-    }
+  Task<Result<>> make_volume(const MachineSpec& spec) const {
+    const json::object labels{{host_label, settings_.host_id}, {spec_label, to_text(encode(spec))}};
+    return docker::post(api_, path({"volumes", "create"}),
+                        json::object{{"Name", engine_name(spec.machine)}, {"Labels", labels}});
   }
 
-  Task<Result<>> make_volume(std::string name, std::string spec) const {
-    const json::object wanted{
-        {"Name", name},
-        {"Labels", json::object{{host_label, settings_.host_id}, {spec_label, spec}}}};
-    const auto made = co_await api_.call("POST", path({"volumes", "create"}), wanted);
-    co_return made ? Result<>() : made.error();
-  }
-
-  // Files reach a volume only through a container, which need not run.
-  Task<Result<>> install_guest(std::string image) {
-    const auto turn = co_await installing_.acquire();
-    const auto helper = path({"containers", guest_volume_}, {{"force", "1"}, {"v", "1"}});
-    if (installed_ && co_await api_.call("GET", path({"volumes", guest_volume_})))
-      co_return Result<>();
-    std::ignore = co_await api_.tell("DELETE", helper);
-    if (auto made = co_await make_volume(guest_volume_, ""); !made) co_return made;
-    json::object wanted{{"Image", image},
-                        {"Entrypoint", encode(Strings{wire::container_guest_path})}};
-    wanted["HostConfig"].emplace_object()["Mounts"] =
-        json::array(1, mount(guest_volume_, wire::container_guest_folder, false));
-    if (auto made = co_await api_.call(
-            "POST", path({"containers", "create"}, {{"name", guest_volume_}}), wanted);
-        !made)
-      co_return made.error();
-    http::Request upload{"PUT", path({"containers", guest_volume_, "archive"},
-                                     {{"path", wire::container_guest_folder}})};
-    append_tar_header(upload.body, {.path = "guest", .mode = 0755, .size = std::ssize(guest_)});
-    append_tar_padding(upload.body += guest_, std::ssize(guest_));
-    append_tar_end(upload.body);
-    const auto uploaded = co_await api_.open(std::move(upload));
-    std::ignore = co_await api_.tell("DELETE", helper);
-    installed_ = uploaded.has_value();
-    co_return uploaded ? Result<>() : uploaded.error();
-  }
-
-  // With `seeded`, the volume begins with what the image has in /workspace.
-  Task<Result<>> make_container(MachineSpec spec, bool seeded) {
-    if (auto installed = co_await install_guest(spec.image); !installed) co_return installed;
+  // With `seeded`, the volume begins with what the image has in /workspace. `inherited` is the
+  // Config of its original, since an image of one layer has none.
+  Task<Result<>> make_container(MachineSpec spec, std::string_view state, bool seeded,
+                                json::value inherited = nullptr) {
+    if (auto installed = co_await guest_.install(spec.image); !installed) co_return installed;
     const std::string name = engine_name(spec.machine);
-    const json::object resources{
-        {"Mounts",
-         json::array{mount(name, wire::workspace_path, seeded), mount(name, "/work", false),
-                     mount(guest_volume_, wire::container_guest_folder, false, true)}},
+    json::object resources{
+        {"Mounts", json::array{docker::volume_mount(name, wire::workspace_path, seeded),
+                               docker::volume_mount(name, "/work", false), guest_.mount()}},
         {"NetworkMode", "none"},
         {"ExtraHosts", encode(Strings{"sandbox:127.0.1.1"})},
         {"Runtime", settings_.runtime},
@@ -307,89 +311,82 @@ class DockerHost final : public ContainerHost {
         {"CpuPeriod", 100'000},
         {"CpuQuota", 100 * spec.limits.cpu_millis},
         {"PidsLimit", spec.limits.processes}};
+    resources.insert(*restart_policy(state).begin());
     const json::object wanted{
         {"Image", spec.image},
         {"Entrypoint", encode(Strings{wire::container_guest_path, "--container"})},
+        {"Env", member(inherited, "Env")},
+        {"Volumes", member(inherited, "Volumes")},
         {"User", "0"},
         {"WorkingDir", "/"},
         {"Hostname", "sandbox"},
         {"Healthcheck", json::object{{"Test", encode(Strings{"NONE"})}}},
         {"Labels", json::object{{host_label, settings_.host_id}}},
         {"HostConfig", resources}};
-    const auto made =
-        co_await api_.call("POST", path({"containers", "create"}, {{"name", name}}), wanted);
-    co_return made ? Result<>() : made.error();
-  }
-
-  Task<Result<>> make_machine(MachineSpec spec, bool seeded) {
-    const auto made = co_await make_volume(engine_name(spec.machine), to_text(encode(spec)));
-    co_return made ? co_await make_container(std::move(spec), seeded) : made;
+    const Form query{{"name", name + std::string(state)}};
+    co_return co_await docker::post(api_, path({"containers", "create"}, query), wanted);
   }
 
   Task<Result<>> remake_container(std::string machine) {
-    const auto spec = co_await spec_of(std::move(machine));
-    co_return spec ? co_await make_container(*spec, false) : spec.error();
+    const auto spec = co_await spec_of(machine);
+    const auto made = spec ? co_await make_container(*spec, unused, false) : spec.error();
+    co_return made ? co_await stop({.machine = machine}) : made;
   }
 
-  Task<Result<>> ensure_container(std::string machine) {
-    const auto there = co_await api_.call("GET", container(machine, "json"));
-    co_return there ? Result<>() : co_await remake_container(machine);
-  }
+  Task<Result<>> copy_at_rest(Container original, MachineSpec twin) {
+    const auto details = co_await api_.call("GET", original.action("json"));
+    if (!details) co_return details.error();
+    auto done = co_await docker::save_root(api_, *details, original.state != unused, twin.image);
+    if (done) done = co_await make_volume(twin);
+    if (done) done = co_await make_container(twin, unused, false, member(*details, "Config"));
 
-  Task<Result<>> copy_at_rest(std::string from, json::value original, MachineSpec twin) {
-    // Docker stacks about 120 layers, so one that has never run adds none.
-    const Form name{{"repo", "paddock-copy"}, {"tag", twin.machine}};
-    const Form commit{name[0], name[1], {"container", engine_name(from)}, {"pause", "0"}};
-    const auto target = at_path(original, "State.Status") == "created"
-                            ? path({"images", text_at(original, "Image"), "tag"}, name)
-                            : path({"commit"}, commit);
-    if (auto named = co_await api_.call("POST", target, nullptr, no_limit); !named)
-      co_return named.error();
-    if (auto made = co_await make_machine(twin, false); !made) co_return made;
     // A commit leaves volumes out: the workspace, and those that the image declares.
-    for (const auto& volume : items_at(original, "Mounts")) {
+    const std::string name = engine_name(twin.machine) + std::string(unused);
+    for (const auto& volume : items_at(*details, "Mounts")) {
       const std::string folder = text_at(volume, "Destination");
-      if (folder == "/work" || folder == wire::container_guest_folder) continue;
-      const auto copied = co_await read_folder(
-          from, folder, std::bind_front(&DockerHost::write_folder, this, twin.machine, folder));
-      if (!copied) co_return copied;
+      if (!done || folder == "/work" || folder == wire::container_guest_folder) continue;
+      done = co_await read_folder(original, folder,
+                                  std::bind_front(&DockerHost::write_folder, this, name, folder));
     }
-    co_return Result<>();
+    co_return done;
   }
 
   Task<Result<>> read_workspace(std::string machine, Reader reader) override {
-    if (auto there = co_await ensure_container(machine); !there) co_return there;
-    co_return co_await read_folder(machine, wire::workspace_path, std::move(reader));
+    const auto container = co_await find_or_remake(std::move(machine));
+    co_return container ? co_await read_folder(*container, wire::workspace_path, std::move(reader))
+                        : container.error();
   }
 
-  Task<Result<>> read_folder(std::string machine, std::string folder, Reader reader) const {
+  Task<Result<>> read_folder(Container container, std::string folder, Reader reader) const {
     const auto connection =
-        co_await api_.open({"GET", container(machine, "archive", {{"path", folder + "/."}})});
+        co_await api_.open({"GET", container.action("archive", {{"path", folder + "/."}})});
     co_return connection ? co_await reader(body_of(*connection)) : connection.error();
   }
 
-  Task<Result<>> write_folder(std::string machine, std::string folder, Source archive) const {
-    const auto written =
-        co_await api_.open({.method = "PUT",
-                            .target = container(machine, "archive", {{"path", folder}}),
-                            .streamed_body = std::move(archive)},
-                           no_limit);
+  Task<Result<>> write_folder(std::string container, std::string folder, Source archive) const {
+    const auto written = co_await api_.open(
+        {.method = "PUT",
+         .target = path({"containers", container, "archive"}, {{"path", folder}}),
+         .streamed_body = std::move(archive)},
+        docker::long_limit);
     co_return written ? Result<>() : written.error();
   }
 
   DockerSettings settings_;
   EngineApi api_;
+  docker::GuestVolume guest_;
   Traits traits_;
-  std::string guest_;
-  std::string guest_volume_;
-  bool installed_ = false;
-  Semaphore installing_;
+  Workers logins_{1};
 };
 
 }  // namespace
 
 Task<Result<std::unique_ptr<Host>>> open_docker_host(DockerSettings settings) {
-  auto host = std::make_unique<DockerHost>(std::move(settings));
+  auto api = co_await docker::connect(settings.socket);
+  if (!api) co_return api.error();
+  auto guest = read_file(settings.guest, 256 * mib);
+  if (!guest) co_return guest.error();
+  auto host = std::make_unique<DockerHost>(std::move(settings), std::move(*api), std::move(*guest));
   if (auto opened = co_await host->open(); !opened) co_return opened.error();
   co_return std::move(host);
 }

@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <linux/fs.h>
+#include <sys/file.h>
 #include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
-#include <sys/xattr.h>
 
 #include <algorithm>
 #include <csignal>
@@ -17,9 +17,10 @@
 #include "base/undo.h"
 #include "base/units.h"
 #include "hosts/local/host_folder.h"
+#include "hosts/local/kept_images.h"
 #include "hosts/local/machine_files.h"
+#include "hosts/local/pool_layout.h"
 #include "hosts/local/private_mounts.h"
-#include "trees/walk.h"
 
 namespace paddock {
 namespace {
@@ -38,21 +39,19 @@ Result<HeldPool> hold_pool(const std::string& folder) {
   return HeldPool{std::move(*lock), std::move(*pool)};
 }
 
-Strings needed_entries(const std::string& images) {
-  std::set<std::string> ids;
-  for (const auto& machine : list_folder(machines_path)) {
-    std::string id = MachineFiles(machine).load().value_or(MachineRecord{}).image;
-    while (is_id(id, "img") && ids.insert(id).second)
-      id = read_file(fmt::format("{}/{}/below", images, id)).value_or("");
+// What a backup of a pool in use has besides the pool's file.
+struct PoolManifest {
+  static constexpr auto name = "/pool.json";
+  static constexpr auto metadata_name = "/pool.metadata";
+
+  Strings disks;  // Any other was being written to.
+  std::vector<ByteRange> metadata;
+
+  static void describe(Fields<PoolManifest>& fields) {
+    fields.required("disks", &PoolManifest::disks);
+    fields.required("metadata", &PoolManifest::metadata);
   }
-  Strings entries(ids.begin(), ids.end());
-  // And the files that give them their names.
-  for (const auto& name : list_folder(images)) {
-    if (ids.contains(read_file(fmt::format("{}/{}", images, name)).value_or("")))
-      entries.push_back(name);
-  }
-  return entries;
-}
+};
 
 // A process of its own, which thaws the pool when the other end closes, however we end.
 [[noreturn]] void keep_frozen(const Fd& pool, const Fd& socket) {
@@ -82,31 +81,50 @@ Result<> while_frozen(const std::function<Result<>()>& work) {
   return Error{Code::conflict, "the pool cannot be frozen", "Wait for any other backup to end."};
 }
 
-// overlayfs notes which of the image's files each of its own stands above, by a handle that means
-// nothing in a copy of the image. It notes them afresh.
-Result<> forget_origins(const std::string& disk) {
-  constexpr auto origin = "trusted.overlay.origin";
-  auto upper = open_file(disk + "/upper", O_DIRECTORY);
-  if (!upper) return upper.error().code == Code::not_found ? Result<>() : upper.error();
-  ::fremovexattr(upper->get(), origin);
-  const auto next = walk_tree(std::move(*upper), [](const TreeItem& item) {
-    return std::ranges::count(item.path, '/') > 200;
-  });
-  while (true) {
-    const auto found = next();
-    if (!found) return found.error();
-    const std::optional<TreeItem>& item = *found;
-    if (!item) return remove_tree(disk + "/work/index");
-    ::lremovexattr(path_of(*item->folder, item->name).c_str(), origin);
-  }
+// Readies the pool's file to be read beside its device. The pool must be frozen.
+void prepare_for_reading(const Fd& image) {
+  // The device writes past the page cache, in which an earlier backup may have left stale pages.
+  ::posix_fadvise(image.get(), 0, 0, POSIX_FADV_DONTNEED);
+  // tar passes over the blocks that were never written only in a file that has a real hole.
+  struct stat info{};
+  if (::fstat(image.get(), &info) == 0 && 512 * info.st_blocks >= info.st_size)
+    std::ignore = ::fallocate(image.get(), 0, (512 * info.st_blocks) + mib, 1);
 }
 
-// tar passes over the blocks that were never written only in a file that has a real hole.
-Result<> end_in_a_hole(const std::string& image) {
-  struct stat info{};
-  if (::stat(image.c_str(), &info) != 0) return os_error("examine", image);
-  const off_t size = std::max(info.st_size, (512 * info.st_blocks) + mib);
-  return ::truncate(image.c_str(), size) == 0 ? Result<>() : os_error("extend", image);
+Result<> save_metadata(const Fd& image, const Strings& disks, const std::string& extras) {
+  const auto root = open_file(pool_path, O_DIRECTORY);
+  const auto copy = open_file(extras + PoolManifest::metadata_name, O_WRONLY | O_CREAT | O_EXCL);
+  if (!root || !copy) return (root ? copy : root).error();
+  prepare_for_reading(image);
+  const auto ranges = metadata_ranges(*root, image);
+  if (!ranges) return ranges.error();
+  if (auto copied = copy_ranges(image, *copy, *ranges); !copied) return copied;
+  return replace_file(extras + PoolManifest::name, to_text(encode(PoolManifest{disks, *ranges})),
+                      0600);
+}
+
+// Gives the disks that are whole, unless all are.
+Result<std::optional<Strings>> restore_metadata(const std::string& folder) {
+  if (!exists(folder + PoolManifest::name)) return std::nullopt;
+  const auto text = read_file(folder + PoolManifest::name, gib);
+  const auto manifest = text ? decode_text<PoolManifest>(*text) : text.error();
+  if (!manifest) return manifest.error();
+  const auto copy = open_file(folder + PoolManifest::metadata_name, O_RDONLY);
+  const auto image = open_file(folder + "/pool.img", O_WRONLY);
+  if (!copy || !image) return (copy ? image : copy).error();
+  if (auto copied = copy_ranges(*copy, *image, manifest->metadata); !copied) return copied.error();
+  for (const char* name : {PoolManifest::name, PoolManifest::metadata_name})
+    ::unlink((folder + name).c_str());
+  return manifest->disks;
+}
+
+// Those that do not belong to one machine.
+Strings common_entries(const std::string& folder) {
+  Strings entries{"layout.json", "guests"};
+  for (const auto& name : list_folder(folder + "/images")) {
+    if (name != "draft" && !name.starts_with('.')) entries.push_back("images/" + name);
+  }
+  return entries;
 }
 
 // The pool relies on having the blocks that an archive leaves out.
@@ -119,25 +137,67 @@ Result<> allocate(const std::string& image) {
 
 }  // namespace
 
-Result<> while_disks_rest(const std::string& folder, const std::string& images,
-                          const std::function<Result<>(const Strings&)>& copy) {
+Result<> archive_resting_host(const std::string& folder, const std::string& cache,
+                              const HostArchiver& archive) {
   const auto held = hold_pool(folder);
   if (!held) return held.error();
-  const auto work = std::bind_front(copy, needed_entries(images));
-  if (held->open.layout.storage != "btrfs") return work();
-  const auto sparse = end_in_a_hole(folder + "/pool.img");
-  return sparse ? while_frozen(work) : sparse;
+  KeptImages images(folder, held->open.layout.instance, ImageCache(cache), 0);
+  if (auto opened = images.open(); !opened) return opened;
+
+  const bool is_btrfs = held->open.layout.storage == "btrfs";
+  Strings entries = common_entries(folder);
+  entries.insert(entries.end(), {"dumps", "roots", is_btrfs ? "pool.img" : "pool"});
+  if (!is_btrfs) return archive(entries);
+  const auto image = open_file(folder + "/pool.img", O_RDWR);
+  if (!image) return image.error();
+  return while_frozen([&] {
+    prepare_for_reading(*image);
+    return archive(entries);
+  });
+}
+
+Result<> archive_snapshots(const std::string& folder, const Strings& snapshots,
+                           const std::string& extras, const HostArchiver& archive) {
+  Strings entries = common_entries(folder);
+  for (const auto& snapshot : snapshots) {
+    if (!is_id(snapshot, "m")) return Error{Code::internal, "the gateway named no machine", {}};
+    for (const char* part : {"dumps/", "roots/", "pool/machines/"}) {
+      if (exists(fmt::format("{}/{}{}", folder, part, snapshot)))
+        entries.push_back(part + snapshot);
+    }
+  }
+  const auto image = open_file(folder + "/pool.img", O_RDWR);
+  if (!image) return image.error().code == Code::not_found ? archive(entries) : image.error();
+
+  // This keeps the operator from moving data.
+  if (!poll_until([&] { return ::flock(image->get(), LOCK_EX | LOCK_NB) == 0; }, 10min))
+    return Error{Code::conflict, "the pool is being compacted", "Try again."};
+  if (auto entered = enter_private_mounts(); !entered) return entered;
+  const auto pool = open_pool(folder, {});
+  if (!pool) return pool.error();
+  if (auto saved = while_frozen([&] { return save_metadata(*image, snapshots, extras); }); !saved)
+    return saved;
+  entries.emplace_back("pool.img");
+  return archive(entries);
 }
 
 Result<> adopt_host_folder(const std::string& folder) {
+  const auto restored = restore_metadata(folder);
+  if (!restored) return restored.error();
+  const std::optional<Strings>& whole = *restored;
   if (auto allocated = allocate(folder + "/pool.img"); !allocated) return allocated;
   auto held = hold_pool(folder);
   if (!held) return held.error();
   for (const auto& machine : list_folder(machines_path)) {
-    if (auto done = forget_origins(MachineFiles(machine).disk()); !done) return done;
+    const MachineFiles files(machine);
+    const bool is_whole = !whole || std::ranges::count(*whole, machine) > 0;
+    if (auto done = is_whole ? files.forget_origins() : held->open.pool->destroy(files.disk());
+        !done)
+      return done;
   }
   held->open.layout.instance = random_text(8);
-  return replace_file(folder + "/layout.json", to_text(encode(held->open.layout)), 0600);
+  const auto synced = held->open.pool->sync();
+  return synced ? write_host_layout(folder, held->open.layout) : synced;
 }
 
 }  // namespace paddock

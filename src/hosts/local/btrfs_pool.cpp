@@ -3,12 +3,12 @@
 #include <linux/btrfs.h>
 #include <linux/btrfs_tree.h>
 #include <linux/fs.h>
-#include <linux/loop.h>
 #include <sys/ioctl.h>
 #include <sys/mount.h>
-#include <sys/statvfs.h>
+#include <sys/stat.h>
 
 #include <algorithm>
+#include <atomic>
 #include <filesystem>
 
 #include "base/files.h"
@@ -17,36 +17,28 @@
 #include "base/undo.h"
 #include "base/units.h"
 #include "hosts/local/loop_device.h"
+#include "hosts/local/machine_files.h"
 #include "hosts/local/pool.h"
+#include "hosts/local/pool_size.h"
 
 namespace paddock {
 namespace {
 
-// Every block of the file is allocated before btrfs may use it, so a full disk underneath stops
-// the growth and cannot corrupt the pool.
 constexpr std::int64_t smallest_bytes = 256 * mib;
-constexpr std::int64_t headroom_bytes = 3 * gib;
-constexpr std::int64_t step_bytes = 4 * gib;
-constexpr std::int64_t left_for_others_bytes = gib;
+// What mkfs and the first write allocate.
+constexpr std::int64_t first_allocation = 512 * mib;
 
 // Simple quotas (Linux 6.7) cost nothing per snapshot. The older kind slows down with many.
 constexpr std::uint64_t enable_simple_quotas = 4;
 
-// How much a file of `size` may grow.
-std::int64_t next_step(const Fd& file, std::int64_t size, std::int64_t max_bytes) {
-  struct statvfs disk{};
-  if (::fstatvfs(file.get(), &disk) != 0) return 0;
-  const auto available = static_cast<std::int64_t>(disk.f_bavail * disk.f_frsize);
-  return std::min({step_bytes, available - left_for_others_bytes, max_bytes - size}) / mib * mib;
-}
-
-Result<> format(const std::string& image, std::int64_t max_bytes) {
+Result<> format(const std::string& image, const PoolBounds& bounds) {
   const std::string draft = image + ".new";
   const auto file = open_file(draft, O_RDWR | O_CREAT | O_TRUNC);
   if (!file) return file.error();
   const Undo remove([&] { ::unlink(draft.c_str()); });
 
-  const auto size = std::max(smallest_bytes, next_step(*file, 0, max_bytes));
+  const auto size =
+      std::max(smallest_bytes, wanted_pool_size({0, first_allocation, free_bytes(draft)}, bounds));
   if (::fallocate(file->get(), 0, 0, size) != 0) return os_error("allocate", draft);
   const Command mkfs{.argv = {"mkfs.btrfs", "--quiet", "--nodiscard", "--metadata=single", draft}};
   if (auto made = run_command(mkfs, 2min); !made) return made;
@@ -55,16 +47,20 @@ Result<> format(const std::string& image, std::int64_t max_bytes) {
 }
 
 // btrfs sizes its reserve by the sum of some trees, but counts the tree of subvolumes from zero at
-// each mount. Deleting a hundred older disks takes the sum below zero, the reserve jumps to
-// 512 MiB, and a pool without that much room refuses every write. This file shares one block
-// 16,384 times, which adds as much to the sum as 1,500 disks take from it.
-Result<> write_ballast(const std::string& path) {
+// each mount. Deleting older disks can take the sum below zero. The reserve then jumps to 512 MiB,
+// and a pool without that much room refuses every write. This file shares one block many times, and
+// eleven shares add as much to the sum as one disk takes from it. It never gets smaller.
+Result<> extend_ballast(const std::string& path, std::size_t disks) {
+  constexpr std::uint64_t shares_per_disk = 32;
   const std::uint64_t block = ::sysconf(_SC_PAGE_SIZE);
-  const auto file = open_file(path, O_RDWR | O_CREAT | O_TRUNC);
+  const auto file = open_file(path, O_RDWR | O_CREAT);
   if (!file) return file.error();
-  if (auto written = write_all(file->get(), std::string(block, 'x'), path); !written)
-    return written;
-  for (auto size = block; size < 16'384 * block; size *= 2) {
+  std::uint64_t size = ::lseek(file->get(), 0, SEEK_END) / block * block;
+  if (size == 0) {
+    if (auto written = write_all(file->get(), std::string(size = block, 'x'), path); !written)
+      return written;
+  }
+  for (; size < disks * shares_per_disk * block; size *= 2) {
     file_clone_range twice{
         .src_fd = file->get(), .src_offset = 0, .src_length = size, .dest_offset = size};
     if (::ioctl(file->get(), FICLONERANGE, &twice) != 0) return os_error("write", path);
@@ -73,8 +69,7 @@ Result<> write_ballast(const std::string& path) {
 }
 
 Error disk_error(std::string_view action) {
-  return os_error(action, "the sandbox's disk",
-                  errno == ENOSPC ? "The pool is full: delete sandboxes or checkpoints." : "");
+  return os_error(action, "the sandbox's disk", errno == ENOSPC ? short_of_disk_remedy : "");
 }
 
 // Calls an ioctl that names a subvolume within its parent folder.
@@ -94,24 +89,29 @@ std::uint64_t subvolume_id(const std::string& disk) {
   return folder && ::ioctl(folder.get(), BTRFS_IOC_INO_LOOKUP, &args) == 0 ? args.treeid : 0;
 }
 
+// The file system's folder in /sys.
+std::string facts_folder(const Fd& root) {
+  btrfs_ioctl_fs_info_args info{};
+  ::ioctl(root.get(), BTRFS_IOC_FS_INFO, &info);
+  std::string folder = "/sys/fs/btrfs/";
+  for (int i = 0; i < BTRFS_FSID_SIZE; ++i) {
+    const bool dash = i == 4 || i == 6 || i == 8 || i == 10;
+    folder += fmt::format("{}{:02x}", dash ? "-" : "", info.fsid[i]);
+  }
+  return folder;
+}
+
 class BtrfsPool final : public Pool {
  public:
-  BtrfsPool(Fd file, LoopDevice device, Fd root, std::int64_t max_bytes)
+  BtrfsPool(Fd file, LoopDevice device, Fd root, PoolBounds bounds)
       : file_(std::move(file)),
         device_(std::move(device)),
         root_(std::move(root)),
-        max_bytes_(max_bytes) {}
+        quota_folder_(facts_folder(root_) + "/qgroups"),
+        size_(file_, device_.fd, root_, facts_folder(root_), bounds) {}
 
   // Quotas come last, so their folder says that all of this has been done.
   Result<> prepare() {
-    btrfs_ioctl_fs_info_args info{};
-    if (::ioctl(root_.get(), BTRFS_IOC_FS_INFO, &info) != 0) return os_error("examine", "the pool");
-    quota_folder_ = "/sys/fs/btrfs/";
-    for (int i = 0; i < BTRFS_FSID_SIZE; ++i) {
-      const bool dash = i == 4 || i == 6 || i == 8 || i == 10;
-      quota_folder_ += fmt::format("{}{:02x}", dash ? "-" : "", info.fsid[i]);
-    }
-    quota_folder_ += "/qgroups";
     if (exists(quota_folder_)) return {};
 
     // mkfs leaves metadata 8 MiB. Once data has claimed the rest, that is too little to start a
@@ -119,10 +119,6 @@ class BtrfsPool final : public Pool {
     btrfs_ioctl_balance_args move{.flags = BTRFS_BALANCE_METADATA};
     if (::ioctl(root_.get(), BTRFS_IOC_BALANCE_V2, &move) != 0 && errno != EINPROGRESS)
       return os_error("prepare", "the pool");
-
-    if (::lseek(file_.get(), 0, SEEK_END) < step_bytes) {
-      if (auto written = write_ballast(path_of(root_, "ballast")); !written) return written;
-    }
 
     for (const std::uint64_t kind : {enable_simple_quotas, std::uint64_t{BTRFS_QUOTA_CTL_ENABLE}}) {
       btrfs_ioctl_quota_ctl_args args{.cmd = kind, .status = 0};
@@ -132,10 +128,13 @@ class BtrfsPool final : public Pool {
   }
 
   Result<> create(const std::string& disk) override {
+    has_new_disks_ = true;
     return on_subvolume(BTRFS_IOC_SUBVOL_CREATE, disk, "make");
   }
 
-  Result<> copy(const std::string& from, const std::string& to) override {
+  Result<> copy(const std::string& from, const std::string& to,
+                const std::stop_token& /*stop*/) override {
+    has_new_disks_ = true;
     const auto source = open_file(from, O_DIRECTORY);
     if (!source) return source.error();
     return on_subvolume(BTRFS_IOC_SNAP_CREATE, to, "copy", source->get());
@@ -147,7 +146,9 @@ class BtrfsPool final : public Pool {
   }
 
   Result<> destroy(const std::string& disk) override {
-    return exists(disk) ? on_subvolume(BTRFS_IOC_SNAP_DESTROY, disk, "delete") : Result<>();
+    if (!exists(disk)) return {};
+    cleaning_until_ = after(25s);
+    return on_subvolume(BTRFS_IOC_SNAP_DESTROY, disk, "delete");
   }
 
   Result<> limit(const std::string& disk, std::int64_t bytes) override {
@@ -166,23 +167,34 @@ class BtrfsPool final : public Pool {
                          {"referenced", "rsv_data", "rsv_meta_pertrans", "rsv_meta_prealloc"});
   }
 
-  Result<> make_room() override {
-    // Unlike statfs, this counts data that is written but not yet flushed.
-    btrfs_ioctl_dev_info_args device{.devid = 1};
-    if (::ioctl(root_.get(), BTRFS_IOC_DEV_INFO, &device) != 0)
-      return os_error("examine", "the pool");
-    const auto size = static_cast<std::int64_t>(device.total_bytes);
-    if (size - static_cast<std::int64_t>(device.bytes_used) >= headroom_bytes) return {};
-    const auto step = next_step(file_, size, max_bytes_);
-    if (step < smallest_bytes) return {};
+  Result<> sync() override { return ::syncfs(root_.get()) == 0 ? Result<>() : disk_error("sync"); }
 
-    btrfs_ioctl_vol_args args{.fd = 0, .name = "max"};
-    if (::fallocate(file_.get(), 0, size, step) != 0 || ::fsync(file_.get()) != 0 ||
-        ::ioctl(device_.fd.get(), LOOP_SET_CAPACITY) != 0 ||
-        ::ioctl(root_.get(), BTRFS_IOC_RESIZE, &args) != 0) {
-      return os_error("grow", "the pool");
+  Result<> commit() override {
+    std::uint64_t transaction = 0;
+    const bool done = ::ioctl(root_.get(), BTRFS_IOC_START_SYNC, &transaction) == 0 &&
+                      ::ioctl(root_.get(), BTRFS_IOC_WAIT_SYNC, &transaction) == 0;
+    return done ? Result<>() : disk_error("sync");
+  }
+
+  std::int64_t free_bytes() override { return paddock::free_bytes(path_of(root_)); }
+
+  Result<> make_room() override { return size_.grow(); }
+
+  Result<bool> give_back() override {
+    if (has_new_disks_.exchange(false)) {
+      has_new_disks_ =
+          !extend_ballast(path_of(root_, "ballast"), list_folder(machines_path).size()) ||
+          has_new_disks_;
     }
-    return {};
+    // A deleted disk's room is free after two commits, which btrfs itself makes 30 seconds apart.
+    const auto now = Clock::now();
+    if (now >= cleaning_until_.load()) {
+      last_cleaned_ = now;
+    } else if (size_.is_tight() || now > last_cleaned_ + 8s) {
+      ::ioctl(root_.get(), BTRFS_IOC_SYNC);
+      last_cleaned_ = now;
+    }
+    return size_.shrink();
   }
 
  private:
@@ -198,16 +210,19 @@ class BtrfsPool final : public Pool {
   Fd file_;
   LoopDevice device_;
   Fd root_;
-  std::int64_t max_bytes_;
   std::string quota_folder_;
+  PoolSize size_;
+  std::atomic<bool> has_new_disks_ = true;
+  std::atomic<Deadline> cleaning_until_ = after(25s);  // The last operator may have left some.
+  Clock::time_point last_cleaned_ = Clock::now();
 };
 
 }  // namespace
 
 Result<std::unique_ptr<Pool>> open_btrfs_pool(const std::string& image, const std::string& mount,
-                                              std::int64_t max_bytes) {
-  if (auto made = exists(image) ? Result<>() : format(image, max_bytes); !made) return made.error();
-  auto file = open_file(image, O_RDWR);
+                                              PoolBounds bounds) {
+  if (auto made = exists(image) ? Result<>() : format(image, bounds); !made) return made.error();
+  const auto file = open_file(image, O_RDWR);
   if (!file) return file.error();
   auto device = attach_loop_device(*file);
   if (!device) return device.error();
@@ -222,8 +237,11 @@ Result<std::unique_ptr<Pool>> open_btrfs_pool(const std::string& image, const st
   auto root = open_file(mount, O_DIRECTORY);
   if (!root) return root.error();
 
-  auto pool = std::make_unique<BtrfsPool>(std::move(*file), std::move(*device), std::move(*root),
-                                          max_bytes);
+  // The device holds on to the descriptor that it was given, and a lock on that would outlive us.
+  auto own_file = open_file(image, O_RDWR);
+  if (!own_file) return own_file.error();
+  auto pool = std::make_unique<BtrfsPool>(std::move(*own_file), std::move(*device),
+                                          std::move(*root), bounds);
   if (auto prepared = pool->prepare(); !prepared) return prepared.error();
   unmount.dismiss();
   return pool;

@@ -84,7 +84,8 @@ std::string Cgroup::describe_process(pid_t pid) const {
   return fmt::format("process {} ({})", inner_id(pid), one_line(trim(command), 100));
 }
 
-Result<> Cgroup::while_frozen(const std::function<Result<>()>& work) const {
+Result<> Cgroup::while_frozen(const std::function<Result<>()>& work,
+                              const std::stop_token& stop) const {
   const Undo resume([this] { thaw(); });
   const bool v2 = path_.unified;
   const std::string state = path_.file("freezer", v2 ? "cgroup.events" : "freezer.state");
@@ -94,7 +95,8 @@ Result<> Cgroup::while_frozen(const std::function<Result<>()>& work) const {
                          v2 ? "1" : "FROZEN") &&
            read_file(state).value_or("").find(v2 ? "frozen 1" : "FROZEN") != std::string::npos;
   };
-  if (poll_until(frozen, 60s)) return work();
+  if (poll_until([&] { return stop.stop_requested() || frozen(); }, 60s))
+    return stop.stop_requested() ? call_cancelled() : work();
   return Error{Code::unavailable, "the sandbox's processes do not come to rest", "Try again."};
 }
 
@@ -169,6 +171,17 @@ std::int64_t Cgroup::memory_bytes() const {
   const auto cached =
       cgroup_counter(read_file(path_.file("memory", "memory.stat")).value_or(""), "inactive_file");
   return std::max<std::int64_t>(used - cached, 0);
+}
+
+std::int64_t Cgroup::held_bytes() const {
+  return held_memory(read_file(path_.file("memory", "memory.stat")).value_or(""), path_.unified);
+}
+
+bool Cgroup::has_reached_memory_limit() const {
+  if (path_.unified)
+    return cgroup_counter(read_file(path_.file("memory", "memory.events")).value_or(""), "oom") > 0;
+  const auto limit = number_in(memory_limit_file(path_));
+  return number_in(path_.file("memory", "memory.max_usage_in_bytes")) > limit - (limit / 20);
 }
 
 std::int64_t Cgroup::processes() const { return number_in(path_.file("pids", "pids.current")); }

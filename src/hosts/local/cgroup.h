@@ -1,5 +1,7 @@
 #pragma once
 
+#include <stop_token>
+
 #include "base/process.h"
 #include "hosts/local/cgroup_layout.h"
 
@@ -18,7 +20,7 @@ class Cgroup {
   // Makes the command's every process be born inside. Keep the descriptor until it has started.
   Result<Fd> place(Command& command) const;
 
-  Result<> while_frozen(const std::function<Result<>()>& work) const;
+  Result<> while_frozen(const std::function<Result<>()>& work, const std::stop_token& stop) const;
   void thaw() const;
 
   // A pidfd of the machine's process 1. Empty when it is not running.
@@ -35,6 +37,9 @@ class Cgroup {
   [[nodiscard]] std::int64_t cpu_ms() const;
   // Without the files that it has cached and no longer uses.
   [[nodiscard]] std::int64_t memory_bytes() const;
+  // Without any cached file. A dump is about that large.
+  [[nodiscard]] std::int64_t held_bytes() const;
+  [[nodiscard]] bool has_reached_memory_limit() const;
   [[nodiscard]] std::int64_t processes() const;
   [[nodiscard]] std::int64_t memory_kills() const;
   [[nodiscard]] std::int64_t refused_processes() const;

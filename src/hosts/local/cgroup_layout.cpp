@@ -88,14 +88,27 @@ std::vector<CgroupControl> cgroup_controls(const CgroupPath& cgroup, const Limit
   if (cgroup.unified) {
     return {processes,
             {cgroup.file("cpu", "cpu.max"), quota},
-            {cgroup.file("memory", "memory.max"), memory},
+            {memory_limit_file(cgroup), memory},
             {cgroup.file("memory", "memory.swap.max"), "0", true}};
   }
   // v1 refuses a quota above its parent's, which then holds anyway.
   return {processes,
           {cgroup.file("cpu", "cpu.cfs_quota_us"), quota, true},
-          {cgroup.file("memory", "memory.limit_in_bytes"), memory},
+          {memory_limit_file(cgroup), memory},
           {cgroup.file("memory", "memory.memsw.limit_in_bytes"), memory, true}};
+}
+
+std::string memory_limit_file(const CgroupPath& cgroup) {
+  return cgroup.file("memory", cgroup.unified ? "memory.max" : "memory.limit_in_bytes");
+}
+
+std::int64_t held_memory(std::string_view statistics, bool unified) {
+  const std::string_view keys = unified
+                                    ? "anon shmem kernel_stack pagetables sock slab_unreclaimable"
+                                    : "total_rss total_shmem";
+  std::int64_t bytes = 0;
+  for (const auto key : split(keys, ' ')) bytes += cgroup_counter(statistics, key);
+  return bytes;
 }
 
 std::int64_t cgroup_counter(std::string_view text, std::string_view key) {

@@ -35,6 +35,13 @@ struct CgroupControl {
 // In the order in which they must be written.
 std::vector<CgroupControl> cgroup_controls(const CgroupPath& cgroup, const Limits& limits);
 
+// The file with the cgroup's memory limit.
+std::string memory_limit_file(const CgroupPath& cgroup);
+
+// From a cgroup's memory.stat: what its processes, and those below it, hold and the kernel cannot
+// take back. Cached files are not among that.
+std::int64_t held_memory(std::string_view statistics, bool unified);
+
 // The number after `key` in a file of "key number" lines; 0 if it is missing.
 std::int64_t cgroup_counter(std::string_view text, std::string_view key);
 

@@ -20,12 +20,15 @@ class CgroupRoots {
   Result<> destroy() const;
 
   [[nodiscard]] bool unified() const { return roots_.back().unified; }
+  // The current one is last.
+  [[nodiscard]] const std::vector<CgroupPath>& all() const { return roots_; }
+
   // Where the machine runs, or else where it would be started.
   [[nodiscard]] Cgroup of(const std::string& machine) const;
 
  private:
   std::string record_;
-  std::vector<CgroupPath> roots_;  // The current one is last.
+  std::vector<CgroupPath> roots_;
 };
 
 }  // namespace paddock

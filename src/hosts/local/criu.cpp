@@ -6,17 +6,22 @@
 #include <sys/socket.h>
 
 #include <array>
+#include <csignal>
+#include <optional>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "base/undo.h"
 #include "hosts/local/criu_messages.h"
+#include "hosts/local/criu_watchdog.h"
+#include "hosts/local/dumps.h"
 #include "hosts/local/kernel_limits.h"
 #include "hosts/local/network.h"
 
 namespace paddock {
 namespace {
 
-constexpr auto time_limit = 30min;
+constexpr auto stall_limit = 1min;
 
 // The network is set up afresh, and its lock keeps a busy loopback stream still during the dump.
 // A connection that waits to be accepted is dropped, or no busy server could ever be saved.
@@ -38,35 +43,55 @@ std::vector<Bind> outside_mounts(const std::string& machine, const std::string& 
 
 using HookHandler = std::function<Result<>(const CriuReply&)>;
 
-// False if CRIU says that it failed. An error is one of a hook's, or that CRIU said nothing.
-Result<bool> converse(const Fd& socket, std::string message, const HookHandler& on_hook) {
-  const Deadline deadline = after(time_limit);
-  Result<> hooks;
-  while (::send(socket.get(), message.data(), message.size(), 0) >= 0 &&
-         wait_readable(socket, deadline)) {
-    std::array<char, 8192> packet{};
-    const ssize_t count = ::recv(socket.get(), packet.data(), packet.size(), 0);
-    const auto reply =
-        parse_criu_reply({packet.data(), static_cast<std::size_t>(std::max(count, 0L))});
+struct Conversation {
+  HookHandler on_hook;
+  std::string last_hook;                   // CRIU is not needed once this one has succeeded.
+  std::function<std::int64_t()> progress;  // It rises while CRIU works.
+  std::function<bool()> is_futile;
+};
+
+// Empty if CRIU has ended or stalled, or waiting has become futile.
+std::optional<CriuReply> next_reply(const Fd& socket, const Conversation& how) {
+  Deadline deadline = after(stall_limit);
+  for (std::int64_t reached = 0; !wait_readable(socket, after(200ms));) {
+    if (const auto now = how.progress(); now > reached) {
+      reached = now;
+      deadline = after(stall_limit);
+    }
+    if (Clock::now() > deadline || how.is_futile()) return std::nullopt;
+  }
+  std::array<char, 8192> packet{};
+  const ssize_t count = ::recv(socket.get(), packet.data(), packet.size(), 0);
+  return parse_criu_reply({packet.data(), static_cast<std::size_t>(std::max(count, 0L))});
+}
+
+enum class Outcome : std::uint8_t { succeeded, failed, silent };
+
+// `hooks` gets the first error of a hook.
+Outcome converse(const Fd& socket, std::string message, const Conversation& how, Result<>& hooks) {
+  while (::send(socket.get(), message.data(), message.size(), 0) >= 0) {
+    const auto reply = next_reply(socket, how);
     if (!reply) break;
-    if (reply->hook.empty() && hooks) return reply->success;
-    if (reply->hook.empty()) break;
+    if (reply->hook.empty()) return reply->success ? Outcome::succeeded : Outcome::failed;
     // After a failure CRIU still has hooks to run as it undoes its work.
-    auto handled = on_hook(*reply);
+    auto handled = how.on_hook(*reply);
+    if (handled && hooks && reply->hook == how.last_hook) return Outcome::succeeded;
     message = criu_hook_answer(handled.has_value());
     if (hooks) hooks = std::move(handled);
   }
-  if (!hooks) return hooks.error();
-  return Error{Code::unavailable, "CRIU ended or stalled without an answer",
-               "Try again, or give the memory up with memory set to false."};
+  return Outcome::silent;
 }
+
+// Process 1 cannot finish its exit while CRIU traces the others, and CRIU waits for it to.
+bool is_exiting(pid_t id) { return !exists(fmt::format("/proc/{}/ns/mnt", id)); }
 
 // Only a `conflict` makes the gateway give the memory up, so a shortage must not be one.
 Error restore_failure(const CriuFailure& failure) {
   const auto says = [&](const char* text) {
     return failure.reason.find(text) != std::string::npos;
   };
-  if (says("No space left") || says("Cannot allocate memory") || says("temporarily unavailable")) {
+  if (says("killed by signal 9") || says("No space left") || says("Cannot allocate memory") ||
+      says("temporarily unavailable")) {
     return {Code::exhausted, "there is no room to restore its memory: " + failure.reason,
             "Try again later, or give its memory up by stopping it with memory set to false."};
   }
@@ -75,7 +100,7 @@ Error restore_failure(const CriuFailure& failure) {
 
 Error refusal(const CriuFailure& failure, const Cgroup& cgroup) {
   if (failure.reason.find("No space left") != std::string::npos) {
-    return {Code::exhausted, "the gateway's disk is too full to save memory", "Make room on it."};
+    return {Code::exhausted, "the gateway's disk is too full to save memory", short_of_disk_remedy};
   }
   std::string what = "a process";
   for (const pid_t pid : failure.numbers) {
@@ -97,8 +122,10 @@ struct Criu::Job {
   pid_t pid = 0;
   std::string options;
   Command command;
-  HookHandler on_hook;
+  Conversation conversation;
+  std::stop_token stop;
   std::function<Error(const CriuFailure&)> explain;
+  std::function<void()> on_silence;
 };
 
 Result<> Criu::run(Job job) const {
@@ -115,17 +142,44 @@ Result<> Criu::run(Job job) const {
   if (!output) return output.error();
   job.command.argv = {program_, "swrk", "3"};
   job.command.inherited = {theirs.get()};
-  if (job.action == CriuAction::dump) job.command.inherited.push_back(lock_);
+  const bool is_dump = job.action == CriuAction::dump;
+  if (is_dump) {
+    job.command.inherited.push_back(lock_);
+    job.command.ignored_signal = SIGXFSZ;
+  }
   auto child = Child::start(job.command, output->get());
   if (!child) return child.error();
   theirs = Fd();
 
-  const auto done =
-      converse(ours, criu_request(job.action, job.pid, job.images, work + "/options"), job.on_hook);
-  if (!done) return done.error();
-  if (*done) return {};
+  std::optional<CriuWatchdog> watchdog;
+  if (is_dump) watchdog.emplace(*child);
+
+  Result<> hooks;
+  const Outcome outcome =
+      converse(ours, criu_request(job.action, job.pid, job.images, work + "/options"),
+               job.conversation, hooks);
+  if (outcome != Outcome::succeeded && job.stop.stop_requested()) return call_cancelled();
+  if (outcome == Outcome::silent && is_dump) {
+    ours = Fd();
+    abort_dump(*child);
+    child->wait();
+    job.on_silence();
+  }
+  if (!hooks || outcome == Outcome::succeeded) return hooks;
+  if (outcome == Outcome::silent) {
+    return Error{
+        Code::unavailable,
+        is_dump ? "CRIU ended or stalled without an answer, and processes may have ended with it"
+                : "CRIU ended or stalled without an answer",
+        "Try again, or give the memory up with memory set to false."};
+  }
   return job.explain(read_criu_log(read_file(work + "/log").value_or("") +
                                    read_file(work + "/output").value_or("")));
+}
+
+void Criu::clean_up_after(const Cgroup& cgroup) {
+  if (const Fd guest = cgroup.guest()) std::ignore = unblock_network(guest);
+  cgroup.each_process(&release_connections);
 }
 
 Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
@@ -136,20 +190,26 @@ Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
     options += fmt::format("external mnt[{0}]:{0}\n", bind.target);
   }
   bool saved = false;
-  const Job job{.action = CriuAction::dump,
-                .machine = request.machine,
-                .images = request.images,
-                .pid = guest,
-                .options = options,
-                .on_hook =
-                    [&](const CriuReply& reply) {
-                      saved = saved || reply.hook == "post-dump";
-                      return reply.hook == "post-dump" ? request.while_frozen() : Result<>();
-                    },
-                .explain = [&](const CriuFailure& failure) { return refusal(failure, cgroup); }};
+  const auto on_hook = [&](const CriuReply& reply) {
+    saved = saved || reply.hook == "post-dump";
+    return reply.hook == "post-dump" ? request.while_frozen() : Result<>();
+  };
+  const Job job{
+      .action = CriuAction::dump,
+      .machine = request.machine,
+      .images = request.images,
+      .pid = guest,
+      .options = options,
+      .conversation = {on_hook, request.leave_running ? "" : "post-dump",
+                       [&] { return dumps::bytes_in(request.images); },
+                       [&] { return request.stop.stop_requested() || is_exiting(guest); }},
+      .stop = request.stop,
+      .explain = [&](const CriuFailure& failure) { return refusal(failure, cgroup); },
+      .on_silence = [&] { clean_up_after(cgroup); }};
+
   const Deadline patience = after(5s);
   auto dumped = run(job);
-  if (dumped || saved || dumped.error().code == Code::exhausted || Clock::now() > patience)
+  if (dumped || saved || dumped.error().code != Code::conflict || Clock::now() > patience)
     return dumped;
   // A process that is caught as it ends fails a dump, and is gone a moment later.
   for (const auto& name : list_folder(request.images))
@@ -181,7 +241,9 @@ Result<> Criu::restore(const Restore& request, const MachineRecord& record,
               .images = request.images,
               .options = options,
               .command = command,
-              .on_hook = on_hook,
+              .conversation = {on_hook, "", [&] { return cgroup.held_bytes(); },
+                               [&] { return request.stop.stop_requested(); }},
+              .stop = request.stop,
               .explain = &restore_failure});
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 // CRIU, driven through its own RPC. Unlike action scripts, that costs no process for each hook,
-// and if we die CRIU sees it at the next hook and lets the sandbox run on.
+// and if we die CRIU lets the sandbox run on. It is given up after a minute without progress.
 
 #include "hosts/local/cgroup.h"
 #include "hosts/local/machine_files.h"
@@ -20,18 +20,25 @@ class Criu {
     std::string machine;
     std::string images;  // An empty folder.
     bool leave_running = false;
-    Hook while_frozen;  // The images are complete. If it fails, the machine runs on.
+    // The images are complete. If it fails, the machine runs on. Without `leave_running` it must
+    // kill the machine's processes.
+    Hook while_frozen;
+    std::stop_token stop;  // For a machine that is being destroyed.
   };
 
   struct Restore {
     std::string machine;
     std::string images;
     Hook before_resuming;  // The processes exist, and have not run yet.
+    std::stop_token stop;
   };
 
   // When CRIU refuses a process the error is a `conflict` that names it, and the machine runs on.
   Result<> dump(const Dump& request, const Cgroup& cgroup) const;
   Result<> restore(const Restore& request, const MachineRecord& record, const Cgroup& cgroup) const;
+
+  // For a machine whose dump was cut off without a word from CRIU.
+  static void clean_up_after(const Cgroup& cgroup);
 
  private:
   struct Job;

@@ -21,7 +21,7 @@ bool lock_is_held() {
 Result<> stop_and_start(Machines& machines) {
   const Limits limits{1000, 256 * mib, gib, 64};
   if (auto made = machines.create({machine, empty_image, limits}); !made) return made;
-  if (auto booted = machines.start(machine); !booted) return booted.error();
+  if (auto booted = machines.start(machine, {}); !booted) return booted.error();
   const auto stream = machines.connect(machine, "trial");
   if (!stream) return stream.error();
   // The guest closes a call that ends with no request. Once it has, it holds the connection.
@@ -32,8 +32,8 @@ Result<> stop_and_start(Machines& machines) {
     return Error{Code::unavailable, "the guest does not answer", {}};
   }
 
-  if (auto stopped = machines.stop({machine, true}); !stopped) return stopped;
-  if (auto resumed = machines.start(machine); !resumed) return resumed.error();
+  if (auto stopped = machines.stop({machine, true}, {}); !stopped) return stopped;
+  if (auto resumed = machines.start(machine, {}); !resumed) return resumed.error();
   return lock_is_held() ? Result<>()
                         : Error{Code::unavailable, "it lost a lock on a mapped file", {}};
 }

@@ -1,11 +1,13 @@
 #include "hosts/local/dumps.h"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 
 #include "base/files.h"
+#include "base/text.h"
 #include "hosts/local/machine_files.h"
 
 namespace paddock::dumps {
@@ -13,29 +15,55 @@ namespace {
 
 constexpr std::string_view void_suffix = ".void";
 
+constexpr std::string_view transient_suffix = ".transient";
+
+std::string lasting_path(const std::string& owner) { return dumps_path + "/" + owner; }
+std::string transient_path(const std::string& owner) {
+  return lasting_path(owner).append(transient_suffix);
+}
 // Both a draft and a retired dump go by this name.
-std::string void_path(const std::string& owner) { return path(owner).append(void_suffix); }
+std::string void_path(const std::string& owner) { return lasting_path(owner).append(void_suffix); }
 
 constexpr auto size_file = "total-size";
 
-std::string total_size(const std::string& folder) {
+std::string total_size(const std::string& folder) { return std::to_string(bytes_in(folder)); }
+
+// Not the whole file system, on which others may have written gigabytes.
+Result<> sync_files(const std::string& folder) {
+  const auto names = list_folder(folder);
+  // With all the data written first, the file system commits once and not for each file.
+  for (const unsigned step : {SYNC_FILE_RANGE_WRITE, SYNC_FILE_RANGE_WRITE_AND_WAIT}) {
+    for (const auto& name : names) {
+      const auto file = open_file(fmt::format("{}/{}", folder, name), O_RDONLY);
+      if (!file || ::sync_file_range(file->get(), 0, 0, step) != 0)
+        return os_error("sync", "the dump");
+    }
+  }
+  for (const auto& name : names) {
+    if (auto synced = sync_path(fmt::format("{}/{}", folder, name)); !synced) return synced;
+  }
+  return sync_path(folder);
+}
+
+}  // namespace
+
+std::string path(const std::string& owner) {
+  return exists(transient_path(owner)) ? transient_path(owner) : lasting_path(owner);
+}
+
+std::int64_t bytes_in(const std::string& folder) {
   std::int64_t bytes = 0;
   for (const auto& name : list_folder(folder)) {
     struct stat info{};
     if (name != size_file && ::stat(fmt::format("{}/{}", folder, name).c_str(), &info) == 0)
       bytes += info.st_size;
   }
-  return std::to_string(bytes);
+  return bytes;
 }
 
-Result<> rename_draft(const std::string& owner) {
-  if (::rename(void_path(owner).c_str(), path(owner).c_str()) == 0) return {};
-  return os_error("publish", "the dump");
+std::int64_t bytes(const std::string& owner) {
+  return parse_integer(read_file(path(owner) + "/" + size_file).value_or("")).value_or(0);
 }
-
-}  // namespace
-
-std::string path(const std::string& owner) { return dumps_path + "/" + owner; }
 
 bool exists_for(const std::string& owner) { return exists(path(owner)); }
 
@@ -45,7 +73,7 @@ Result<std::string> begin_draft(const std::string& owner) {
   return void_path(owner);
 }
 
-Result<> publish_draft(const std::string& owner) {
+Result<> finish_draft(const std::string& owner, bool transient) {
   // The sandbox's own root reads the images as it is restored. No sandbox can see this folder.
   for (const auto& name : list_folder(void_path(owner))) {
     const auto image = fmt::format("{}/{}", void_path(owner), name);
@@ -53,29 +81,41 @@ Result<> publish_draft(const std::string& owner) {
       return os_error("publish", "the dump");
   }
   auto noted = replace_file(void_path(owner) + "/" + size_file, total_size(void_path(owner)), 0600);
-  return noted ? rename_draft(owner) : noted;
+  return noted && !transient ? sync_files(void_path(owner)) : noted;
 }
+
+Result<> publish_draft(const std::string& owner, bool transient) {
+  const std::string name = transient ? transient_path(owner) : lasting_path(owner);
+  if (::rename(void_path(owner).c_str(), name.c_str()) == 0) return {};
+  return os_error("publish", "the dump");
+}
+
+Result<> sync_names() { return sync_path(dumps_path); }
 
 bool is_whole(const std::string& owner) {
   return read_file(path(owner) + "/" + size_file).value_or("") == total_size(path(owner));
 }
 
-Result<> share(const std::string& from, const std::string& to) {
+Result<> share(const std::string& from, const std::string& to, bool transient) {
   const auto draft = begin_draft(to);
   if (!draft) return draft.error();
-  for (const auto& name : list_folder(path(from))) {
-    if (::link(fmt::format("{}/{}", path(from), name).c_str(),
+  const std::string original = path(from);
+  for (const auto& name : list_folder(original)) {
+    if (::link(fmt::format("{}/{}", original, name).c_str(),
                fmt::format("{}/{}", *draft, name).c_str()) != 0) {
       return os_error("share", "the dump");
     }
   }
-  return rename_draft(to);
+  if (auto synced = transient ? Result<>() : sync_files(*draft); !synced) return synced;
+  return publish_draft(to, transient);
 }
 
 Result<> retire(const std::string& owner) {
+  const std::string name = path(owner);
+  if (!exists(name)) return {};
   if (auto cleared = remove_tree(void_path(owner)); !cleared) return cleared;
-  if (::rename(path(owner).c_str(), void_path(owner).c_str()) == 0 || errno == ENOENT) return {};
-  return os_error("retire", "the dump");
+  if (::rename(name.c_str(), void_path(owner).c_str()) != 0) return os_error("retire", "the dump");
+  return name == lasting_path(owner) ? sync_names() : Result<>();
 }
 
 Result<> drop(const std::string& owner) {
@@ -91,8 +131,10 @@ bool has_connections(const std::string& owner) {
 
 void sweep() {
   for (const auto& name : list_folder(dumps_path)) {
-    if (name.ends_with(void_suffix)) std::ignore = remove_tree(path(name));
+    if (name.ends_with(void_suffix) || name.ends_with(transient_suffix))
+      std::ignore = remove_tree(lasting_path(name));
   }
+  std::ignore = sync_names();
 }
 
 }  // namespace paddock::dumps

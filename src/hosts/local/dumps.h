@@ -3,7 +3,12 @@
 // Saved memory, in a folder for each machine or snapshot that has some. A dump is trusted input to
 // root: it lies outside every sandbox, and is never imported. It does not lie in the pool, which
 // could not grow as fast as a large one is written.
+//
+// A dump is written as a draft, and counts once it has its final name. One that is to last gets
+// that name only when all of it is on the disk. A transient one gets another, without waiting, and
+// the next operator removes it unread.
 
+#include <cstdint>
 #include <string>
 
 #include "base/result.h"
@@ -12,25 +17,35 @@ namespace paddock::dumps {
 
 std::string path(const std::string& owner);
 bool exists_for(const std::string& owner);
+// Zero if there is none.
+std::int64_t bytes(const std::string& owner);
 
-// An empty folder to dump into. It counts only once it is published.
+// Of the images in a dump or a draft, as they are now.
+std::int64_t bytes_in(const std::string& folder);
+
+// An empty folder to dump into.
 Result<std::string> begin_draft(const std::string& owner);
-Result<> publish_draft(const std::string& owner);
+// Once its images are complete.
+Result<> finish_draft(const std::string& owner, bool transient);
+Result<> publish_draft(const std::string& owner, bool transient);
+// Returns once what was published or retired would stay so after a power cut.
+Result<> sync_names();
 
-// A power cut can leave files short, and CRIU would read at their end for ever.
+// Dumps of layout 1 were not synced, and CRIU would read for ever at the end of a short file.
 bool is_whole(const std::string& owner);
 
 // By hard links, so it takes no room.
-Result<> share(const std::string& from, const std::string& to);
+Result<> share(const std::string& from, const std::string& to, bool transient);
 
-// Makes the dump count no longer, in one step. `drop` then frees its room.
+// Makes the dump count no longer, in one step that a power cut does not undo. `drop` then frees its
+// room.
 Result<> retire(const std::string& owner);
 Result<> drop(const std::string& owner);
 
 // Whether it holds a TCP connection besides the guest's own stream.
 bool has_connections(const std::string& owner);
 
-// After a crash: removes drafts and retired dumps.
+// After a crash: removes drafts, and transient and retired dumps.
 void sweep();
 
 }  // namespace paddock::dumps

@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "base/process.h"
+#include "hosts/local/machine_files.h"
 #include "hosts/local/pool.h"
 #include "hosts/local/private_mounts.h"
 
@@ -8,23 +9,39 @@ namespace {
 
 class FolderPool final : public Pool {
  public:
-  Result<> create(const std::string& disk) override { return make_folder(disk); }
-  Result<> copy(const std::string& from, const std::string& to) override {
-    return copy_tree(from, to);
+  explicit FolderPool(std::string mount) : mount_(std::move(mount)) {}
+
+  Result<> create(const std::string& disk) override {
+    const auto made = make_folder(disk);
+    return made ? commit() : made;
+  }
+
+  Result<> copy(const std::string& from, const std::string& to,
+                const std::stop_token& stop) override {
+    const auto copied = copy_tree(from, to, stop);
+    return copied ? sync() : copied;
   }
   void flush(const std::string& /*disk*/) override {}
   Result<> destroy(const std::string& disk) override { return remove_tree(disk); }
   Result<> limit(const std::string& /*disk*/, std::int64_t /*bytes*/) override { return {}; }
   std::int64_t usage(const std::string& /*disk*/) override { return 0; }
+  Result<> sync() override { return sync_file_system(mount_); }
+  Result<> commit() override { return sync_with_folder(machines_path); }
+  std::int64_t free_bytes() override { return paddock::free_bytes(mount_); }
   Result<> make_room() override { return {}; }
+  Result<bool> give_back() override { return false; }
+
+ private:
+  std::string mount_;
 };
 
 }  // namespace
 
-Result<> copy_tree(const std::string& from, const std::string& to) {
+Result<> copy_tree(const std::string& from, const std::string& to, const std::stop_token& stop) {
   return run_command(
       {.argv = {"cp", "--archive", "--preserve=xattr", "--reflink=auto", "-T", from, to},
-       .setup = {step::DieWithParent{}}},
+       .setup = {step::DieWithParent{}},
+       .stop = stop},
       1h);
 }
 
@@ -32,7 +49,7 @@ Result<std::unique_ptr<Pool>> open_folder_pool(const std::string& folder,
                                                const std::string& mount) {
   if (auto made = make_folder(folder); !made) return made.error();
   if (auto bound = bind_folder(folder, mount); !bound) return bound.error();
-  return std::make_unique<FolderPool>();
+  return std::make_unique<FolderPool>(mount);
 }
 
 }  // namespace paddock

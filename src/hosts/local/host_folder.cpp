@@ -15,9 +15,11 @@ namespace paddock {
 namespace {
 
 Result<std::unique_ptr<Pool>> open_kind(const std::string& folder, std::string_view storage,
-                                        std::int64_t max_bytes) {
+                                        const LocalHostSettings& settings) {
   if (storage == "copy") return open_folder_pool(folder + "/pool", pool_path);
-  return open_btrfs_pool(folder + "/pool.img", pool_path, max_bytes);
+  // Twice the default reserve, so that sandboxes can still be put to sleep once the pool is full.
+  return open_btrfs_pool(folder + "/pool.img", pool_path,
+                         {settings.storage_limit, settings.disk_reserve + (512 * mib)});
 }
 
 Result<OpenPool> open_first_pool(const std::string& folder, const LocalHostSettings& settings) {
@@ -25,19 +27,17 @@ Result<OpenPool> open_first_pool(const std::string& folder, const LocalHostSetti
                     .storage = settings.storage == "copy" ? "copy" : "btrfs",
                     .why_not_btrfs = settings.storage == "copy" ? "the settings say so" : ""};
   const bool had_image = exists(folder + "/pool.img");
-  auto pool = open_kind(folder, layout.storage, settings.storage_limit);
+  auto pool = open_kind(folder, layout.storage, settings);
   if (!pool && settings.storage == "auto" && !had_image) {
     ::unlink((folder + "/pool.img").c_str());
     layout.storage = "copy";
     layout.why_not_btrfs = pool.error().cause;
-    pool = open_kind(folder, layout.storage, settings.storage_limit);
+    pool = open_kind(folder, layout.storage, settings);
   }
   if (!pool) return pool.error();
 
-  if (auto saved = replace_file(folder + "/layout.json", to_text(encode(layout)), 0600); !saved) {
-    return saved.error();
-  }
-  if (auto synced = sync_path(folder + "/layout.json"); !synced) return synced.error();
+  if (auto saved = write_host_layout(folder, layout); !saved) return saved.error();
+  if (auto synced = sync_with_folder(folder); !synced) return synced.error();
   return OpenPool{layout, std::move(*pool)};
 }
 
@@ -64,6 +64,10 @@ Result<std::optional<HostLayout>> read_host_layout(const std::string& folder) {
   return std::move(*layout);
 }
 
+Result<> write_host_layout(const std::string& folder, const HostLayout& layout) {
+  return replace_file_durably(folder + "/layout.json", to_text(encode(layout)), 0600);
+}
+
 Result<Fd> lock_host_folder(const std::string& folder) {
   if (auto made = make_folder(folder, 0700); !made) return made.error();
   auto lock = open_file(folder + "/lock", O_RDWR | O_CREAT);
@@ -76,7 +80,6 @@ Result<Fd> lock_host_folder(const std::string& folder) {
 Result<OpenPool> open_pool(const std::string& folder, const LocalHostSettings& settings) {
   const auto read = read_host_layout(folder);
   if (!read) return read.error();
-  remove_drafts(folder);
   const std::optional<HostLayout>& layout = *read;
   if (!layout) return open_first_pool(folder, settings);
 
@@ -84,7 +87,7 @@ Result<OpenPool> open_pool(const std::string& folder, const LocalHostSettings& s
     return Error{Code::conflict, fmt::format("this state folder uses {} storage", layout->storage),
                  "Remove `storage` from the settings, or use a new state folder."};
   }
-  auto pool = open_kind(folder, layout->storage, settings.storage_limit);
+  auto pool = open_kind(folder, layout->storage, settings);
   if (!pool) return pool.error();
   return OpenPool{*layout, std::move(*pool)};
 }
@@ -100,7 +103,8 @@ Result<std::string> install_guest(const std::string& folder, const std::string& 
   const std::string digest = sha256(*bytes);
   const std::string path = guests_path + "/" + digest;
   if (read_file(path, 256 * mib).value_or("") == *bytes) return digest;
-  if (auto saved = replace_file(path, *bytes, 0755); !saved) return saved.error();
+  // Saved memory cannot be restored without the very program that it ran.
+  if (auto saved = replace_file_durably(path, *bytes, 0755); !saved) return saved.error();
   return digest;
 }
 
@@ -111,10 +115,17 @@ Result<> erase_host_folder(const std::string& folder) {
   if (auto destroyed = CgroupRoots(folder + "/cgroups.json").destroy(); !destroyed)
     return destroyed;
 
-  // The kernel unmounts the pool and detaches its device once the last sandbox is gone.
-  if (const auto image = open_file(folder + "/pool.img", O_RDONLY)) {
-    if (!poll_until([&] { return !has_loop_device(*image); }, 2min)) {
-      return Error{Code::conflict, folder + "/pool.img is still in use",
+  // The kernel unmounts the pool and the images, and detaches their devices, once the last sandbox
+  // is gone.
+  std::vector<std::pair<std::string, std::string>> files{{folder + "/pool.img", ""}};
+  const std::string instance =
+      read_host_layout(folder).value_or(std::nullopt).value_or(HostLayout{}).instance;
+  for (const auto& name : list_folder(folder + "/images"))
+    files.emplace_back(fmt::format("{}/images/{}", folder, name), instance);
+  for (const auto& entry : files) {
+    const auto file = open_file(entry.first, O_RDONLY);
+    if (file && !poll_until([&] { return !has_loop_device(*file, entry.second); }, 2min)) {
+      return Error{Code::conflict, entry.first + " is still in use",
                    "Find its device with `losetup -l`, and end whatever holds it."};
     }
   }

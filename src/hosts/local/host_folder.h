@@ -8,6 +8,7 @@
 //   pool.img       the btrfs pool; or else the folder `pool`
 //   criu-passed    the CRIU and kernel that passed the trial
 //   dumps/         saved memory
+//   images/        the built-in images that machines stand on
 //   roots/         the files of imported images, by machine
 //   guests/        each version of paddock-guest that a machine uses, by digest
 
@@ -23,10 +24,12 @@ struct LocalHostSettings {
   std::int64_t storage_limit = INT64_MAX;
   std::int64_t memory_reserve = 256 * mib;
   std::int64_t disk_reserve = 512 * mib;
+  std::int64_t memory_limit = 0;  // For all sandboxes together. Zero goes by the machine's memory.
 };
 
 struct HostLayout {
-  static constexpr std::int64_t current_version = 1;
+  // In version 1, built-in images lay only in the cache.
+  static constexpr std::int64_t current_version = 2;
   std::int64_t version = current_version;
   std::string instance;  // Tells this gateway's cgroups from another's.
   std::int64_t first_id = first_sandbox_id;
@@ -44,6 +47,8 @@ struct HostLayout {
 
 // Empty before the first start. A newer format is an error.
 Result<std::optional<HostLayout>> read_host_layout(const std::string& folder);
+
+Result<> write_host_layout(const std::string& folder, const HostLayout& layout);
 
 // Waits for the operator of an earlier gateway to finish what it began.
 Result<Fd> lock_host_folder(const std::string& folder);

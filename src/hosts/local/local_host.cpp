@@ -10,7 +10,10 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/workers.h"
+#include "hosts/local/changes.h"
 #include "hosts/local/criu_trial.h"
+#include "hosts/local/dumps.h"
+#include "hosts/local/kept_images.h"
 #include "hosts/local/machines.h"
 #include "hosts/local/room.h"
 #include "hosts/local/runtime.h"
@@ -23,23 +26,35 @@ namespace {
 
 Task<> send(wire::EventSink sink, wire::Event event) { co_await sink(std::move(event)); }
 
-// Moves the blocking work of `Machines` and `ImageCache` off the event loop.
+// What a machine takes before its programs do.
+constexpr std::int64_t boot_bytes = 4 * mib;
+
+struct Parts {
+  Fd lock;
+  std::unique_ptr<Pool> pool;
+  std::unique_ptr<KeptImages> images;
+  std::unique_ptr<Machines> machines;
+  std::unique_ptr<Room> room;
+};
+
+// Moves the blocking work of its parts off the event loop, and asks `Room` before it.
 class LocalHost final : public Host {
  public:
-  LocalHost(Fd lock, Traits traits, ImageCache images, std::unique_ptr<Machines> machines,
-            Room room)
-      : lock_(std::move(lock)),
-        traits_(std::move(traits)),
-        images_(std::move(images)),
-        machines_(std::move(machines)),
-        room_(room) {
+  LocalHost(Traits traits, Parts parts)
+      : traits_(std::move(traits)),
+        lock_(std::move(parts.lock)),
+        pool_(std::move(parts.pool)),
+        images_(std::move(parts.images)),
+        machines_(std::move(parts.machines)),
+        room_(std::move(parts.room)) {
     spawn(keep_room());
+    spawn(give_room_back());
   }
 
   Task<Result<Traits>> traits() override { co_return traits_; }
 
   Task<Result<std::optional<Image>>> find_image(std::string name) override {
-    co_return co_await quick_.run([&] { return images_.find(name); });
+    co_return co_await quick_.run([&] { return images_->find(name); });
   }
 
   Task<Result<Image>> build_image(std::string name, bool again, wire::EventSink progress) override {
@@ -47,20 +62,23 @@ class LocalHost final : public Host {
     const auto tell = [&](std::string_view line) {
       post([progress, text = std::string(line)] { spawn(send(progress, {"progress", {text}})); });
     };
-    co_return co_await builder_.run([&] { return images_.build(name, again, tell); });
+    co_return co_await builder_.run([&]() -> Result<Image> {
+      const auto built = images_->find(name).value_or(std::nullopt);
+      return built && !again ? *built : images_->cache().build(name, again, tell);
+    });
   }
 
   Task<Result<>> create(MachineSpec spec) override {
-    co_return co_await slow_.run([&] {
-      const auto room = room_.for_a_disk();
+    co_return co_await changes_.run(slow_, spec.machine, "", [&](const std::stop_token&) {
+      const auto room = room_->expect_room_for_a_disk();
       return room ? machines_->create(spec) : room;
     });
   }
 
   Task<Result<bool>> start(std::string machine) override {
-    co_return co_await slow_.run([&]() -> Result<bool> {
-      const auto room = room_.for_a_start(machine);
-      return room ? machines_->start(machine) : room.error();
+    co_return co_await changes_.run(slow_, machine, "", [&](const std::stop_token& stop) {
+      const auto claim = room_->claim_memory(dumps::bytes(machine) + boot_bytes, stop);
+      return claim ? machines_->start(machine, stop) : claim.error();
     });
   }
 
@@ -72,11 +90,18 @@ class LocalHost final : public Host {
   }
 
   Task<Result<>> stop(StopSpec spec) override {
-    co_return co_await slow_.run([&] { return machines_->stop(spec); });
+    co_return co_await changes_.run(slow_, spec.machine, "", [&](const std::stop_token& stop) {
+      const auto claim = claim_for_dump(spec.machine, spec.memory, stop);
+      return claim ? machines_->stop(spec, options_for(stop)) : claim.error();
+    });
   }
 
   Task<Result<bool>> copy(CopySpec spec) override {
-    co_return co_await slow_.run([&] { return machines_->copy(spec); });
+    co_return co_await changes_.run(slow_, spec.from, spec.to, [&](const std::stop_token& stop) {
+      const auto room = spec.urgent ? Result<>() : room_->expect_room_for_a_disk();
+      const auto claim = room ? claim_for_dump(spec.from, spec.memory, stop) : room.error();
+      return claim ? machines_->copy(spec, options_for(stop)) : claim.error();
+    });
   }
 
   Task<Result<Changes>> diff(DiffSpec spec) override {
@@ -90,11 +115,16 @@ class LocalHost final : public Host {
   }
 
   Task<Result<>> make_root(std::string machine) override {
-    co_return co_await readers_.run([&] { return MachineFiles(machine).make_root(); });
+    co_return co_await changes_.run(readers_, machine, "", [&](const std::stop_token& stop) {
+      const MachineFiles files(machine);
+      const auto claim = room_->claim_disk(pool_->usage(files.disk()), stop);
+      return claim ? files.make_root(stop) : claim.error();
+    });
   }
 
   Task<Result<>> destroy(std::string machine) override {
-    co_return co_await slow_.run([&] { return machines_->destroy(machine); });
+    co_return co_await changes_.destroy(destroyers_, machine,
+                                        [&] { return machines_->destroy(machine); });
   }
 
   Task<Result<std::vector<MachineState>>> list() override {
@@ -105,23 +135,55 @@ class LocalHost final : public Host {
     co_return co_await quick_.run([&] { return machines_->statistics(machine); });
   }
 
+  Task<Result<Capacity>> capacity() override {
+    co_return co_await quick_.run([&] { return room_->capacity(); });
+  }
+
  private:
+  Result<Room::Claim> claim_for_dump(const std::string& machine, bool memory,
+                                     const std::stop_token& stop) {
+    const std::int64_t bytes = memory ? machines_->unsaved_bytes(machine) : 0;
+    return bytes == 0 ? Room::Claim() : room_->claim_disk(bytes, stop);
+  }
+
+  ChangeOptions options_for(const std::stop_token& stop) {
+    return {stop, [this] { return room_->expect_disk_reserve(); }};
+  }
+
   Task<> keep_room() {
     while (true) {
-      const auto made = co_await quick_.run([&] { return machines_->make_room(); });
-      if (!made) log("{}", made.error().text());
-      co_await sleep_for(made ? 250ms : 10s);
+      const auto kept = co_await upkeep_.run([&] {
+        const auto limited = room_->enforce_memory_limit();
+        const auto grown = pool_->make_room();
+        return limited ? grown : limited;
+      });
+      if (!kept && kept.error().cause != last_trouble_) log("{}", kept.error().text());
+      last_trouble_ = kept ? "" : kept.error().cause;
+      co_await sleep_for(250ms);
     }
   }
 
-  Fd lock_;
+  Task<> give_room_back() {
+    while (true) {
+      const auto more = co_await upkeep_.run([&] { return pool_->give_back(); });
+      if (!more) log("{}", more.error().text());
+      if (!more || !*more) co_await sleep_for(more ? 1s : 15s);
+    }
+  }
+
   Traits traits_;
-  ImageCache images_;
+  Fd lock_;
+  std::unique_ptr<Pool> pool_;
+  std::unique_ptr<KeptImages> images_;
   std::unique_ptr<Machines> machines_;
-  Room room_;
+  std::unique_ptr<Room> room_;
+  MachineChanges changes_;
+  std::string last_trouble_;
   // Apart, so that a queue of starts or a build never holds up a running sandbox's command.
   Workers quick_{3};
   Workers slow_{std::clamp(2 * std::thread::hardware_concurrency(), 8U, 32U)};
+  Workers destroyers_{4};
+  Workers upkeep_{2};
   Workers readers_{2};
   Workers builder_{1};
 };
@@ -135,13 +197,10 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   if (auto entered = enter_private_mounts(); !entered) return entered.error();
   if (auto prepared = prepare_runtime(); !prepared) return prepared.error();
 
-  auto images = ImageCache::open(cache);
-  if (!images) return images.error();
-  if (auto bound = bind_folder(images->folder(), images_path); !bound) return bound.error();
+  remove_drafts(folder);
   const auto guest = install_guest(folder, program_beside_ours("paddock-guest"));
   if (!guest) return guest.error();
 
-  if (auto made = make_folder(image_root(empty_image)); !made) return made.error();
   for (const auto& [name, path] :
        {std::pair("/dumps", dumps_path), std::pair("/roots", roots_path)}) {
     if (auto made = make_folder(folder + name); !made) return made.error();
@@ -151,6 +210,15 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   auto storage = open_pool(folder, settings);
   if (!storage) return storage.error();
   if (auto made = make_folder(machines_path); !made) return made.error();
+  auto images = std::make_unique<KeptImages>(folder, storage->layout.instance, ImageCache(cache),
+                                             settings.disk_reserve);
+  if (auto opened = images->open(); !opened) return opened.error();
+  // From here on, machines are fitted to the images' new place.
+  if (std::exchange(storage->layout.version, HostLayout::current_version) <
+      HostLayout::current_version) {
+    if (auto saved = write_host_layout(folder, storage->layout); !saved) return saved.error();
+  }
+
   CgroupRoots cgroups(folder + "/cgroups.json");
   if (auto made = cgroups.establish(storage->layout.instance); !made) return made.error();
 
@@ -161,13 +229,16 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   traits.cpus = std::thread::hardware_concurrency();
   traits.memory_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
   const std::string criu = program_beside_ours("paddock-criu");
-  auto machines = std::make_unique<Machines>(std::move(storage->pool), std::move(cgroups),
+  auto room = std::make_unique<Room>(*storage->pool, MemoryLimit(cgroups.all(), settings),
+                                     settings.disk_reserve);
+  auto machines = std::make_unique<Machines>(*storage->pool, *images, std::move(cgroups),
                                              Criu(criu, lock->get()), *guest);
   machines->recover();
   if (auto trusted = try_criu(*machines, criu, folder + "/criu-passed"); !trusted)
     traits.no_memory = trusted.error().cause;
-  return std::make_unique<LocalHost>(std::move(*lock), std::move(traits), std::move(*images),
-                                     std::move(machines), Room(settings));
+  return std::make_unique<LocalHost>(
+      std::move(traits), Parts{std::move(*lock), std::move(storage->pool), std::move(images),
+                               std::move(machines), std::move(room)});
 }
 
 }  // namespace paddock

@@ -12,7 +12,7 @@
 namespace paddock {
 namespace {
 
-std::optional<LoopDevice> find_attached(const Fd& file) {
+std::optional<LoopDevice> find_attached(const Fd& file, const std::string& owner) {
   struct stat wanted{};
   if (::fstat(file.get(), &wanted) != 0) return std::nullopt;
   for (const auto& name : list_folder("/sys/block")) {
@@ -21,27 +21,24 @@ std::optional<LoopDevice> find_attached(const Fd& file) {
     LoopDevice device{"/dev/" + name, Fd(::open(("/dev/" + name).c_str(), O_RDONLY | O_CLOEXEC))};
     loop_info64 info{};
     if (::ioctl(device.fd.get(), LOOP_GET_STATUS64, &info) == 0 &&
-        info.lo_device == wanted.st_dev && info.lo_inode == wanted.st_ino) {
+        info.lo_device == wanted.st_dev && info.lo_inode == wanted.st_ino &&
+        (owner.empty() || owner == reinterpret_cast<const char*>(info.lo_file_name))) {
       return device;
     }
   }
   return std::nullopt;
 }
 
-}  // namespace
-
-bool has_loop_device(const Fd& file) { return find_attached(file).has_value(); }
-
-Result<LoopDevice> attach_loop_device(const Fd& file) {
-  if (auto attached = find_attached(file)) return std::move(*attached);
+Result<LoopDevice> attach(const Fd& file, const std::string& owner, std::uint32_t flags) {
+  if (auto attached = find_attached(file, owner)) return std::move(*attached);
 
   const auto control = open_file("/dev/loop-control", O_RDWR);
   if (!control) return control.error();
   loop_config config{};
   config.fd = file.get();
   config.block_size = 4096;
-  // Direct I/O keeps the pool's pages from being cached twice.
-  config.info.lo_flags = LO_FLAGS_AUTOCLEAR | LO_FLAGS_DIRECT_IO;
+  config.info.lo_flags = LO_FLAGS_AUTOCLEAR | flags;
+  owner.copy(reinterpret_cast<char*>(config.info.lo_file_name), LO_NAME_SIZE - 1);
 
   constexpr int max_attempts = 20;  // Another program may take the free device first.
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
@@ -56,6 +53,22 @@ Result<LoopDevice> attach_loop_device(const Fd& file) {
     if (errno != EBUSY) break;
   }
   return os_error("attach", "a loop device");
+}
+
+}  // namespace
+
+// Direct I/O keeps the pool's pages from being cached twice.
+Result<LoopDevice> attach_loop_device(const Fd& file) {
+  return attach(file, "", LO_FLAGS_DIRECT_IO);
+}
+
+// Without direct I/O, so that what was read stays in memory from one mount to the next.
+Result<LoopDevice> attach_for_reading(const Fd& file, const std::string& owner) {
+  return attach(file, owner, LO_FLAGS_READ_ONLY);
+}
+
+bool has_loop_device(const Fd& file, const std::string& owner) {
+  return find_attached(file, owner).has_value();
 }
 
 }  // namespace paddock

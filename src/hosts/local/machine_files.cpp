@@ -7,14 +7,36 @@
 #include <sys/stat.h>
 #include <sys/xattr.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/files.h"
 #include "base/ids.h"
 #include "hosts/local/pool.h"
 #include "images/image_cache.h"
+#include "trees/walk.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
 namespace {
+
+constexpr auto origin_note = "trusted.overlay.origin";
+constexpr auto upper_note = "trusted.overlay.upper";
+
+// Whether `path` has that note, and it names another folder than `subject`. A note ends in a
+// handle.
+bool has_stale_note(const std::string& path, const char* name, const std::string& subject) {
+  std::array<char, 256> note{};
+  const ssize_t size = ::getxattr(path.c_str(), name, note.data(), note.size());
+  if (size < 0) return false;
+  alignas(file_handle) std::array<char, sizeof(file_handle) + MAX_HANDLE_SZ> room{};
+  auto* handle = reinterpret_cast<file_handle*>(room.data());
+  handle->handle_bytes = MAX_HANDLE_SZ;
+  int mount = 0;
+  return ::name_to_handle_at(AT_FDCWD, subject.c_str(), handle, &mount, AT_SYMLINK_FOLLOW) != 0 ||
+         !std::string_view(note.data(), size)
+              .ends_with({&room[sizeof(file_handle)], handle->handle_bytes});
+}
 
 Result<> make_sandbox_folder(const std::string& path, mode_t mode) {
   if (::mkdir(path.c_str(), mode) != 0 || ::chmod(path.c_str(), mode) != 0 ||
@@ -44,7 +66,7 @@ Result<> MachineFiles::populate(const MachineRecord& record) const {
     if (auto made = make_sandbox_folder(disk_ + name, 0755); !made) return made;
   }
   if (!list_folder(open_image_workspace(record.image)).empty()) {
-    if (auto copied = copy_tree(image_root(record.image) + "/workspace", disk_ + "/workspace");
+    if (auto copied = copy_tree(image_root(record.image) + "/workspace", disk_ + "/workspace", {});
         !copied)
       return copied;
   }
@@ -52,9 +74,9 @@ Result<> MachineFiles::populate(const MachineRecord& record) const {
 }
 
 // Outside the pool: with both layers on one btrfs, overlayfs would give two files one inode number.
-Result<> MachineFiles::make_root() const {
+Result<> MachineFiles::make_root(const std::stop_token& stop) const {
   const std::string root = image_root(machine_);
-  if (auto copied = copy_tree(disk_ + "/workspace", root); !copied) return copied;
+  if (auto copied = copy_tree(disk_ + "/workspace", root, stop); !copied) return copied;
   if (auto synced = sync_file_system(root); !synced) return synced;
   return remove_tree(disk_ + "/workspace");
 }
@@ -67,16 +89,33 @@ Result<> MachineFiles::reset_for_boot() const {
   return {};
 }
 
-// The index names folders by handles that only the original resolves. Its files must stay, or the
-// image's hard links would split.
-Result<> MachineFiles::disown_original() const {
+// In both, the note that tells of the need goes last, so that a crash leaves the work to do again.
+Result<> MachineFiles::fit_overlay(const MachineRecord& record) const {
+  const std::string upper = disk_ + "/upper";
+  if (has_stale_note(upper, origin_note, image_root(record.image))) return forget_origins();
   const std::string index = disk_ + "/work/index";
-  if (::removexattr(index.c_str(), "trusted.overlay.upper") != 0 && errno != ENODATA &&
-      errno != ENOENT) {
-    return os_error("change", index);
-  }
+  if (!has_stale_note(index, upper_note, upper)) return {};
+  // The index's files must stay, or the image's hard links would split.
   for (const auto& name : list_folder(index)) ::rmdir(fmt::format("{}/{}", index, name).c_str());
-  return {};
+  return ::removexattr(index.c_str(), upper_note) == 0 ? Result<>() : os_error("change", index);
+}
+
+Result<> MachineFiles::forget_origins() const {
+  auto upper = open_file(disk_ + "/upper", O_DIRECTORY);
+  if (!upper) return upper.error().code == Code::not_found ? Result<>() : upper.error();
+  const auto next = walk_tree(std::move(*upper), [](const TreeItem& item) {
+    return std::ranges::count(item.path, '/') > 200;
+  });
+  while (true) {
+    const auto found = next();
+    if (!found) return found.error();
+    const std::optional<TreeItem>& item = *found;
+    if (!item) break;
+    ::lremovexattr(path_of(*item->folder, item->name).c_str(), origin_note);
+  }
+  auto removed = remove_tree(disk_ + "/work/index");
+  if (removed) ::removexattr((disk_ + "/upper").c_str(), origin_note);
+  return removed;
 }
 
 Result<MachineRecord> MachineFiles::load() const {
@@ -86,7 +125,8 @@ Result<MachineRecord> MachineFiles::load() const {
 }
 
 Result<> MachineFiles::save(const MachineRecord& record) const {
-  return replace_file(disk_ + "/machine.json", to_text(encode(record)), 0600);
+  // Without it, nothing that the sandbox itself has synced could be reached.
+  return replace_file_durably(disk_ + "/machine.json", to_text(encode(record)), 0600);
 }
 
 std::vector<Bind> MachineFiles::binds() const {

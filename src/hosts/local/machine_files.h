@@ -67,9 +67,12 @@ class MachineFiles {
   Result<> populate(const MachineRecord& record) const;
   Result<> reset_for_boot() const;
   // As `Host::make_root`.
-  Result<> make_root() const;
-  // In a fresh copy: removes what ties its overlay to the original, or it could not be mounted.
-  Result<> disown_original() const;
+  Result<> make_root(const std::stop_token& stop) const;
+  // Before a start. overlayfs notes its folders by file handles, and refuses to mount once the disk
+  // is a copy or the image has been moved. This removes such notes, and it makes them afresh.
+  Result<> fit_overlay(const MachineRecord& record) const;
+  // The part of that which concerns the image.
+  Result<> forget_origins() const;
   Result<MachineRecord> load() const;
   Result<> save(const MachineRecord& record) const;
 

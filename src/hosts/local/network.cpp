@@ -4,11 +4,13 @@
 #include <fmt/core.h>
 #include <net/if.h>
 #include <net/route.h>
+#include <netinet/tcp.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
 #include <bit>
+#include <functional>
 #include <thread>
 
 #include "base/files.h"
@@ -104,25 +106,50 @@ std::string rules() {
                      wire::guest_stream_port, operator_mark);
 }
 
-}  // namespace
-
-Result<> set_up_network(const Fd& process) {
-  if (auto routed = inside(process, &route_to_loopback); !routed) return routed;
-  return run_command(
-      {.argv = {"nft", rules()}, .setup = {step::Enter{process.get(), CLONE_NEWNET}}}, 1min);
+Result<> run_nft(const Fd& process, const std::string& script) {
+  return run_command({.argv = {"nft", script}, .setup = {step::Enter{process.get(), CLONE_NEWNET}}},
+                     1min);
 }
 
-// Not as `ss --kill` does it, which needs an option that kernels such as WSL's lack.
-void cut_outbound_connections(pid_t id, const Fd& process) {
+void each_socket(pid_t id, const Fd& process, const std::function<void(const Fd&)>& visit) {
   const auto descriptors = open_file(fmt::format("/proc/{}/fd", id), O_DIRECTORY);
   if (!descriptors) return;
   for (const auto& name : list_folder(*descriptors)) {
     if (!read_link(*descriptors, name).starts_with("socket:")) continue;
-    const Fd socket(static_cast<int>(
-        ::syscall(SYS_pidfd_getfd, process.get(), parse_integer(name).value_or(-1), 0)));
+    visit(Fd(static_cast<int>(
+        ::syscall(SYS_pidfd_getfd, process.get(), parse_integer(name).value_or(-1), 0))));
+  }
+}
+
+}  // namespace
+
+Result<> set_up_network(const Fd& process) {
+  const auto routed = inside(process, &route_to_loopback);
+  return routed ? run_nft(process, rules()) : routed;
+}
+
+// Not as `ss --kill` does it, which needs an option that kernels such as WSL's lack.
+void cut_outbound_connections(pid_t id, const Fd& process) {
+  each_socket(id, process, [](const Fd& socket) {
     const sockaddr nowhere{.sa_family = AF_UNSPEC};
     if (is_outbound(socket)) std::ignore = ::connect(socket.get(), &nowhere, sizeof nowhere);
-  }
+  });
+}
+
+// One transaction, so the rules hold throughout.
+Result<> unblock_network(const Fd& process) {
+  return run_nft(process, "flush ruleset\n" + rules());
+}
+
+void release_connections(pid_t id, const Fd& process) {
+  each_socket(id, process, [](const Fd& socket) {
+    int repairing = 0;
+    socklen_t size = sizeof repairing;
+    const int off = TCP_REPAIR_OFF;
+    if (::getsockopt(socket.get(), IPPROTO_TCP, TCP_REPAIR, &repairing, &size) == 0 &&
+        repairing != 0)
+      ::setsockopt(socket.get(), IPPROTO_TCP, TCP_REPAIR, &off, sizeof off);
+  });
 }
 
 Result<Fd> connect_to_guest(const Fd& process, const std::string& hostname) {

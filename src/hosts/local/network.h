@@ -17,6 +17,11 @@ Result<> set_up_network(const Fd& process);
 // ever.
 void cut_outbound_connections(pid_t id, const Fd& process);
 
+// CRIU blocks the network and takes over each connection for the length of a dump. If it was killed
+// meanwhile, these undo that: the first once, and the second for each process.
+Result<> unblock_network(const Fd& process);
+void release_connections(pid_t id, const Fd& process);
+
 // A TCP connection to the guest, from a socket made inside its namespace. Unlike a Unix socket
 // from outside, it can stay open during a dump. Also sets the host name, which the sandbox cannot.
 Result<Fd> connect_to_guest(const Fd& process, const std::string& hostname);

@@ -1,22 +1,50 @@
 #pragma once
 
-#include "hosts/local/host_folder.h"
+#include <condition_variable>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <stop_token>
+
+#include "hosts/local/memory_limit.h"
+#include "hosts/local/pool.h"
 
 namespace paddock {
 
-// Keeps a reserve of the machine's memory and disk for the sandboxes that already run. Blocks.
+// Admits work only while the machine's memory and disk can take it, with a reserve left for the
+// gateway and for the sandboxes that already run. Every call blocks.
 class Room {
  public:
-  explicit Room(const LocalHostSettings& settings)
-      : memory_reserve_(settings.memory_reserve), disk_reserve_(settings.disk_reserve) {}
+  Room(Pool& pool, MemoryLimit memory, std::int64_t disk_reserve)
+      : pool_(pool), memory_(std::move(memory)), disk_reserve_(disk_reserve) {}
 
-  [[nodiscard]] Result<> for_a_disk() const;
-  // With the memory that it has saved, if any.
-  [[nodiscard]] Result<> for_a_start(const std::string& machine) const;
+  // While it lives, its bytes count as taken. So two calls never count on the same room.
+  using Claim = std::shared_ptr<void>;
+
+  Result<Claim> claim_memory(std::int64_t bytes, const std::stop_token& stop);
+  // Beside the pool.
+  Result<Claim> claim_disk(std::int64_t bytes, const std::stop_token& stop);
+  [[nodiscard]] Result<> expect_disk_reserve() const;
+  // For one more disk in the pool.
+  [[nodiscard]] Result<> expect_room_for_a_disk() const;
+
+  [[nodiscard]] Capacity capacity() const;
+  Result<> enforce_memory_limit() { return memory_.enforce(); }
 
  private:
-  std::int64_t memory_reserve_;
+  // Null if it does not fit.
+  Claim claim(std::int64_t& claimed, std::int64_t bytes, const std::function<std::int64_t()>& free,
+              const std::stop_token& stop);
+  [[nodiscard]] std::int64_t disk_free() const;
+  [[nodiscard]] Error disk_shortage(std::int64_t wanted) const;
+
+  Pool& pool_;
+  MemoryLimit memory_;
   std::int64_t disk_reserve_;
+  std::mutex mutex_;
+  std::condition_variable_any released_;
+  std::int64_t claimed_memory_ = 0;
+  std::int64_t claimed_disk_ = 0;
 };
 
 }  // namespace paddock

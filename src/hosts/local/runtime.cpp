@@ -81,7 +81,8 @@ Result<> prepare_runtime() {
   return crun ? Result<>() : crun.error();
 }
 
-Result<> boot_guest(const std::string& machine, const MachineRecord& record, const Cgroup& cgroup) {
+Result<> boot_guest(const std::string& machine, const MachineRecord& record, const Cgroup& cgroup,
+                    const std::stop_token& stop) {
   static const json::object same_for_all{{"ociVersion", "1.0.2"},
                                          {"hostname", "sandbox"},
                                          {"root", {{"path", launch_root_path}}},
@@ -111,7 +112,8 @@ Result<> boot_guest(const std::string& machine, const MachineRecord& record, con
 
   Command crun{.argv = {"crun", "--cgroup-manager=disabled", "--root", runtime_state_path, "run",
                         "--detach", "--no-new-keyring", "--bundle", bundle, machine},
-               .setup = files.mount_root(record)};
+               .setup = files.mount_root(record),
+               .stop = stop};
   const auto placed = cgroup.place(crun);
   return placed ? run_command(crun, 2min) : placed.error();
 }

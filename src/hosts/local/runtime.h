@@ -11,6 +11,7 @@ namespace paddock {
 Result<> prepare_runtime();
 
 // Returns when the guest is listening.
-Result<> boot_guest(const std::string& machine, const MachineRecord& record, const Cgroup& cgroup);
+Result<> boot_guest(const std::string& machine, const MachineRecord& record, const Cgroup& cgroup,
+                    const std::stop_token& stop);
 
 }  // namespace paddock

@@ -128,6 +128,8 @@ Task<Result<>> OperatorClient::destroy(std::string machine) {
 
 Task<Result<std::vector<MachineState>>> OperatorClient::list() { return ask(protocol::List{}); }
 
+Task<Result<Capacity>> OperatorClient::capacity() { return ask(protocol::GetCapacity{}); }
+
 Task<Result<Statistics>> OperatorClient::statistics(std::string machine) {
   return ask(protocol::GetStatistics{{std::move(machine)}});
 }

@@ -108,6 +108,13 @@ struct List {
   static void describe(Fields<List>& /*fields*/) {}
 };
 
+struct GetCapacity {
+  static constexpr std::string_view method = "capacity";
+  using Reply = Capacity;
+
+  static void describe(Fields<GetCapacity>& /*fields*/) {}
+};
+
 // The body is the archive.
 struct ImportImage {
   static constexpr std::string_view method = "image.import";

@@ -9,7 +9,7 @@ import { createInterface } from "node:readline";
 import { after, before } from "node:test";
 import { fileURLToPath } from "node:url";
 import { Sandbox } from "./sandbox.mjs";
-import { readIfThere, run, until } from "./wait.mjs";
+import { childrenOf, hasEnded, killIfAlive, nameOf, readIfThere, run, until } from "./wait.mjs";
 
 export const root = fileURLToPath(new URL("../../..", import.meta.url));
 export const binary = process.env.PADDOCK_BINARY ?? path.join(root, "build/bin/paddock");
@@ -228,7 +228,30 @@ export class Gateway {
     );
   }
 
-  // Ends every sandbox's processes and every mount, as a reboot does.
+  guests() {
+    return this.sandboxProcesses().filter((pid) =>
+      /^NSpid:.*\t1$/m.test(readIfThere(`/proc/${pid}/status`)),
+    );
+  }
+
+  // Those that the operator has started.
+  crius() {
+    return childrenOf(this.operator).filter((pid) => nameOf(pid) === "paddock-criu");
+  }
+
+  // The CRIUs and watchdogs of any operator of this gateway, also of one that has died.
+  helpers() {
+    const isOurs = (pid) =>
+      readIfThere(`/proc/${pid}/mountinfo`).includes(`${path.basename(this.folder)}/`) ||
+      readIfThere(`/proc/${pid}/environ`).includes(this.state);
+    return fs
+      .readdirSync("/proc")
+      .filter((pid) => Number(pid) && /^paddock-(criu|watch)/.test(nameOf(pid)))
+      .filter((pid) => !hasEnded(pid) && isOurs(pid))
+      .map(Number);
+  }
+
+// Ends every sandbox's processes and every mount, as a reboot does.
   async reboot() {
     await this.crash();
     await until(() => {
@@ -265,13 +288,6 @@ export class Gateway {
   }
 }
 
-function killIfAlive(pid) {
-  try {
-    process.kill(pid, "SIGKILL");
-  } catch (error) {
-    if (error.code !== "ESRCH") throw error;
-  }
-}
 
 // One gateway for the tests of a file or suite. `prepare` runs before it starts, and `options.started` after.
 export function sharedGateway(options, prepare = () => {}) {

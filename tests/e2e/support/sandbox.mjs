@@ -91,7 +91,19 @@ for n in itertools.count(1):
     return this;
   }
 
-  // The counter's next number, or 0 if it is not running.
+  // Starts a process that holds that many MiB.
+  async holdMemory(mebibytes) {
+    const mark = `/tmp/holding-${Math.random()}`;
+    await this.background(`exec python3 -c '
+import signal
+held = b"x" * (${mebibytes} << 20)
+open("${mark}", "w").close()
+signal.pause()'`);
+    await this.until(`[ -e ${mark} ]`);
+    return this;
+  }
+
+// The counter's next number, or 0 if it is not running.
   async count() {
     return Number((await this.exec("nc -d 127.0.0.1 8000")).stdout);
   }

@@ -39,6 +39,25 @@ export function hasEnded(pid) {
   return /^$|State:\tZ[^]*Threads:\t1\n/.test(readIfThere(`/proc/${pid}/status`));
 }
 
+export function killIfAlive(pid) {
+  try {
+    process.kill(pid, "SIGKILL");
+  } catch (error) {
+    if (error.code !== "ESRCH") throw error;
+  }
+}
+
+export const nameOf = (pid) => readIfThere(`/proc/${pid}/comm`).trim();
+
+// Of all its threads.
+export function childrenOf(pid) {
+  const threads = fs.existsSync(`/proc/${pid}`) ? fs.readdirSync(`/proc/${pid}/task`) : [];
+  return threads
+    .flatMap((thread) => readIfThere(`/proc/${pid}/task/${thread}/children`).split(" "))
+    .filter(Boolean)
+    .map(Number);
+}
+
 export function peakMebibytes(pid) {
   return Number(/VmHWM:\s*(\d+)/.exec(readIfThere(`/proc/${pid}/status`))[1]) / 1024;
 }
@@ -56,7 +75,7 @@ export function readIfThere(file) {
   try {
     return fs.readFileSync(file, "utf8");
   } catch (error) {
-    if (!["ENOENT", "ENODEV", "ENXIO", "ESRCH"].includes(error.code)) throw error;
+    if (!["EINVAL", "ENOENT", "ENODEV", "ENXIO", "ESRCH"].includes(error.code)) throw error;
     return "";
   }
 }

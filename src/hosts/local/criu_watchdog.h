@@ -1,0 +1,26 @@
+#pragma once
+
+// A CRIU that is simply killed in a dump may take the sandbox's processes along, and one that is
+// left alone may wait for ever, as it does for a sandbox that was killed meanwhile.
+
+#include "base/process.h"
+
+namespace paddock {
+
+// Makes its next write fail, so that it lets the sandbox go by itself, and kills it if it has not
+// ended five seconds later. It must ignore SIGXFSZ. Blocks.
+void abort_dump(const Child& criu);
+
+// A process that calls `abort_dump` if the operator dies. It ends with this object.
+class CriuWatchdog {
+ public:
+  explicit CriuWatchdog(const Child& criu);
+  CriuWatchdog(const CriuWatchdog&) = delete;
+  CriuWatchdog& operator=(const CriuWatchdog&) = delete;
+  ~CriuWatchdog();
+
+ private:
+  pid_t id_ = -1;
+};
+
+}  // namespace paddock
