@@ -36,6 +36,15 @@ void unlink_guest(Sandbox& sandbox, std::string_view why) {
   }
 }
 
+// A guest that is killed during a dump ends without closing its stream.
+Task<> close_once_ended(Host& host, std::string machine, Link link, std::weak_ptr<int> wanted) {
+  for (co_await sleep_for(250ms); !wanted.expired(); co_await sleep_for(250ms)) {
+    if (const auto now = co_await host.statistics(machine);
+        now && !now->running && !wanted.expired())
+      link->close({Code::unavailable, "the guest ended while it was being saved", "Try again."});
+  }
+}
+
 // Records of earlier releases have no sizes.
 void take_sizes(SandboxRecord& record, const std::map<std::string, MachineState>& machines) {
   if (const auto own = machines.find(record.machine); own != machines.end()) {
@@ -257,11 +266,18 @@ Task<Result<>> Lifecycle::wake(SandboxPtr sandbox, bool even_if_stopped) {
   co_return sandbox->record.status == Status::running ? Result<>() : not_ready(*sandbox);
 }
 
+Task<> Lifecycle::resume_guest(SandboxRecord record, Link link) {
+  const auto waiting = std::make_shared<int>();
+  if (!hosts_.traits_of(record).containers)
+    spawn(close_once_ended(hosts_.of(record), record.machine, link, waiting));
+  std::ignore = co_await links_.resume(link, std::move(record));
+}
+
 Task<Result<>> Lifecycle::save_memory_and_stop(SandboxPtr sandbox) {
   const Link link = sandbox->link;
   auto stopped = co_await GuestLinks::quiesce(link);
   if (stopped) stopped = co_await hosts_.of(sandbox->record).stop({sandbox->record.machine, true});
-  if (!stopped) std::ignore = co_await links_.resume(link, sandbox->record);
+  if (!stopped) co_await resume_guest(sandbox->record, link);
   co_return sandbox->record.status == Status::deleted ? not_ready(*sandbox) : stopped;
 }
 
@@ -311,7 +327,7 @@ Task<Result<bool>> Lifecycle::snapshot(SandboxPtr sandbox, CopySpec copy) {
   const auto quiet = link ? co_await GuestLinks::quiesce(link) : Result<>();
   auto copied =
       quiet ? co_await hosts_.of(sandbox->record).copy(copy) : Result<bool>(quiet.error());
-  if (link) std::ignore = co_await links_.resume(link, sandbox->record);
+  if (link) co_await resume_guest(sandbox->record, link);
   co_return sandbox->record.status == Status::deleted ? not_ready(*sandbox) : copied;
 }
 

@@ -52,6 +52,7 @@ class Lifecycle {
   Task<Result<>> check_link(SandboxPtr sandbox);
   Task<Result<>> resume_or_boot(SandboxPtr sandbox);
   Task<Result<>> save_memory_and_stop(SandboxPtr sandbox);
+  Task<> resume_guest(SandboxRecord record, Link link);
   Task<Result<bool>> start_machine(SandboxRecord record);
   Task<Result<>> note_loss(SandboxPtr sandbox, std::string ended_by);
   // For a change that has happened on the host, whether or not the database can be written.

@@ -74,8 +74,11 @@ test("a backup of a serving gateway holds one instant of each sandbox, whatever 
   assert.equal(await was.sh("cat", { secrets: ["KEY:stdin"] }), "*".repeat(14));
   assert.match(await (await fetch(fresh.url + link.pathname + link.search)).text(), /large/);
 
-  const scrub = await run("nsenter", ["-t", fresh.operator, "-m", "btrfs", "check", "--force", "--readonly", `${fresh.state}/host/pool.img`]);
-  assert.match(scrub.stdout, /no error found/, scrub.stderr);
+  // It reads every block, and compares its checksum.
+  const btrfs = (...args) => run("nsenter", ["-t", fresh.operator, "-m", "btrfs", ...args, "/run/paddock/pool"]);
+  await btrfs("subvolume", "sync");
+  await btrfs("filesystem", "sync");
+  assert.match((await btrfs("scrub", "start", "-B", "-r")).stdout, /no errors found/);
   await fresh.paddock("rm", ...(await fresh.list()).map(({ name }) => name));
   await fresh.paddock("image", "rm", "saved");
   await fresh.deleteAll();

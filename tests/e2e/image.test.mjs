@@ -66,9 +66,9 @@ test("sandboxes that stood on the cache, as in layout 1, move to the state's own
   const { real, id, addBase } = await ownCache(gateway);
   await addBase();
   const [kept, layout] = ["images", "layout.json"].map((name) => `${gateway.state}/host/${name}`);
-  fs.mkdirSync(kept, { recursive: true });
+  await gateway.start();
   fs.symlinkSync(`${real}/${id}`, `${kept}/${id}`);
-  const running = await (await (await gateway.start()).create()).startCounter();
+  const running = await (await gateway.create()).startCounter();
   await running.sh("echo mine >>/etc/issue; rm /etc/debian_version; mv /usr/share/misc /opt/misc");
   await running.checkpoint("saved");
   const stopped = await running.fork();

@@ -120,13 +120,14 @@ test("deleted data goes back to the machine, even from between data that stays",
   await stays.sh("head -c 20M /dev/urandom >seed");
   const before = taken();
   for (let round = 0; round < 6; ++round) {
-    await goes.sh(`fallocate -l 300M ${round}`);
+    await goes.sh(`fallocate -l 450M ${round}`);
     await stays.sh(`cat seed seed | dd of=${round} conv=fsync`);
   }
   await stays.checkpoint("shared");
-  await until(() => taken() > before + 1400, "growth");
+  await until(() => taken() > before + 2300, "growth");
   await goes.delete();
-  await until(() => taken() < before + 500, "the room to come back");
+  // What stays, and a block group that is partly filled for each size of extent.
+  await until(() => taken() < before + 240 + 768, "the room to come back");
 
   await gateway.reboot();
   await stays.restore("shared");

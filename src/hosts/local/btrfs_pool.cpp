@@ -25,8 +25,8 @@ namespace paddock {
 namespace {
 
 constexpr std::int64_t smallest_bytes = 256 * mib;
-// What mkfs and the first write allocate.
-constexpr std::int64_t first_allocation = 512 * mib;
+// What a new pool has allocated.
+constexpr std::int64_t first_allocation = 268 * mib;
 
 // Simple quotas (Linux 6.7) cost nothing per snapshot. The older kind slows down with many.
 constexpr std::uint64_t enable_simple_quotas = 4;

@@ -24,6 +24,9 @@ constexpr std::int64_t block_group_bytes = 256 * mib;
 // So that no step keeps the pool from growing for long.
 constexpr std::int64_t max_shrink_step = gib;
 
+// The file may be this much longer than the file system.
+constexpr std::int64_t max_tail_bytes = 16 * mib;
+
 int send_resize(const Fd& root, const std::string& order) {
   btrfs_ioctl_vol_args args{};
   order.copy(args.name, BTRFS_PATH_NAME_MAX);
@@ -98,34 +101,40 @@ Result<> PoolSize::grow() {
     if (size - now.size > now.size - now.allocated) interrupt_shrinking();
     return {};
   }
+  // A backup relies on the hole that it has put at the file's end.
+  const std::int64_t tail = ::lseek(file_.get(), 0, SEEK_END) - now.size;
+  if (tail > 0 && tail <= max_tail_bytes && ::ftruncate(file_.get(), size + tail) != 0)
+    return os_error("grow", "the pool");
   if (::fallocate(file_.get(), 0, now.size, size - now.size) != 0 || ::fsync(file_.get()) != 0 ||
       ::ioctl(device_.get(), LOOP_SET_CAPACITY) != 0)
     return os_error("grow", "the pool");
   return resize(size);
 }
 
-// Empties the block group that is cheapest to empty into the others. True if that gained room.
-bool PoolSize::compact() {
-  const std::int64_t slack = slack_bytes();
-  stubborn_slack_ = std::min(stubborn_slack_, slack);
-  if (slack < std::max(block_group_bytes, stubborn_slack_) + (block_group_bytes / 4)) return false;
-  for (const std::uint64_t percent_used : {0, 10, 25, 50, 75, 90}) {
+// Moves the data of block groups that have room to spare together, the emptiest first.
+void PoolSize::compact() {
+  const auto is_worth_it = [&] {
+    const std::int64_t slack = slack_bytes();
+    lasting_slack_ = std::min(lasting_slack_, slack);
+    return slack > std::max(lasting_slack_, block_group_bytes / 2) + (block_group_bytes * 3 / 4);
+  };
+  if (!is_worth_it() || Clock::now() < next_compaction_) return;
+  const Undo pause([&] { next_compaction_ = after(10s); });
+  for (const std::uint64_t percent_used : {0, 20, 50, 90}) {
     btrfs_ioctl_balance_args args{.flags = BTRFS_BALANCE_DATA};
-    args.data.flags = BTRFS_BALANCE_ARGS_USAGE | BTRFS_BALANCE_ARGS_LIMIT;
+    args.data.flags = BTRFS_BALANCE_ARGS_USAGE;
     args.data.usage = percent_used;
-    args.data.limit = 1;
-    if (::ioctl(root_.get(), BTRFS_IOC_BALANCE_V2, &args) != 0 || args.stat.completed > 0) break;
+    if (::ioctl(root_.get(), BTRFS_IOC_BALANCE_V2, &args) != 0 && errno != ENOSPC) return;
+    if (!is_worth_it()) return;
   }
-  if (slack_bytes() < slack) return true;
-  stubborn_slack_ = slack;
-  return false;
+  lasting_slack_ = slack_bytes();
 }
 
 Result<bool> PoolSize::shrink() {
   if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) return false;
   const Undo unlock([&] { ::flock(file_.get(), LOCK_UN); });
   const std::scoped_lock lock(resizing_);
-  if (compact()) return true;
+  compact();
 
   const PoolUse now = use();
   if (now.size == 0) return os_error("examine", "the pool");
@@ -135,7 +144,7 @@ Result<bool> PoolSize::shrink() {
     if (auto resized = resize(size); !resized) return resized.error();
   }
   // Also after a crash between the two steps.
-  if (::lseek(file_.get(), 0, SEEK_END) <= size + (16 * mib)) return false;
+  if (::lseek(file_.get(), 0, SEEK_END) <= size + max_tail_bytes) return false;
   // The size on disk must never be above the file's.
   std::uint64_t transaction = 0;
   if (::ioctl(root_.get(), BTRFS_IOC_START_SYNC, &transaction) != 0 ||

@@ -2,6 +2,7 @@
 
 #include <mutex>
 
+#include "base/clock.h"
 #include "base/fd.h"
 #include "hosts/local/pool.h"
 
@@ -39,7 +40,7 @@ class PoolSize {
   [[nodiscard]] std::int64_t slack_bytes() const;
   [[nodiscard]] Result<> resize(std::int64_t size) const;
   void interrupt_shrinking() const;
-  bool compact();
+  void compact();
 
   const Fd& file_;
   const Fd& device_;
@@ -47,7 +48,9 @@ class PoolSize {
   std::string facts_;
   PoolBounds bounds_;
   std::mutex resizing_;
-  std::int64_t stubborn_slack_ = 0;  // What was left when compacting last stopped helping.
+  // What the last compaction left, since btrfs keeps small and large extents apart.
+  std::int64_t lasting_slack_ = 0;
+  Deadline next_compaction_;
 };
 
 }  // namespace paddock
