@@ -7,6 +7,7 @@
 #include "base/files.h"
 #include "base/io_context.h"
 #include "base/log.h"
+#include "crypto/base64.h"
 #include "operations/metrics.h"
 
 namespace paddock {
@@ -27,12 +28,13 @@ Result<TlsContext> context_of(const Result<SettingsFile>& certificate,
 
 json::object encode_file(const Result<SettingsFile>& file) {
   if (!file) return {{"error", encode_error(file.error())}};
-  return {{"name", file->name}, {"text", file->text}};
+  // A file with a mistake need not be text.
+  return {{"name", file->name}, {"base64", to_base64(file->text)}};
 }
 
 Result<SettingsFile> decode_file(const json::value& file) {
   if (const auto& error = member(file, "error"); !error.is_null()) return decode_error(error);
-  return SettingsFile{text_in(file, "name"), text_in(file, "text")};
+  return SettingsFile{text_in(file, "name"), from_base64(text_in(file, "base64")).value_or("")};
 }
 
 Task<Result<json::value>> ask_for_files(Stream& lender) {
@@ -96,7 +98,11 @@ Task<> reload_on_hang_up(Fd socket, const Services& services, std::optional<TlsC
   while (true) {
     co_await hang_ups.async_wait(boost::asio::use_awaitable);
     const auto files = co_await ask_for_files(lender);
-    if (!files) co_return;  // The operator has ended, and so will the gateway.
+    if (!files) {
+      log("cannot reload: {}", files.error().text());
+      services.metrics.settings_failed = true;
+      continue;
+    }
     const bool has_tls = !tls || reload_tls(*files, *tls);
     services.metrics.settings_failed = !reload_profiles(*files, services.sandboxes) || !has_tls;
   }

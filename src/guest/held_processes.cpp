@@ -60,8 +60,8 @@ std::vector<pid_t> moving_processes() {
 }  // namespace
 
 Result<> hold_processes() {
-  if (trim(read_file("/proc/1/comm").value_or("")) != "paddock-guest")
-    return Error{Code::denied, "this program runs only inside a sandbox", "Use `paddock`."};
+  // A pod that only holds a claim has no writers, and several readers at once.
+  if (!read_file("/proc/1/cmdline").value_or("").starts_with(wire::container_guest_path)) return {};
   const auto list = open_file(list_path(), O_WRONLY | O_CREAT | O_APPEND);
   if (!list) return list.error();
 

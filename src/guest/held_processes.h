@@ -6,7 +6,8 @@
 
 namespace paddock::guest {
 
-// Stops every process of the container but the guest, its streams and the caller. Blocks.
+// Stops every process of a sandbox's container but the guest, its streams and the caller. Anywhere
+// else it does nothing. Blocks.
 Result<> hold_processes();
 
 // Lets those go on that any call of `hold_processes` has stopped.

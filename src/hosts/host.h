@@ -277,6 +277,13 @@ class Host {
   virtual Task<Result<std::vector<MachineState>>> list() = 0;
   virtual Task<Result<Statistics>> statistics(std::string machine) = 0;
 
+  // All that a snapshot's disk holds beyond its lower layers, whoever wrote it. This reads every
+  // folder.
+  virtual Task<Result<std::int64_t>> measure(
+      std::string /*snapshot*/) {  // NOLINT(performance-unnecessary-value-param)
+    co_return Error{Code::conflict, "this host does not measure its disks", {}};
+  }
+
   // An engine or a cluster decides for itself what fits.
   virtual Task<Result<Capacity>> capacity() { co_return Capacity{}; }
 };

@@ -246,8 +246,8 @@ struct Diff : InSandbox {
 
     const DiffSpec how{.path = std::filesystem::path(*path).lexically_normal(),
                        .with_content = args.patch};
-    const auto found =
-        co_await diff_sandbox(call.sandboxes, call.caller, visit->sandbox(), args.against, how);
+    const auto found = co_await diff_sandbox(call.sandboxes, call.caller, visit->sandbox(),
+                                             args.against, how, call.stop);
     if (!found) co_return found.error();
     auto reply = co_await call.sandboxes.workers.run(
         [&] { return describe_changes(*found, args.patch, room_for_result(call)); });

@@ -75,6 +75,7 @@ Task<Result<>> switch_to_copy(Sandboxes& sandboxes, SandboxPtr sandbox, Checkpoi
   record.memory = checkpoint.memory;
   record.notice.clear();
   record.disk_bytes = 0;
+  record.restored_from = checkpoint.snapshot;
   // Going back is a way out of a full disk.
   const auto link = co_await launch_copy(
       sandboxes, record,
@@ -170,6 +171,12 @@ Task<Result<Checkpoint>> delete_checkpoint(Sandboxes& sandboxes, SandboxPtr sand
   SandboxRecord record = sandbox->record;
   std::erase_if(record.checkpoints, [&](const Checkpoint& other) { return other.name == name; });
 
+  // Its files stay, as the sandbox's.
+  if (record.restored_from == checkpoint->snapshot && !sandboxes.traits_of(record).containers) {
+    record.restored_from.clear();
+    record.inherited_bytes =
+        (co_await sandboxes.hosts.of(record).measure(checkpoint->snapshot)).value_or(0);
+  }
   const auto before = machines_of(sandbox->record);
   if (auto deleted = co_await sandboxes.registry.update(std::move(record)); !deleted)
     co_return deleted.error();

@@ -11,10 +11,11 @@ namespace {
 constexpr std::size_t max_uploads = 32;
 
 // The host reads only what is at rest.
-Task<Result<std::string>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, Pins& pins) {
+Task<Result<std::string>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, Pins& pins,
+                                       std::stop_token stop) {
   auto snapshot = co_await pins.claim(sandbox->record.host_key());
   if (!snapshot) co_return snapshot;
-  const auto turn = co_await take_turn(sandbox, {});
+  const auto turn = co_await take_turn(sandbox, std::move(stop));
   if (!turn) co_return turn.error();
   if (auto made = co_await sandboxes.lifecycle.snapshot(sandbox, {.to = *snapshot, .urgent = true});
       !made)
@@ -23,7 +24,7 @@ Task<Result<std::string>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox,
 }
 
 Task<Result<std::string>> baseline(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
-                                   std::string against, Pins& pins) {
+                                   std::string against, Pins& pins, std::stop_token stop) {
   const auto checkpoint = find_checkpoint(sandbox->record, against);
   if (checkpoint || against.empty()) {
     co_return pins.hold(checkpoint ? checkpoint->snapshot : sandbox->record.origin);
@@ -32,7 +33,7 @@ Task<Result<std::string>> baseline(Sandboxes& sandboxes, Caller caller, SandboxP
   if (other && (*other)->record.host != sandbox->record.host)
     co_return Error{Code::conflict, "the two sandboxes are on different hosts",
                     "Download both, and compare them here."};
-  if (other) co_return co_await snapshot_now(sandboxes, *other, pins);
+  if (other) co_return co_await snapshot_now(sandboxes, *other, pins, std::move(stop));
   co_return Error{
       Code::not_found,
       fmt::format("{} is neither a checkpoint of {} nor a sandbox", quote(against),
@@ -42,11 +43,12 @@ Task<Result<std::string>> baseline(Sandboxes& sandboxes, Caller caller, SandboxP
 
 // Fills in both snapshots, unless `how` has its first.
 Task<Result<DiffSpec>> take_sides(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
-                                  std::string against, DiffSpec how, Pins& pins) {
+                                  std::string against, DiffSpec how, Pins& pins,
+                                  std::stop_token stop) {
   const auto before = how.before.empty() ? co_await baseline(sandboxes, std::move(caller), sandbox,
-                                                             std::move(against), pins)
+                                                             std::move(against), pins, stop)
                                          : Result<std::string>(pins.hold(how.before));
-  const auto after = before ? co_await snapshot_now(sandboxes, sandbox, pins) : before;
+  const auto after = before ? co_await snapshot_now(sandboxes, sandbox, pins, stop) : before;
   if (!after) co_return after.error();
   how.before = *before;
   how.after = *after;
@@ -115,10 +117,10 @@ Task<Result<>> add_upload(Sandboxes& sandboxes, SandboxPtr sandbox, Upload uploa
 }  // namespace
 
 Task<Result<Changes>> diff_sandbox(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
-                                   std::string against, DiffSpec how) {
+                                   std::string against, DiffSpec how, std::stop_token stop) {
   Pins pins(sandboxes.inventory);
   const auto sides = co_await take_sides(sandboxes, std::move(caller), sandbox, std::move(against),
-                                         std::move(how), pins);
+                                         std::move(how), pins, std::move(stop));
   auto changes = sides ? co_await sandboxes.hosts.of(sandbox->record).diff(*sides)
                        : Result<Changes>(sides.error());
   co_await pins.release();
@@ -131,7 +133,7 @@ Task<Result<>> export_changes(Sandboxes& sandboxes, Caller caller, SandboxPtr sa
   if (!how) co_return how.error();
   Pins pins(sandboxes.inventory);
   const auto sides =
-      co_await take_sides(sandboxes, std::move(caller), sandbox, wanted.against, *how, pins);
+      co_await take_sides(sandboxes, std::move(caller), sandbox, wanted.against, *how, pins, stop);
   auto sent = sides ? co_await sandboxes.hosts.of(sandbox->record)
                           .export_changes(*sides, std::move(sink), std::move(stop))
                     : Result<>(sides.error());

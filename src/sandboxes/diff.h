@@ -8,7 +8,7 @@ namespace paddock {
 // or, if it is empty, from the moment when it was forked or created. No sandbox is woken.
 // `how` gives the path and whether content is wanted.
 Task<Result<Changes>> diff_sandbox(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
-                                   std::string against, DiffSpec how);
+                                   std::string against, DiffSpec how, std::stop_token stop);
 
 // Which changes a caller wants back.
 struct WantedChanges {

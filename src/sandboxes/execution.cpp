@@ -75,8 +75,8 @@ Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const Visit& visit,
     std::ignore = co_await visit.ask(wire::ReadJob{.id = id, .kill = true, .max_bytes = 0});
   } else if (error.code == Code::unavailable || error.code == Code::conflict) {
     // A dump ends the stream before the record says why.
-    Sandbox& sandbox = *visit.sandbox();
-    co_await sandbox.transition.acquire();
+    const Sandbox& sandbox = *visit.sandbox();
+    std::ignore = co_await take_turn(visit.sandbox(), stop);
     if (sandbox.record.status == Status::stopped) {
       error = {Code::conflict, sandbox.record.name + " was stopped",
                fmt::format("Start it, and look for the job {}.", id)};

@@ -70,7 +70,8 @@ class Starter {
               : co_await launch_copy(sandboxes_, fork->record,
                                      {.from = fork->record.origin, .memory = memory_});
       if (link) sandboxes_.lifecycle.adopt(fork, *link);
-      if (!link && outcome_) outcome_ = link.error();
+      // One that someone deletes meanwhile does not take the others along.
+      if (!link && outcome_ && !fork->deleting) outcome_ = link.error();
     }
   }
 
@@ -103,6 +104,7 @@ Task<Result<>> start_all(Sandboxes& sandboxes, const Forks& forks, bool memory,
   // In one transaction, so that a crash too leaves all of them or none.
   std::vector<SandboxRecord> records;
   for (const auto& fork : forks) {
+    if (fork.sandbox->deleting) continue;
     SandboxRecord& record = records.emplace_back(fork.sandbox->record);
     record.status = Status::running;
     record.memory = memory;

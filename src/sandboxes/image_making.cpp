@@ -218,7 +218,7 @@ Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, Sandbo
   record->image.root = base.files();
   record->image.snapshot = *snapshot;
   const auto copied = co_await sandboxes.lifecycle.snapshot(sandbox, {.to = *snapshot});
-  record->bytes = (co_await sandboxes.statistics(sandbox)).value_or(Statistics{}).disk_bytes;
+  record->bytes = (co_await sandboxes.hosts.local().measure(*snapshot)).value_or(0);
   const auto added =
       copied ? co_await add_image(sandboxes, caller, *record) : Result<>(copied.error());
   turn->reset();

@@ -15,7 +15,7 @@ struct ImageRecord {
   Image image;
   std::int64_t created_unix_ms = 0;
   std::string owner;
-  std::int64_t bytes = 0;  // Beyond the image that it was made from.
+  std::int64_t bytes = 0;  // Beyond the built-in or pulled image below it.
 
   static void describe(Fields<ImageRecord>& fields);
 };

@@ -333,9 +333,9 @@ Task<Result<bool>> Lifecycle::snapshot(SandboxPtr sandbox, CopySpec copy) {
 
 Task<std::string> Lifecycle::take_notice(SandboxPtr sandbox) {
   if (sandbox->record.notice.empty()) co_return "";
-  const auto turn = co_await sandbox->transition.acquire();
+  const auto turn = co_await take_turn(sandbox, {});
   SandboxRecord record = sandbox->record;
-  if (record.status != Status::running) co_return "";
+  if (!turn || record.status != Status::running) co_return "";
   std::string notice = std::exchange(record.notice, {});
   std::ignore = co_await registry_.update(std::move(record));
   co_return notice;

@@ -64,15 +64,20 @@ Task<> MemoryPressure::put_to_sleep(SandboxPtr sandbox) {
 
 Task<bool> MemoryPressure::make_room(std::string host_key, std::int64_t bytes) {
   if (co_await free_bytes(host_key) >= bytes) co_return true;
-  const auto turn = co_await freeing_[host_key].acquire();
+  const Deadline deadline = after(2min);
+  const auto turn = co_await freeing_[host_key].acquire(deadline, {});
+  if (!turn) co_return false;
   std::int64_t within_reach = co_await free_bytes(host_key);
   if (within_reach >= bytes) co_return true;
 
-  const auto idle = co_await find_idle(host_key);
+  auto idle = co_await find_idle(host_key);
+  // Unless a start waits for it, a few megabytes are not worth a sandbox that may not wake again.
+  if (bytes == 0) std::erase_if(idle, [](const Idle& one) { return one.bytes < 16 * mib; });
   for (const Idle& one : idle) within_reach += one.bytes;
   // Those that run need whatever can be had.
   if (within_reach < bytes && bytes > 0) co_return false;
   for (const Idle& one : idle) {
+    if (Clock::now() > deadline) break;
     co_await put_to_sleep(one.sandbox);
     if (co_await free_bytes(host_key) >= bytes) co_return true;
   }

@@ -93,6 +93,8 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("used_unix_ms", &SandboxRecord::used_unix_ms);
   fields.optional("disk_bytes", &SandboxRecord::disk_bytes);
   fields.optional("dump_bytes", &SandboxRecord::dump_bytes);
+  fields.optional("inherited_bytes", &SandboxRecord::inherited_bytes);
+  fields.optional("restored_from", &SandboxRecord::restored_from);
 }
 
 void Share::describe(Fields<Share>& fields) {

@@ -141,6 +141,9 @@ struct SandboxRecord {
   // What its machine had written at that time or at its last checkpoint, and its saved memory.
   std::int64_t disk_bytes = 0;
   std::int64_t dump_bytes = 0;
+  // The files that it began with, once no parent or checkpoint counts them any more.
+  std::int64_t inherited_bytes = 0;
+  std::string restored_from;  // The snapshot of that checkpoint, while it counts them.
 
   static void describe(Fields<SandboxRecord>& fields);
   // Tells its host from those of other workspaces. Empty for the local one.

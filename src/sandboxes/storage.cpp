@@ -13,7 +13,8 @@ void StoredItem::describe(Fields<StoredItem>& fields) {
 }
 
 std::vector<StoredItem> stored_by(const SandboxRecord& record) {
-  std::vector<StoredItem> items{{stored_kind::files, record.name, record.owner, record.disk_bytes}};
+  std::vector<StoredItem> items{
+      {stored_kind::files, record.name, record.owner, record.disk_bytes + record.inherited_bytes}};
   if (record.memory && (record.status == Status::sleeping || record.status == Status::stopped))
     items.push_back({stored_kind::memory, record.name, record.owner, record.dump_bytes});
 

@@ -53,6 +53,23 @@ Task<> save_use(Sandboxes& sandboxes, SandboxPtr sandbox) {
       co_await sandboxes.amend(std::move(sandbox), [](SandboxRecord&) { return Result<>(); });
 }
 
+// A fork outlives its parent, whose files are then its own. One at a time, since that reads them.
+Task<> count_inherited_files(Sandboxes& sandboxes) {
+  for (;; co_await sleep_for(5s)) {
+    for (const auto& sandbox : sandboxes.registry.all()) {
+      const SandboxRecord& record = sandbox->record;
+      if (record.parent.empty() || record.inherited_bytes > 0 || !expect_settled(*sandbox) ||
+          !record.host_key().empty() || sandboxes.registry.with_id(record.parent))
+        continue;
+      const auto bytes = co_await sandboxes.hosts.local().measure(record.origin);
+      std::ignore = co_await sandboxes.amend(sandbox, [&](SandboxRecord& changed) {
+        changed.inherited_bytes = std::max<std::int64_t>(bytes.value_or(0), 1);
+        return Result<>();
+      });
+    }
+  }
+}
+
 Task<> look_after(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr sandbox) {
   const auto turn = co_await sandbox->transition.acquire();
   const auto done = co_await (has_expired(accounts, *sandbox) ? sandboxes.lifecycle.destroy(sandbox)
@@ -66,6 +83,7 @@ Task<> sweep_sandboxes(Sandboxes& sandboxes, const Accounts& accounts) {
   // Few, since callers who wait come first. Apart, so that a slow dump delays no deletion.
   Semaphore sleeping(2);
   Semaphore deleting(4);
+  spawn(count_inherited_files(sandboxes));
   while (true) {
     co_await sleep_for(interval);
     for (const auto& sandbox : sandboxes.registry.all()) {

@@ -18,7 +18,8 @@ constexpr std::int64_t bytes_ahead = 8 * mib;
 constexpr auto full_remedy = "Make room on the disk of the state folder.";
 
 Error failure(sqlite3* database) {
-  const bool full = ::sqlite3_errcode(database) == SQLITE_FULL;
+  const bool full = ::sqlite3_errcode(database) == SQLITE_FULL ||
+                    ::sqlite3_extended_errcode(database) == SQLITE_IOERR_SHMSIZE;
   return {full ? Code::exhausted : Code::internal,
           fmt::format("the database failed: {}", ::sqlite3_errmsg(database)),
           full ? full_remedy : "Check the disk of the state folder."};
@@ -88,22 +89,32 @@ Result<> migrate(sqlite3* database) {
 
 }  // namespace
 
-Result<Store::Database> Store::connect(const std::string& path, int flags) {
+Result<Store::Database> Store::connect(const std::string& path, int flags, const char* vfs) {
   sqlite3* opened = nullptr;
-  const int status = ::sqlite3_open_v2(path.c_str(), &opened, flags, nullptr);
+  const int status = ::sqlite3_open_v2(path.c_str(), &opened, flags, vfs);
   Database database(opened, &::sqlite3_close);
   if (status != SQLITE_OK) return failure(opened);
   ::sqlite3_busy_timeout(opened, 5000);
+  // Closing must not remove the log, with the room that is allocated for it.
+  ::sqlite3_db_config(opened, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, nullptr);
   return database;
 }
 
+// SQLite writes the index of its log anew at each start. Without room for that it keeps the index
+// in memory, which shuts other processes out of the database.
 Result<std::unique_ptr<Store>> Store::open(const std::string& path) {
-  auto database = connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE);
+  auto store = open_with(path, nullptr);
+  if (store || store.error().code != Code::exhausted) return store;
+  return open_with(path, "unix-excl");
+}
+
+Result<std::unique_ptr<Store>> Store::open_with(const std::string& path, const char* vfs) {
+  auto database = connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, vfs);
   if (!database) return database.error();
   if (auto migrated = migrate(database->get()); !migrated) return migrated.error();
   // This makes the log, if nothing else has.
   if (auto read = run_script(database->get(), "PRAGMA user_version"); !read) return read.error();
-  auto reader = connect(path, SQLITE_OPEN_READONLY);
+  auto reader = connect(path, SQLITE_OPEN_READONLY, vfs);
   if (!reader) return reader.error();
   return std::unique_ptr<Store>(new Store(path, std::move(*database), std::move(*reader)));
 }

@@ -46,7 +46,8 @@ class Store {
  private:
   using Database = std::unique_ptr<sqlite3, int (*)(sqlite3*)>;
 
-  static Result<Database> connect(const std::string& path, int flags);
+  static Result<Database> connect(const std::string& path, int flags, const char* vfs = nullptr);
+  static Result<std::unique_ptr<Store>> open_with(const std::string& path, const char* vfs);
   Store(std::string path, Database database, Database reader);
   // Gives how much is allocated ahead.
   std::int64_t allocate_ahead();

@@ -1,5 +1,6 @@
 // What an operator of the gateway relies on: metrics, logs, reloads and the activity.
 import assert from "node:assert/strict";
+import { X509Certificate } from "node:crypto";
 import { once } from "node:events";
 import fs from "node:fs";
 import http from "node:http";
@@ -171,7 +172,9 @@ test("SIGHUP takes up a renewed certificate, and keeps the old one if that is un
 
   await reload({ cert: renewed.cert, key: old.key });
   assert.match(own.log, /keeping the old certificate: cannot use the key/);
-  await reload({ cert: renewed.cert + old.cert.slice(0, 200), key: renewed.key });
+  await reload({ cert: new X509Certificate(renewed.cert).raw, key: renewed.key });
+  assert.match(own.log, /keeping the old certificate: cannot use the certificate/);
+await reload({ cert: renewed.cert + old.cert.slice(0, 200), key: renewed.key });
   assert.match(own.log, /keeping the old certificate: cannot use the certificate/);
   assert.equal((await metrics(own)).paddock_reload_failed, 1);
   await connect(old);

@@ -50,7 +50,7 @@ test("nothing takes the disk's reserve, and a refusal says what to delete", asyn
 
 test("with a full disk, listing, reading and deleting work, also after a restart", async (t) => {
   const settings = '[host]\nstorage_limit = "500MB"';
-  const { gateway, fill } = await gatewayOnSmallDisk(t, "2600M", settings);
+  const { gateway, fill } = await gatewayOnSmallDisk(t, "2600M", settings, "ext4");
   const box = await (await (await gateway.start()).create()).startCounter();
   await box.write("kept", "kept");
   await box.checkpoint("one", { memory: false });
@@ -63,6 +63,9 @@ test("with a full disk, listing, reading and deleting work, also after a restart
   // More than the history could take.
   for (let count = 0; count < 300; ++count) await box.sh("head -c 30000 /dev/urandom | base64");
   await gateway.crash();
+  // Under systemd each start has other cgroups to write down.
+  const record = `${gateway.state}/host/cgroups.json`;
+  fs.writeFileSync(record, JSON.stringify(gateway.cgroupRoots(), null, 1), { flag: "r+" });
   await fill();
   await gateway.start();
   assert.equal((await gateway.list()).length, 7);
@@ -111,6 +114,37 @@ test("usage shows memory, checkpoints, images and artifacts, and they count towa
   await one.paddock("image", "rm", "mine");
   await box.rest("DELETE", "/checkpoints/third");
   await box.checkpoint("fourth");
+});
+
+test("files count for whoever inherits them", async (t) => {
+  const gateway = await ownGateway(t).start();
+  const sizeOf = async (kind, name) => {
+    const { largest } = await gateway.rest("GET", "/usage");
+    return Math.floor(megabytes(largest.find((one) => one.kind === kind && one.name === name).bytes) / 10);
+  };
+  const box = await gateway.create({ name: "box" });
+  await box.sh("head -c 30M /dev/urandom >data");
+  await box.checkpoint("one", { memory: false });
+  await box.restore("one");
+  await box.rest("DELETE", "/checkpoints/one");
+  assert.equal(await sizeOf("files", "box"), 3);
+
+  const fork = await box.fork({ name: "fork" });
+  await fork.rest("POST", "/save", { image: "mine" });
+  assert.equal(await sizeOf("image", "mine"), 3);
+  await box.delete();
+  await until(async () => (await sizeOf("files", "fork")) === 3, "the fork's files to count");
+});
+
+test("where disks are plain folders, a copy is refused before it fills the disk", async (t) => {
+  const settings = '[host]\nstorage = "copy"\ndisk_reserve = "100MiB"';
+  const { gateway, fill } = await gatewayOnSmallDisk(t, "1600M", settings);
+  const box = await (await gateway.start()).create();
+  await box.sh("head -c 100M /dev/zero >large");
+  await fill(150 * 2 ** 20);
+  await assert.rejects(box.fork({ memory: false }), /short of disk/);
+  await box.sh("rm large");
+  await box.fork();
 });
 
 test("deleted data goes back to the machine, even from between data that stays", async (t) => {

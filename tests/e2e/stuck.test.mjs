@@ -45,6 +45,18 @@ test("a delete wins against wakes and restores that are stuck, however many", as
   fs.copyFileSync(`${binary}-criu`, `${gateway.binary}-criu`);
 });
 
+test("deleting one fork as it starts leaves the others", async (t) => {
+  const gateway = await ownGateway(t).start();
+  const forking = (await large(gateway)).fork({ count: 3, name: "fork" });
+  const criu = await stallCriu(gateway, { writing: true });
+  const deleting = gateway.sandbox("fork-2").delete();
+  await until(async () => (await gateway.list()).length === 3, "the fork to go");
+  process.kill(criu, "SIGCONT");
+  await Promise.all([forking, deleting]);
+  for (const name of ["fork-1", "fork-3"]) assert.equal(await gateway.sandbox(name).count(), 1);
+  await gateway.deleteAll();
+});
+
 test("a call that waits for a stuck dump can be cancelled, and then does nothing", async (t) => {
   const gateway = await ownGateway(t).start();
   const box = await large(gateway);

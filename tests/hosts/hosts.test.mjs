@@ -173,11 +173,12 @@ files = [os.open(name, os.O_CREAT | os.O_WRONLY) for name in "az"]
 for n in itertools.count():
     for file in files: os.pwrite(file, b"%12d" % n, 0)'`);
       await box.until("[ -s ring/z ]");
-      const fork = await box.fork({ memory: false });
+      await box.fork({ memory: false, count: 3, name: `ring-${host}` });
+      const [fork, ...others] = [1, 2, 3].map((n) => gateway.sandbox(`ring-${host}-${n}`));
       assert.match(await fork.sh("echo $(($(cat ring/a) - $(cat ring/z)))"), /^[01]$/);
       await box.until(`[ $(cat ring/z) -gt $((${await fork.sh("cat ring/z")} + 1000)) ]`);
       await box.rest("POST", `/jobs/${writer}/kill`);
-      await Promise.all([box.sh("rm -r ring"), fork.delete()]);
+      await Promise.all([box.sh("rm -r ring"), ...[fork, ...others].map((one) => one.delete())]);
     });
 
 test("a sleep keeps what it says, and set-up follows each boot", async () => {

@@ -212,13 +212,13 @@ const operatorHad = descriptorsOf(gateway.operator);
 
   try {
     for (let count = 0; count < kills && !run.over; ) {
-      await pause(50 + random() * 450);
+      await pause(20 + random() * 280);
       await trouble(async () => {
         const relieve = count % 3 === 0 && (await squeeze?.());
-        if (relieve) await pause(random() * 500);
+        if (relieve) await pause(random() * 300);
         const kind = random.pick(Object.keys(kinds));
         if (await kinds[kind]()) [counts[kind], count] = [(counts[kind] ?? 0) + 1, count + 1];
-        if (relieve) await pause(random() * 300).then(relieve);
+        if (relieve) await pause(random() * 200).then(relieve);
       });
     }
   } finally {

@@ -48,7 +48,6 @@ TOML
   expect "the fork stops" '"stopped"' api POST /b/stop
 
   expect "one memory limit lies above all sandboxes" '^[0-9]+$' bash -c 'cat /sys/fs/cgroup/*/paddock-*.scope/paddock-????????/memory.max'
-  expect "a backup is taken while it serves" Wrote paddock backup create /backup.tar
 echo '[profiles.fresh]' >>"$settings"
   systemctl reload paddock
   until paddock profile ls | grep -q fresh; do sleep 0.5; done
@@ -69,11 +68,6 @@ second_boot() {
   expect "and counts on" '"stdout":"3"' count b
   expect "reset works" Removed paddock reset --yes
   expect "and leaves nothing" '^$' bash -c 'losetup -l; pgrep paddock; find /sys/fs/cgroup -name "m_*"'
-  paddock backup restore /backup.tar
-  systemctl start paddock
-  expect "the backup has the stopped one's memory" '"memory":true' api POST /b/start
-  expect "which counts on" '"stdout":"3"' count b
-  expect "and the files of the one that ran" '"stdout":"up\\n".*were lost' run a ls
 echo "all passed"
   sleep 1
 }

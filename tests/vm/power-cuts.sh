@@ -90,7 +90,6 @@ for name in $(names sandboxes); do [ "$name" = seed ] || check_and_delete "$name
 for name in $(names images); do rest DELETE "/images/$name" >/dev/null; done
 
 if ! grep -qx end <<<"$promises"; then
-  echo "working"
   while true; do work; done
 fi
 api DELETE /seed >/dev/null

@@ -89,8 +89,9 @@ RANDOM=${SEED:-$$}
 fresh_disk
 for ((cut = 1; cut <= cuts; ++cut)); do
   boot power-cuts.sh
-  await working
-  sleep "$((2 + RANDOM % 18)).$((RANDOM % 100))"
+  # Half of the cuts come right after a promise, however slow the machine is.
+  await promised
+  sleep "$((RANDOM % 2 * (RANDOM % 15))).$((RANDOM % 10))"
   cut_power
   if grep -q 'vm: FAILED' "$work/lines"; then exit 1; fi
   echo "Power cut $cut of $cuts"

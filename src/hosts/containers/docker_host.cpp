@@ -259,6 +259,9 @@ class DockerHost final : public ContainerHost {
     Result<> done;
     if (container.state != state) {
       done = co_await docker::post(api_, container.action("update"), restart_policy(state));
+      // gVisor cannot update a container that runs.
+      if (!done && co_await docker::post(api_, container.action("stop", {{"t", "0"}})))
+        done = co_await docker::post(api_, container.action("update"), restart_policy(state));
       const Form name{{"name", container.stem + std::string(state)}};
       if (done) done = co_await docker::post(api_, container.action("rename", name));
     }

@@ -140,6 +140,8 @@ class BtrfsPool final : public Pool {
     return on_subvolume(BTRFS_IOC_SNAP_CREATE, to, "copy", source->get());
   }
 
+  std::int64_t copy_bytes(const std::string& /*disk*/) override { return 0; }
+
   // This writes out every disk, so it is worth it only when this one has much waiting.
   void flush(const std::string& disk) override {
     if (quota_counter(disk, {"rsv_data"}) > 16 * mib) ::syncfs(root_.get());

@@ -63,6 +63,16 @@ Result<> hand_down_controllers(const std::string& folder) {
                "Start the gateway in a cgroup that has the cpu, memory and pids controllers."};
 }
 
+// A gateway must start on a full disk. The old file has a block already, and one write replaces it.
+Result<> save_even_if_full(const std::string& path, std::string text) {
+  const std::string old = read_file(path).value_or("");
+  if (trim(old) == text) return {};
+  auto replaced = replace_file(path, text, 0600);
+  if (replaced || replaced.error().code != Code::exhausted) return replaced;
+  text.resize(std::max(text.size(), old.size()), ' ');
+  return write_control(path, text);
+}
+
 // Fails, as it should, while a machine runs below.
 bool remove_root(const CgroupPath& root) {
   bool gone = true;
@@ -97,10 +107,7 @@ Result<> CgroupRoots::establish(const std::string& instance) {
   const CgroupPath root = own->child("paddock-" + instance);
   std::erase_if(roots_, [&](const CgroupPath& old) { return old == root || remove_root(old); });
   roots_.push_back(root);
-  // Only if it differs, so that a gateway can start on a full disk.
-  if (const std::string text = to_text(encode(roots_)); read_file(record_).value_or("") != text) {
-    if (auto saved = replace_file(record_, text, 0600); !saved) return saved;
-  }
+  if (auto saved = save_even_if_full(record_, to_text(encode(roots_))); !saved) return saved;
 
   for (const auto& folder : root.distinct_folders()) {
     if (auto made = make_folder(folder); !made) return made;

@@ -1,5 +1,6 @@
 #include "base/files.h"
 #include "base/process.h"
+#include "base/text.h"
 #include "hosts/local/machine_files.h"
 #include "hosts/local/pool.h"
 #include "hosts/local/private_mounts.h"
@@ -21,6 +22,7 @@ class FolderPool final : public Pool {
     const auto copied = copy_tree(from, to, stop);
     return copied ? sync() : copied;
   }
+  std::int64_t copy_bytes(const std::string& disk) override { return tree_bytes(disk); }
   void flush(const std::string& /*disk*/) override {}
   Result<> destroy(const std::string& disk) override { return remove_tree(disk); }
   Result<> limit(const std::string& /*disk*/, std::int64_t /*bytes*/) override { return {}; }
@@ -43,6 +45,18 @@ Result<> copy_tree(const std::string& from, const std::string& to, const std::st
        .setup = {step::DieWithParent{}},
        .stop = stop},
       1h);
+}
+
+std::int64_t tree_bytes(const std::string& path) {
+  std::int64_t bytes = 0;
+  const auto read_sum = [&](std::string_view line) {
+    bytes = parse_integer(line.substr(0, line.find('\t'))).value_or(bytes);
+  };
+  std::ignore =
+      run_command({.argv = {"du", "--summarize", "--one-file-system", "--block-size=1", path},
+                   .setup = {step::DieWithParent{}}},
+                  10min, read_sum);
+  return bytes;
 }
 
 Result<std::unique_ptr<Pool>> open_folder_pool(const std::string& folder,

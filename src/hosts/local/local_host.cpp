@@ -69,9 +69,12 @@ class LocalHost final : public Host {
   }
 
   Task<Result<>> create(MachineSpec spec) override {
-    co_return co_await changes_.run(slow_, spec.machine, "", [&](const std::stop_token&) {
+    co_return co_await changes_.run(slow_, spec.machine, "", [&](const std::stop_token& stop) {
       const auto room = room_->expect_room_for_a_disk();
-      return room ? machines_->create(spec) : room;
+      const auto claim =
+          room ? claim_disk(spec.snapshot.empty() ? 0 : copy_bytes(spec.snapshot), stop)
+               : room.error();
+      return claim ? machines_->create(spec) : claim.error();
     });
   }
 
@@ -91,7 +94,7 @@ class LocalHost final : public Host {
 
   Task<Result<>> stop(StopSpec spec) override {
     co_return co_await changes_.run(slow_, spec.machine, "", [&](const std::stop_token& stop) {
-      const auto claim = claim_for_dump(spec.machine, spec.memory, stop);
+      const auto claim = claim_disk(dump_bytes(spec.machine, spec.memory), stop);
       return claim ? machines_->stop(spec, options_for(stop)) : claim.error();
     });
   }
@@ -99,7 +102,9 @@ class LocalHost final : public Host {
   Task<Result<bool>> copy(CopySpec spec) override {
     co_return co_await changes_.run(slow_, spec.from, spec.to, [&](const std::stop_token& stop) {
       const auto room = spec.urgent ? Result<>() : room_->expect_room_for_a_disk();
-      const auto claim = room ? claim_for_dump(spec.from, spec.memory, stop) : room.error();
+      const auto claim =
+          room ? claim_disk(copy_bytes(spec.from) + dump_bytes(spec.from, spec.memory), stop)
+               : room.error();
       return claim ? machines_->copy(spec, options_for(stop)) : claim.error();
     });
   }
@@ -117,7 +122,7 @@ class LocalHost final : public Host {
   Task<Result<>> make_root(std::string machine) override {
     co_return co_await changes_.run(readers_, machine, "", [&](const std::stop_token& stop) {
       const MachineFiles files(machine);
-      const auto claim = room_->claim_disk(pool_->usage(files.disk()), stop);
+      const auto claim = claim_disk(tree_bytes(files.disk()), stop);
       return claim ? files.make_root(stop) : claim.error();
     });
   }
@@ -135,14 +140,25 @@ class LocalHost final : public Host {
     co_return co_await quick_.run([&] { return machines_->statistics(machine); });
   }
 
+  Task<Result<std::int64_t>> measure(std::string snapshot) override {
+    co_return co_await readers_.run([&] { return tree_bytes(MachineFiles(snapshot).disk()); });
+  }
+
   Task<Result<Capacity>> capacity() override {
     co_return co_await quick_.run([&] { return room_->capacity(); });
   }
 
  private:
-  Result<Room::Claim> claim_for_dump(const std::string& machine, bool memory,
-                                     const std::stop_token& stop) {
-    const std::int64_t bytes = memory ? machines_->unsaved_bytes(machine) : 0;
+  std::int64_t dump_bytes(const std::string& machine, bool memory) {
+    return memory ? machines_->unsaved_bytes(machine) : 0;
+  }
+
+  std::int64_t copy_bytes(const std::string& machine) {
+    return pool_->copy_bytes(MachineFiles(machine).disk());
+  }
+
+  // What writes nothing goes ahead on a full disk too.
+  Result<Room::Claim> claim_disk(std::int64_t bytes, const std::stop_token& stop) {
     return bytes == 0 ? Room::Claim() : room_->claim_disk(bytes, stop);
   }
 

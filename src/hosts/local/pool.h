@@ -20,6 +20,8 @@ class Pool {
   // The copy survives a power cut once this returns.
   virtual Result<> copy(const std::string& from, const std::string& to,
                         const std::stop_token& stop) = 0;
+  // What a copy of it would take beside the pool.
+  virtual std::int64_t copy_bytes(const std::string& disk) = 0;
   // Writes out what a copy would otherwise have to, while the machine is frozen.
   virtual void flush(const std::string& disk) = 0;
   // Succeeds if there is no such disk.
@@ -53,6 +55,9 @@ Result<std::unique_ptr<Pool>> open_btrfs_pool(const std::string& image, const st
 
 // Copies a tree that is at rest, with owners and links as they are.
 Result<> copy_tree(const std::string& from, const std::string& to, const std::stop_token& stop);
+
+// The room that a tree of any depth takes. Files that vanish meanwhile are left out.
+std::int64_t tree_bytes(const std::string& path);
 
 // Plain folders below `folder`, without limits.
 Result<std::unique_ptr<Pool>> open_folder_pool(const std::string& folder, const std::string& mount);

@@ -128,6 +128,10 @@ Task<Result<>> OperatorClient::destroy(std::string machine) {
 
 Task<Result<std::vector<MachineState>>> OperatorClient::list() { return ask(protocol::List{}); }
 
+Task<Result<std::int64_t>> OperatorClient::measure(std::string snapshot) {
+  return ask(protocol::Measure{{std::move(snapshot)}});
+}
+
 Task<Result<Capacity>> OperatorClient::capacity() { return ask(protocol::GetCapacity{}); }
 
 Task<Result<Statistics>> OperatorClient::statistics(std::string machine) {

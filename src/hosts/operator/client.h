@@ -37,6 +37,7 @@ class OperatorClient final : public Host {
   Task<Result<>> destroy(std::string machine) override;
   Task<Result<std::vector<MachineState>>> list() override;
   Task<Result<Statistics>> statistics(std::string machine) override;
+  Task<Result<std::int64_t>> measure(std::string snapshot) override;
   Task<Result<Capacity>> capacity() override;
 
  private:

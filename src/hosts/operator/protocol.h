@@ -94,6 +94,10 @@ struct Start : MachineRequest<bool> {
   static constexpr std::string_view method = "start";
 };
 
+struct Measure : MachineRequest<std::int64_t> {
+  static constexpr std::string_view method = "measure";
+};
+
 struct Destroy : MachineRequest<Empty> {
   static constexpr std::string_view method = "destroy";
 };

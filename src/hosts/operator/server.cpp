@@ -37,6 +37,7 @@ class Operator {
     service_.on<Destroy>(
         [this](const auto& ask, auto&) { return change(host_.destroy(ask.machine)); });
     service_.on<List>([this](auto, auto&) { return host_.list(); });
+    service_.on<Measure>([this](const auto& ask, auto&) { return host_.measure(ask.machine); });
     service_.on<GetCapacity>([this](auto, auto&) { return host_.capacity(); });
     service_.on<GetStatistics>(
         [this](const auto& ask, auto&) { return host_.statistics(ask.machine); });

@@ -28,12 +28,17 @@ export async function ownCache(gateway) {
   return { real, id, images, addBase };
 }
 
-// Not yet started. The base image takes a gigabyte of its disk.
-export async function gatewayOnSmallDisk(t, size, settings) {
+// Not yet started. The base image takes a gigabyte of its disk. Unlike tmpfs, ext4 keeps its last
+// blocks for root.
+export async function gatewayOnSmallDisk(t, size, settings, type = "tmpfs") {
   const gateway = new Gateway({ settings });
   const disk = gateway.scratch();
   gateway.state = gateway.env.PADDOCK_STATE_DIR = `${disk}/state`;
-  assert.equal((await run("mount", ["-t", "tmpfs", "-o", `size=${size}`, "test", disk])).code, 0);
+  await gateway.shell(
+    type === "tmpfs"
+      ? `mount -t tmpfs -o size=${size} test ${disk}`
+      : `/usr/sbin/mkfs.ext4 -q ext4 ${size} && mount -o loop ext4 ${disk} && rm ext4`,
+  );
   t.after(async () => {
     await gateway.cli(["reset", "--yes"]).finally(() => run("umount", ["--lazy", disk]));
     await gateway.destroy();
