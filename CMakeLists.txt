@@ -37,8 +37,12 @@ pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2)
 pkg_check_modules(gumbo REQUIRED IMPORTED_TARGET gumbo)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
 
+# The files of a library are compiled as one, so that the templates which they share are instantiated
+# and optimised once. Names in unnamed namespaces must therefore differ within a library.
+option(CMAKE_UNITY_BUILD "Compile the files of a library as one" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 include(cmake/Precompile.cmake)
-paddock_precompile(paddock_headers)
 
 add_subdirectory(src)
 add_subdirectory(packaging)

@@ -4,9 +4,9 @@ function(paddock_precompile target)
   file(CONFIGURE OUTPUT ${target}.cpp CONTENT "")
   add_library(${target} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${target}.cpp)
   target_precompile_headers(${target} PRIVATE
-    <algorithm> <array> <chrono> <deque> <filesystem> <functional> <list> <map> <memory> <optional>
+    <algorithm> <array> <chrono> <coroutine> <deque> <filesystem> <functional> <list> <map> <memory> <optional>
     <set> <span> <stop_token> <string> <utility> <variant> <vector>
-    <boost/asio/awaitable.hpp> <boost/json/value.hpp> <tl/expected.hpp> ${ARGN})
+    <boost/json/value.hpp> <tl/expected.hpp> ${ARGN})
   target_link_libraries(${target} PRIVATE Boost::json tl::expected)
 
   # The result holds the checkout's path. So ccache must not keep it, and knows it by this file

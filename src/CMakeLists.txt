@@ -1,12 +1,26 @@
-# Each folder is a library. One may use only those above it in this file.
+# Most code runs once in a call. Optimising it for size takes half the time, and costs no speed that
+# can be measured.
+set(for_size $<$<CONFIG:Release>:-Os>)
+paddock_precompile(headers_for_speed)
+paddock_precompile(headers_for_size)
+target_compile_options(headers_for_size PRIVATE ${for_size})
+
+# Each folder is a library. One may use only those above it in this file. FOR_SPEED marks those that
+# handle every byte of a stream or a file.
 function(paddock_library folder)
-  string(REPLACE "/" "_" name ${folder})
+  cmake_parse_arguments(PARSE_ARGV 1 arg FOR_SPEED "" "")
+  string(REPLACE "/" "_" name paddock_${folder})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
-  add_library(paddock_${name} STATIC ${sources})
-  target_include_directories(paddock_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(paddock_${name} PUBLIC ${ARGN})
-  target_precompile_headers(paddock_${name} REUSE_FROM paddock_headers)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${name} PUBLIC ${arg_UNPARSED_ARGUMENTS})
+  if(arg_FOR_SPEED)
+    target_precompile_headers(${name} REUSE_FROM headers_for_speed)
+  else()
+    target_precompile_headers(${name} REUSE_FROM headers_for_size)
+    target_compile_options(${name} PRIVATE ${for_size})
+  endif()
 endfunction()
 
 # Lets a library #include "embedded/FILE.inc" to get a file of the project as a string literal.
@@ -19,9 +33,9 @@ function(paddock_embed library)
   target_include_directories(${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-paddock_library(base Boost::json tl::expected Threads::Threads)
-paddock_library(wire paddock_base)
-paddock_library(trees paddock_base)
+paddock_library(base FOR_SPEED Boost::json tl::expected Threads::Threads)
+paddock_library(wire FOR_SPEED paddock_base)
+paddock_library(trees FOR_SPEED paddock_base)
 paddock_library(guest paddock_wire paddock_trees)
 
 # Distributions ship fmt only as a shared library, which the static guest cannot use.
@@ -29,15 +43,15 @@ foreach(library paddock_base paddock_wire paddock_trees paddock_guest)
   target_link_libraries(${library} PRIVATE fmt::fmt-header-only)
 endforeach()
 
-paddock_library(crypto paddock_base OpenSSL::Crypto fmt::fmt)
+paddock_library(crypto FOR_SPEED paddock_base OpenSSL::Crypto fmt::fmt)
 paddock_library(diffs paddock_trees PkgConfig::git2 fmt::fmt)
 paddock_library(images paddock_crypto)
 paddock_library(hosts/local paddock_trees paddock_images paddock_wire)
 paddock_library(hosts/operator paddock_trees paddock_images paddock_wire)
-paddock_library(net paddock_crypto Boost::url OpenSSL::SSL)
+paddock_library(net FOR_SPEED paddock_crypto Boost::url OpenSSL::SSL)
 paddock_library(store paddock_base SQLite::SQLite3 fmt::fmt)
 paddock_library(accounts paddock_store paddock_crypto)
-paddock_library(egress paddock_net PkgConfig::nghttp2 resolv)
+paddock_library(egress FOR_SPEED paddock_net PkgConfig::nghttp2 resolv)
 paddock_library(hosts/containers paddock_net paddock_trees paddock_images paddock_wire)
 paddock_library(sandboxes paddock_accounts paddock_egress paddock_hosts_operator)
 paddock_library(access paddock_sandboxes paddock_trees)
@@ -65,6 +79,7 @@ endforeach()
 
 add_executable(paddock cli/main.cpp)
 target_link_libraries(paddock PRIVATE paddock_cli CLI11::CLI11)
+target_compile_options(paddock PRIVATE ${for_size})
 
 add_executable(paddock-guest guest/main.cpp)
 target_link_libraries(paddock-guest PRIVATE paddock_guest)

@@ -6,8 +6,6 @@
 
 #include <array>
 #include <boost/asio/posix/stream_descriptor.hpp>
-#include <boost/asio/redirect_error.hpp>
-#include <boost/asio/use_awaitable.hpp>
 
 #include "base/io_context.h"
 #include "base/loop.h"
@@ -49,9 +47,8 @@ Descriptor::~Descriptor() = default;
 int Descriptor::fd() const { return native_->native_handle(); }
 
 Task<bool> Descriptor::ready(bool for_writing) {
-  boost::system::error_code failure;
-  co_await native_->async_wait(for_writing ? Native::wait_write : Native::wait_read,
-                               asio::redirect_error(asio::use_awaitable, failure));
+  const auto event = for_writing ? Native::wait_write : Native::wait_read;
+  const auto failure = co_await AsioOperation([&](auto done) { native_->async_wait(event, done); });
   // epoll refuses regular files, which are always ready.
   co_return native_->is_open() && (!failure || failure == asio::error::operation_not_supported);
 }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <list>
+#include <mutex>
 
 #include "base/ids.h"
 #include "base/units.h"
@@ -43,6 +45,11 @@ std::size_t text_bytes(const json::value& value) {
     for (const auto& entry : *object) total += entry.key().size() + text_bytes(entry.value());
   }
   return total;
+}
+
+Error missing(const Field& field) {
+  return {Code::invalid_argument, "missing parameter " + quote(field.name),
+          std::string(field.help)};
 }
 
 Result<> check_limits(const Field& field, const json::value& value) {
@@ -94,8 +101,32 @@ Field& Field::id(std::string_view prefix) {
   return *this;
 }
 
+FieldTable::FieldTable(const void* sample) : sample_(sample) {}
+
+FieldTable::~FieldTable() = default;
+
+Field& FieldTable::add_optional(std::string_view name, std::string_view help, const FieldType& type,
+                                const void* member) {
+  const auto offset = static_cast<const char*>(member) - static_cast<const char*>(sample_);
+  return fields_.emplace_back(Field{.name = name, .help = help, .type = &type, .offset = offset});
+}
+
+Field& FieldTable::add_required(std::string_view name, std::string_view help, const FieldType& type,
+                                const void* member) {
+  Field& field = add_optional(name, help, type, member);
+  field.required = true;
+  return field;
+}
+
+FieldList FieldTable::finish() {
+  static std::mutex mutex;
+  static std::list<std::vector<Field>> tables;
+  const std::scoped_lock lock(mutex);
+  return tables.emplace_back(std::move(fields_));
+}
+
 json::object Field::schema() const {
-  json::object schema = type();
+  json::object schema = type->schema();
   if (!help.empty()) schema["description"] = help;
   if (!choices.empty()) schema["enum"] = json::array(choices.begin(), choices.end());
   if (bounds) schema["minimum"] = bounds->first;
@@ -135,6 +166,19 @@ Result<> refuse_unknown(FieldList fields, const json::object& object) {
   return {};
 }
 
+Result<> check_fields(FieldList fields, const json::object& object) {
+  if (auto known = refuse_unknown(fields, object); !known) return known;
+  for (const auto& field : fields) {
+    const json::value* item = object.if_contains(field.name);
+    if (item == nullptr || item->is_null()) {
+      if (field.required) return missing(field);
+    } else if (auto within = check_limits(field, *item); !within) {
+      return within.error().during("parameter " + quote(field.name));
+    }
+  }
+  return {};
+}
+
 Result<> decode_fields(FieldList fields, void* object, const json::value& value,
                        const Decoding& decoding) {
   json::value storage;
@@ -148,11 +192,10 @@ Result<> decode_fields(FieldList fields, void* object, const json::value& value,
     const json::value& item = member(**given, field.name);
     if (item.is_null()) {
       if (!field.required) continue;
-      return Error{Code::invalid_argument, "missing parameter " + quote(field.name),
-                   std::string(field.help)};
+      return missing(field);
     }
     auto read = check_limits(field, item);
-    if (read) read = field.decode(object, item, decoding);
+    if (read) read = field.type->decode(static_cast<char*>(object) + field.offset, item, decoding);
     if (!read) return read.error().during("parameter " + quote(field.name));
   }
   return {};
@@ -161,7 +204,9 @@ Result<> decode_fields(FieldList fields, void* object, const json::value& value,
 json::object encode_fields(FieldList fields, const void* object, std::string& attachments) {
   json::object out(fields.size());
   for (const auto& field : fields) {
-    json::value value = field.encode(object, attachments);
+    const void* stored = static_cast<const char*>(object) + field.offset;
+    if (!field.required && field.type->is_blank(stored)) continue;
+    json::value value = field.type->encode(stored, attachments);
     if (!value.is_null()) out[field.name] = std::move(value);
   }
   return out;

@@ -30,14 +30,20 @@ struct Decoding {
   std::string_view attachments;
 };
 
+// A `Codec`, for a value whose type is no longer known.
+struct FieldType {
+  json::object (*schema)();
+  Result<> (*decode)(void* out, const json::value& value, const Decoding& decoding);
+  json::value (*encode)(const void* value, std::string& attachments);
+  bool (*is_blank)(const void* value);
+};
+
 struct Field {
   std::string_view name;
   std::string_view help;
   bool required = false;
-  json::object (*type)() = nullptr;
-  std::function<Result<>(void* object, const json::value&, const Decoding&)> decode;
-  // Gives null for a value that is left out.
-  std::function<json::value(const void* object, std::string& attachments)> encode;
+  const FieldType* type = nullptr;
+  std::ptrdiff_t offset = 0;  // Of the member in its struct.
   std::optional<std::pair<std::int64_t, std::int64_t>> bounds;
   std::optional<std::int64_t> size_limit;
   Names choices;
@@ -54,6 +60,8 @@ struct Field {
 using FieldList = std::span<const Field>;
 
 Result<> refuse_unknown(FieldList fields, const json::object& object);
+// Checks names, limits and that what is required is there, but reads no value.
+Result<> check_fields(FieldList fields, const json::object& object);
 Result<> decode_fields(FieldList fields, void* object, const json::value& value,
                        const Decoding& decoding);
 json::object encode_fields(FieldList fields, const void* object, std::string& attachments);
@@ -65,13 +73,7 @@ Result<const json::value*> expect_kind(const json::value& value, json::kind want
                                        json::value& storage);
 
 template <class T>
-class Fields;
-
-template <class T>
-FieldList fields_of() {
-  static const Fields<T> table;
-  return table.list();
-}
+FieldList fields_of();
 
 // How one type is read, written and described. The general case is a struct with a field table.
 template <class T>
@@ -128,51 +130,79 @@ struct Codec<std::vector<T>> {
 };
 
 template <class T>
-class Fields {
+inline constexpr FieldType field_type{
+    .schema = &Codec<T>::type,
+    .decode =
+        [](void* out, const json::value& value, const Decoding& decoding) {
+          return Codec<T>::decode(*static_cast<T*>(out), value, decoding);
+        },
+    .encode =
+        [](const void* value, std::string& attachments) {
+          return Codec<T>::encode(*static_cast<const T*>(value), attachments);
+        },
+    .is_blank =
+        [](const void* untyped) {
+          [[maybe_unused]] const T& value = *static_cast<const T*>(untyped);
+          if constexpr (std::same_as<T, bool>) return !value;
+          if constexpr (requires { value.empty(); }) return value.empty();
+          return false;
+        }};
+
+// The part of `Fields` that is the same for every struct, and so is compiled once.
+class FieldTable {
  public:
-  Fields() { T::describe(*this); }
+  FieldTable(const FieldTable&) = delete;
+  FieldTable& operator=(const FieldTable&) = delete;
+
+  // The list lasts for ever.
+  FieldList finish();
+
+ protected:
+  explicit FieldTable(const void* sample);
+  ~FieldTable();
+
+  Field& add_required(std::string_view name, std::string_view help, const FieldType& type,
+                      const void* member);
+  Field& add_optional(std::string_view name, std::string_view help, const FieldType& type,
+                      const void* member);
+
+  const void* sample_;
+
+ private:
+  std::vector<Field> fields_;
+};
+
+template <class T>
+class Fields : public FieldTable {
+ public:
+  // The members' places are measured in `sample`.
+  explicit Fields(const T& sample) : FieldTable(&sample) {}
 
   template <class Member, class Owner>
   Field& required(std::string_view name, Member Owner::* member, std::string_view help = {}) {
-    return add(name, member, help, true);
+    return add_required(name, help, field_type<Member>, &(sample().*member));
   }
 
   // May be absent or null. An empty or false value is left out when the struct is written.
   template <class Member, class Owner>
   Field& optional(std::string_view name, Member Owner::* member, std::string_view help = {}) {
-    return add(name, member, help, false);
+    return add_optional(name, help, field_type<Member>, &(sample().*member));
   }
-
-  [[nodiscard]] FieldList list() const { return fields_; }
 
  private:
-  template <class Member>
-  static bool is_blank(const Member& value) {
-    if constexpr (std::same_as<Member, bool>) return !value;
-    if constexpr (requires { value.empty(); }) return value.empty();
-    return false;
-  }
-
-  template <class Member, class Owner>
-  Field& add(std::string_view name, Member Owner::* member, std::string_view help, bool required) {
-    Field& field = fields_.emplace_back();
-    field.name = name;
-    field.help = help;
-    field.required = required;
-    field.type = &Codec<Member>::type;
-    field.decode = [member](void* object, const json::value& value, const Decoding& decoding) {
-      return Codec<Member>::decode(static_cast<T*>(object)->*member, value, decoding);
-    };
-    field.encode = [member, required](const void* object, std::string& attachments) {
-      const Member& value = static_cast<const T*>(object)->*member;
-      return required || !is_blank(value) ? Codec<Member>::encode(value, attachments)
-                                          : json::value();
-    };
-    return field;
-  }
-
-  std::vector<Field> fields_;
+  [[nodiscard]] const T& sample() const { return *static_cast<const T*>(sample_); }
 };
+
+template <class T>
+FieldList fields_of() {
+  static const FieldList list = [] {
+    const T sample{};
+    Fields<T> fields(sample);
+    T::describe(fields);
+    return fields.finish();
+  }();
+  return list;
+}
 
 template <class T>
 Result<T> decode(const json::value& value, const Decoding& decoding = {}) {

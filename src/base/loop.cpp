@@ -1,12 +1,11 @@
 #include "base/loop.h"
 
-#include <boost/asio/co_spawn.hpp>
+#include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
-#include <boost/asio/redirect_error.hpp>
 #include <boost/asio/signal_set.hpp>
 #include <boost/asio/steady_timer.hpp>
-#include <boost/asio/use_awaitable.hpp>
 #include <cstdio>
+#include <unordered_set>
 
 #include "base/io_context.h"
 #include "base/log.h"
@@ -15,28 +14,65 @@ namespace paddock {
 namespace asio = boost::asio;
 namespace {
 
-thread_local asio::io_context* current_context = nullptr;
+struct Loop {
+  asio::io_context context{1};
+  std::unordered_set<void*> spawned;  // The frames of those that have not ended.
+};
 
-void report(const std::exception_ptr& failure) {
+thread_local Loop* current_loop = nullptr;
+
+// A coroutine that starts at once, and frees itself when it ends.
+struct Spawned {
+  // NOLINTBEGIN(readability-convert-member-functions-to-static): the language calls them so.
+  struct promise_type {
+    Spawned get_return_object() {
+      current_loop->spawned.insert(frame());
+      return {};
+    }
+    std::suspend_never initial_suspend() const noexcept { return {}; }
+    std::suspend_never final_suspend() noexcept {
+      current_loop->spawned.erase(frame());
+      return {};
+    }
+    void return_void() const {}
+    void unhandled_exception() const { std::terminate(); }
+    void* frame() { return std::coroutine_handle<promise_type>::from_promise(*this).address(); }
+  };
+  // NOLINTEND(readability-convert-member-functions-to-static)
+};
+
+Spawned run_and_report(Task<> task) {
   try {
-    if (failure) std::rethrow_exception(failure);
+    co_await std::move(task);
   } catch (const std::exception& exception) {
     log("a task failed: {}", exception.what());
   }
 }
 
+Spawned run_and_stop(Task<> main, std::exception_ptr& failure) {
+  try {
+    co_await std::move(main);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  io_context().stop();
+}
+
 }  // namespace
 
-asio::io_context& io_context() { return *current_context; }
+asio::io_context& io_context() { return current_loop->context; }
 
 void run_loop(Task<> main) {
-  asio::io_context context(1);
-  current_context = &context;
-  asio::co_spawn(context, std::move(main), [&](const std::exception_ptr& failure) {
-    if (failure) std::rethrow_exception(failure);
-    context.stop();
-  });
-  context.run();
+  Loop loop;
+  current_loop = &loop;
+  // A task may be waiting for a worker thread, which Asio does not know of.
+  const auto keep_running = asio::make_work_guard(loop.context);
+  std::exception_ptr failure;
+  run_and_stop(std::move(main), failure);
+  loop.context.run();
+  for (void* frame : std::exchange(loop.spawned, {}))
+    std::coroutine_handle<>::from_address(frame).destroy();
+  if (failure) std::rethrow_exception(failure);
 }
 
 void exit_now(int status) {
@@ -44,7 +80,9 @@ void exit_now(int status) {
   std::_Exit(status);
 }
 
-void spawn(Task<> task) { asio::co_spawn(io_context(), std::move(task), &report); }
+void spawn(Task<> task) {
+  if (!io_context().stopped()) run_and_report(std::move(task));
+}
 
 Task<> all_of(std::vector<Task<>> tasks) {
   std::vector<Semaphore> running(tasks.size());
@@ -63,11 +101,35 @@ Task<> sleep_for(Clock::duration duration) {
   co_await silent.wait(after(duration));
 }
 
+struct SignalSet::Native : asio::signal_set {
+  using asio::signal_set::signal_set;
+};
+
+SignalSet::SignalSet(std::initializer_list<int> numbers)
+    : native_(std::make_unique<Native>(io_context())) {
+  for (const int number : numbers) add(number);
+}
+
+SignalSet::~SignalSet() = default;
+
+void SignalSet::add(int number) { native_->add(number); }
+
+Task<int> SignalSet::next() {
+  int received = 0;
+  co_await AsioOperation([&](auto done) {
+    native_->async_wait([&received, done](boost::system::error_code failure, int number) {
+      received = number;
+      done(failure);
+    });
+  });
+  co_return received;
+}
+
 Task<int> termination_signal() {
-  asio::signal_set signals(io_context(), SIGINT, SIGTERM);
+  SignalSet signals{SIGINT, SIGTERM};
   // Under nohup a hang-up stays ignored.
   if (std::signal(SIGHUP, SIG_IGN) != SIG_IGN) signals.add(SIGHUP);
-  co_return co_await signals.async_wait(asio::use_awaitable);
+  co_return co_await signals.next();
 }
 
 struct Signal::Waiter {
@@ -99,8 +161,7 @@ void Signal::notify() {
 
 Task<bool> Signal::wait(Deadline deadline) {
   Waiter waiter(*this, deadline);
-  boost::system::error_code cancelled;
-  co_await waiter.timer.async_wait(asio::redirect_error(asio::use_awaitable, cancelled));
+  co_await AsioOperation([&](auto done) { waiter.timer.async_wait(done); });
   co_return waiter.signal == nullptr;
 }
 

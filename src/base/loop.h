@@ -30,6 +30,21 @@ std::function<void(std::function<void()>)> poster();
 
 Task<> sleep_for(Clock::duration duration);
 
+// Catches POSIX signals for as long as it lasts.
+class SignalSet {
+ public:
+  SignalSet(std::initializer_list<int> numbers);
+  ~SignalSet();
+
+  void add(int number);
+  // Gives the number of one that has come.
+  Task<int> next();
+
+ private:
+  struct Native;
+  std::unique_ptr<Native> native_;
+};
+
 // Waits for SIGINT, SIGTERM or SIGHUP, and gives its number.
 Task<int> termination_signal();
 

@@ -10,7 +10,7 @@
 namespace paddock::cli {
 namespace {
 
-Task<Result<int>> add(Typed typed) {
+Task<Result<int>> add_connection(Typed typed) {
   json::object arguments = given(typed, {"name", "url", "transport", "profile", "auth", "header",
                                          "secret", "credentials", "client-id", "scope"});
   arguments["tools"] = all_given(typed, "tool");
@@ -25,7 +25,7 @@ Task<Result<int>> add(Typed typed) {
   co_return show(typed, *reply, cell(*reply, "name"));
 }
 
-Task<Result<int>> list(Typed typed) {
+Task<Result<int>> list_connections(Typed typed) {
   return print_list(std::move(typed), "connection_list", {}, "connections",
                     "name transport auth signed_in url command tools");
 }
@@ -71,7 +71,7 @@ Task<Result<json::value>> by_oauth(ClientPtr client, Typed typed) {
   co_return co_await call(client, "connection_login_finish", arguments);
 }
 
-Task<Result<int>> login(Typed typed) {
+Task<Result<int>> log_in_connection(Typed typed) {
   const auto client = make_client(typed);
   if (!client) co_return client.error();
   auto reply = co_await call(*client, "connection_list", {});
@@ -92,13 +92,13 @@ Task<Result<int>> login(Typed typed) {
   co_return show(typed, given(typed, {"name"}), "Signed in to " + typed.text("name") + ".");
 }
 
-Task<Result<int>> logout(Typed typed) {
+Task<Result<int>> log_out_connection(Typed typed) {
   const auto reply = co_await call_once(typed, "connection_logout", given(typed, {"name"}));
   if (!reply) co_return reply.error();
   co_return show(typed, given(typed, {"name"}), "Signed out of " + typed.text("name") + ".");
 }
 
-Task<Result<int>> test(Typed typed) {
+Task<Result<int>> test_connection(Typed typed) {
   const auto reply = co_await call_once(typed, "connection_test", given(typed, {"name"}));
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{
@@ -108,7 +108,7 @@ Task<Result<int>> test(Typed typed) {
   co_return show(typed, *reply, rows);
 }
 
-Task<Result<int>> remove(Typed typed) {
+Task<Result<int>> remove_connection(Typed typed) {
   return for_each(std::move(typed), "name", "connection_delete");
 }
 
@@ -134,7 +134,7 @@ std::vector<Verb> connection_verbs() {
         many("--tool", "Allow only these"),
         {"--profile", "For a command: its sandbox's profile"},
         many("-s,--lease", "For a command: a secret, as NAME or NAME:MODE")},
-       &add,
+       &add_connection,
        Rest::not_run},
       {"connection login",
        "Sign in to a connection",
@@ -144,24 +144,24 @@ std::vector<Verb> connection_verbs() {
         flag("--device", "With a device code, and a browser on any machine"),
         {"--port", "Where the browser comes back to"},
         {"--env", "The variable that holds the token"}},
-       &login,
+       &log_in_connection,
        Rest::not_run},
       {"connection logout",
        "Remove a connection's login",
        "paddock connection logout linear",
        {name},
-       &logout},
+       &log_out_connection},
       {"connection test",
        "Connect, and list the tools",
        "paddock connection test linear",
        {name},
-       &test},
-      {"connection ls,list", "List connections", "paddock connection ls", {}, &list},
+       &test_connection},
+      {"connection ls,list", "List connections", "paddock connection ls", {}, &list_connections},
       {"connection rm,delete",
        "Remove connections, at once",
        "paddock connection rm linear",
        {many("name", "Their names")},
-       &remove},
+       &remove_connection},
   };
 }
 

@@ -18,7 +18,7 @@ Task<Result<int>> change(Typed typed, std::string_view operation, json::object a
                            cell(*host, "command"));
 }
 
-Task<Result<int>> add(Typed typed) {
+Task<Result<int>> add_host(Typed typed) {
   return change(typed, "host_add",
                 {{"kind", typed.text("kind")}, {"never_sleep", typed.has("never-sleep")}});
 }
@@ -31,9 +31,11 @@ Task<Result<int>> renew(Typed typed) {
 Task<Result<int>> revoke(Typed typed) {
   return change(std::move(typed), "host_update", {{"token", "revoke"}});
 }
-Task<Result<int>> remove(Typed typed) { return for_each(std::move(typed), "name", "host_delete"); }
+Task<Result<int>> remove_host(Typed typed) {
+  return for_each(std::move(typed), "name", "host_delete");
+}
 
-Task<Result<int>> list(Typed typed) {
+Task<Result<int>> list_hosts(Typed typed) {
   const auto reply = co_await call_once(typed, "host_list", {});
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "KIND", "STATUS", "RUNNING", "SANDBOXES", "CPUS", "MEMORY"}};
@@ -58,8 +60,12 @@ std::vector<Verb> host_verbs() {
        {name,
         {"--kind", "local-docker-operator, kubernetes-operator or machine"},
         flag("--never-sleep", "Its sandboxes run until they are stopped")},
-       &add},
-      {"host ls,list", "List hosts, with their health and capacity", "paddock host ls", {}, &list},
+       &add_host},
+      {"host ls,list",
+       "List hosts, with their health and capacity",
+       "paddock host ls",
+       {},
+       &list_hosts},
       {"host drain",
        "Give a host no new sandboxes",
        "paddock host drain builds",
@@ -75,7 +81,7 @@ std::vector<Verb> host_verbs() {
        "Remove hosts that have no sandboxes",
        "paddock host rm builds",
        {many("name", "Their names")},
-       &remove},
+       &remove_host},
       {"operator",
        "Serve a gateway as one of its hosts",
        "PADDOCK_URL=https://paddock.example.com PADDOCK_TOKEN=pdh_... paddock operator",

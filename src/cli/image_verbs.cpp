@@ -134,7 +134,7 @@ Task<Result<int>> export_root(Typed typed) {
   co_return 0;
 }
 
-Task<Result<int>> save(Typed typed) {
+Task<Result<int>> save_as_image(Typed typed) {
   json::object arguments = given(typed, {"sandbox", "image", "size"});
   arguments["env"] = encode(variables_in(typed));
   const auto image = co_await call_once(typed, "image_save", arguments);
@@ -142,7 +142,7 @@ Task<Result<int>> save(Typed typed) {
   co_return show_image(typed, cell(*image, "name"), *image);
 }
 
-Task<Result<int>> list(Typed typed) {
+Task<Result<int>> list_images(Typed typed) {
   const auto reply = co_await call_once(typed, "image_list", {});
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "ID", "FIXED SIZE", "SANDBOXES", "CREATED", "SOURCE"}};
@@ -154,7 +154,7 @@ Task<Result<int>> list(Typed typed) {
   co_return show(typed, *reply, rows);
 }
 
-Task<Result<int>> remove(Typed typed) {
+Task<Result<int>> remove_image(Typed typed) {
   return for_each(std::move(typed), "image", "image_delete");
 }
 
@@ -163,7 +163,7 @@ Task<Result<int>> remove(Typed typed) {
 std::vector<Verb> image_verbs() {
   const Option size{"--size", "A size that all its sandboxes have"};
   return {
-      {"image ls,list", "List images", "paddock image ls", {}, &list},
+      {"image ls,list", "List images", "paddock image ls", {}, &list_images},
       {"image pull",
        "Bring in an OCI image from a registry or an archive",
        "paddock image pull ubuntu:24.04\npaddock image pull ./tools.tar --name tools",
@@ -196,12 +196,12 @@ std::vector<Verb> image_verbs() {
         {"image", "The image's name"},
         size,
         many("-e,--env", "NAME=VALUE, for every command")},
-       &save},
+       &save_as_image},
       {"image rm,delete",
        "Remove images that no sandbox uses",
        "paddock image rm prepared",
        {many("image", "Names or ids")},
-       &remove},
+       &remove_image},
   };
 }
 

@@ -52,7 +52,7 @@ Task<Result<int>> logs(Typed typed) {
   co_return 0;
 }
 
-Task<Result<int>> test(Typed typed) {
+Task<Result<int>> test_profile(Typed typed) {
   const auto client = make_client(typed);
   if (!client) co_return client.error();
   const Interruption interruption;
@@ -82,7 +82,7 @@ Task<Result<int>> test(Typed typed) {
   co_return cell(*log, "workspace") == "ready" ? 0 : 1;
 }
 
-Task<Result<int>> list(Typed typed) {
+Task<Result<int>> list_profiles(Typed typed) {
   const auto reply = co_await call_once(typed, "sandbox_list", {{"limit", 1}});
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "IMAGE", "SIZE", "RESOURCES"}};
@@ -101,12 +101,12 @@ std::vector<Verb> profile_verbs() {
        "paddock logs demo --follow",
        {sandbox_option, flag("-f,--follow", "Go on until Ctrl-C")},
        &logs},
-      {"profile ls,list", "List the gateway's profiles", "paddock profile ls", {}, &list},
+      {"profile ls,list", "List the gateway's profiles", "paddock profile ls", {}, &list_profiles},
       {"profile test",
        "Set a profile up in a throwaway sandbox, and report",
        "paddock profile test web",
        {{"profile", "Its name"}},
-       &test},
+       &test_profile},
   };
 }
 

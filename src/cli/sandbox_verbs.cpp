@@ -75,7 +75,7 @@ Task<Result<json::array>> all_sandboxes(ClientPtr client, json::object arguments
   co_return sandboxes;
 }
 
-Task<Result<int>> list(Typed typed) {
+Task<Result<int>> list_sandboxes(Typed typed) {
   const auto client = make_client(typed);
   if (!client) co_return client.error();
   const auto sandboxes = co_await all_sandboxes(*client, given(typed, {"label"}));
@@ -92,7 +92,7 @@ Task<Result<int>> list(Typed typed) {
   co_return show(typed, json::object{{"sandboxes", *sandboxes}}, rows);
 }
 
-Task<Result<int>> remove(Typed typed) {
+Task<Result<int>> remove_sandboxes(Typed typed) {
   if (typed.has("sandbox") == typed.has("label")) {
     co_return Error{Code::invalid_argument, "it is not clear what to delete",
                     "Name sandboxes, or give --label."};
@@ -182,12 +182,12 @@ std::vector<Verb> sandbox_verbs() {
        "paddock ls --label run=7",
        {{"-l,--label", "Only those with this KEY or KEY=VALUE"},
         flag("-q,--quiet", "Print only names")},
-       &list},
+       &list_sandboxes},
       {"rm,delete",
        "Delete sandboxes, with their files",
        "paddock rm demo\npaddock rm --label run=7",
        {many("[sandbox]", "Names or ids"), {"-l,--label", "All that have this KEY or KEY=VALUE"}},
-       &remove},
+       &remove_sandboxes},
       {"update",
        "Change who may use a sandbox, or its cost cap",
        "paddock update demo --shared",

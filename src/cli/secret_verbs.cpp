@@ -29,7 +29,7 @@ Task<Result<int>> set(Typed typed) {
   co_return show(typed, *reply, cell(*reply, "name"));
 }
 
-Task<Result<int>> list(Typed typed) {
+Task<Result<int>> list_secrets(Typed typed) {
   const auto reply = co_await call_once(typed, "secret_list", {});
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "FOR", "MODES", "HOSTS"}};
@@ -40,7 +40,7 @@ Task<Result<int>> list(Typed typed) {
   co_return show(typed, *reply, rows);
 }
 
-Task<Result<int>> remove(Typed typed) {
+Task<Result<int>> remove_secret(Typed typed) {
   return for_each(typed, "name", "secret_delete", {{"personal", typed.has("personal")}});
 }
 
@@ -72,12 +72,16 @@ std::vector<Verb> secret_verbs() {
         many("--mode", "How it may be delivered (default: proxy)"),
         personal},
        &set},
-      {"secret ls,list", "List secrets, without their values", "paddock secret ls", {}, &list},
+      {"secret ls,list",
+       "List secrets, without their values",
+       "paddock secret ls",
+       {},
+       &list_secrets},
       {"secret rm,delete",
        "Remove secrets",
        "paddock secret rm GITHUB_TOKEN",
        {many("name", "Their names"), personal},
-       &remove},
+       &remove_secret},
       {"secret policy",
        "Show how secrets may travel in each phase",
        "paddock secret policy web",

@@ -22,7 +22,7 @@ Task<Result<int>> history(Typed typed) {
   co_return show(typed, *page, rows);
 }
 
-Task<Result<int>> list(Typed typed) {
+Task<Result<int>> list_skills(Typed typed) {
   const auto page = co_await call_once(typed, "skill_release_list",
                                        {{"active_only", !typed.has("all")}, {"limit", 500}});
   if (!page) co_return page.error();
@@ -34,7 +34,7 @@ Task<Result<int>> list(Typed typed) {
   co_return show(typed, *page, rows);
 }
 
-Task<Result<int>> run(Typed typed) {
+Task<Result<int>> run_skill(Typed typed) {
   const Interruption interruption;
   const auto reply = co_await call_once(typed, "skill_run", given(typed, {"skill", "sandbox"}),
                                         interruption.token());
@@ -79,12 +79,12 @@ std::vector<Verb> skill_verbs() {
        "List the active releases",
        "paddock skill ls",
        {flag("-a,--all", "Earlier ones too")},
-       &list},
+       &list_skills},
       {"skill run",
        "Run a skill in a sandbox",
        "paddock skill run load-sales demo",
        {skill, sandbox_option},
-       &run},
+       &run_skill},
       {"skill export",
        "Write a skill down as a folder with a SKILL.md",
        "paddock skill export load-sales .claude/skills",

@@ -36,15 +36,17 @@ Task<Result<int>> on_checkpoint(Typed typed, std::string_view operation) {
   co_return show(typed, *reply, cell(*reply, "name"));
 }
 
-Task<Result<int>> save(Typed typed) { return on_checkpoint(std::move(typed), "checkpoint_create"); }
-Task<Result<int>> restore(Typed typed) {
+Task<Result<int>> save_checkpoint(Typed typed) {
+  return on_checkpoint(std::move(typed), "checkpoint_create");
+}
+Task<Result<int>> restore_from_checkpoint(Typed typed) {
   return on_checkpoint(std::move(typed), "checkpoint_restore");
 }
-Task<Result<int>> remove(Typed typed) {
+Task<Result<int>> remove_checkpoint(Typed typed) {
   return on_checkpoint(std::move(typed), "checkpoint_delete");
 }
 
-Task<Result<int>> list(Typed typed) {
+Task<Result<int>> list_checkpoints(Typed typed) {
   const auto reply = co_await call_once(typed, "checkpoint_list", given(typed, {"sandbox"}));
   if (!reply) co_return reply.error();
   std::vector<Strings> rows{{"NAME", "HOLDS", "CREATED"}};
@@ -106,22 +108,22 @@ std::vector<Verb> state_verbs() {
        "Save files, processes and memory",
        "paddock checkpoint create demo clean",
        {sandbox_option, {"[name]", "Made up if you give none"}, no_memory},
-       &save},
+       &save_checkpoint},
       {"checkpoint ls,list",
        "List a sandbox's checkpoints",
        "paddock checkpoint ls demo",
        {sandbox_option},
-       &list},
+       &list_checkpoints},
       {"checkpoint restore",
        "Roll a sandbox back",
        "paddock checkpoint restore demo clean",
        {sandbox_option, checkpoint, no_memory},
-       &restore},
+       &restore_from_checkpoint},
       {"checkpoint rm,delete",
        "Delete a checkpoint",
        "paddock checkpoint rm demo clean",
        {sandbox_option, checkpoint},
-       &remove},
+       &remove_checkpoint},
   };
 }
 

@@ -5,7 +5,7 @@
 namespace paddock::cli {
 namespace {
 
-Task<Result<int>> list(Typed typed) {
+Task<Result<int>> list_confirmations(Typed typed) {
   return print_list(std::move(typed), "confirmation_list", {}, "confirmations", "id person url");
 }
 
@@ -25,7 +25,7 @@ std::vector<Verb> web_verbs() {
        "List the fetches that wait for confirmation",
        "paddock fetch ls",
        {},
-       &list},
+       &list_confirmations},
       {"fetch allow",
        "Let one be made",
        "paddock fetch allow cnf_0123456789abcdef",

@@ -12,7 +12,7 @@ namespace {
 using ConnectionPtr = std::shared_ptr<http::Connection>;
 
 // Servers close an idle connection after five seconds, and a call that meets that is lost.
-constexpr auto max_idle = 3s;
+constexpr auto max_socket_idle = 3s;
 
 Error broken(const Error& error) {
   if (error.code == Code::too_large)
@@ -141,7 +141,7 @@ class Streamable final : public Transport, public std::enable_shared_from_this<S
   }
 
   void keep(const ConnectionPtr& connection) {
-    if (idle_.size() < 8) idle_.emplace_back(connection, after(max_idle));
+    if (idle_.size() < 8) idle_.emplace_back(connection, after(max_socket_idle));
   }
 
   ConnectionPtr take_idle() {

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "crypto/base64.h"
+#include "crypto/bytes_of.h"
 
 namespace paddock {
 namespace {
@@ -17,8 +18,6 @@ using Buffer = std::unique_ptr<BIO, int (*)(BIO*)>;
 void expect(bool done) {
   if (!done) throw std::runtime_error("OpenSSL failed to handle a key");
 }
-
-unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 }  // namespace
 

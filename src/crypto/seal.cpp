@@ -6,6 +6,7 @@
 #include <stdexcept>
 
 #include "base/ids.h"
+#include "crypto/bytes_of.h"
 #include "crypto/sha256.h"
 
 namespace paddock {
@@ -13,8 +14,6 @@ namespace {
 
 constexpr std::size_t salt_bytes = 32;
 constexpr int tag_bytes = 16;
-
-unsigned char* bytes_of(std::string& text) { return reinterpret_cast<unsigned char*>(text.data()); }
 
 // In place. Each message has a key of its own, from its salt and label, so the nonce can be fixed.
 bool run_cipher(bool sealing, std::string key, std::string& text, std::string& tag) {

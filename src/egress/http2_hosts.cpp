@@ -11,7 +11,7 @@ namespace {
 
 constexpr std::size_t header_bytes = 9;
 constexpr std::size_t priority_bytes = 5;
-constexpr std::size_t max_bytes = 65'536;  // Of a frame of headers, and of HPACK's table.
+constexpr std::size_t max_header_bytes = 65'536;  // Of a frame of headers, and of HPACK's table.
 
 std::size_t byte_at(std::string_view bytes, std::size_t at) {
   return static_cast<unsigned char>(bytes[at]);
@@ -21,7 +21,7 @@ std::size_t payload_size(std::string_view frame) {
   return (byte_at(frame, 0) << 16U) | (byte_at(frame, 1) << 8U) | byte_at(frame, 2);
 }
 
-Error malformed() {
+Error malformed_http2() {
   return {Code::denied, "its HTTP/2 headers are malformed, or over 64 KiB", "Check the client."};
 }
 
@@ -31,7 +31,7 @@ Http2Hosts::Http2Hosts() : inflater_(nullptr, &::nghttp2_hd_inflate_del) {
   nghttp2_hd_inflater* made = nullptr;
   if (::nghttp2_hd_inflate_new(&made) != 0) throw std::bad_alloc();
   inflater_.reset(made);
-  ::nghttp2_hd_inflate_change_table_size(made, max_bytes);
+  ::nghttp2_hd_inflate_change_table_size(made, max_header_bytes);
 }
 
 Result<std::vector<std::string>> Http2Hosts::feed(std::string_view bytes) {
@@ -49,7 +49,7 @@ Result<std::vector<std::string>> Http2Hosts::feed(std::string_view bytes) {
     if (!fill_to(header_bytes)) return hosts;
 
     if (frame_[3] == NGHTTP2_HEADERS || frame_[3] == NGHTTP2_CONTINUATION) {
-      if (payload_size(frame_) > max_bytes) return malformed();
+      if (payload_size(frame_) > max_header_bytes) return malformed_http2();
       if (!fill_to(header_bytes + payload_size(frame_))) return hosts;
       if (auto read = read_headers(hosts); !read) return read.error();
     } else {
@@ -67,7 +67,7 @@ Result<> Http2Hosts::read_field(std::string_view name, std::string_view value,
   // One byte can repeat a long value, so only what a name could be is kept.
   value = value.substr(0, 300);
   if (std::ranges::count(hosts, value) == 0) hosts.emplace_back(value);
-  return hosts.size() > 100 ? malformed() : Result<>();
+  return hosts.size() > 100 ? malformed_http2() : Result<>();
 }
 
 Result<> Http2Hosts::read_headers(std::vector<std::string>& hosts) {
@@ -78,7 +78,7 @@ Result<> Http2Hosts::read_headers(std::vector<std::string>& hosts) {
     const std::size_t before =
         (padded ? 1 : 0) + ((flags & NGHTTP2_FLAG_PRIORITY) != 0 ? priority_bytes : 0);
     const std::size_t padding = padded && !block.empty() ? byte_at(block, 0) : 0;
-    if (before + padding > block.size()) return malformed();
+    if (before + padding > block.size()) return malformed_http2();
     block = block.substr(before, block.size() - before - padding);
   }
 
@@ -89,7 +89,7 @@ Result<> Http2Hosts::read_headers(std::vector<std::string>& hosts) {
     const auto used = ::nghttp2_hd_inflate_hd2(inflater_.get(), &field, &state,
                                                reinterpret_cast<const std::uint8_t*>(block.data()),
                                                block.size(), is_last ? 1 : 0);
-    if (used < 0) return malformed();
+    if (used < 0) return malformed_http2();
     block.remove_prefix(used);
     if ((state & NGHTTP2_HD_INFLATE_EMIT) != 0) {
       const std::string_view name(reinterpret_cast<const char*>(field.name), field.namelen);

@@ -29,7 +29,7 @@ std::string_view authority_in(std::string_view url) {
   return url.empty() ? "?" : url;
 }
 
-Error malformed() {
+Error malformed_http() {
   return {Code::denied, "its HTTP request is malformed, or has no certain length",
           "Check the client."};
 }
@@ -110,7 +110,7 @@ Result<> RequestInspector::read_line(std::string_view line) {
   line.remove_suffix(line.ends_with("\r\n") ? 2 : 1);
   if (state_ == State::start) return read_first_line(line);
   // Some servers would end the line there.
-  if (line.find('\r') != std::string_view::npos) return malformed();
+  if (line.find('\r') != std::string_view::npos) return malformed_http();
   if (state_ == State::chunk_size) return read_chunk_size(line);
   if (state_ == State::headers) return line.empty() ? end_head() : read_header(line);
   if (line.empty()) state_ = State::start;
@@ -147,7 +147,7 @@ Result<> RequestInspector::read_first_line(std::string_view line) {
   protocol_ = Protocol::http;
   state_ = State::headers;
   head_ = {.lacks_host = line_has_version_};
-  if (words.size() < 2) return malformed();
+  if (words.size() < 2) return malformed_http();
   if (words[1].starts_with('/') || words[1] == "*") return {};
   head_.lacks_host = false;
   return judge(authority_in(words[1]));
@@ -155,13 +155,13 @@ Result<> RequestInspector::read_first_line(std::string_view line) {
 
 Result<> RequestInspector::read_header(std::string_view line) {
   // A folded line could continue a name.
-  if (line.starts_with(' ') || line.starts_with('\t')) return malformed();
+  if (line.starts_with(' ') || line.starts_with('\t')) return malformed_http();
   const std::string text = plain(line);
   const auto colon = std::min(text.find(':'), text.size() - 1);
   const auto name = trim(std::string_view(text).substr(0, colon));
   const auto value = trim(std::string_view(text).substr(colon + 1));
   if (name != "host" && name != "content-length" && name != "transfer-encoding") return {};
-  if (line_is_cut_) return malformed();
+  if (line_is_cut_) return malformed_http();
 
   if (name == "host") {
     head_.lacks_host = false;
@@ -169,16 +169,16 @@ Result<> RequestInspector::read_header(std::string_view line) {
   }
   if (name == "transfer-encoding") {
     head_.chunked = true;
-    return value == "chunked" ? Result<>() : malformed();
+    return value == "chunked" ? Result<>() : malformed_http();
   }
   const std::int64_t length = parse_integer(value).value_or(-1);
-  if (length < 0 || head_.length.value_or(length) != length) return malformed();
+  if (length < 0 || head_.length.value_or(length) != length) return malformed_http();
   head_.length = length;
   return {};
 }
 
 Result<> RequestInspector::end_head() {
-  if (head_.chunked && head_.length) return malformed();
+  if (head_.chunked && head_.length) return malformed_http();
   skipping_ = head_.length.value_or(0);
   state_ = head_.chunked ? State::chunk_size : State::start;
   return head_.lacks_host ? judge("") : Result<>();
@@ -189,7 +189,7 @@ Result<> RequestInspector::read_chunk_size(std::string_view line) {
   const auto digits = trim(line.substr(0, line.find(';')));
   const auto [end, error] =
       std::from_chars(digits.data(), digits.data() + digits.size(), skipping_, 16);
-  if (error != std::errc() || end != digits.data() + digits.size()) return malformed();
+  if (error != std::errc() || end != digits.data() + digits.size()) return malformed_http();
   if (skipping_ == 0) state_ = State::trailers;
   return {};
 }

@@ -31,7 +31,7 @@ struct Cursor {
   std::string_view part(std::size_t length_bytes) { return take(number(length_bytes)); }
 };
 
-Error malformed() {
+Error malformed_hello() {
   return {Code::denied, "its TLS handshake is malformed, or over 64 KiB", "Check the client."};
 }
 
@@ -45,7 +45,7 @@ Result<TlsHello::State> TlsHello::feed(std::string_view bytes) {
     const char type = record.take(1)[0];
     if (!may_begin_with(type) || record.take(2)[0] != 3) {
       if (message_.empty()) return State::other_protocol;
-      return malformed();
+      return malformed_hello();
     }
     const std::string_view content = record.part(2);
     if (!record.whole) break;
@@ -64,7 +64,7 @@ Result<TlsHello::State> TlsHello::read_message() {
   if (message.take(1)[0] != client_hello) return State::other_protocol;
   Cursor hello{message.part(3)};
   if (!message.whole)
-    return message_.size() > max_hello_bytes ? malformed() : Result<State>(State::incomplete);
+    return message_.size() > max_hello_bytes ? malformed_hello() : Result<State>(State::incomplete);
 
   hello.take(2 + 32);  // The version, and random bytes.
   hello.part(1);       // The session.
@@ -81,9 +81,9 @@ Result<TlsHello::State> TlsHello::read_message() {
       const std::string_view name = list.part(2);
       if (!name.empty()) names_.push_back(name);
     }
-    if (!extension.whole || !list.whole) return malformed();
+    if (!extension.whole || !list.whole) return malformed_hello();
   }
-  if (!hello.whole || !extensions.whole) return malformed();
+  if (!hello.whole || !extensions.whole) return malformed_hello();
   return State::complete;
 }
 

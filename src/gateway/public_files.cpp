@@ -6,7 +6,7 @@
 namespace paddock {
 namespace {
 
-constexpr const char* page =
+constexpr const char* console_page =
 #include "embedded/console/index.html.inc"
     ;
 constexpr const char* icon =
@@ -23,7 +23,7 @@ constexpr const char* skill =
     ;
 
 // No string can become markup or script. The terminal sets styles, which can fetch nothing.
-constexpr auto policy =
+constexpr auto content_security_policy =
     "default-src 'none'; script-src 'self'; style-src 'self' 'unsafe-inline'; "
     "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
     "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'";
@@ -32,7 +32,7 @@ http::Response file(const char* type, std::string content) {
   return {200,
           {{{"Content-Type", type},
             {"Cache-Control", "no-cache"},
-            {"Content-Security-Policy", policy},
+            {"Content-Security-Policy", content_security_policy},
             {"Cross-Origin-Opener-Policy", "same-origin"},
             {"Referrer-Policy", "no-referrer"},
             {"X-Content-Type-Options", "nosniff"}}},
@@ -55,7 +55,7 @@ std::string skill_index() {
 }  // namespace
 
 std::optional<http::Response> public_file(std::string_view path) {
-  if (path == "/") return file("text/html; charset=utf-8", page);
+  if (path == "/") return file("text/html; charset=utf-8", console_page);
   if (path == "/console/main.js") return file("text/javascript", script);
   if (path == "/console/main.css") return file("text/css", style);
   if (path == "/console/icon.svg") return file("image/svg+xml", icon);

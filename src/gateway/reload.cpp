@@ -1,12 +1,11 @@
 #include "gateway/reload.h"
 
-#include <boost/asio/signal_set.hpp>
-#include <boost/asio/use_awaitable.hpp>
+#include <csignal>
 
 #include "base/descriptor.h"
 #include "base/files.h"
-#include "base/io_context.h"
 #include "base/log.h"
+#include "base/loop.h"
 #include "crypto/base64.h"
 #include "operations/metrics.h"
 
@@ -94,9 +93,9 @@ Task<> lend_settings(Fd socket, std::string file, std::optional<TlsFiles> tls) {
 
 Task<> reload_on_hang_up(Fd socket, const Services& services, std::optional<TlsContext>& tls) {
   Descriptor lender(std::move(socket));
-  boost::asio::signal_set hang_ups(io_context(), SIGHUP);
+  SignalSet hang_ups{SIGHUP};
   while (true) {
-    co_await hang_ups.async_wait(boost::asio::use_awaitable);
+    co_await hang_ups.next();
     const auto files = co_await ask_for_files(lender);
     if (!files) {
       log("cannot reload: {}", files.error().text());

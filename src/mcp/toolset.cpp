@@ -19,7 +19,7 @@ const Field* find_field(FieldList fields, std::string_view name) {
 
 Field action_field(const Tool& tool) {
   Field field{.name = "action", .help = "What to do.", .required = true};
-  field.type = &Codec<std::string>::type;
+  field.type = &field_type<std::string>;
   for (const auto& action : tool.actions) field.choices.push_back(action.name);
   return field;
 }
@@ -52,11 +52,7 @@ Result<json::object> translate(const Tool& tool, const std::vector<Parameter>& o
     given.erase(parameter.alias);
   }
   // Only names and limits are checked here, under the tool's names. The operation reads the values.
-  std::vector<Field> fields = tool.parameters();
-  for (Field& field : fields)
-    field.decode = [](auto*, const auto&, const auto&) { return Result<>(); };
-  if (auto checked = decode_fields(fields, nullptr, given, {.refuse_unknown = true}); !checked)
-    return checked.error();
+  if (auto checked = check_fields(tool.parameters(), given); !checked) return checked.error();
   json::object arguments = tool.fixed;
   for (const auto& parameter : offered) {
     const json::value& value = given[parameter.name];

@@ -23,7 +23,7 @@ struct Parameter {
   bool required = false;   // Even if the operation does not require it.
   std::int64_t most = 0;   // A lower limit than the operation's.
   // In place of the operation's. One that the operation does not have is only for the wording.
-  json::object (*own_type)() = nullptr;
+  const FieldType* own_type = nullptr;
   Result<json::value> (*convert)(const json::value&) = nullptr;
 
   [[nodiscard]] std::string_view original() const { return of.empty() ? name : of; }

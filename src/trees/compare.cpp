@@ -15,7 +15,7 @@
 namespace paddock {
 namespace {
 
-constexpr std::size_t max_depth = 100;
+constexpr std::size_t max_compared_depth = 100;
 constexpr std::int64_t max_content_bytes = mib;
 constexpr std::int64_t max_total_bytes = 4 * mib;
 constexpr std::size_t path_bytes_per_change = 400;
@@ -75,9 +75,9 @@ std::string index_of(const Fd& folder) {
 // How much of a folder is looked at.
 enum class Sight : std::uint8_t { all, not_ignored, only_tracked };
 
-class Walk {
+class Comparer {
  public:
-  Walk(const Comparison& how, const IgnoreProcess& ignored, Changes& found)
+  Comparer(const Comparison& how, const IgnoreProcess& ignored, Changes& found)
       : how_(how), ignored_(ignored), found_(found) {}
 
   Result<> folder(const Fd& before, const Fd& after, const std::string& path, std::size_t depth,
@@ -133,7 +133,7 @@ class Walk {
       if (!*same) note(before, after, path);
     }
     if (!is_folder) return {};
-    if (depth == max_depth) {
+    if (depth == max_compared_depth) {
       return Error{Code::too_large, quote(path) + " is more than 100 folders deep",
                    "Compare another path."};
     }
@@ -194,7 +194,7 @@ class Walk {
 Result<> compare_trees(const Fd& before, const Fd& after, const Comparison& how, Changes& found) {
   const auto ignored = IgnoreProcess::start(program_beside_ours("paddock-guest"));
   if (!ignored) return ignored.error();
-  return Walk(how, *ignored, found).folder(before, after, "", 0, Sight::not_ignored);
+  return Comparer(how, *ignored, found).folder(before, after, "", 0, Sight::not_ignored);
 }
 
 }  // namespace paddock

@@ -10,7 +10,7 @@
 namespace paddock {
 namespace {
 
-constexpr std::size_t max_depth = 256;
+constexpr std::size_t max_path_depth = 256;
 
 Fd open_inside(const Fd& root, const std::string& path, Symlinks links) {
   const open_how how{.flags = O_RDONLY | O_DIRECTORY | O_CLOEXEC,
@@ -35,7 +35,7 @@ Result<Names> plain_names(std::string_view path) {
     return Error{Code::denied, "the path " + quote(path) + " leads out of the folder",
                  "Leave that file out."};
   }
-  if (names.size() > max_depth) {
+  if (names.size() > max_path_depth) {
     return Error{Code::too_large, quote(path) + " is more than 256 folders deep",
                  "Leave that file out."};
   }

@@ -1,5 +1,7 @@
 #include <sys/socket.h>
 
+#include <csignal>
+
 #include "base/descriptor.h"
 #include "support.h"
 #include "wire/file_protocol.h"

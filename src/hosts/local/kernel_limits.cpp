@@ -18,7 +18,7 @@
 namespace paddock {
 namespace {
 
-constexpr int parts = 4;
+constexpr int parts_of_a_limit = 4;
 // Above the sandboxes' ids and the gateway's. Two machines that happen to get the same one only
 // share an allowance.
 constexpr uid_t first_owner = first_sandbox_id + (2 * sandbox_id_count);
@@ -63,7 +63,7 @@ json::array sandbox_resource_limits() {
                                        std::pair("RLIMIT_MSGQUEUE", RLIMIT_MSGQUEUE)}) {
     rlimit ours{};
     ::getrlimit(resource, &ours);
-    const std::uint64_t part = ours.rlim_cur / parts;
+    const std::uint64_t part = ours.rlim_cur / parts_of_a_limit;
     limits.push_back({{"type", name}, {"soft", part}, {"hard", part}});
   }
   return limits;
@@ -77,7 +77,7 @@ Result<> limit_file_watches(const Fd& process) {
     // In there, these files are that namespace's own.
     command.setup.emplace_back(
         step::Write{"/proc/sys/user/max_inotify_" + kind,
-                    std::to_string(parse_integer(trim(*all)).value_or(0) / parts)});
+                    std::to_string(parse_integer(trim(*all)).value_or(0) / parts_of_a_limit)});
   }
   return run_command(command, 1min);
 }

@@ -16,7 +16,7 @@ std::string workspace_line(const json::value& view) {
                      problem);
 }
 
-std::string created(const json::value& view, const json::value& /*asked*/) {
+std::string env_created(const json::value& view, const json::value& /*asked*/) {
   const std::string name = text(view, "name");
   return fmt::format(
       "Created {} ({}), size {}: {}.\n{}\n{}{}{}These run where the paddock command is signed in "
@@ -171,7 +171,7 @@ Toolset env_toolset() {
                        {"disk_gb"},
                        {"services"},
                        {"idle_timeout_seconds"}},
-                      &created),
+                      &env_created),
           worded_tool("env_list", "List environments",
                       "List every environment: its state, backend, size, region, idle time, "
                       "profile, set-up, services and hold, what it keeps and whether it sleeps.",

@@ -177,7 +177,7 @@ Toolset shipyard_toolset() {
       .name = "timeout", .of = "timeout_seconds", .help = "In seconds. Default 30.", .most = 300};
   const Parameter include_code{.name = "include_code",
                                .help = "Repeat the code in the answer.",
-                               .own_type = &Codec<bool>::type};
+                               .own_type = &field_type<bool>};
   const json::object thirty_seconds{{"timeout_seconds", 30}};
   const auto sandbox_path = [](bool required) {
     return Parameter{.name = "sandbox_path",
@@ -247,7 +247,7 @@ Toolset shipyard_toolset() {
                          {.name = "cmd",
                           .of = "commands",
                           .help = "The command.",
-                          .own_type = &Codec<std::string>::type,
+                          .own_type = &field_type<std::string>,
                           .convert = &as_list},
                          timeout,
                          {"description"},
