@@ -84,9 +84,10 @@ Result<> hold_processes() {
 
 void release_held_processes() {
   const std::string list = read_file(list_path()).value_or("");
-  const Names ids = split(list, '\n');
-  for (auto line = ids.rbegin(); line != ids.rend(); ++line) {
-    if (const auto id = parse_integer(*line).value_or(0); id > 1)
+  Names ids = split(list, '\n');
+  std::ranges::reverse(ids);
+  for (const auto line : ids) {
+    if (const auto id = parse_integer(line).value_or(0); id > 1)
       ::kill(static_cast<pid_t>(id), SIGCONT);
   }
   ::unlink(list_path().c_str());

@@ -54,7 +54,10 @@ test("a backup of a serving gateway holds one instant of each sandbox, whatever 
   await run("btrfs", ["subvolume", "sync", old.pool()]);
   await (await old.create({ name: "later" })).sh("head -c 200M /dev/zero >other; sync");
   assert.equal((await finish()).stderr, "");
-  assert.equal(await old.shell("stat -c %a paddock.tar* ; find . -maxdepth 1 -size +2G -o -name '.part*'"), "600");
+  assert.equal(
+    await old.shell("stat -c %a paddock.tar* ; find . -maxdepth 1 -size +2G -o -name '.part*'"),
+    "600",
+  );
   await old.deleteAll();
   await old.paddock("reset", "--yes");
 
@@ -62,7 +65,10 @@ test("a backup of a serving gateway holds one instant of each sandbox, whatever 
   await fresh.shell(restore, old.folder);
   assert.equal(await fresh.shell("stat -c %a state/gateway state/host"), "700\n700");
   await fresh.start();
-  assert.deepEqual((await fresh.list()).map(({ name }) => name), ["asleep", "awake"]);
+  assert.deepEqual(
+    (await fresh.list()).map(({ name }) => name),
+    ["asleep", "awake"],
+  );
   const [was, rests] = [fresh.sandbox("awake"), fresh.sandbox("asleep")];
   assert.equal(await was.sh(audit), "0 1 ok");
   await was.sh("sha256sum -c sum && grep mine /etc/apt/mine && ! ls /etc/debian_version");
@@ -75,7 +81,8 @@ test("a backup of a serving gateway holds one instant of each sandbox, whatever 
   assert.match(await (await fetch(fresh.url + link.pathname + link.search)).text(), /large/);
 
   // It reads every block, and compares its checksum.
-  const btrfs = (...args) => run("nsenter", ["-t", fresh.operator, "-m", "btrfs", ...args, "/run/paddock/pool"]);
+  const btrfs = (...args) =>
+    run("nsenter", ["-t", fresh.operator, "-m", "btrfs", ...args, "/run/paddock/pool"]);
   await btrfs("subvolume", "sync");
   await btrfs("filesystem", "sync");
   assert.match((await btrfs("scrub", "start", "-B", "-r")).stdout, /no errors found/);

@@ -23,7 +23,9 @@ while True:
 
 test("a sandbox's network works while a large folder is being deleted", async () => {
   const box = await gateway.create({ disk_gb: 2 });
-  await box.sh("seq -f modules/%g 400 | xargs mkdir -p; for d in modules/*; do (cd $d; seq 100 | xargs touch); done");
+  await box.sh(
+    "seq -f modules/%g 400 | xargs mkdir -p; for d in modules/*; do (cd $d; seq 100 | xargs touch); done",
+  );
   const watching = await box.background(`touch watching
     while [ -e modules/99/1 ]; do :; done
     curl -s gateway.paddock.internal; ls -d modules`);

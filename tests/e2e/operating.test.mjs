@@ -174,7 +174,7 @@ test("SIGHUP takes up a renewed certificate, and keeps the old one if that is un
   assert.match(own.log, /keeping the old certificate: cannot use the key/);
   await reload({ cert: new X509Certificate(renewed.cert).raw, key: renewed.key });
   assert.match(own.log, /keeping the old certificate: cannot use the certificate/);
-await reload({ cert: renewed.cert + old.cert.slice(0, 200), key: renewed.key });
+  await reload({ cert: renewed.cert + old.cert.slice(0, 200), key: renewed.key });
   assert.match(own.log, /keeping the old certificate: cannot use the certificate/);
   assert.equal((await metrics(own)).paddock_reload_failed, 1);
   await connect(old);
@@ -188,7 +188,9 @@ await reload({ cert: renewed.cert + old.cert.slice(0, 200), key: renewed.key });
 });
 
 test("reloads keep no old profiles", async (t) => {
-  const profiles = [...Array(50).keys()].map((n) => `[profiles.p${n}]\nenv.A = "${"a".repeat(10_000)}"`);
+  const profiles = [...Array(50).keys()].map(
+    (n) => `[profiles.p${n}]\nenv.A = "${"a".repeat(10_000)}"`,
+  );
   const own = await ownGateway(t, { settings: profiles.join("\n") }).start();
   for (let count = 0; count < 150; ++count) {
     own.log = "";

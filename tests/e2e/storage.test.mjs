@@ -120,7 +120,9 @@ test("files count for whoever inherits them", async (t) => {
   const gateway = await ownGateway(t).start();
   const sizeOf = async (kind, name) => {
     const { largest } = await gateway.rest("GET", "/usage");
-    return Math.floor(megabytes(largest.find((one) => one.kind === kind && one.name === name).bytes) / 10);
+    return Math.floor(
+      megabytes(largest.find((one) => one.kind === kind && one.name === name).bytes) / 10,
+    );
   };
   const box = await gateway.create({ name: "box" });
   await box.sh("head -c 30M /dev/urandom >data");

@@ -181,7 +181,7 @@ for n in itertools.count():
       await Promise.all([box.sh("rm -r ring"), ...[fork, ...others].map((one) => one.delete())]);
     });
 
-test("a sleep keeps what it says, and set-up follows each boot", async () => {
+    test("a sleep keeps what it says, and set-up follows each boot", async () => {
       await box.rest("POST", "/sleep");
       assert.deepEqual(await left(box), expected());
       assert.equal(
@@ -276,8 +276,13 @@ describe("Docker", () => {
   });
 
   test("forks of forks go on past Docker's limit on layers", async () => {
-    const layers = [busybox, ...[...Array(121).keys()].map((n) => [{ name: `layer-${n}`, text: "" }])];
-    await gateway.shell(`skopeo copy -q oci:${await layout(gateway, layers, ["A=b c"])} docker-archive:deep.tar:deep:latest`);
+    const layers = [
+      busybox,
+      ...[...Array(121).keys()].map((n) => [{ name: `layer-${n}`, text: "" }]),
+    ];
+    await gateway.shell(
+      `skopeo copy -q oci:${await layout(gateway, layers, ["A=b c"])} docker-archive:deep.tar:deep:latest`,
+    );
     await docker("load", "-i", `${gateway.folder}/deep.tar`);
     let box = await gateway.create({ host: "docker", image: "deep" });
     for (let generation = 0; generation < 6; ++generation) {
@@ -295,7 +300,8 @@ describe("Docker", () => {
     const socketPath = new URL(process.env.DOCKER_HOST).pathname;
     const engine = http.createServer((request, response) => {
       const { url, method, headers } = request;
-      if (url === "/version") return response.end('{"ApiVersion": "1.52", "MinAPIVersion": "1.44"}');
+      if (url === "/version")
+        return response.end('{"ApiVersion": "1.52", "MinAPIVersion": "1.44"}');
       if (!url.startsWith("/v1.44/")) return response.writeHead(400).end("too old");
       if (url.includes("fromImage")) logins.push(headers["x-registry-auth"]);
       const path = url.replace("1.44", "1.41");
@@ -313,13 +319,24 @@ describe("Docker", () => {
       credHelpers: { "127.0.0.1:2": "test" },
     };
     fs.writeFileSync(`${folder}/config.json`, JSON.stringify(config));
-    fs.writeFileSync(`${folder}/docker-credential-test`, `#!/bin/sh\necho '{"Username": "helped", "Secret": "'$(cat)'"}'`, { mode: 0o755 });
-    const env = { DOCKER_HOST: `unix://${folder}/docker.sock`, DOCKER_CONFIG: folder, PATH: `${folder}:${process.env.PATH}` };
+    fs.writeFileSync(
+      `${folder}/docker-credential-test`,
+      `#!/bin/sh\necho '{"Username": "helped", "Secret": "'$(cat)'"}'`,
+      { mode: 0o755 },
+    );
+    const env = {
+      DOCKER_HOST: `unix://${folder}/docker.sock`,
+      DOCKER_CONFIG: folder,
+      PATH: `${folder}:${process.env.PATH}`,
+    };
     await fleet.add("newer", kinds.docker, { env });
 
     for (const port of [1, 2, 3]) {
       const image = `127.0.0.1:${port}/private`;
-      await assert.rejects(gateway.create({ host: "newer", image, wait: true }), /refused.*docker login/);
+      await assert.rejects(
+        gateway.create({ host: "newer", image, wait: true }),
+        /refused.*docker login/,
+      );
     }
     assert.deepEqual(
       logins.map((header) => header && JSON.parse(Buffer.from(header, "base64url"))),
@@ -346,7 +363,7 @@ describe("Docker", () => {
     for (const one of [box, fork]) assert.equal(await one.sh("cat /opt/kept"), "kept");
   });
 
-test("it runs any image that it has, and says why one cannot be pulled", async () => {
+  test("it runs any image that it has, and says why one cannot be pulled", async () => {
     await gateway.shell(
       `mkdir -p tiny/bin && cp /bin/busybox tiny/bin/sh && tar -cC tiny . | docker -H ${process.env.DOCKER_HOST} import -c 'ENV A=b' - theirs`,
     );
@@ -468,7 +485,7 @@ describe("Kubernetes", () => {
     assert.equal(await box.sh("ls -A"), "");
   });
 
-test("an image that cannot be pulled, and a pod that cannot be scheduled, give causes", async () => {
+  test("an image that cannot be pulled, and a pod that cannot be scheduled, give causes", async () => {
     await Promise.all([
       assert.rejects(create({ image: "localhost:1/none" }), /localhost:1\/none cannot be pulled/),
       assert.rejects(create({ profile: "huge" }), /cannot be scheduled.*Insufficient memory/),

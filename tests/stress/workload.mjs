@@ -202,7 +202,7 @@ export async function crashUnderLoad(gateway, { seed, kills, clients = 4, squeez
   };
   const kinds = victims(run, random);
   const counts = {};
-const operatorHad = descriptorsOf(gateway.operator);
+  const operatorHad = descriptorsOf(gateway.operator);
   const all = Array.from(
     { length: clients },
     (_, index) => new Client(run, `c${index}`, generator(seed + 1 + index)),
@@ -211,7 +211,7 @@ const operatorHad = descriptorsOf(gateway.operator);
   const ended = Promise.allSettled(working);
 
   try {
-    for (let count = 0; count < kills && !run.over; ) {
+    for (let count = 0; count < kills && !run.over;) {
       await pause(20 + random() * 280);
       await trouble(async () => {
         const relieve = count % 3 === 0 && (await squeeze?.());
@@ -236,6 +236,6 @@ const operatorHad = descriptorsOf(gateway.operator);
   await gateway.deleteAll();
   await until(() => descriptorsOf(gateway.operator) <= operatorHad, "the operator's descriptors");
   await until(() => gateway.helpers().length === 0, "CRIU and its watchdog to end", 30);
-assert.ok(run.acknowledged > kills);
+  assert.ok(run.acknowledged > kills);
   return { ...counts, acknowledged: run.acknowledged };
 }

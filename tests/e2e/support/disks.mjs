@@ -49,7 +49,10 @@ export async function gatewayOnSmallDisk(t, size, settings, type = "tmpfs") {
     const filler = `${disk}/filler`;
     const { bavail, bsize } = fs.statfsSync(disk);
     const length = Math.max(bavail * bsize - (left || 2 ** 25), 1);
-    await run("fallocate", [`--length=${length + (fs.existsSync(filler) ? fs.statSync(filler).size : 0)}`, filler]);
+    await run("fallocate", [
+      `--length=${length + (fs.existsSync(filler) ? fs.statSync(filler).size : 0)}`,
+      filler,
+    ]);
     if (!left) await fillUp(filler);
     return () => fs.rmSync(filler, { force: true });
   };
@@ -57,6 +60,12 @@ export async function gatewayOnSmallDisk(t, size, settings, type = "tmpfs") {
 }
 
 export async function fillUp(file) {
-  const { stderr } = await run("dd", ["if=/dev/zero", `of=${file}`, "bs=4K", "oflag=append", "conv=notrunc"]);
+  const { stderr } = await run("dd", [
+    "if=/dev/zero",
+    `of=${file}`,
+    "bs=4K",
+    "oflag=append",
+    "conv=notrunc",
+  ]);
   assert.match(stderr, /No space left/);
 }

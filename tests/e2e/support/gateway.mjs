@@ -251,7 +251,7 @@ export class Gateway {
       .map(Number);
   }
 
-// Ends every sandbox's processes and every mount, as a reboot does.
+  // Ends every sandbox's processes and every mount, as a reboot does.
   async reboot() {
     await this.crash();
     await until(() => {
@@ -287,7 +287,6 @@ export class Gateway {
     assert.doesNotMatch(this.log, /a task failed|Sanitizer|runtime error/);
   }
 }
-
 
 // One gateway for the tests of a file or suite. `prepare` runs before it starts, and `options.started` after.
 export function sharedGateway(options, prepare = () => {}) {

@@ -103,7 +103,7 @@ signal.pause()'`);
     return this;
   }
 
-// The counter's next number, or 0 if it is not running.
+  // The counter's next number, or 0 if it is not running.
   async count() {
     return Number((await this.exec("nc -d 127.0.0.1 8000")).stdout);
   }
