@@ -50,8 +50,8 @@ Task<std::int64_t> MemoryPressure::free_bytes(std::string host_key) {
   co_return capacity.memory_bytes;
 }
 
-Task<> MemoryPressure::put_to_sleep(SandboxPtr sandbox) {
-  if (!may_sleep(*sandbox)) co_return;
+Task<bool> MemoryPressure::put_to_sleep(SandboxPtr sandbox) {
+  if (!may_sleep(*sandbox)) co_return false;
   const auto turn = co_await sandbox->transition.acquire();
   const auto slept = co_await lifecycle_.hibernate(sandbox, Status::sleeping, true);
   if (slept) {
@@ -60,6 +60,7 @@ Task<> MemoryPressure::put_to_sleep(SandboxPtr sandbox) {
     log("memory is short, but {} cannot sleep: {}", sandbox->record.name, slept.error().cause);
     sandbox->spared_until = after(1min);
   }
+  co_return slept.has_value();
 }
 
 Task<bool> MemoryPressure::make_room(std::string host_key, std::int64_t bytes) {
@@ -78,10 +79,15 @@ Task<bool> MemoryPressure::make_room(std::string host_key, std::int64_t bytes) {
   if (within_reach < bytes && bytes > 0) co_return false;
   for (const Idle& one : idle) {
     if (Clock::now() > deadline) break;
-    co_await put_to_sleep(one.sandbox);
+    const std::int64_t expected = co_await free_bytes(host_key) + (one.bytes / 2);
+    if (!co_await put_to_sleep(one.sandbox)) continue;
+    // The kernel may count the memory of ended processes for a moment longer.
+    const Deadline counted = after(3s);
+    while (co_await free_bytes(host_key) < std::min(expected, bytes) && Clock::now() < counted)
+      co_await sleep_for(20ms);
     if (co_await free_bytes(host_key) >= bytes) co_return true;
   }
-  co_return false;
+  co_return co_await free_bytes(host_key) >= bytes;
 }
 
 Task<> MemoryPressure::relieve(std::string host_key) {

@@ -32,7 +32,7 @@ class MemoryPressure {
   [[nodiscard]] bool may_sleep(const Sandbox& sandbox) const;
   Task<std::vector<Idle>> find_idle(std::string host_key);
   Task<std::int64_t> free_bytes(std::string host_key);
-  Task<> put_to_sleep(SandboxPtr sandbox);
+  Task<bool> put_to_sleep(SandboxPtr sandbox);
   Task<> relieve(std::string host_key);
 
   const Registry& registry_;
