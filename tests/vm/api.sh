@@ -13,5 +13,5 @@ run() { api POST "/$1/exec" "$(jq -nc --arg command "$2" '{$command}')"; }
 expect() {
   local answer
   answer=$("${@:3}") || true
-  if [[ $answer =~ $2 ]]; then echo "ok: $1"; else echo "not so: $1: $answer" && return 1; fi
+  if [[ $answer =~ $2 ]]; then echo "ok: $1"; else echo "not so: $1: $answer" >&2 && return 1; fi
 }

@@ -63,7 +63,7 @@ work() {
   2) promise checkpoint "$name" '"memory":true' api POST "/$name/checkpoints" '{"name": "kept"}' ;;
   3) promise files "$name" '"stopped"' api POST "/$name/stop" '{"memory": false}' ;;
   4) promise image "$name" '"img_' api POST "/$name/save" "{\"image\": \"$name\"}" ;;
-  5) promise secret "${name^^}" "${name^^}" rest PUT "/secrets/${name^^}" '{"value": "a-secret-value"}'
+  5) promise secret "${name^^}" "${name^^}" rest PUT "/secrets/${name^^}" '{"value": "a-secret-value", "modes": ["process-env"]}'
     promise key "$(rest POST /keys '{}' | jq -er .key)" . echo made ;;
   # Its disk moves on after a wake, so its old memory must not come back.
   6) api POST "/$name/sleep" >/dev/null && run "$name" 'nc -d 127.0.0.1 8000; sync' >/dev/null ;;
