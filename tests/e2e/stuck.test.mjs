@@ -45,6 +45,19 @@ test("a delete wins against wakes and restores that are stuck, however many", as
   fs.copyFileSync(`${binary}-criu`, `${gateway.binary}-criu`);
 });
 
+test("a child that CRIU leaves behind does not keep the next operator from starting", async (t) => {
+  const gateway = ownGateway(t);
+  gateway.install();
+  const box = await (await gateway.start()).create();
+  const left = `${gateway.folder}/left`;
+  fs.writeFileSync(`${gateway.binary}-criu`, `#!/bin/sh\nsleep 600 3>&- &\necho $! >${left}`);
+  await assert.rejects(box.stop(), /CRIU ended/);
+  await until(() => hasEnded(Number(fs.readFileSync(left, "utf8"))), "the child's end");
+  fs.copyFileSync(`${binary}-criu`, `${gateway.binary}-criu`);
+  await gateway.crash();
+  await gateway.start();
+});
+
 test("deleting one fork as it starts leaves the others", async (t) => {
   const gateway = await ownGateway(t).start();
   const forking = (await large(gateway)).fork({ count: 3, name: "fork" });

@@ -146,6 +146,7 @@ Result<> Criu::run(Job job) const {
   if (is_dump) {
     job.command.inherited.push_back(lock_);
     job.command.ignored_signal = SIGXFSZ;
+    job.command.setup.emplace_back(step::NewSession{});
   }
   auto child = Child::start(job.command, output->get());
   if (!child) return child.error();
@@ -232,8 +233,9 @@ Result<> Criu::restore(const Restore& request, const MachineRecord& record,
   const auto placed = cgroup.place(command);
   if (!placed) return placed.error();
 
+  pid_t guest = 0;
   const auto on_hook = [&](const CriuReply& reply) -> Result<> {
-    if (reply.hook == "setup-namespaces") return set_up_network(open_pidfd(reply.pid));
+    if (reply.hook == "setup-namespaces") return set_up_network(open_pidfd(guest = reply.pid));
     return reply.hook == "post-restore" ? request.before_resuming() : Result<>();
   };
   return run({.action = CriuAction::restore,
@@ -242,7 +244,10 @@ Result<> Criu::restore(const Restore& request, const MachineRecord& record,
               .options = options,
               .command = command,
               .conversation = {on_hook, "", [&] { return cgroup.held_bytes(); },
-                               [&] { return request.stop.stop_requested(); }},
+                               [&] {
+                                 return request.stop.stop_requested() ||
+                                        (guest != 0 && is_exiting(guest));
+                               }},
               .stop = request.stop,
               .explain = &restore_failure});
 }

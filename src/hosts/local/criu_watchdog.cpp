@@ -26,6 +26,7 @@ void abort_dump(pid_t id, const Fd& process) {
   ::close_range(2, ~0U, 0);
   wait_readable(watched, never);
   abort_dump(criu.id(), dumping);
+  ::kill(-criu.id(), SIGKILL);
   ::_exit(0);
 }
 
@@ -33,13 +34,14 @@ void abort_dump(pid_t id, const Fd& process) {
 
 void abort_dump(const Child& criu) { abort_dump(criu.id(), criu.pidfd()); }
 
-CriuWatchdog::CriuWatchdog(const Child& criu) {
+CriuWatchdog::CriuWatchdog(const Child& criu) : criu_(criu.id()) {
   const Fd self = open_pidfd(::getpid());
   if (self) id_ = ::fork();
   if (id_ == 0) watch(self, criu);
 }
 
 CriuWatchdog::~CriuWatchdog() {
+  ::kill(-criu_, SIGKILL);
   if (id_ < 0) return;
   ::kill(id_, SIGKILL);
   TEMP_FAILURE_RETRY(::waitpid(id_, nullptr, 0));

@@ -12,6 +12,9 @@ namespace paddock {
 void abort_dump(const Child& criu);
 
 // A process that calls `abort_dump` if the operator dies. It ends with this object.
+//
+// CRIU must lead a process group, which is killed in either case. As it probes the kernel it forks
+// children that sleep until it ends them, and one that it leaves behind would hold the host's lock.
 class CriuWatchdog {
  public:
   explicit CriuWatchdog(const Child& criu);
@@ -20,6 +23,7 @@ class CriuWatchdog {
   ~CriuWatchdog();
 
  private:
+  pid_t criu_;
   pid_t id_ = -1;
 };
 
