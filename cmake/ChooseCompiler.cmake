@@ -4,6 +4,7 @@ if(NOT DEFINED CMAKE_CXX_COMPILER AND NOT DEFINED ENV{CXX})
   find_program(PADDOCK_CLANG clang++-19)
   if(PADDOCK_CLANG)
     set(CMAKE_CXX_COMPILER ${PADDOCK_CLANG})
+    string(REPLACE "clang++" "clang" CMAKE_C_COMPILER ${PADDOCK_CLANG})
   endif()
 endif()
 

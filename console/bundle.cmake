@@ -1,4 +1,4 @@
-# Builds the console into paddock_gateway.
+# Builds the console into paddock_server.
 set(console ${CMAKE_CURRENT_LIST_DIR})
 set(bundle ${CMAKE_CURRENT_BINARY_DIR}/embedded/console)
 file(GLOB_RECURSE console_sources CONFIGURE_DEPENDS ${console}/src/*)
@@ -19,4 +19,4 @@ add_custom_command(
   WORKING_DIRECTORY ${console}
   COMMENT "Bundling the console"
   VERBATIM)
-target_sources(paddock_gateway PRIVATE ${bundle}/main.js.inc ${bundle}/main.css.inc)
+target_sources(paddock_server PRIVATE ${bundle}/main.js.inc ${bundle}/main.css.inc)

@@ -27,7 +27,7 @@ install(CODE "configure_file(\"${CMAKE_CURRENT_SOURCE_DIR}/paddock.service\" \"$
 install(FILES ${unit} DESTINATION lib/systemd/system)
 install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME paddock.conf)
 install(DIRECTORY ../docs ../criu ../skills TYPE DOC)
-install(FILES ../README.md ../CHANGELOG.md TYPE DOC)
+install(FILES ../README.md ../CHANGELOG.md ../CONTRIBUTING.md TYPE DOC)
 install(FILES ../LICENSE TYPE DOC RENAME copyright)
 
 file(STRINGS ../src/base/version.h version REGEX paddock_version)

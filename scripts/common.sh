@@ -73,10 +73,31 @@ configure() {
   cmake --preset "$@" -DCMAKE_COMPILE_WARNING_AS_ERROR="${CI:-OFF}" --log-level=WARNING >/dev/null
 }
 
+# Turns Ninja's status lines into one for every tenth of the work, with the time that is left.
+show_progress() {
+  local line finished total shown=0 began=$SECONDS
+  while IFS= read -r line; do
+    if [[ ! $line =~ ^\[([0-9]+)/([0-9]+)\] ]]; then
+      [[ $line == "ninja: no work"* ]] || printf '%s\n' "$line"
+      continue
+    fi
+    finished=${BASH_REMATCH[1]} total=${BASH_REMATCH[2]}
+    if ((finished < total && 10 * finished / total > shown && SECONDS - began >= 10)); then
+      shown=$((10 * finished / total))
+      say "${shown}0% built, about $((((SECONDS - began) * (total - finished) / finished + 59) / 60)) min left"
+    fi
+  done
+}
+
+# build_targets PRESET [OPTIONS OF cmake --build]
+build_targets() {
+  NINJA_STATUS='[%f/%t] ' cmake --build --preset "$@" --parallel "$(build_jobs)" | show_progress
+}
+
 # build PRESET [CMAKE OPTIONS]
 build() {
   configure "$@"
-  cmake --build --preset "$1" --parallel "$(build_jobs)"
+  build_targets "$1"
 }
 
 # A built-in image, with those below it.

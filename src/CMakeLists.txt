@@ -5,16 +5,24 @@ paddock_precompile(headers_for_speed)
 paddock_precompile(headers_for_size)
 target_compile_options(headers_for_size PRIVATE ${for_size})
 
-# Each folder is a library. One may use only those above it in this file. FOR_SPEED marks those that
-# handle every byte of a stream or a file.
+# Each folder is a library. It USES only folders above it in this file, and LINKS libraries of others.
+# FOR_SPEED marks those that handle every byte of a stream or a file. Its NAME_test.cpp files go into
+# the unit tests.
 function(paddock_library folder)
-  cmake_parse_arguments(PARSE_ARGV 1 arg FOR_SPEED "" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg FOR_SPEED "" "USES;LINKS")
   string(REPLACE "/" "_" name paddock_${folder})
-  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
-  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM arg_USES REPLACE "/" "_")
+  list(TRANSFORM arg_USES PREPEND paddock_)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.cpp ${folder}/toolsets/*.cpp)
+  list(FILTER sources EXCLUDE REGEX "(/main|_test)\\.cpp$")
+  if(NOT sources)
+    add_library(${name} INTERFACE)
+    target_link_libraries(${name} INTERFACE ${arg_USES})
+    return()
+  endif()
   add_library(${name} STATIC ${sources})
   target_include_directories(${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-  target_link_libraries(${name} PUBLIC ${arg_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PUBLIC ${arg_USES} ${arg_LINKS})
   if(arg_FOR_SPEED)
     target_precompile_headers(${name} REUSE_FROM headers_for_speed)
   else()
@@ -33,53 +41,101 @@ function(paddock_embed library)
   target_include_directories(${library} PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 endfunction()
 
-paddock_library(base FOR_SPEED Boost::json tl::expected Threads::Threads)
-paddock_library(wire FOR_SPEED paddock_base)
-paddock_library(trees FOR_SPEED paddock_base)
-paddock_library(guest paddock_wire paddock_trees)
+# The guest, and what it shares with the rest.
+paddock_library(base FOR_SPEED LINKS Boost::json tl::expected Threads::Threads)
+paddock_library(os FOR_SPEED USES base)
+paddock_library(wire FOR_SPEED USES base)
+paddock_library(archive FOR_SPEED USES os)
+paddock_library(guest USES wire archive)
 
 # Distributions ship fmt only as a shared library, which the static guest cannot use.
-foreach(library paddock_base paddock_wire paddock_trees paddock_guest)
-  target_link_libraries(${library} PRIVATE fmt::fmt-header-only)
+foreach(folder base os wire archive guest)
+  target_link_libraries(paddock_${folder} PRIVATE fmt::fmt-header-only)
 endforeach()
 
-paddock_library(crypto FOR_SPEED paddock_base OpenSSL::Crypto fmt::fmt)
-paddock_library(diffs paddock_trees PkgConfig::git2 fmt::fmt)
-paddock_library(images paddock_crypto)
-paddock_library(hosts/local paddock_trees paddock_images paddock_wire)
-paddock_library(hosts/operator paddock_trees paddock_images paddock_wire)
-paddock_library(net FOR_SPEED paddock_crypto Boost::url OpenSSL::SSL)
-paddock_library(store paddock_base SQLite::SQLite3 fmt::fmt)
-paddock_library(accounts paddock_store paddock_crypto)
-paddock_library(egress FOR_SPEED paddock_net PkgConfig::nghttp2 resolv)
-paddock_library(hosts/containers paddock_net paddock_trees paddock_images paddock_wire)
-paddock_library(sandboxes paddock_accounts paddock_egress paddock_hosts_operator)
-paddock_library(access paddock_sandboxes paddock_trees)
-paddock_library(skills paddock_accounts)
-paddock_library(secrets paddock_access)
-paddock_library(web paddock_secrets PkgConfig::gumbo ZLIB::ZLIB)
-paddock_library(connections paddock_secrets)
-paddock_library(operations paddock_secrets paddock_skills paddock_web paddock_connections
-                paddock_diffs)
-paddock_library(mcp paddock_operations)
-paddock_library(rest paddock_operations)
-paddock_library(gateway paddock_mcp paddock_rest paddock_hosts_local paddock_hosts_operator
-                tomlplusplus::tomlplusplus)
-paddock_library(client paddock_rest)
-paddock_library(cli paddock_gateway paddock_client paddock_hosts_containers)
+# What clients and the server share.
+paddock_library(crypto FOR_SPEED USES base LINKS OpenSSL::Crypto fmt::fmt)
+paddock_library(diffs USES archive LINKS PkgConfig::git2 fmt::fmt)
+paddock_library(net FOR_SPEED USES crypto LINKS Boost::url OpenSSL::SSL)
+paddock_library(store USES base LINKS SQLite::SQLite3 fmt::fmt)
+paddock_library(toml USES base LINKS tomlplusplus::tomlplusplus fmt::fmt)
+paddock_library(builtin_images USES os crypto)
+paddock_library(egress FOR_SPEED USES os wire net LINKS PkgConfig::cares PkgConfig::nghttp2 resolv)
+paddock_library(api USES wire crypto)
+paddock_library(frontends/rest USES net api)
+paddock_library(frontends/mcp USES os net api)
+
+# The client.
+paddock_library(client USES diffs builtin_images frontends/rest)
+paddock_library(cli USES toml egress frontends/mcp client)
+
+# The server's core.
+paddock_library(accounts USES store api)
+paddock_library(dispatch USES os accounts)
+paddock_library(hosts USES archive builtin_images api)
+paddock_library(hosts/local USES hosts LINKS criu_rpc)
+paddock_library(hosts/operator USES hosts)
+paddock_library(hosts/containers USES net hosts)
+paddock_library(sandboxes USES egress accounts hosts/operator)
+
+# The features.
+paddock_library(features/audit USES dispatch)
+paddock_library(features/history USES dispatch sandboxes)
+paddock_library(features/secrets USES dispatch sandboxes)
+paddock_library(features/environments USES features/secrets)
+paddock_library(features/usage USES dispatch sandboxes)
+paddock_library(features/lifecycle USES features/secrets features/usage)
+paddock_library(features/snapshots USES diffs features/lifecycle)
+paddock_library(features/images USES dispatch sandboxes)
+paddock_library(features/hosts USES dispatch sandboxes)
+paddock_library(features/exec USES features/history features/secrets)
+paddock_library(features/files USES features/snapshots)
+paddock_library(features/python USES features/exec)
+paddock_library(features/browser USES features/exec features/files)
+paddock_library(features/shares USES dispatch sandboxes)
+paddock_library(features/desktop USES features/files features/shares)
+paddock_library(features/links USES dispatch sandboxes)
+paddock_library(features/ssh USES dispatch sandboxes)
+paddock_library(features/identity USES dispatch sandboxes)
+paddock_library(features/connections USES features/secrets)
+paddock_library(features/web USES features/secrets LINKS PkgConfig::gumbo ZLIB::ZLIB)
+paddock_library(features/skills USES features/history)
+paddock_library(features/auth USES features/connections)
+paddock_library(features/activity USES features/exec)
+paddock_library(features/metadata_service USES frontends/mcp dispatch sandboxes)
+
+# The wiring.
+paddock_library(server USES cli hosts/local hosts/containers features/audit features/environments
+                features/images features/hosts features/python features/browser features/desktop
+                features/links features/ssh features/identity features/web features/skills
+                features/auth features/activity features/metadata_service)
+
+find_program(PROTOC_C protoc-c REQUIRED)
+add_custom_command(
+  OUTPUT embedded/criu_rpc.pb-c.c embedded/criu_rpc.pb-c.h
+  COMMAND ${PROTOC_C} --c_out=embedded -I ${CMAKE_CURRENT_SOURCE_DIR}/hosts/local criu_rpc.proto
+  DEPENDS hosts/local/criu_rpc.proto
+  VERBATIM)
+add_library(criu_rpc STATIC embedded/criu_rpc.pb-c.c)
+set_target_properties(criu_rpc PROPERTIES UNITY_BUILD OFF)
+target_include_directories(criu_rpc SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
+target_link_libraries(criu_rpc PUBLIC PkgConfig::protobuf)
 
 paddock_embed(paddock_guest src/guest/kernel.py)
-paddock_embed(paddock_connections src/connections/catalogue.json)
-paddock_embed(paddock_gateway skills/paddock/SKILL.md console/index.html console/icon.svg)
+paddock_embed(paddock_features_connections src/features/connections/catalogue.json)
+paddock_embed(paddock_server skills/paddock/SKILL.md console/index.html console/icon.svg)
 include(../console/bundle.cmake)
-paddock_embed(paddock_images images/extend.sh)
+paddock_embed(paddock_builtin_images images/extend.sh)
 foreach(image base data browser desktop)
-  paddock_embed(paddock_images images/${image}/packages images/${image}/customize.sh)
+  paddock_embed(paddock_builtin_images images/${image}/packages images/${image}/customize.sh)
 endforeach()
 
-add_executable(paddock cli/main.cpp)
-target_link_libraries(paddock PRIVATE paddock_cli CLI11::CLI11)
+add_executable(paddock main/main.cpp main/all_subcommands.cpp)
+target_link_libraries(paddock PRIVATE paddock_server CLI11::CLI11)
 target_compile_options(paddock PRIVATE ${for_size})
+
+add_executable(build-base-image builtin_images/main.cpp)
+target_link_libraries(build-base-image PRIVATE paddock_builtin_images)
 
 add_executable(paddock-guest guest/main.cpp)
 target_link_libraries(paddock-guest PRIVATE paddock_guest)

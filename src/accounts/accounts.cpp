@@ -20,19 +20,6 @@ Error invalid_key() {
 
 }  // namespace
 
-void Workspace::describe(Fields<Workspace>& fields) {
-  fields.required("name", &Workspace::name, "Its name.");
-  fields.required("limits", &Workspace::limits, "For all of it.");
-  fields.required("person_limits", &Workspace::person_limits, "For each person.");
-  fields.optional("removed", &Workspace::removed, "It is gone.");
-}
-
-void Person::describe(Fields<Person>& fields) {
-  fields.required("name", &Person::name, "Their name.");
-  fields.required("scope", &Person::scope, "No key of theirs does more.");
-  fields.required("limits", &Person::limits, "In place of the workspace's for each person.");
-}
-
 void Key::describe(Fields<Key>& fields) {
   fields.required("id", &Key::id);
   fields.required("person", &Key::person);
@@ -162,7 +149,7 @@ std::array<std::pair<Quota, std::string>, 2> Accounts::quotas(const std::string&
 
 Result<> Accounts::expect_feature(const Caller& caller, std::string_view feature) const {
   for (const auto& [quota, holder] : quotas(caller.workspace, caller.person)) {
-    if (auto has = quota.expect(feature, holder); !has) return has;
+    RETURN_IF_ERROR(quota.expect(feature, holder));
   }
   return {};
 }
@@ -178,7 +165,7 @@ Task<Result<std::pair<Key, std::string>>> Accounts::add_key(std::string workspac
   key.id = new_id("key");
   key.created_unix_ms = unix_ms();
   key.digest = sha256(secret);
-  if (auto saved = co_await keys_.put(workspace, key.id, key); !saved) co_return saved.error();
+  CO_RETURN_IF_ERROR(co_await keys_.put(workspace, key.id, key));
   by_digest_[key.digest] = {workspace, key.id};
   co_return std::pair(key, secret);
 }
@@ -192,15 +179,14 @@ Task<Result<Key>> Accounts::revoke_key(std::string workspace, std::string id) {
 }
 
 Task<Result<Person>> Accounts::remove_person(std::string workspace, std::string name) {
-  const auto turn = co_await editing.acquire();
-  if (auto known = people.get(workspace, name); !known) co_return known;
+  const auto permit = co_await editing.acquire();
+  CO_RETURN_IF_ERROR(people.get(workspace, name));
   ProviderAccount account = provider_accounts.get(workspace, name).value_or(ProviderAccount{});
   account.removed = true;
-  if (auto noted = co_await provider_accounts.put(workspace, name, account, SIZE_MAX); !noted)
-    co_return noted.error();
+  CO_RETURN_IF_ERROR(co_await provider_accounts.put(workspace, name, account, SIZE_MAX));
   for (const Key& key : keys_.list(workspace)) {
     if (key.person != name) continue;
-    if (auto revoked = co_await revoke_key(workspace, key.id); !revoked) co_return revoked.error();
+    CO_RETURN_IF_ERROR(co_await revoke_key(workspace, key.id));
   }
   co_return co_await people.remove(std::move(workspace), std::move(name));
 }

@@ -4,8 +4,10 @@
 
 #include <stop_token>
 
-#include "accounts/caller.h"
-#include "accounts/quota.h"
+#include "api/caller.h"
+#include "api/people.h"
+#include "api/quota.h"
+#include "api/workspaces.h"
 #include "base/loop.h"
 #include "store/collection.h"
 
@@ -13,23 +15,6 @@ namespace paddock {
 
 inline constexpr auto key_prefix = "pdk_";
 std::string new_key();
-
-struct Workspace {
-  std::string name;
-  Quota limits;
-  Quota person_limits;
-  bool removed = false;  // Its name stays taken, since its history and usage are still there.
-
-  static void describe(Fields<Workspace>& fields);
-};
-
-struct Person {
-  std::string name;
-  std::string scope = "full";  // No key of theirs does more.
-  Quota limits;
-
-  static void describe(Fields<Person>& fields);
-};
 
 struct Key {
   std::string id;

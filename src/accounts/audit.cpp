@@ -11,16 +11,6 @@ constexpr auto still_running = "running";
 
 }  // namespace
 
-void AuditEntry::describe(Fields<AuditEntry>& fields) {
-  fields.required("at", &AuditEntry::at);
-  fields.required("person", &AuditEntry::person);
-  fields.optional("key", &AuditEntry::key);
-  fields.required("action", &AuditEntry::action);
-  fields.required("subject", &AuditEntry::subject);
-  fields.required("detail", &AuditEntry::detail);
-  fields.required("result", &AuditEntry::result);
-}
-
 Task<Result<>> Audit::load() {
   const auto last = co_await store_.query({"SELECT max(number) FROM audit"});
   if (!last) co_return last.error();

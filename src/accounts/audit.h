@@ -1,28 +1,12 @@
 #pragma once
 
-#include "accounts/caller.h"
+#include "api/audit.h"
+#include "api/caller.h"
 #include "base/fields.h"
 #include "store/batch.h"
 #include "store/store.h"
 
 namespace paddock {
-
-struct AuditEntry {
-  std::string action;
-  std::string subject;
-  std::string detail;
-  std::string result;
-  std::string person;
-  std::string key;
-  std::string at;
-
-  static void describe(Fields<AuditEntry>& fields);
-};
-
-struct AuditPage {
-  std::vector<AuditEntry> entries;
-  std::string next_cursor;
-};
 
 // Who did what, to what, with what result. About a million entries are kept for each workspace.
 class Audit {

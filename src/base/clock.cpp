@@ -1,10 +1,24 @@
 #include "base/clock.h"
 
 #include <array>
+#include <atomic>
 #include <ctime>
 #include <thread>
 
 namespace paddock {
+namespace {
+
+std::atomic<Clock::duration> skipped{};
+
+}  // namespace
+
+Clock::time_point Clock::now() {
+  return time_point(std::chrono::steady_clock::now().time_since_epoch() + skipped.load());
+}
+
+void Clock::skip(duration time) { skipped = skipped.load() + time; }
+
+bool Clock::has_skipped() { return skipped.load() > 0s; }
 
 bool poll_until(const std::function<bool()>& condition, Clock::duration limit) {
   const Deadline deadline = after(limit);
@@ -16,7 +30,7 @@ bool poll_until(const std::function<bool()>& condition, Clock::duration limit) {
 }
 
 std::int64_t unix_ms() {
-  const auto now = std::chrono::system_clock::now().time_since_epoch();
+  const auto now = std::chrono::system_clock::now().time_since_epoch() + skipped.load();
   return std::chrono::duration_cast<Milliseconds>(now).count();
 }
 

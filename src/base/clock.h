@@ -9,7 +9,21 @@ namespace paddock {
 
 using namespace std::chrono_literals;
 
-using Clock = std::chrono::steady_clock;
+// The steady clock, and whatever a unit test has skipped.
+struct Clock {
+  using duration = std::chrono::steady_clock::duration;
+  using rep = duration::rep;
+  using period = duration::period;
+  using time_point = std::chrono::time_point<Clock>;
+  static constexpr bool is_steady = true;
+
+  static time_point now();
+
+  // For unit tests: moves this clock and the wall clock on. Timers notice a skip only if they were
+  // set after the process's first.
+  static void skip(duration time);
+  static bool has_skipped();
+};
 using Deadline = Clock::time_point;
 using Milliseconds = std::chrono::milliseconds;
 

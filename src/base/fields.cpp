@@ -101,6 +101,31 @@ Field& Field::id(std::string_view prefix) {
   return *this;
 }
 
+Field& Field::audited(AuditRole role) {
+  audit_role = role;
+  return *this;
+}
+
+Field& Field::sensitive(Display how) {
+  display = how;
+  return *this;
+}
+
+Field& Field::names_sandbox() {
+  is_sandbox_name = true;
+  return audited(AuditRole::place);
+}
+
+Field& Field::headline() {
+  is_headline = true;
+  return *this;
+}
+
+const Field* find_field(FieldList fields, std::string_view name) {
+  const auto found = std::ranges::find(fields, name, &Field::name);
+  return found == fields.end() ? nullptr : &*found;
+}
+
 FieldTable::FieldTable(const void* sample) : sample_(sample) {}
 
 FieldTable::~FieldTable() = default;
@@ -167,7 +192,7 @@ Result<> refuse_unknown(FieldList fields, const json::object& object) {
 }
 
 Result<> check_fields(FieldList fields, const json::object& object) {
-  if (auto known = refuse_unknown(fields, object); !known) return known;
+  RETURN_IF_ERROR(refuse_unknown(fields, object));
   for (const auto& field : fields) {
     const json::value* item = object.if_contains(field.name);
     if (item == nullptr || item->is_null()) {
@@ -185,7 +210,7 @@ Result<> decode_fields(FieldList fields, void* object, const json::value& value,
   const auto given = expect_kind(value, json::kind::object, storage);
   if (!given) return given.error();
   if (decoding.refuse_unknown) {
-    if (auto known = refuse_unknown(fields, (*given)->get_object()); !known) return known;
+    RETURN_IF_ERROR(refuse_unknown(fields, (*given)->get_object()));
   }
 
   for (const auto& field : fields) {

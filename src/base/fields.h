@@ -30,12 +30,30 @@ struct Decoding {
   std::string_view attachments;
 };
 
+struct Field;
+using FieldList = std::span<const Field>;
+
+// What the audit takes from a field of a request or a reply.
+enum class AuditRole : std::uint8_t {
+  none,
+  place,      // It names where the subject is, and comes before it.
+  subject,    // It names what is acted on. A reply's counts if the request has none.
+  detail,     // It says what was done. Never a file's content or a variable.
+  exit_code,  // Of a reply.
+  failure,    // Of a reply: if it is there, the code that ran has failed.
+};
+
+// What people who watch a call see of a field.
+enum class Display : std::uint8_t { shown, size_only, hidden };
+
 // A `Codec`, for a value whose type is no longer known.
 struct FieldType {
   json::object (*schema)();
   Result<> (*decode)(void* out, const json::value& value, const Decoding& decoding);
   json::value (*encode)(const void* value, std::string& attachments);
   bool (*is_blank)(const void* value);
+  // Those of the struct that it is or holds. Empty for any other type.
+  FieldList (*members)();
 };
 
 struct Field {
@@ -48,16 +66,27 @@ struct Field {
   std::optional<std::int64_t> size_limit;
   Names choices;
   std::string_view id_prefix;
+  AuditRole audit_role = AuditRole::none;
+  Display display = Display::shown;
+  bool is_sandbox_name = false;
+  bool is_headline = false;
 
   Field& range(std::int64_t low, std::int64_t high);
   // The bytes of a string, or of all the names and strings in an object or array.
   Field& max_bytes(std::int64_t limit);
   Field& one_of(Names names);
   Field& id(std::string_view prefix);
+  Field& audited(AuditRole role = AuditRole::detail);
+  Field& sensitive(Display how = Display::hidden);
+  // The call is authorised by that sandbox's profile, masked by its secrets, and audited with it.
+  Field& names_sandbox();
+  // The first such argument that is given stands for the call in a list.
+  Field& headline();
   [[nodiscard]] json::object schema() const;
 };
 
-using FieldList = std::span<const Field>;
+// Null if there is none.
+const Field* find_field(FieldList fields, std::string_view name);
 
 Result<> refuse_unknown(FieldList fields, const json::object& object);
 // Checks names, limits and that what is required is there, but reads no value.
@@ -79,6 +108,7 @@ FieldList fields_of();
 template <class T>
 struct Codec {
   static json::object type() { return object_schema(fields_of<T>()); }
+  static FieldList members() { return fields_of<T>(); }
   static Result<> decode(T& out, const json::value& value, const Decoding& decoding) {
     return decode_fields(fields_of<T>(), &out, value, decoding);
   }
@@ -86,6 +116,12 @@ struct Codec {
     return encode_fields(fields_of<T>(), &value, attachments);
   }
 };
+
+template <class T>
+FieldList members_of() {
+  if constexpr (requires { Codec<T>::members(); }) return Codec<T>::members();
+  return {};
+}
 
 template <class T>
 concept Primitive = std::same_as<T, std::string> || std::same_as<T, std::int64_t> ||
@@ -101,6 +137,7 @@ struct Codec<T> {
 template <class T>
 struct Codec<std::optional<T>> {
   static json::object type() { return Codec<T>::type(); }
+  static FieldList members() { return members_of<T>(); }
   static Result<> decode(std::optional<T>& out, const json::value& value,
                          const Decoding& decoding) {
     return Codec<T>::decode(out.emplace(), value, decoding);
@@ -113,12 +150,13 @@ struct Codec<std::optional<T>> {
 template <class T>
 struct Codec<std::vector<T>> {
   static json::object type() { return {{"type", "array"}, {"items", Codec<T>::type()}}; }
+  static FieldList members() { return members_of<T>(); }
   static Result<> decode(std::vector<T>& out, const json::value& value, const Decoding& decoding) {
     json::value storage;
     const auto array = expect_kind(value, json::kind::array, storage);
     if (!array) return array.error();
     for (const auto& item : (*array)->get_array()) {
-      if (auto read = Codec<T>::decode(out.emplace_back(), item, decoding); !read) return read;
+      RETURN_IF_ERROR(Codec<T>::decode(out.emplace_back(), item, decoding));
     }
     return {};
   }
@@ -146,7 +184,8 @@ inline constexpr FieldType field_type{
           if constexpr (std::same_as<T, bool>) return !value;
           if constexpr (requires { value.empty(); }) return value.empty();
           return false;
-        }};
+        },
+    .members = &members_of<T>};
 
 // The part of `Fields` that is the same for every struct, and so is compiled once.
 class FieldTable {
@@ -207,7 +246,7 @@ FieldList fields_of() {
 template <class T>
 Result<T> decode(const json::value& value, const Decoding& decoding = {}) {
   T out{};
-  if (auto read = Codec<T>::decode(out, value, decoding); !read) return read.error();
+  RETURN_IF_ERROR(Codec<T>::decode(out, value, decoding));
   return out;
 }
 

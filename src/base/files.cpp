@@ -118,7 +118,7 @@ Result<> replace_file(const std::string& path, std::string_view bytes, mode_t mo
   if (!fd) return os_error("write", path);
   Undo remove([&] { ::unlink(draft.c_str()); });
 
-  if (auto written = write_all(fd.get(), bytes, path); !written) return written;
+  RETURN_IF_ERROR(write_all(fd.get(), bytes, path));
   if (::fchown(fd.get(), owner.user, owner.group) != 0 || ::fchmod(fd.get(), mode) != 0 ||
       ::rename(draft.c_str(), path.c_str()) != 0) {
     return os_error("replace", path);
@@ -132,7 +132,7 @@ Result<> replace_file_durably(const std::string& path, std::string_view bytes, m
   const Undo remove([&] { ::unlink(draft.c_str()); });
   const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
   if (!file) return os_error("write", path);
-  if (auto written = write_all(file.get(), bytes, path); !written) return written;
+  RETURN_IF_ERROR(write_all(file.get(), bytes, path));
   if (::fchmod(file.get(), mode) != 0 || ::fsync(file.get()) != 0 ||
       ::rename(draft.c_str(), path.c_str()) != 0)
     return os_error("replace", path);
@@ -167,7 +167,7 @@ Result<> make_folder(const std::string& path, mode_t mode) {
   if (::mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
   const auto slash = path.find_last_of('/');
   if (errno == ENOENT && slash != 0 && slash != std::string::npos) {
-    if (auto parent = make_folder(path.substr(0, slash)); !parent) return parent;
+    RETURN_IF_ERROR(make_folder(path.substr(0, slash)));
     if (::mkdir(path.c_str(), mode) == 0 || errno == EEXIST) return {};
   }
   return os_error("make the folder", path);

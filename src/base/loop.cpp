@@ -1,42 +1,55 @@
 #include "base/loop.h"
 
+#include <boost/asio/basic_waitable_timer.hpp>
 #include <boost/asio/executor_work_guard.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/signal_set.hpp>
-#include <boost/asio/steady_timer.hpp>
 #include <cstdio>
-#include <unordered_set>
 
 #include "base/io_context.h"
 #include "base/log.h"
 
 namespace paddock {
 namespace asio = boost::asio;
-namespace {
-
-struct Loop {
+struct EventLoop::State {
   asio::io_context context{1};
-  std::unordered_set<void*> spawned;  // The frames of those that have not ended.
+  // Those that have not ended, the latest first.
+  std::list<std::coroutine_handle<>> spawned;
 };
 
-thread_local Loop* current_loop = nullptr;
+namespace {
+
+thread_local EventLoop::State* current_loop = nullptr;
+
+// The kernel knows nothing of skipped time, so once there is any, timers look for themselves.
+struct TimerTraits : asio::wait_traits<Clock> {
+  template <class Time>
+  static Clock::duration to_wait_duration(const Time& time) {
+    const Clock::duration left = asio::wait_traits<Clock>::to_wait_duration(time);
+    return Clock::has_skipped() ? std::min<Clock::duration>(left, 1ms) : left;
+  }
+};
+
+using Timer = asio::basic_waitable_timer<Clock, TimerTraits>;
 
 // A coroutine that starts at once, and frees itself when it ends.
 struct Spawned {
   // NOLINTBEGIN(readability-convert-member-functions-to-static): the language calls them so.
   struct promise_type {
+    std::list<std::coroutine_handle<>>::iterator place;
+
     Spawned get_return_object() {
-      current_loop->spawned.insert(frame());
+      auto& all = current_loop->spawned;
+      place = all.insert(all.begin(), std::coroutine_handle<promise_type>::from_promise(*this));
       return {};
     }
     std::suspend_never initial_suspend() const noexcept { return {}; }
-    std::suspend_never final_suspend() noexcept {
-      current_loop->spawned.erase(frame());
+    std::suspend_never final_suspend() const noexcept {
+      current_loop->spawned.erase(place);
       return {};
     }
     void return_void() const {}
     void unhandled_exception() const { std::terminate(); }
-    void* frame() { return std::coroutine_handle<promise_type>::from_promise(*this).address(); }
   };
   // NOLINTEND(readability-convert-member-functions-to-static)
 };
@@ -62,16 +75,19 @@ Spawned run_and_stop(Task<> main, std::exception_ptr& failure) {
 
 asio::io_context& io_context() { return current_loop->context; }
 
-void run_loop(Task<> main) {
-  Loop loop;
-  current_loop = &loop;
+EventLoop::EventLoop() : state_(std::make_unique<State>()) { current_loop = state_.get(); }
+
+EventLoop::~EventLoop() = default;
+
+void EventLoop::run(Task<> main) {
+  State& loop = *state_;
   // A task may be waiting for a worker thread, which Asio does not know of.
   const auto keep_running = asio::make_work_guard(loop.context);
   std::exception_ptr failure;
   run_and_stop(std::move(main), failure);
   loop.context.run();
-  for (void* frame : std::exchange(loop.spawned, {}))
-    std::coroutine_handle<>::from_address(frame).destroy();
+  // In this order, since a task may use the variables of the one that spawned it.
+  for (const auto task : std::exchange(loop.spawned, {})) task.destroy();
   if (failure) std::rethrow_exception(failure);
 }
 
@@ -97,7 +113,7 @@ std::function<void(std::function<void()>)> poster() {
 }
 
 Task<> sleep_for(Clock::duration duration) {
-  Signal silent;
+  AsyncCondition silent;
   co_await silent.wait(after(duration));
 }
 
@@ -132,12 +148,12 @@ Task<int> termination_signal() {
   co_return co_await signals.next();
 }
 
-struct Signal::Waiter {
-  asio::steady_timer timer;
-  Signal* signal;  // Null once notified.
+struct AsyncCondition::Waiter {
+  Timer timer;
+  AsyncCondition* signal;  // Null once notified.
   std::list<Waiter*>::iterator place;
 
-  Waiter(Signal& owner, Deadline deadline)
+  Waiter(AsyncCondition& owner, Deadline deadline)
       : timer(io_context(), deadline),
         signal(&owner),
         place(owner.waiters_.insert(owner.waiters_.end(), this)) {}
@@ -148,24 +164,24 @@ struct Signal::Waiter {
   }
 };
 
-Signal::~Signal() {
+AsyncCondition::~AsyncCondition() {
   for (Waiter* waiter : waiters_) waiter->signal = nullptr;
 }
 
-void Signal::notify() {
+void AsyncCondition::notify() {
   for (Waiter* waiter : std::exchange(waiters_, {})) {
     waiter->signal = nullptr;
     waiter->timer.cancel();
   }
 }
 
-Task<bool> Signal::wait(Deadline deadline) {
+Task<bool> AsyncCondition::wait(Deadline deadline) {
   Waiter waiter(*this, deadline);
   co_await AsioOperation([&](auto done) { waiter.timer.async_wait(done); });
   co_return waiter.signal == nullptr;
 }
 
-Task<bool> Signal::wait_until(std::function<bool()> condition, Deadline deadline) {
+Task<bool> AsyncCondition::wait_until(std::function<bool()> condition, Deadline deadline) {
   while (!condition()) {
     if (!co_await wait(deadline)) co_return condition();
   }
@@ -177,13 +193,13 @@ void Semaphore::Release::operator()(Semaphore* semaphore) const {
   semaphore->released_.notify();
 }
 
-Task<Semaphore::Turn> Semaphore::acquire() {
+Task<Semaphore::Permit> Semaphore::acquire() {
   while (busy()) co_await released_.wait();
   --free_;
-  co_return Turn(this);
+  co_return Permit(this);
 }
 
-Task<Semaphore::Turn> Semaphore::acquire(Deadline deadline, std::stop_token stop) {
+Task<Semaphore::Permit> Semaphore::acquire(Deadline deadline, std::stop_token stop) {
   const std::stop_callback wake(stop, [this] { released_.notify(); });
   while (busy()) {
     if (stop.stop_requested() || !co_await released_.wait(deadline)) co_return nullptr;
@@ -191,16 +207,16 @@ Task<Semaphore::Turn> Semaphore::acquire(Deadline deadline, std::stop_token stop
   co_return co_await acquire();
 }
 
-Task<> holding(Task<> task, Semaphore::Turn /*turn*/) { co_await std::move(task); }
+Task<> holding(Task<> task, Semaphore::Permit /*permit*/) { co_await std::move(task); }
 
 struct Alarm::State {
-  asio::steady_timer timer;
+  Timer timer;
   std::function<void()> action;
   bool fired = false;
 };
 
 Alarm::Alarm(Deadline deadline, std::function<void()> action)
-    : state_(new State{asio::steady_timer(io_context(), deadline), std::move(action)}) {
+    : state_(new State{Timer(io_context(), deadline), std::move(action)}) {
   state_->timer.async_wait([weak = std::weak_ptr(state_)](boost::system::error_code) {
     if (const auto state = weak.lock()) {
       state->fired = true;

@@ -13,8 +13,24 @@
 
 namespace paddock {
 
-// Runs the loop until `main` ends, then drops whatever else is still waiting.
-void run_loop(Task<> main);
+// This thread's loop, for as long as it lasts. Descriptors and timers must end before it does.
+class EventLoop {
+ public:
+  EventLoop();
+  EventLoop(const EventLoop&) = delete;
+  EventLoop& operator=(const EventLoop&) = delete;
+  ~EventLoop();
+
+  // Once: runs until `main` ends, then drops whatever else is still waiting.
+  void run(Task<> main);
+
+  struct State;
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+inline void run_loop(Task<> main) { EventLoop().run(std::move(main)); }
 
 // Ends the process with no unwinding, so tasks that still wait need no orderly way out.
 [[noreturn]] void exit_now(int status);
@@ -49,12 +65,12 @@ class SignalSet {
 Task<int> termination_signal();
 
 // A condition variable for tasks.
-class Signal {
+class AsyncCondition {
  public:
-  Signal() = default;
-  Signal(const Signal&) = delete;
-  Signal& operator=(const Signal&) = delete;
-  ~Signal();
+  AsyncCondition() = default;
+  AsyncCondition(const AsyncCondition&) = delete;
+  AsyncCondition& operator=(const AsyncCondition&) = delete;
+  ~AsyncCondition();
 
   void notify();
   // False when the deadline came first.
@@ -73,23 +89,23 @@ class Semaphore {
   struct Release {
     void operator()(Semaphore* semaphore) const;
   };
-  using Turn = std::unique_ptr<Semaphore, Release>;
+  using Permit = std::unique_ptr<Semaphore, Release>;
 
   Semaphore() = default;
   explicit Semaphore(int turns) : free_(turns) {}
 
-  Task<Turn> acquire();
+  Task<Permit> acquire();
   // Null if the deadline or the stop comes first.
-  Task<Turn> acquire(Deadline deadline, std::stop_token stop);
+  Task<Permit> acquire(Deadline deadline, std::stop_token stop);
   [[nodiscard]] bool busy() const { return free_ == 0; }
 
  private:
   int free_ = 1;
-  Signal released_;
+  AsyncCondition released_;
 };
 
 // Gives the turn back when the task ends.
-Task<> holding(Task<> task, Semaphore::Turn turn);
+Task<> holding(Task<> task, Semaphore::Permit permit);
 
 // Calls `action` at the deadline, unless the alarm is gone by then.
 class Alarm {

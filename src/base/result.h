@@ -41,6 +41,18 @@ struct [[nodiscard]] Result : tl::expected<T, Error> {
   Result(Error error) : tl::expected<T, Error>(tl::unexpect, std::move(error)) {}
 };
 
+// Ends the function with the error of a `Result`, if that has one.
+#define RETURN_IF_ERROR(...)                                                          \
+  do {                                                                                \
+    if (auto checked_ = (__VA_ARGS__); !checked_) return std::move(checked_).error(); \
+  } while (false)
+
+// The same in a coroutine.
+#define CO_RETURN_IF_ERROR(...)                                                          \
+  do {                                                                                   \
+    if (auto checked_ = (__VA_ARGS__); !checked_) co_return std::move(checked_).error(); \
+  } while (false)
+
 inline Error call_cancelled() { return {Code::cancelled, "the call was cancelled", {}}; }
 
 // Reads errno on entry. Takes views so that building the arguments cannot change it.

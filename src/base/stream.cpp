@@ -47,7 +47,7 @@ std::shared_ptr<Stream> with_prefix(std::shared_ptr<Stream> stream, std::string 
 Source source_of(std::shared_ptr<Stream> stream) {
   const auto next = [](std::shared_ptr<Stream> from) -> Task<Result<std::string>> {
     std::string piece;
-    if (auto count = co_await from->read(piece, 2 * chunk_bytes); !count) co_return count.error();
+    CO_RETURN_IF_ERROR(co_await from->read(piece, 2 * chunk_bytes));
     co_return piece;
   };
   return std::bind_front(+next, std::move(stream));

@@ -87,7 +87,7 @@ std::string shell_word(std::string_view text) {
 
 std::string shell_line(const std::vector<std::string>& words) {
   std::string line;
-  for (const auto& word : words) line.append(line.empty() ? "" : " ").append(shell_word(word));
+  for (const auto& word : words) append_words(line, shell_word(word));
   return line;
 }
 
@@ -103,6 +103,10 @@ std::string suggest(std::string_view wrong, const Names& valid) {
     return "Did you mean " + quote(nearest) + "?";
   }
   return "Use one of: " + one_line(join(valid, ", "), 400) + ".";
+}
+
+void append_words(std::string& text, std::string_view more) {
+  text.append(text.empty() ? "" : " ").append(more);
 }
 
 }  // namespace paddock

@@ -9,6 +9,7 @@
 namespace paddock {
 
 using Names = std::vector<std::string_view>;
+using Strings = std::vector<std::string>;
 
 std::string lowercase(std::string_view text);
 std::string_view trim(std::string_view text);
@@ -38,5 +39,8 @@ std::string shell_word(std::string_view text);
 std::string shell_line(const std::vector<std::string>& words);
 // A remedy for a wrong name: the nearest valid one if any is near, or else the valid ones.
 std::string suggest(std::string_view wrong, const Names& valid);
+
+// Adds to a text, with a space between the two unless it is empty.
+void append_words(std::string& text, std::string_view more);
 
 }  // namespace paddock

@@ -17,7 +17,7 @@ Workers::Workers(std::size_t threads) : pool_(std::make_unique<Pool>(threads)) {
 Workers::~Workers() = default;
 
 Task<> Workers::run_plain(std::function<void()> work) {
-  Signal done;
+  AsyncCondition done;
   std::exception_ptr failure;
   asio::post(*pool_, [&, post = poster()] {
     try {

@@ -4,7 +4,7 @@
 // already under our name stays too, since its owner may have given it options.
 
 #include "base/json.h"
-#include "base/process.h"
+#include "os/process.h"
 
 namespace paddock::cli {
 

@@ -2,14 +2,14 @@
 
 #include <fcntl.h>
 
+#include "api/catalog.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "cli/table.h"
-#include "gateway/state_folder.h"
 #include "net/sockets.h"
 #include "net/tls.h"
 #include "net/url.h"
-#include "operations/catalog.h"
+#include "os/process.h"
+#include "os/state_folder.h"
 
 namespace paddock::cli {
 namespace {
@@ -33,7 +33,7 @@ Task<bool> is_serving(const StateFolder& state) {
 
 // The gateway outlives us, in a session of its own.
 Task<Result<>> start_gateway(const StateFolder& state) {
-  if (auto made = state.create(); !made) co_return made;
+  CO_RETURN_IF_ERROR(state.create());
   const auto log = open_file(state.log(), O_RDWR | O_CREAT | O_APPEND);
   if (!log) co_return log.error();
   const off_t start = ::lseek(log->get(), 0, SEEK_END);
@@ -60,10 +60,10 @@ Task<Result<>> start_gateway(const StateFolder& state) {
 }
 
 Task<Result<Socket>> connect_local(StateFolder state, std::shared_ptr<Semaphore> starting) {
-  const auto turn = co_await starting->acquire();
+  const auto permit = co_await starting->acquire();
   Opened socket = connect_unix(state.socket());
   if (!socket && ::geteuid() == 0 && environment_variable("PADDOCK_NO_START").empty()) {
-    if (auto started = co_await start_gateway(state); !started) co_return started.error();
+    CO_RETURN_IF_ERROR(co_await start_gateway(state));
     socket = connect_unix(state.socket());
   }
   if (socket) co_return Socket{*socket};
@@ -82,8 +82,8 @@ Task<> show_progress(wire::Event event) { co_return remark(event.bytes.data); }
 
 Task<Result<Socket>> connect_remote(Origin origin) {
   const auto addresses = resolve(origin.authority.host);
-  const Opened socket =
-      addresses ? co_await connect_tcp(*addresses, origin.port()) : Opened(addresses.error());
+  Opened socket = addresses ? Opened() : addresses.error();
+  if (addresses) socket = co_await connect_tcp(*addresses, origin.port());
   if (socket && origin.scheme == "https") co_return co_await secure(*socket, origin);
   if (socket) co_return Socket{*socket};
   co_return Error{Code::unavailable,
@@ -142,27 +142,27 @@ Task<Result<json::value>> call_once(Common common, std::string_view operation,
   co_return co_await call(*client, operation, std::move(arguments), std::move(stop));
 }
 
-Task<Result<int>> for_each(Typed typed, std::string key, std::string_view operation,
+Task<Result<int>> for_each(ParsedArgs args, std::string key, std::string_view operation,
                            json::object arguments) {
-  const auto client = make_client(typed);
+  const auto client = make_client(args);
   if (!client) co_return client.error();
   int status = 0;
-  for (const auto& name : typed.all(key)) {
+  for (const auto& name : args.all(key)) {
     arguments[key] = name;
     const auto reply = co_await call(*client, operation, arguments);
-    status |= reply ? show(typed, *reply,
-                           member(*reply, "name").is_string() ? cell(*reply, "name") : name)
-                    : fail(typed, reply.error());
+    status |=
+        reply ? show(args, *reply, member(*reply, "name").is_string() ? cell(*reply, "name") : name)
+              : fail(args, reply.error());
     if (reply && member(*reply, "note").is_string()) remark(string_of(member(*reply, "note")));
   }
   co_return status;
 }
 
-Task<Result<int>> print_list(Typed typed, std::string_view operation, json::object arguments,
+Task<Result<int>> print_list(ParsedArgs args, std::string_view operation, json::object arguments,
                              std::string_view key, std::string_view columns) {
-  const auto reply = co_await call_once(typed, operation, std::move(arguments));
+  const auto reply = co_await call_once(args, operation, std::move(arguments));
   if (!reply) co_return reply.error();
-  co_return show(typed, *reply, table_of(*reply, key, columns));
+  co_return show(args, *reply, table_of(*reply, key, columns));
 }
 
 Invoker invoker_of(ClientPtr client) {

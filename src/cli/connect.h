@@ -2,9 +2,9 @@
 
 #include "cli/console.h"
 #include "cli/login.h"
-#include "cli/verb.h"
+#include "cli/subcommand.h"
+#include "client/rest_client.h"
 #include "net/url.h"
-#include "rest/client.h"
 
 namespace paddock::cli {
 
@@ -29,11 +29,11 @@ Task<Result<json::value>> call_once(Common common, std::string_view operation,
 
 // Calls it for each value of the option `key`, and prints the names. As with docker, a failure does
 // not stop the rest.
-Task<Result<int>> for_each(Typed typed, std::string key, std::string_view operation,
+Task<Result<int>> for_each(ParsedArgs args, std::string key, std::string_view operation,
                            json::object arguments = {});
 
 // Prints the member `key` of its result as a table with those `columns`.
-Task<Result<int>> print_list(Typed typed, std::string_view operation, json::object arguments,
+Task<Result<int>> print_list(ParsedArgs args, std::string_view operation, json::object arguments,
                              std::string_view key, std::string_view columns);
 Invoker invoker_of(ClientPtr client);
 

@@ -3,7 +3,7 @@
 // What commands print.
 
 #include "base/json.h"
-#include "base/process.h"
+#include "os/process.h"
 
 namespace paddock::cli {
 

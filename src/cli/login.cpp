@@ -1,7 +1,7 @@
 #include "cli/login.h"
 
 #include "base/files.h"
-#include "base/process.h"
+#include "os/process.h"
 
 namespace paddock::cli {
 namespace {
@@ -24,7 +24,7 @@ Result<Login> load_login() {
 }
 
 Result<> save_login(const Login& login) {
-  if (auto made = make_folder(folder(), 0700); !made) return made;
+  RETURN_IF_ERROR(make_folder(folder(), 0700));
   return replace_file(file(), to_pretty_text(encode(login)) + "\n", 0600);
 }
 

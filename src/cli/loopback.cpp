@@ -11,7 +11,7 @@ namespace paddock::cli {
 
 struct Loopback::Arrival {
   std::optional<Target> target;
-  Signal came;
+  AsyncCondition came;
 
   static Task<> handle(std::shared_ptr<Arrival> self, http::Exchange& exchange) {
     if (!exchange.parse_target() || exchange.target().segments != Strings{"callback"})
@@ -24,10 +24,10 @@ struct Loopback::Arrival {
   }
 };
 
-Result<Loopback> Loopback::listen(const Typed& typed) {
-  const auto port = typed.has("port") ? parse_integer(typed.text("port")).value_or(-1) : 0;
+Result<Loopback> Loopback::listen(const ParsedArgs& args) {
+  const auto port = args.has("port") ? parse_integer(args.text("port")).value_or(-1) : 0;
   if (port < 0 || port > 65'535)
-    return Error{Code::invalid_argument, quote(typed.text("port")) + " is not a port",
+    return Error{Code::invalid_argument, quote(args.text("port")) + " is not a port",
                  "Check --port."};
   auto socket = listen_tcp(IpAddress::parse("127.0.0.1").value_or(IpAddress{}),
                            static_cast<std::uint16_t>(port));

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "cli/verb.h"
+#include "cli/subcommand.h"
 #include "net/url.h"
 
 namespace paddock::cli {
@@ -9,7 +9,7 @@ namespace paddock::cli {
 class Loopback {
  public:
   // On the port in --port, or any.
-  static Result<Loopback> listen(const Typed& typed);
+  static Result<Loopback> listen(const ParsedArgs& args);
 
   [[nodiscard]] std::uint16_t port() const { return port_; }
   // Shows the URL, opens it if there is a browser, and gives what the browser brings back.

@@ -4,34 +4,34 @@
 
 namespace paddock::cli {
 
-json::object given(const Typed& typed, const Names& names) {
+json::object given(const ParsedArgs& args, const Names& names) {
   json::object arguments;
   for (const auto name : names) {
     std::string key(name);
     std::ranges::replace(key, '-', '_');
-    if (typed.has(name)) arguments[key] = typed.text(name);
+    if (args.has(name)) arguments[key] = args.text(name);
   }
   return arguments;
 }
 
-json::value all_given(const Typed& typed, std::string_view name) {
+json::value all_given(const ParsedArgs& args, std::string_view name) {
   json::array words;
-  for (const auto& text : typed.all(name)) {
+  for (const auto& text : args.all(name)) {
     for (const auto word : split(text, ',')) words.emplace_back(trim(word));
   }
   return words;
 }
 
-Result<std::int64_t> seconds_in(const Typed& typed, std::string_view name) {
-  if (const auto bare = parse_integer(typed.text(name))) return *bare;
-  const auto milliseconds = parse_duration(typed.text(name));
+Result<std::int64_t> seconds_in(const ParsedArgs& args, std::string_view name) {
+  if (const auto bare = parse_integer(args.text(name))) return *bare;
+  const auto milliseconds = parse_duration(args.text(name));
   if (!milliseconds) return milliseconds.error().during("--" + std::string(name));
   return (*milliseconds + 999) / 1000;
 }
 
-StringMap variables_in(const Typed& typed) {
+StringMap variables_in(const ParsedArgs& args) {
   StringMap variables;
-  for (const auto& entry : typed.all("env")) {
+  for (const auto& entry : args.all("env")) {
     const auto equals = entry.find('=');
     variables[entry.substr(0, equals)] = equals == std::string::npos
                                              ? environment_variable(entry.c_str())
@@ -40,18 +40,18 @@ StringMap variables_in(const Typed& typed) {
   return variables;
 }
 
-Result<json::object> with_labels_and_ttl(const Typed& typed, json::object arguments) {
+Result<json::object> with_labels_and_ttl(const ParsedArgs& args, json::object arguments) {
   json::object& labels = arguments["labels"].emplace_object();
-  for (const auto& entry : typed.all("label")) {
+  for (const auto& entry : args.all("label")) {
     const auto equals = entry.find('=');
     labels[entry.substr(0, equals)] = equals == std::string::npos ? "" : entry.substr(equals + 1);
   }
-  return with_ttl(typed, std::move(arguments));
+  return with_ttl(args, std::move(arguments));
 }
 
-Result<json::object> with_ttl(const Typed& typed, json::object arguments) {
-  if (!typed.has("ttl")) return arguments;
-  const auto seconds = seconds_in(typed, "ttl");
+Result<json::object> with_ttl(const ParsedArgs& args, json::object arguments) {
+  if (!args.has("ttl")) return arguments;
+  const auto seconds = seconds_in(args, "ttl");
   if (!seconds) return seconds.error();
   arguments["ttl_seconds"] = *seconds;
   return arguments;

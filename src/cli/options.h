@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/fields.h"
-#include "cli/verb.h"
+#include "cli/subcommand.h"
 
 // Options that several verbs take, as arguments of operations.
 namespace paddock::cli {
@@ -9,17 +9,17 @@ namespace paddock::cli {
 inline constexpr Option sandbox_option{"sandbox", "Its name or id"};
 
 // Those of the named options that were given, under the same names.
-json::object given(const Typed& typed, const Names& names);
+json::object given(const ParsedArgs& args, const Names& names);
 
 // An option that was given several times, or with commas.
-json::value all_given(const Typed& typed, std::string_view name);
+json::value all_given(const ParsedArgs& args, std::string_view name);
 // A duration such as 90s or 2h, or a bare number of seconds.
-Result<std::int64_t> seconds_in(const Typed& typed, std::string_view name);
+Result<std::int64_t> seconds_in(const ParsedArgs& args, std::string_view name);
 
 // NAME=VALUE, or a bare NAME for our own variable.
-StringMap variables_in(const Typed& typed);
+StringMap variables_in(const ParsedArgs& args);
 
-Result<json::object> with_ttl(const Typed& typed, json::object arguments);
-Result<json::object> with_labels_and_ttl(const Typed& typed, json::object arguments);
+Result<json::object> with_ttl(const ParsedArgs& args, json::object arguments);
+Result<json::object> with_labels_and_ttl(const ParsedArgs& args, json::object arguments);
 
 }  // namespace paddock::cli

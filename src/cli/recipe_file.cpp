@@ -2,9 +2,10 @@
 
 #include <filesystem>
 
+#include "api/sizes.h"
 #include "base/files.h"
 #include "base/utf8.h"
-#include "gateway/settings_table.h"
+#include "toml/settings_table.h"
 
 namespace paddock::cli {
 namespace {

@@ -2,9 +2,9 @@
 
 #include <fmt/core.h>
 
+#include "api/catalog.h"
 #include "base/units.h"
-#include "mcp/toolset.h"
-#include "operations/catalog.h"
+#include "frontends/mcp/toolset.h"
 
 namespace paddock::cli {
 namespace {

@@ -2,14 +2,14 @@
 
 #include <csignal>
 
+#include "api/catalog.h"
 #include "base/files.h"
-#include "base/process.h"
-#include "base/standard_input.h"
 #include "base/utf8.h"
 #include "cli/options.h"
 #include "cli/terminal.h"
 #include "crypto/base64.h"
-#include "operations/catalog.h"
+#include "os/process.h"
+#include "os/standard_input.h"
 
 namespace paddock::cli {
 namespace {
@@ -73,41 +73,41 @@ Task<> Interruption::watch(std::shared_ptr<State> state) {
   state->stop.request_stop();
 }
 
-Result<json::object> exec_arguments(const Typed& typed) {
-  std::string command = typed.command.size() == 1 ? typed.command[0] : shell_line(typed.command);
+Result<json::object> exec_arguments(const ParsedArgs& args) {
+  std::string command = args.command.size() == 1 ? args.command[0] : shell_line(args.command);
 
   if (command.empty()) command = "[ -x /bin/bash ] && exec bash; exec sh";
   if (valid_utf8_prefix(command) < command.size()) {
     return Error{Code::invalid_argument, "the command is not UTF-8", "Pass such bytes on stdin."};
   }
-  json::object arguments = given(typed, {"cwd"});
-  if (typed.has("tty")) {
+  json::object arguments = given(args, {"cwd"});
+  if (args.has("tty")) {
     arguments["terminal"] = encode(terminal_size());
   }
-  if (typed.has("timeout") || !typed.has("tty")) {
-    const auto seconds = typed.has("timeout") ? seconds_in(typed, "timeout") : 3600;
+  if (args.has("timeout") || !args.has("tty")) {
+    const auto seconds = args.has("timeout") ? seconds_in(args, "timeout") : 3600;
     if (!seconds) return seconds.error();
     arguments["timeout_seconds"] = *seconds;
   }
   arguments["command"] = command;
-  arguments["host"] = typed.has("host");
-  arguments["secrets"] = encode(typed.all("secret"));
-  arguments["env"] = encode(variables_in(typed));
+  arguments["host"] = args.has("host");
+  arguments["secrets"] = encode(args.all("secret"));
+  arguments["env"] = encode(variables_in(args));
   return arguments;
 }
 
-Task<Result<int>> run_attached(Typed typed, ClientPtr client, json::object arguments,
+Task<Result<int>> run_attached(ParsedArgs args, ClientPtr client, json::object arguments,
                                Interruption interruption) {
-  const Common& common = typed;
+  const Common& common = args;
   const auto attachment = std::make_shared<Attachment>();
   attachment->client = client;
   attachment->sandbox = string_of(arguments["sandbox"]);
-  attachment->has_terminal = typed.has("tty");
+  attachment->has_terminal = args.has("tty");
   attachment->show_output = !common.json;
-  if (::isatty(STDIN_FILENO) == 0 || typed.has("interactive") || typed.has("tty"))
+  if (::isatty(STDIN_FILENO) == 0 || args.has("interactive") || args.has("tty"))
     attachment->input = std::make_unique<StandardInput>();
   std::optional<RawTerminal> raw;
-  if (typed.has("tty")) raw.emplace();
+  if (args.has("tty")) raw.emplace();
   const std::stop_callback pass_on(interruption.token(), [&] { attachment->stop.request_stop(); });
 
   arguments["stream_output"] = true;

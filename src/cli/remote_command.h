@@ -3,7 +3,7 @@
 #include <stop_token>
 
 #include "cli/connect.h"
-#include "cli/verb.h"
+#include "cli/subcommand.h"
 
 namespace paddock::cli {
 
@@ -30,10 +30,10 @@ class Interruption {
 
 // The arguments of sandbox_exec for a command line. One word is taken as a line for the shell;
 // several are a program and its arguments.
-Result<json::object> exec_arguments(const Typed& typed);
+Result<json::object> exec_arguments(const ParsedArgs& args);
 
 // Runs a command with our standard streams as its own, and gives its exit code.
-Task<Result<int>> run_attached(Typed typed, ClientPtr client, json::object arguments,
+Task<Result<int>> run_attached(ParsedArgs args, ClientPtr client, json::object arguments,
                                Interruption interruption);
 
 }  // namespace paddock::cli

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/json.h"
-#include "base/process.h"
+#include "os/process.h"
 
 namespace paddock::cli {
 

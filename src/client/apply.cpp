@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <set>
 
+#include "archive/walk.h"
+#include "base/stream.h"
 #include "client/version.h"
 #include "diffs/merge.h"
-#include "trees/walk.h"
 
 namespace paddock::client {
 namespace {
@@ -120,7 +121,7 @@ class Merge {
     Names names = split(path, '/');
     std::string name(names.back());
     names.pop_back();
-    auto folder = open_confined(folder_, names, Symlinks::refused, true);
+    auto folder = open_confined(folder_, names, Symlinks::refused, IfMissing::create);
     if (!folder) return folder.error();
     return Place{std::move(*folder), std::move(name)};
   }
@@ -197,7 +198,8 @@ class Merge {
     if (!merged) return merged.error();
     const mode_t mode = merged_mode(base, local, theirs);
     if (merged->text == *our_text && mode == (local.info().st_mode & 0777U)) return did("");
-    if (auto written = write(path, mode, [&](Draft& draft) { return draft.write(merged->text); });
+    if (auto written =
+            write(path, mode, [&](AtomicFile& draft) { return draft.write(merged->text); });
         !written)
       return written.error();
     return merged->conflicts ? did("conflict", "both versions are in it, between marks")
@@ -210,8 +212,7 @@ class Merge {
          !Version(folder_, beside).absent() && !theirs.same_content({folder_, beside}); ++number) {
       beside = fmt::format("{}~{}~{}", path, label_, number);
     }
-    if (auto written = write(beside, theirs, theirs.info().st_mode & 0777U); !written)
-      return written.error();
+    RETURN_IF_ERROR(write(beside, theirs, theirs.info().st_mode & 0777U));
     return did("conflict", fmt::format("{}; the other version is {}", why, beside));
   }
 
@@ -223,14 +224,15 @@ class Merge {
   }
 
   Result<> write(const std::string& path, mode_t mode,
-                 const std::function<Result<>(Draft&)>& fill) const {
+                 const std::function<Result<>(AtomicFile&)>& fill) const {
     const auto place = place_of(path);
     if (!place) return place.error();
     const Version old(folder_, path);
-    auto draft = Draft::begin(place->folder, place->name, quote(path), mode,
-                              old.absent() ? Owner{} : Owner{old.info().st_uid, old.info().st_gid});
+    auto draft =
+        AtomicFile::begin(place->folder, place->name, quote(path), mode,
+                          old.absent() ? Owner{} : Owner{old.info().st_uid, old.info().st_gid});
     if (!draft) return draft.error();
-    if (auto filled = fill(*draft); !filled) return filled;
+    RETURN_IF_ERROR(fill(*draft));
     return draft->commit();
   }
 

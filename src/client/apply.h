@@ -1,7 +1,7 @@
 #pragma once
 
+#include "api/transfer_view.h"
 #include "base/fd.h"
-#include "operations/transfer_view.h"
 
 namespace paddock::client {
 

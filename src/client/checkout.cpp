@@ -5,10 +5,10 @@
 #include <filesystem>
 #include <set>
 
-#include "base/process.h"
+#include "archive/ignore.h"
 #include "base/text.h"
 #include "base/units.h"
-#include "trees/ignore.h"
+#include "os/process.h"
 
 namespace paddock::client {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trees/walk.h"
+#include "archive/walk.h"
 
 namespace paddock::client {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "base/process.h"
 #include "client/recipe.h"
+#include "os/process.h"
 
 namespace paddock::client {
 namespace {
@@ -104,17 +104,17 @@ class Dockerfile {
     static const Names passed_over =
         split("cmd entrypoint expose healthcheck label maintainer stopsignal volume", ' ');
     const auto [word, rest] = first_word(instruction);
-    const std::string verb = lowercase(word);
+    const std::string subcommand = lowercase(word);
     if (rest.empty()) return mistake(quote(word) + " has nothing after it", "Complete the line.");
-    if (verb == "arg") return assign(rest, arguments_);
-    if (verb == "from") return from(rest);
+    if (subcommand == "arg") return assign(rest, arguments_);
+    if (subcommand == "from") return from(rest);
     if (recipe_.base.empty())
       return mistake("the first instruction is not FROM",
                      "Begin with FROM, or name a TOML recipe *.toml.");
-    if (verb == "run") return run(rest);
-    if (verb == "env") return env(rest);
-    if (verb == "workdir") return workdir(rest);
-    if (std::ranges::count(passed_over, verb) > 0) return {};
+    if (subcommand == "run") return run(rest);
+    if (subcommand == "env") return env(rest);
+    if (subcommand == "workdir") return workdir(rest);
+    if (std::ranges::count(passed_over, subcommand) > 0) return {};
     return mistake("the instruction " + quote(word) + " is not supported",
                    "Use " + join(known, ", ") +
                        ". To add files, copy them into a sandbox and save that; or build with "

@@ -4,13 +4,13 @@
 
 #include <filesystem>
 
+#include "api/catalog.h"
+#include "archive/packer.h"
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/undo.h"
 #include "base/workers.h"
-#include "operations/catalog.h"
-#include "sandboxes/images.h"
-#include "trees/packer.h"
+#include "builtin_images/image_name.h"
 
 namespace paddock::client {
 namespace {
@@ -64,7 +64,7 @@ Task<Result<json::value>> pull_image(Pull pull, json::object arguments) {
   // Not /tmp, which may be memory.
   const std::string folder =
       environment_variable("TMPDIR", "/var/tmp") + "/paddock-pull-" + random_text(12);
-  if (auto made = make_folder(folder, 0700); !made) co_return made.error();
+  CO_RETURN_IF_ERROR(make_folder(folder, 0700));
   const Undo clean([&] { std::ignore = remove_tree(folder); });
   Workers worker(1);
   const auto image = co_await worker.run(

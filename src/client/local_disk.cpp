@@ -76,8 +76,14 @@ Task<Result<json::value>> invoke_here(Invoker remote, Strings allowed, const Ope
       remote, text_in(*normal, "sandbox"),    text_in(*normal, "path"), *local_path, observer.stop,
       {},     member(*normal, "host") == true};
   const bool merges = member(*normal, "changes_only") == true;
-  auto outwards = merges ? apply(transfer) : download(transfer);
-  auto view = co_await (uploads ? upload(transfer, FolderUpload::checkout) : std::move(outwards));
+  Result<TransferView> view;
+  if (uploads) {
+    view = co_await upload(transfer, FolderUpload::checkout);
+  } else if (merges) {
+    view = co_await apply(transfer);
+  } else {
+    view = co_await download(transfer);
+  }
   if (!view) co_return view.error();
   if (auto& changes = view->changes) {
     std::ranges::sort(*changes, {}, [](const AppliedChange& one) {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "base/process.h"
-#include "operations/operation.h"
+#include "api/operation.h"
+#include "os/process.h"
 
 namespace paddock::client {
 

@@ -84,28 +84,28 @@ Result<FetchedImage> read_image(const std::string& folder) {
 
 }  // namespace
 
-ImageSource image_source(const std::string& typed) {
+ImageSource image_source(const std::string& args) {
   const auto stem = [](const std::string& path) {
     const std::string name = fs::absolute(path + "/").lexically_normal().parent_path().filename();
     return name.substr(0, name.find(".t"));
   };
-  if (std::error_code ignored; fs::is_regular_file(typed, ignored)) {
+  if (std::error_code ignored; fs::is_regular_file(args, ignored)) {
     // A docker archive has a manifest.json. Since Docker 25 it is an OCI archive too.
     const bool is_docker =
-        output_of({.argv = {"tar", "--force-local", "-tf", typed, "manifest.json"}}, 4096)
+        output_of({.argv = {"tar", "--force-local", "-tf", args, "manifest.json"}}, 4096)
             .has_value();
-    return {(is_docker ? "docker-archive:" : "oci-archive:") + typed, stem(typed)};
+    return {(is_docker ? "docker-archive:" : "oci-archive:") + args, stem(args)};
   }
-  if (exists(typed + "/oci-layout")) return {"oci:" + typed, stem(typed)};
+  if (exists(args + "/oci-layout")) return {"oci:" + args, stem(args)};
   for (const std::string_view transport : {"docker://", "docker-daemon:", "containers-storage:"}) {
-    if (typed.starts_with(transport)) return {typed, typed.substr(transport.size())};
+    if (args.starts_with(transport)) return {args, args.substr(transport.size())};
   }
   for (const std::string_view transport : {"oci:", "oci-archive:", "docker-archive:", "dir:"}) {
-    if (typed.starts_with(transport)) return {typed, stem(typed.substr(transport.size()))};
+    if (args.starts_with(transport)) return {args, stem(args.substr(transport.size()))};
   }
-  if (typed.starts_with('/') || typed.starts_with('.') || typed.ends_with(".tar"))
-    return {"oci-archive:" + typed, stem(typed)};
-  return {"docker://" + typed, typed};
+  if (args.starts_with('/') || args.starts_with('.') || args.ends_with(".tar"))
+    return {"oci-archive:" + args, stem(args)};
+  return {"docker://" + args, args};
 }
 
 Result<FetchedImage> fetch_image(const ImageSource& source, bool insecure,

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "base/fields.h"
-#include "base/process.h"
+#include "os/process.h"
 
 // Fetching OCI images, which skopeo does with the user's own sign-ins and registry settings.
 namespace paddock::client {
@@ -13,7 +13,7 @@ struct ImageSource {
 
 // From what a user types: an image in a registry, the path of an archive or of an OCI layout, or a
 // reference with skopeo's own transport.
-ImageSource image_source(const std::string& typed);
+ImageSource image_source(const std::string& args);
 
 struct FetchedImage {
   Strings layers;  // Files, without compression, the lowest first.

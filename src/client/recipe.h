@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandboxes/image_making.h"
+#include "api/images.h"
 
 namespace paddock::client {
 

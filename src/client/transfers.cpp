@@ -5,11 +5,11 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "api/catalog.h"
+#include "archive/packer.h"
 #include "base/undo.h"
 #include "client/apply.h"
 #include "client/checkout.h"
-#include "operations/catalog.h"
-#include "trees/packer.h"
 
 namespace paddock::client {
 namespace {
@@ -88,10 +88,10 @@ Task<Result<>> receive(const Transfer& transfer, std::string_view operation, jso
 
 Task<Result<TransferView>> receive_tree(const Transfer& transfer, std::string_view operation,
                                         json::object arguments, std::string inner) {
-  if (auto made = make_folder(transfer.local_path); !made) co_return made.error();
+  CO_RETURN_IF_ERROR(make_folder(transfer.local_path));
   const auto named = open_file(transfer.local_path, O_DIRECTORY);
   if (!named) co_return named.error();
-  const auto root = open_confined(*named, split(inner, '/'), Symlinks::refused, true);
+  const auto root = open_confined(*named, split(inner, '/'), Symlinks::refused, IfMissing::create);
   if (!root) co_return root.error();
   Unpacker unpacker(Fd(::fcntl((*root)->get(), F_DUPFD_CLOEXEC, 0)), Unpacker::Kind::download);
   auto done = co_await receive(transfer, operation, std::move(arguments),
@@ -152,10 +152,10 @@ Task<Result<TransferView>> download_file(Transfer transfer, json::value entry) {
   fs::path place = transfer.local_path;
   if (std::error_code ignored; !place.has_filename() || is_directory(place, ignored))
     place /= fs::path(transfer.path).filename();
-  if (auto allowed = check_destination(place); !allowed) co_return allowed.error();
-  auto draft =
-      Draft::at(absolute(place),
-                (static_cast<mode_t>(number_in(entry, "mode")) & 0777U & ~current_umask()) | 0600U);
+  CO_RETURN_IF_ERROR(check_destination(place));
+  auto draft = AtomicFile::at(
+      absolute(place),
+      (static_cast<mode_t>(number_in(entry, "mode")) & 0777U & ~current_umask()) | 0600U);
   if (!draft) co_return draft.error();
   std::int64_t bytes = 0;
   const auto take = [&](std::string_view piece) {
@@ -200,8 +200,7 @@ Task<Result<TransferView>> upload(Transfer transfer, FolderUpload kind) {
 }
 
 Task<Result<TransferView>> download(Transfer transfer, std::string inner) {
-  if (auto allowed = check_destination(transfer.local_path + "/" + inner); !allowed)
-    co_return allowed.error();
+  CO_RETURN_IF_ERROR(check_destination(transfer.local_path + "/" + inner));
   const json::object where{
       {"sandbox", transfer.sandbox}, {"path", transfer.path}, {"host", transfer.host}};
   auto entry =
@@ -215,7 +214,7 @@ Task<Result<TransferView>> download(Transfer transfer, std::string inner) {
 }
 
 Task<Result<TransferView>> apply(Transfer transfer, json::object arguments) {
-  if (auto allowed = check_destination(transfer.local_path); !allowed) co_return allowed.error();
+  CO_RETURN_IF_ERROR(check_destination(transfer.local_path));
   const auto folder = open_file(transfer.local_path, O_DIRECTORY);
   if (!folder) co_return folder.error();
   const std::string hidden = hidden_name();
@@ -227,8 +226,8 @@ Task<Result<TransferView>> apply(Transfer transfer, json::object arguments) {
 
   const auto top = open_file(staging, O_DIRECTORY);
   if (!top) co_return top.error();
-  const auto before = open_confined(*top, {"before"}, Symlinks::refused, true);
-  const auto after = open_confined(*top, {"after"}, Symlinks::refused, true);
+  const auto before = open_confined(*top, {"before"}, Symlinks::refused, IfMissing::create);
+  const auto after = open_confined(*top, {"after"}, Symlinks::refused, IfMissing::create);
   if (!before || !after) co_return (before ? after : before).error();
   auto changes = apply_changes(**before, **after, *folder, transfer.sandbox);
   if (!changes) co_return changes.error();

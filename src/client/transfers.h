@@ -1,7 +1,7 @@
 #pragma once
 
-#include "operations/operation.h"
-#include "operations/transfer_view.h"
+#include "api/operation.h"
+#include "api/transfer_view.h"
 
 // Copying between this machine's disk and a sandbox, in constant memory.
 namespace paddock::client {

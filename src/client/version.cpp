@@ -10,7 +10,7 @@ Version::Version(const Fd& root, const std::string& path) {
   Names names = split(path, '/');
   name_ = names.back();
   names.pop_back();
-  folder_ = open_confined(root, names, Symlinks::refused, false).value_or(nullptr);
+  folder_ = open_confined(root, names, Symlinks::refused, IfMissing::fail).value_or(nullptr);
   if (!folder_ || ::fstatat(folder_->get(), name_.c_str(), &info_, AT_SYMLINK_NOFOLLOW) != 0)
     info_ = {};
 }
@@ -41,7 +41,7 @@ std::optional<std::string> Version::text() const {
   return std::move(*bytes);
 }
 
-Result<> Version::copy_to(Draft& draft) const {
+Result<> Version::copy_to(AtomicFile& draft) const {
   const Fd file = open();
   while (true) {
     const auto piece = read_up_to(file.get(), mib, name_);

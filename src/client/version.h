@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "trees/confined.h"
+#include "os/confined.h"
 
 namespace paddock::client {
 
@@ -23,7 +23,7 @@ class Version {
   // Empty for anything but a text file of up to 16 MiB.
   [[nodiscard]] std::optional<std::string> text() const;
   [[nodiscard]] std::string link_target() const { return read_link(*folder_, name_); }
-  Result<> copy_to(Draft& draft) const;
+  Result<> copy_to(AtomicFile& draft) const;
 
  private:
   [[nodiscard]] Fd open() const;

@@ -89,12 +89,13 @@ Result<std::string> git_patch(const Change& change) {
     return patch + fmt::format("Binary files {} and {} differ\n", from, to);
   if (*old_text == *new_text) return patch;
   // A tab marks the end of a name with spaces.
-  const auto tab = [](const std::string& name) {
+  const auto counter = [](const std::string& name) {
     return name.find(' ') == std::string::npos ? "" : "\t";
   };
   const auto hunks = unified_hunks(*old_text, *new_text);
   if (!hunks) return hunks;
-  return patch + fmt::format("--- {}{}\n+++ {}{}\n{}", from, tab(from), to, tab(to), *hunks);
+  return patch +
+         fmt::format("--- {}{}\n+++ {}{}\n{}", from, counter(from), to, counter(to), *hunks);
 }
 
 }  // namespace paddock

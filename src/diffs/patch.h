@@ -1,6 +1,6 @@
 #pragma once
 
-#include "trees/change.h"
+#include "archive/change.h"
 
 namespace paddock {
 

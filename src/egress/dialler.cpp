@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 #include "crypto/base64.h"
-#include "egress/dns_records.h"
+#include "egress/resolver.h"
 #include "net/sockets.h"
 
 namespace paddock {
@@ -50,11 +50,11 @@ Task<Result<std::shared_ptr<Descriptor>>> Dialler::through(UpstreamProxy via, Eg
 }
 
 Task<Result<std::vector<IpAddress>>> Dialler::look_up(EgressClient& client, std::string name) {
-  const auto turn = co_await client.lookups.acquire();
-  co_return co_await resolvers_.run([&] { return resolve(name); });
+  const auto permit = co_await client.lookups.acquire();
+  co_return co_await look_up_addresses(std::move(name));
 }
 
-Task<Result<bool>> Dialler::name_exists(EgressClient& client, std::string name) {
+Task<Result<bool>> Dialler::name_exists(EgressClient& client, std::string name) const {
   const auto normal = normal_host_name(name);
   if (!normal) co_return false;
   if (proxy || *normal == gateway_machine_name ||
@@ -76,8 +76,8 @@ Task<Result<std::vector<std::string>>> Dialler::find_records(EgressClient& clien
     host.erase(0, host.find('.') + 1);
   if (auto judged = client.policy.judge_name(host, std::nullopt); !judged)
     co_return judged.error().during(fmt::format("A lookup of {} was blocked", *normal));
-  const auto turn = co_await client.lookups.acquire();
-  co_return co_await resolvers_.run([&] { return find_dns_records(*normal, type); });
+  const auto permit = co_await client.lookups.acquire();
+  co_return co_await look_up_records(*normal, type);
 }
 
 Task<Result<std::vector<IpAddress>>> Dialler::permitted(EgressClient& client, std::string host,
@@ -90,7 +90,7 @@ Task<Result<std::vector<IpAddress>>> Dialler::permitted(EgressClient& client, st
   } else {
     name = normal_host_name(host).value_or("");
     if (name.empty()) co_return Error{Code::invalid_argument, "that is not a host name", {}};
-    if (auto judged = client.policy.judge_name(name, port); !judged) co_return judged.error();
+    CO_RETURN_IF_ERROR(client.policy.judge_name(name, port));
     addresses = co_await look_up(client, name);
     if (!addresses && proxy) co_return std::vector<IpAddress>();
     if (!addresses) co_return addresses;

@@ -2,14 +2,13 @@
 
 #include "base/descriptor.h"
 #include "base/loop.h"
-#include "base/workers.h"
 #include "egress/own_addresses.h"
 #include "egress/policy.h"
 #include "net/url.h"
 
 namespace paddock {
 
-// A policy, and a share of the resolver, so that one sandbox's slow names cannot stall the others.
+// A policy, and a bound on the lookups that one sandbox has under way.
 struct EgressClient {
   EgressPolicy policy;
   Semaphore lookups{4};
@@ -32,26 +31,25 @@ class Dialler {
 
   // A name that the policy refuses counts as existing, unasked: the connection that follows is
   // then refused with its port in the explanation.
-  Task<Result<bool>> name_exists(EgressClient& client, std::string name);
+  Task<Result<bool>> name_exists(EgressClient& client, std::string name) const;
 
   // Of a service's name, such as _mongodb._tcp.HOST, it is HOST that the policy must allow.
-  Task<Result<std::vector<std::string>>> find_records(EgressClient& client, std::string name,
-                                                      int type);
+  static Task<Result<std::vector<std::string>>> find_records(EgressClient& client, std::string name,
+                                                             int type);
 
   // An error says what was dialled and why it failed, for a command's note.
   Task<Result<std::shared_ptr<Descriptor>>> dial(EgressClient& client, std::string host,
                                                  std::uint16_t port);
 
  private:
-  Task<Result<std::vector<IpAddress>>> look_up(EgressClient& client, std::string name);
+  static Task<Result<std::vector<IpAddress>>> look_up(EgressClient& client, std::string name);
   Task<Result<std::vector<IpAddress>>> permitted(EgressClient& client, std::string host,
                                                  std::uint16_t port);
 
-  Task<Result<std::shared_ptr<Descriptor>>> through(UpstreamProxy via, EgressClient& client,
-                                                    HostPort to);
+  static Task<Result<std::shared_ptr<Descriptor>>> through(UpstreamProxy via, EgressClient& client,
+                                                           HostPort to);
 
   OwnAddresses own_addresses_;
-  Workers resolvers_{16};
 };
 
 }  // namespace paddock

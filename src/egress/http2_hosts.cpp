@@ -51,7 +51,7 @@ Result<std::vector<std::string>> Http2Hosts::feed(std::string_view bytes) {
     if (frame_[3] == NGHTTP2_HEADERS || frame_[3] == NGHTTP2_CONTINUATION) {
       if (payload_size(frame_) > max_header_bytes) return malformed_http2();
       if (!fill_to(header_bytes + payload_size(frame_))) return hosts;
-      if (auto read = read_headers(hosts); !read) return read.error();
+      RETURN_IF_ERROR(read_headers(hosts));
     } else {
       skipping_ = payload_size(frame_);
     }
@@ -94,7 +94,7 @@ Result<> Http2Hosts::read_headers(std::vector<std::string>& hosts) {
     if ((state & NGHTTP2_HD_INFLATE_EMIT) != 0) {
       const std::string_view name(reinterpret_cast<const char*>(field.name), field.namelen);
       const std::string_view value(reinterpret_cast<const char*>(field.value), field.valuelen);
-      if (auto read = read_field(name, value, hosts); !read) return read;
+      RETURN_IF_ERROR(read_field(name, value, hosts));
     } else if (block.empty()) {
       break;
     }

@@ -2,8 +2,8 @@
 
 // What every OAuth client does, be it for a sign-in or for a connection.
 
-#include "base/process.h"
 #include "egress/web_client.h"
+#include "os/process.h"
 
 namespace paddock::oauth {
 

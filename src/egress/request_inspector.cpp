@@ -53,7 +53,7 @@ Result<> RequestInspector::feed(std::string_view bytes) {
       ++other_lines_;
       skipping_ = postgres_request_bytes;
     } else if (take_line(bytes)) {
-      if (auto read = read_line(line_); !read) return read;
+      RETURN_IF_ERROR(read_line(line_));
       line_.clear();
       line_has_version_ = line_is_cut_ = false;
     }
@@ -84,7 +84,7 @@ Result<> RequestInspector::take_http2(std::string_view bytes) {
   const auto hosts = (http2_ ? *http2_ : http2_.emplace()).feed(bytes);
   if (!hosts) return hosts.error();
   for (const auto& host : *hosts) {
-    if (auto judged = judge(host); !judged) return judged;
+    RETURN_IF_ERROR(judge(host));
   }
   return {};
 }

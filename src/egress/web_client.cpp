@@ -35,8 +35,8 @@ Task<Result<WebResponse>> WebClient::exchange(WebRequest request, std::size_t ma
   if (!connection) co_return connection.error();
   const std::stop_callback on_stop(stop, [&] { (*connection)->abort(); });
   auto head = co_await (*connection)->send(on_the_wire(std::move(request)));
-  auto body = head ? co_await (*connection)->body().read_body(max_bytes)
-                   : Result<std::string>(head.error());
+  Result<std::string> body = head ? Result<std::string>() : head.error();
+  if (head) body = co_await (*connection)->body().read_body(max_bytes);
   if (body) co_return WebResponse{std::move(*head), std::move(*body)};
   const bool oversized = body.error().code == Code::too_large;
   co_return Error{oversized ? Code::too_large : Code::unavailable,

@@ -8,14 +8,14 @@
 #include <csignal>
 #include <thread>
 
+#include "archive/ignore_process.h"
+#include "archive/packer.h"
+#include "archive/unpacker.h"
 #include "base/files.h"
-#include "base/process.h"
 #include "base/stream.h"
 #include "base/undo.h"
 #include "guest/held_processes.h"
-#include "trees/ignore_process.h"
-#include "trees/packer.h"
-#include "trees/unpacker.h"
+#include "os/process.h"
 
 namespace paddock::guest {
 namespace {
@@ -36,7 +36,7 @@ Result<> read_pieces(int from, const std::function<Result<>(std::string_view)>& 
   while (true) {
     const ssize_t count = TEMP_FAILURE_RETRY(::read(from, buffer.data(), buffer.size()));
     if (count <= 0) return count == 0 ? Result<>() : os_error("read", "the stream");
-    if (auto taken = take({buffer.data(), static_cast<std::size_t>(count)}); !taken) return taken;
+    RETURN_IF_ERROR(take({buffer.data(), static_cast<std::size_t>(count)}));
   }
 }
 
@@ -104,13 +104,13 @@ Result<> install() {
 Result<> pack(Fd workspace) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const Undo release(&release_held_processes);
-  if (auto held = hold_processes(); !held) return held;
+  RETURN_IF_ERROR(hold_processes());
   Packer packer(walk_tree(std::move(workspace)), true);
   while (true) {
     const auto piece = packer.next();
     if (!piece) return piece.error();
     if (piece->empty()) return {};
-    if (auto written = write_all(STDOUT_FILENO, *piece); !written) return written;
+    RETURN_IF_ERROR(write_all(STDOUT_FILENO, *piece));
   }
 }
 

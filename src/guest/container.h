@@ -3,7 +3,7 @@
 // What the guest does only in a container of Docker or Kubernetes.
 
 #include "base/fd.h"
-#include "base/process.h"
+#include "os/process.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock::guest {

@@ -62,7 +62,7 @@ Result<> write_in_place(const std::string& path, std::string_view content) {
                 ::fallocate(file.get(), FALLOC_FL_KEEP_SIZE, 0, std::ssize(content)) != 0 &&
                 errno != EOPNOTSUPP))
     return os_error("write", path);
-  if (auto written = write_all(file.get(), content, path); !written) return written;
+  RETURN_IF_ERROR(write_all(file.get(), content, path));
   return ::ftruncate(file.get(), std::ssize(content)) == 0 ? Result<>() : os_error("write", path);
 }
 
@@ -70,7 +70,7 @@ Result<> write(const std::string& path, std::string_view content, std::optional<
   if (must_write_in_place(path)) return write_in_place(path, content);
   auto draft = begin_file(path, mode);
   if (!draft) return draft.error();
-  if (auto written = draft->write(content); !written) return written;
+  RETURN_IF_ERROR(draft->write(content));
   return draft->commit();
 }
 
@@ -97,22 +97,22 @@ Result<Fd> open_regular(const std::string& path) {
   Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
   struct stat info{};
   if (!file || ::fstat(file.get(), &info) != 0) return os_error("read", path, missing_remedy);
-  if (auto regular = expect_regular(path, info); !regular) return regular.error();
+  RETURN_IF_ERROR(expect_regular(path, info));
   return file;
 }
 
-Result<Draft> begin_file(const std::string& path, std::optional<mode_t> mode) {
+Result<AtomicFile> begin_file(const std::string& path, std::optional<mode_t> mode) {
   if (path.ends_with('/')) {
     return Error{Code::invalid_argument, path + " names a folder", "End the path in a file name."};
   }
   const auto target = follow_links(path);
   if (!target) return target.error();
   struct stat old{};
-  if (::stat(target->c_str(), &old) != 0) return Draft::at(*target, mode.value_or(0644));
-  if (auto regular = expect_regular(path, old); !regular) return regular.error();
+  if (::stat(target->c_str(), &old) != 0) return AtomicFile::at(*target, mode.value_or(0644));
+  RETURN_IF_ERROR(expect_regular(path, old));
   // A rename would replace even a file that its user may not write.
   if (::faccessat(AT_FDCWD, target->c_str(), W_OK, AT_EACCESS) != 0) return os_error("write", path);
-  return Draft::at(*target, mode.value_or(old.st_mode & 07777U), {old.st_uid, old.st_gid});
+  return AtomicFile::at(*target, mode.value_or(old.st_mode & 07777U), {old.st_uid, old.st_gid});
 }
 
 Result<TreeRemoval> begin_removal(const wire::RemoveFile& request) {
@@ -163,8 +163,7 @@ std::string text_of_file(const std::string& path) {
 }
 
 Result<Empty> perform(const wire::WriteFile& request) {
-  if (auto written = write(request.path, request.content.data, request.mode); !written)
-    return written.error();
+  RETURN_IF_ERROR(write(request.path, request.content.data, request.mode));
   return Empty{};
 }
 
@@ -179,7 +178,7 @@ Result<std::int64_t> perform(const wire::EditFile& request) {
   const auto edited =
       replace_text(file->content.data, request.old_text.data, request.new_text.data, request.all);
   if (!edited) return edited.error().during(request.path);
-  if (auto written = write(request.path, edited->content); !written) return written.error();
+  RETURN_IF_ERROR(write(request.path, edited->content));
   return edited->replacements;
 }
 

@@ -3,7 +3,7 @@
 // File requests. They run in the sandbox's own mount namespace, so no path or link leads out.
 
 #include "base/files.h"
-#include "trees/draft.h"
+#include "os/atomic_file.h"
 #include "wire/file_protocol.h"
 
 namespace paddock::guest {
@@ -25,6 +25,6 @@ Result<Fd> open_regular(const std::string& path);
 
 // Begins the next content of a file, making its folders. A link stays a link, and an old file
 // hands on its owner, and its mode unless one is given.
-Result<Draft> begin_file(const std::string& path, std::optional<mode_t> mode = {});
+Result<AtomicFile> begin_file(const std::string& path, std::optional<mode_t> mode = {});
 
 }  // namespace paddock::guest

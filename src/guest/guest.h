@@ -51,7 +51,7 @@ class Guest {
   StringMap own_environment_;
   bool by_proxy_;
   bool quiesced_ = false;
-  Signal resumed_;
+  AsyncCondition resumed_;
 };
 
 }  // namespace paddock::guest

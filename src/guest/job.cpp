@@ -184,7 +184,7 @@ Task<> Job::feed_first(std::shared_ptr<Job> self, std::string bytes, bool close)
 }
 
 Task<Result<>> Job::feed(std::string bytes, bool close) {
-  const auto turn = co_await feeding_.acquire();
+  const auto permit = co_await feeding_.acquire();
   if (close && has_terminal_) bytes += '\x04';  // Only Ctrl-D ends a terminal's input.
   const bool taken = input_ && co_await input_->write(bytes);
   if (close || !taken) input_.reset();

@@ -87,8 +87,8 @@ class Job : public std::enable_shared_from_this<Job> {
   Semaphore feeding_;
   std::array<Output, 2> outputs_;
   std::array<std::int64_t, 2> final_totals_{};
-  Signal status_changed_;
-  Signal output_changed_;
+  AsyncCondition status_changed_;
+  AsyncCondition output_changed_;
 };
 
 }  // namespace paddock::guest

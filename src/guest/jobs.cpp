@@ -87,7 +87,7 @@ Task<Result<std::shared_ptr<Job>>> Jobs::start(wire::RunJob request, Attachment 
   auto folder =
       request.lease ? LeaseFolder::make(request.id, *request.lease, program->account) : nullptr;
   if (!folder) co_return folder.error();
-  if (auto saved = save_script(request, program->account); !saved) co_return saved.error();
+  CO_RETURN_IF_ERROR(save_script(request, program->account));
   auto process = start_supervised(*program);
   if (!process) {
     ::unlink(wire::script_path(request.id).c_str());
@@ -116,7 +116,8 @@ Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& ca
   if (!started) co_return started.error();
   const std::shared_ptr<Job>& job = *started;
   call.tunnel = job->take_attachment();
-  if (!background) co_await (follow ? job->follow(call) : job->wait(*call.channel, never));
+  if (!background && follow) co_await job->follow(call);
+  if (!background && !follow) co_await job->wait(*call.channel, never);
   // A timeout is reported once ports and locks are free again.
   if ((job->state().timed_out && !spares) || (leased && !job->running())) co_await job->kill();
   co_return job->report(whole);

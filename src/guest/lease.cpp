@@ -18,10 +18,9 @@ Result<std::unique_ptr<LeaseFolder>> LeaseFolder::make(const std::string& job,
   }
   auto folder = std::make_unique<LeaseFolder>(wire::lease_folder(job));
   const Owner who = owner ? Owner{owner->user, owner->group} : Owner{};
-  if (auto made = make_folder(folder->path_, 0711); !made) return made.error();
+  RETURN_IF_ERROR(make_folder(folder->path_, 0711));
   for (const auto& [name, content] : lease.files) {
-    if (auto written = replace_file(folder->path_ + "/" + name, content, 0700, who); !written)
-      return written.error();
+    RETURN_IF_ERROR(replace_file(folder->path_ + "/" + name, content, 0700, who));
   }
   return folder;
 }

@@ -2,7 +2,7 @@
 
 #include <memory>
 
-#include "base/passwd.h"
+#include "os/passwd.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock::guest {

@@ -143,7 +143,7 @@ Task<Result<std::shared_ptr<wire::Channel>>> Network::dial_as_asked(Descriptor& 
 Task<Result<std::shared_ptr<wire::Channel>>> Network::dial(wire::Dial request) {
   auto channel = co_await uplink_.open();
   if (!channel) co_return channel;
-  if (auto dialled = co_await wire::call(*channel, request); !dialled) co_return dialled.error();
+  CO_RETURN_IF_ERROR(co_await wire::call(*channel, request));
   co_return channel;
 }
 

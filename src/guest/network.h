@@ -42,7 +42,7 @@ class Network {
   NameTable names_;
   int lookups_ = 0;
   int connections_ = 0;
-  Signal connection_ended_;
+  AsyncCondition connection_ended_;
 };
 
 }  // namespace paddock::guest

@@ -117,7 +117,7 @@ Task<Result<wire::RunCell::Reply>> Python::run(wire::RunCell request, wire::Inco
                     "Try again later, or set reset to end that one."};
   }
   const Undo wake_the_next([&] { changed_.notify(); });
-  const auto turn = co_await busy_.acquire();
+  const auto permit = co_await busy_.acquire();
   if (call.channel->closed()) co_return Error{Code::cancelled, "the caller has gone", {}};
   running_ = request.id;
   wire::JobState state{.id = request.id, .exit_code = 0, .started_unix_ms = unix_ms()};
@@ -127,8 +127,7 @@ Task<Result<wire::RunCell::Reply>> Python::run(wire::RunCell request, wire::Inco
         "The Python kernel had ended since the last cell, and was restarted. {}", state_lost));
   if (has_ended || request.reset) co_await end();
   if (!kernel_) {
-    if (auto started = co_await start(std::move(request.kernel)); !started)
-      co_return started.error();
+    CO_RETURN_IF_ERROR(co_await start(std::move(request.kernel)));
   }
 
   const auto kernel = kernel_;

@@ -38,7 +38,7 @@ class Python {
   std::optional<Spool> err_;
   Semaphore busy_;
   std::string running_;
-  Signal changed_;
+  AsyncCondition changed_;
 };
 
 }  // namespace paddock::guest

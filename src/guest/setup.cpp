@@ -29,7 +29,7 @@ struct Existing {
     return {account_named(plan.user).has_value(), exists(plan.workdir)};
   }
 
-  [[nodiscard]] wire::Chore limit(wire::Chore hook) const {
+  [[nodiscard]] wire::SetupStep limit(wire::SetupStep hook) const {
     if (!user) hook.user.clear();
     if (!workdir) hook.cwd.clear();
     return hook;
@@ -41,13 +41,13 @@ struct Existing {
   }
 };
 
-wire::RunJob plain_job(const wire::Chore& chore, std::optional<std::int64_t> timeout_ms) {
+wire::RunJob plain_job(const wire::SetupStep& step, std::optional<std::int64_t> timeout_ms) {
   return {.id = new_id("job"),
-          .command = chore.command,
+          .command = step.command,
           .cwd = wire::workspace_path,
           .timeout_ms = timeout_ms,
-          .user = chore.user,
-          .preferred_cwd = chore.cwd};
+          .user = step.user,
+          .preferred_cwd = step.cwd};
 }
 
 }  // namespace
@@ -70,11 +70,11 @@ struct Setup::Progress {
   void save() const { std::ignore = replace_file(path, to_text(encode(*this)), 0600); }
 };
 
-std::string Setup::Attempt::ending(const wire::Chore& chore) const {
+std::string Setup::Attempt::ending(const wire::SetupStep& step) const {
   const wire::JobState state = job->state();
   const Names lines = split(trim(*tail), '\n');
-  std::string text = state.timed_out ? chore.name + " was killed after an hour"
-                                     : fmt::format("{} ended with code {}", chore.name,
+  std::string text = state.timed_out ? step.name + " was killed after an hour"
+                                     : fmt::format("{} ended with code {}", step.name,
                                                    state.exit_code.value_or(0));
   if (!lines.empty()) text.append(": ").append(one_line(lines.back(), 300));
   if (!state.notes.empty()) text.append(" (").append(state.notes[0]).append(")");
@@ -89,7 +89,8 @@ void Setup::begin(wire::SetupPlan plan) {
     progress = {.lineage = plan.lineage, .before_create = Existing::now(plan)};
   boot_ = progress.boot = (progress.boot + 1) % wire::boot_numbers;
   progress.save();
-  hooks_.phase = progress.created_steps < std::ssize(plan.on_create) ? "creating" : "starting";
+  hooks_.phase = progress.created_steps < std::ssize(plan.on_create) ? wire::SetupPhase::creating
+                                                                     : wire::SetupPhase::starting;
   spawn(follow(std::move(plan), std::move(progress)));
 }
 
@@ -99,7 +100,7 @@ Task<> Setup::follow(wire::SetupPlan plan, Progress progress) {
     if (!co_await run_hook(*plan.hand_over)) co_return;
   }
   while (progress.created_steps < std::ssize(plan.on_create)) {
-    const wire::Chore& hook = plan.on_create[progress.created_steps];
+    const wire::SetupStep& hook = plan.on_create[progress.created_steps];
     if (!co_await run_hook(progress.before_create.limit(hook))) co_return;
     ++progress.created_steps;
     progress.save();
@@ -111,14 +112,14 @@ Task<> Setup::follow(wire::SetupPlan plan, Progress progress) {
   progress.created_steps = all_steps;
   progress.save();
 
-  enter("starting");
+  enter(wire::SetupPhase::starting);
   const Existing before_start = Existing::now(plan);
   for (const auto& hook : plan.on_start) {
     if (!co_await run_hook(before_start.limit(hook))) co_return;
   }
-  for (auto& chore : plan.services) services_.push_back({std::move(chore)});
+  for (auto& step : plan.services) services_.push_back({std::move(step)});
   for (auto& service : services_) spawn(keep_running(service));
-  enter("ready");
+  enter(wire::SetupPhase::ready);
 }
 
 Task<Result<Empty>> Setup::take_hook(wire::RunHook request) {
@@ -131,7 +132,7 @@ Task<Result<Empty>> Setup::take_hook(wire::RunHook request) {
   co_return Empty{};
 }
 
-Task<Result<wire::RunJob>> Setup::job_for(wire::Chore hook) {
+Task<Result<wire::RunJob>> Setup::job_for(wire::SetupStep hook) {
   if (hook.key.empty()) co_return plain_job(hook, hook_time_limit.count());
   hooks_.awaits = hook.key;
   changed_.notify();
@@ -142,9 +143,9 @@ Task<Result<wire::RunJob>> Setup::job_for(wire::Chore hook) {
   co_return std::move(brought_->job);
 }
 
-Task<Result<Setup::Attempt>> Setup::start(wire::Chore chore, Result<wire::RunJob> wanted) {
-  say(chore.name);
-  if (!wanted) co_return wanted.error().during(chore.name + " cannot start");
+Task<Result<Setup::Attempt>> Setup::start(wire::SetupStep step, Result<wire::RunJob> wanted) {
+  say(step.name);
+  if (!wanted) co_return wanted.error().during(step.name + " cannot start");
   auto tail = std::make_shared<std::string>();
   auto job = co_await jobs_.start(std::move(*wanted), Attachment::none,
                                   [this, tail](bool /*is_stderr*/, std::string_view bytes) {
@@ -153,11 +154,11 @@ Task<Result<Setup::Attempt>> Setup::start(wire::Chore chore, Result<wire::RunJob
                                     tail->erase(
                                         0, tail->size() - std::min<std::size_t>(tail->size(), kib));
                                   });
-  if (!job) co_return job.error().during(chore.name + " cannot start");
+  if (!job) co_return job.error().during(step.name + " cannot start");
   co_return Attempt{std::move(*job), std::move(tail)};
 }
 
-Task<bool> Setup::run_hook(wire::Chore hook) {
+Task<bool> Setup::run_hook(wire::SetupStep hook) {
   auto wanted = co_await job_for(hook);
   const auto attempt = co_await start(hook, std::move(wanted));
   if (attempt) co_await attempt->job->ended(never);
@@ -169,18 +170,18 @@ Task<bool> Setup::run_hook(wire::Chore hook) {
   const std::string problem =
       attempt ? attempt->ending(hook) : one_line(attempt.error().cause, 1500);
   say(problem);
-  enter("failed", problem);
+  enter(wire::SetupPhase::failed, problem);
   co_return false;
 }
 
 Task<> Setup::watch_start(Service& service, std::shared_ptr<Job> job) {
-  const std::int64_t port = service.chore.port;
+  const std::int64_t port = service.step.port;
   const Deadline limit = after(listen_time_limit);
   // Without a port, all that can be known is that it does not end at once.
   co_await job->ended(after(port == 0 ? 500ms : 0ms));
   while (port != 0 && !is_listening(port) && job->running()) {
     if (Clock::now() > limit && service.problem.empty()) {
-      service.problem = fmt::format("{} does not listen on port {}", service.chore.name, port);
+      service.problem = fmt::format("{} does not listen on port {}", service.step.name, port);
       changed_.notify();
     }
     co_await job->ended(after(Clock::now() > limit ? 2s : 25ms));
@@ -193,7 +194,7 @@ Task<> Setup::watch_start(Service& service, std::shared_ptr<Job> job) {
 
 Task<> Setup::keep_running(Service& service) {
   for (int failures = 0;; ++failures) {
-    const auto attempt = co_await start(service.chore, plain_job(service.chore, std::nullopt));
+    const auto attempt = co_await start(service.step, plain_job(service.step, std::nullopt));
     if (attempt) {
       co_await watch_start(service, attempt->job);
       co_await attempt->job->ended(never);
@@ -201,7 +202,7 @@ Task<> Setup::keep_running(Service& service) {
       if (service.up && attempt->job->state().duration_ms > steady_time.count()) failures = 0;
     }
     const std::string ending =
-        attempt ? attempt->ending(service.chore) : one_line(attempt.error().cause, 1500);
+        attempt ? attempt->ending(service.step) : one_line(attempt.error().cause, 1500);
     const Milliseconds pause = std::min(longest_pause, first_pause * (1 << std::min(failures, 10)));
     say(fmt::format("{}; it starts again in {}", ending, format_duration(pause.count())));
     service.up = false;
@@ -220,16 +221,16 @@ void Setup::say(std::string_view line) {
   write(fmt::format("{}==> {}\n", at_line_start_ ? "" : "\n", line));
 }
 
-void Setup::enter(std::string phase, std::string problem) {
-  hooks_ = {std::move(phase), std::move(problem)};
+void Setup::enter(wire::SetupPhase phase, std::string problem) {
+  hooks_ = {phase, std::move(problem)};
   changed_.notify();
 }
 
 wire::SetupState Setup::state() const {
   wire::SetupState state = hooks_;
   for (const auto& service : services_) {
-    if (!service.problem.empty()) return {"failed", service.problem};
-    if (!service.up) state.phase = "starting";
+    if (!service.problem.empty()) return {wire::SetupPhase::failed, service.problem};
+    if (!service.up) state.phase = wire::SetupPhase::starting;
   }
   return state;
 }

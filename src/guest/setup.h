@@ -16,7 +16,7 @@ class Setup {
 
  private:
   struct Service {
-    wire::Chore chore;
+    wire::SetupStep step;
     bool up = false;
     std::string problem;
   };
@@ -26,20 +26,20 @@ class Setup {
     std::shared_ptr<Job> job;
     std::shared_ptr<std::string> tail;
 
-    [[nodiscard]] std::string ending(const wire::Chore& chore) const;
+    [[nodiscard]] std::string ending(const wire::SetupStep& step) const;
   };
 
   struct Progress;
 
   Task<> follow(wire::SetupPlan plan, Progress progress);
-  Task<bool> run_hook(wire::Chore hook);
+  Task<bool> run_hook(wire::SetupStep hook);
   Task<> keep_running(Service& service);
   Task<> watch_start(Service& service, std::shared_ptr<Job> job);
-  Task<Result<wire::RunJob>> job_for(wire::Chore hook);
-  Task<Result<Attempt>> start(wire::Chore chore, Result<wire::RunJob> wanted);
+  Task<Result<wire::RunJob>> job_for(wire::SetupStep hook);
+  Task<Result<Attempt>> start(wire::SetupStep step, Result<wire::RunJob> wanted);
   void write(std::string_view bytes);
   void say(std::string_view line);
-  void enter(std::string phase, std::string problem = {});
+  void enter(wire::SetupPhase phase, std::string problem = {});
   [[nodiscard]] wire::SetupState state() const;
 
   Jobs& jobs_;
@@ -50,7 +50,7 @@ class Setup {
   std::vector<Service> services_;
   Spool log_{std::string(wire::guest_spool_path) + "/setup.log"};
   bool at_line_start_ = true;
-  Signal changed_;
+  AsyncCondition changed_;
 };
 
 }  // namespace paddock::guest

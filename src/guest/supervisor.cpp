@@ -129,7 +129,7 @@ Result<Supervised> start_supervised(const Program& program) {
   }
   auto& [input, out, err, reports] = pipes;
   if (program.terminal) {
-    if (auto opened = use_terminal(*program.terminal, input, out); !opened) return opened.error();
+    RETURN_IF_ERROR(use_terminal(*program.terminal, input, out));
   }
   if (program.attachment != Attachment::none) {
     auto ends = make_socket_pair();

@@ -3,8 +3,8 @@
 // Each job runs below a process of its own, which is a subreaper. Whatever the job starts stays
 // its descendant, through double forks and new sessions, and can be found and killed.
 
-#include "base/passwd.h"
-#include "base/process.h"
+#include "os/passwd.h"
+#include "os/process.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock::guest {

@@ -4,9 +4,9 @@
 
 #include <filesystem>
 
+#include "archive/packer.h"
 #include "guest/files.h"
 #include "guest/user_rights.h"
-#include "trees/packer.h"
 
 namespace paddock::guest {
 namespace {
@@ -18,7 +18,7 @@ Task<Result<>> read_into(Stream& body, std::function<Result<>(std::string_view)>
     const auto count = co_await body.read(piece, wire::window_bytes);
     if (!count) co_return count.error();
     if (*count == 0) co_return Result<>();
-    if (auto taken = take(piece); !taken) co_return taken;
+    CO_RETURN_IF_ERROR(take(piece));
   }
 }
 

@@ -14,7 +14,7 @@ class Uplink {
 
  private:
   std::shared_ptr<wire::Mux> mux_;
-  Signal replaced_;
+  AsyncCondition replaced_;
 };
 
 }  // namespace paddock::guest

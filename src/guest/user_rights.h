@@ -4,7 +4,7 @@
 
 #include <optional>
 
-#include "base/passwd.h"
+#include "os/passwd.h"
 
 namespace paddock::guest {
 

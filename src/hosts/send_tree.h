@@ -1,7 +1,7 @@
 #pragma once
 
+#include "archive/packer.h"
 #include "base/workers.h"
-#include "trees/packer.h"
 #include "wire/rpc.h"
 
 namespace paddock {

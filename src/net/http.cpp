@@ -192,14 +192,14 @@ Task<Result<Head>> Reader::read_head(bool without_body) {
   }
   buffer_.shrink_to_fit();
   while (!parser_->head_done()) {
-    if (auto advanced = co_await advance(); !advanced) co_return advanced.error();
+    CO_RETURN_IF_ERROR(co_await advance());
   }
   co_return parser_->head();
 }
 
 Task<Result<bool>> Reader::read_some(std::string& into) {
   while (!parser_->done()) {
-    if (auto advanced = co_await advance(); !advanced) co_return advanced.error();
+    CO_RETURN_IF_ERROR(co_await advance());
     if (std::string piece = parser_->take_body(); !piece.empty()) {
       if (into.empty()) into.swap(piece);
       into += piece;

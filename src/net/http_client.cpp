@@ -26,8 +26,7 @@ Task<Result<Head>> Connection::send(Request request) {
       fmt::format("{} {} HTTP/1.1\r\n{}{}\r\n\r\n{}", request.method, request.target,
                   request.headers.text(), framing, request.body));
   if (request.streamed_body) {
-    if (auto sent = co_await send_chunks(std::move(request.streamed_body)); !sent)
-      co_return sent.error();
+    CO_RETURN_IF_ERROR(co_await send_chunks(std::move(request.streamed_body)));
   }
   auto head = co_await reader_.read_head();
   keep_alive_ = head && head->keep_alive;

@@ -109,7 +109,7 @@ Task<Result<std::string>> Exchange::read_some() {
   co_await invite_body();
   const Alarm time_limit(after(transfer_limit), [&] { abort(); });
   std::string piece;
-  if (auto more = co_await reader_.read_some(piece); !more) co_return more.error();
+  CO_RETURN_IF_ERROR(co_await reader_.read_some(piece));
   co_return piece;
 }
 

@@ -42,16 +42,6 @@ SocketAddress socket_address(const IpAddress& address, std::uint16_t port) {
   return out;
 }
 
-void collect(std::vector<IpAddress>& addresses, const sockaddr* socket) {
-  if (socket == nullptr) return;
-  if (socket->sa_family == AF_INET) {
-    addresses.push_back(IpAddress::v4(&reinterpret_cast<const sockaddr_in*>(socket)->sin_addr));
-  } else if (socket->sa_family == AF_INET6) {
-    addresses.push_back(
-        std::bit_cast<IpAddress>(reinterpret_cast<const sockaddr_in6*>(socket)->sin6_addr));
-  }
-}
-
 // Binds or connects through the folder's descriptor, which keeps the address short.
 Result<Fd> unix_socket(const std::filesystem::path& path,
                        int (*attach)(int, const sockaddr*, socklen_t), std::string_view action) {
@@ -88,6 +78,16 @@ Task<Result<std::shared_ptr<Descriptor>>> connect_one(IpAddress ip, std::uint16_
 
 }  // namespace
 
+void collect_address(std::vector<IpAddress>& addresses, const sockaddr* socket) {
+  if (socket == nullptr) return;
+  if (socket->sa_family == AF_INET) {
+    addresses.push_back(IpAddress::v4(&reinterpret_cast<const sockaddr_in*>(socket)->sin_addr));
+  } else if (socket->sa_family == AF_INET6) {
+    addresses.push_back(
+        std::bit_cast<IpAddress>(reinterpret_cast<const sockaddr_in6*>(socket)->sin6_addr));
+  }
+}
+
 Result<std::vector<IpAddress>> resolve(const std::string& host) {
   const addrinfo hints{.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;
@@ -100,7 +100,7 @@ Result<std::vector<IpAddress>> resolve(const std::string& host) {
   std::vector<IpAddress> addresses;
   for (const int family : {AF_INET, AF_INET6}) {
     for (const addrinfo* entry = found; entry != nullptr; entry = entry->ai_next) {
-      if (entry->ai_family == family) collect(addresses, entry->ai_addr);
+      if (entry->ai_family == family) collect_address(addresses, entry->ai_addr);
     }
   }
   return addresses;
@@ -112,7 +112,7 @@ Result<std::vector<IpAddress>> own_addresses() {
   const Undo release([&] { ::freeifaddrs(found); });
   std::vector<IpAddress> addresses;
   for (const ifaddrs* entry = found; entry != nullptr; entry = entry->ifa_next) {
-    collect(addresses, entry->ifa_addr);
+    collect_address(addresses, entry->ifa_addr);
   }
   return addresses;
 }
@@ -182,7 +182,7 @@ std::optional<IpAddress> peer_address(const Descriptor& socket) {
   SocketAddress address;
   socklen_t size = sizeof address;
   std::vector<IpAddress> found;
-  if (::getpeername(socket.fd(), &address.any, &size) == 0) collect(found, &address.any);
+  if (::getpeername(socket.fd(), &address.any, &size) == 0) collect_address(found, &address.any);
   return found.empty() ? std::nullopt : std::optional(found[0]);
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <sys/socket.h>
 #include <sys/types.h>
 
 #include <vector>
@@ -17,6 +18,9 @@ struct Socket {
 
   [[nodiscard]] bool secure() const { return stream != raw; }
 };
+
+// Adds the socket's address, if it is one of IP.
+void collect_address(std::vector<IpAddress>& addresses, const sockaddr* socket);
 
 // Blocks. IPv4 comes first, since a broken IPv6 route is common. `not_found` if there is no such
 // name.

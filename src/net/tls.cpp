@@ -65,7 +65,7 @@ class TlsStream final : public Stream, public std::enable_shared_from_this<TlsSt
       bytes.remove_prefix(part.size());
       ::ERR_clear_error();
       if (::SSL_write(ssl(), part.data(), static_cast<int>(part.size())) <= 0) co_return failure();
-      if (auto flushed = co_await flush(); !flushed) co_return flushed;
+      CO_RETURN_IF_ERROR(co_await flush());
     }
     co_return Result<>();
   }
@@ -100,7 +100,7 @@ class TlsStream final : public Stream, public std::enable_shared_from_this<TlsSt
   }
 
   Task<Result<>> flush() {
-    const auto turn = co_await writing_.acquire();
+    const auto permit = co_await writing_.acquire();
     std::string bytes(::BIO_ctrl_pending(::SSL_get_wbio(ssl())), '\0');
     ::BIO_read(::SSL_get_wbio(ssl()), bytes.data(), static_cast<int>(bytes.size()));
     co_return co_await plain_->write(bytes);
@@ -154,7 +154,7 @@ bool use_key(SSL_CTX* context, const std::string& pem) {
 }
 
 Task<Result<std::shared_ptr<Stream>>> after_handshake(std::shared_ptr<TlsStream> stream) {
-  if (auto shaken = co_await stream->shake_hands(); !shaken) co_return shaken.error();
+  CO_RETURN_IF_ERROR(co_await stream->shake_hands());
   co_return stream;
 }
 

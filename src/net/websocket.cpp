@@ -34,14 +34,18 @@ class WebSocket final : public Stream, public std::enable_shared_from_this<WebSo
     while (!ended_) {
       if (delivered_ < frame_.length && !buffer_.empty()) co_return deliver(into, limit);
       auto head = delivered_ == frame_.length ? take_head(buffer_) : std::nullopt;
-      auto advanced = co_await (head ? begin(std::move(*head)) : read_more());
-      if (!advanced) co_return advanced.error();
+      if (head) {
+        CO_RETURN_IF_ERROR(co_await begin(std::move(*head)));
+      } else {
+        CO_RETURN_IF_ERROR(co_await read_more());
+      }
     }
     co_return 0U;
   }
 
   Task<Result<>> write(std::string_view bytes) override {
-    co_return bytes.empty() ? Result<>() : co_await send(binary, bytes);
+    if (bytes.empty()) co_return Result<>();
+    co_return co_await send(binary, bytes);
   }
 
   void finish() override { spawn(send_end(shared_from_this())); }
@@ -78,10 +82,11 @@ class WebSocket final : public Stream, public std::enable_shared_from_this<WebSo
     ended_ =
         frame_.opcode == close || (frame_.opcode == binary && frame_.last && frame_.length == 0);
     if (!controls) co_return Result<>();
-    if (auto read = co_await fill(*connection_, buffer_, frame_.length); !read) co_return read;
+    CO_RETURN_IF_ERROR(co_await fill(*connection_, buffer_, frame_.length));
     std::string payload;
     deliver(payload, max_short_length);
-    co_return frame_.opcode == ping ? co_await send(pong, payload) : Result<>();
+    if (frame_.opcode != ping) co_return Result<>();
+    co_return co_await send(pong, payload);
   }
 
   Task<Result<>> send(unsigned opcode, std::string_view payload) {
@@ -90,7 +95,7 @@ class WebSocket final : public Stream, public std::enable_shared_from_this<WebSo
                          .mask = role_ == Role::client ? random_text(4) : ""};
     std::string frame = head_bytes(head).append(payload);
     apply_mask(frame, frame.size() - payload.size(), head.mask, 0);
-    const auto turn = co_await writing_.acquire();
+    const auto permit = co_await writing_.acquire();
     co_return co_await connection_->write(frame);
   }
 

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/ids.h"
-#include "images/recipes.h"
+#include "builtin_images/recipes.h"
 #include "sandboxes/placement.h"
 
 namespace paddock {
@@ -19,10 +19,11 @@ Result<> resize(SandboxRecord& record, const std::string& size) {
 }
 
 // A caller's choice of host must not undo what the profile has settled.
-Result<> check_host(const Profile& profile, const SandboxRecord& record, const Traits& traits) {
+Result<> check_host(const Profile& profile, const SandboxRecord& record,
+                    const HostCapabilities& capabilities) {
   const bool confines = !profile.egress.public_by_default || !profile.egress.deny.empty();
   if (record.host == profile.host ||
-      (profile.host == local_host && (!confines || traits.no_egress_control.empty())))
+      (profile.host == local_host && (!confines || capabilities.enforces_egress)))
     return {};
   return Error{Code::denied,
                "the profile " + record.profile +
@@ -34,7 +35,7 @@ Result<> check_host(const Profile& profile, const SandboxRecord& record, const T
 Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
                            const NewSandbox& request) {
   const Profiles& profiles = sandboxes.profiles;
-  auto record = new_identity(caller, request);
+  auto record = new_identity(caller, request, request.idempotency_key);
   if (!record) return record;
   const auto found = profiles.find(request.profile.empty() ? default_profile : request.profile);
   if (found == profiles.end()) {
@@ -44,13 +45,12 @@ Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
   const Profile& profile = found->second;
   record->host = request.host.empty() ? profile.host : request.host;
   record->profile = found->first;
-  if (auto fits = check_host(profile, *record, sandboxes.traits_of(*record)); !fits)
-    return fits.error();
+  RETURN_IF_ERROR(check_host(profile, *record, sandboxes.capabilities_of(*record)));
   record->size = profile.size;
   record->limits = profile.limits;
   if (request.disk_gb) record->limits.disk_bytes = *request.disk_gb * gb;
   if (request.idle_timeout_seconds) record->idle_timeout_ms = 1000 * *request.idle_timeout_seconds;
-  if (auto valid = check_services(request.services); !valid) return valid.error();
+  RETURN_IF_ERROR(check_services(request.services));
   if (!profile.shell && (!request.services.empty() || request.without_setup)) {
     return Error{Code::denied, "the profile " + found->first + " runs only managed commands",
                  "Leave services out, or use another profile."};
@@ -65,7 +65,7 @@ Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
   record->image_name = request.image.empty() ? profile.image : request.image;
 
   if (!request.size.empty()) {
-    if (auto sized = resize(*record, request.size); !sized) return sized.error();
+    RETURN_IF_ERROR(resize(*record, request.size));
   }
   return record;
 }
@@ -73,7 +73,6 @@ Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
 // An image's size is part of what it promises, so it wins over a profile and refuses an argument.
 Result<> use_image(SandboxRecord& record, const ImageRecord& image, const std::string& asked_size) {
   record.image_name = image.name;
-  if (record.host_key().empty()) record.origin = image.image.snapshot;
   if (image.size.empty()) return {};
   if (!asked_size.empty() && limits_of_size(asked_size).value_or(Limits{}) !=
                                  limits_of_size(image.size).value_or(Limits{})) {
@@ -109,29 +108,32 @@ Result<> add_features(const Sandboxes& sandboxes, const Caller& caller, const Ne
   return {};
 }
 
-Task<Result<Link>> first_link(Sandboxes& sandboxes, SandboxRecord record, bool warm) {
-  if (warm) {
+enum class InstanceOrigin : std::uint8_t { made_now, warm_pool };
+
+Task<Result<GuestConnection>> first_connection(Sandboxes& sandboxes, SandboxRecord record,
+                                               InstanceOrigin origin) {
+  if (origin == InstanceOrigin::warm_pool) {
     // If its guest has died meanwhile, it is simply booted again.
-    if (auto link = co_await sandboxes.links.open(record)) co_return link;
-  } else if (auto made = co_await sandboxes.hosts.of(record).create(
-                 MachineSpec::of(record.machine, record.image, record.limits));
-             !made) {
-    co_return made.error();
+    if (auto guest = co_await sandboxes.guests.open(record)) co_return guest;
+  } else {
+    const auto spec = InstanceSpec::of(record.instance, record.image, record.limits);
+    CO_RETURN_IF_ERROR(co_await sandboxes.hosts.of(record).create(spec));
   }
   co_return co_await sandboxes.lifecycle.launch(std::move(record));
 }
 
-// The caller holds the sandbox's transition.
-Task<Result<>> provision(Sandboxes& sandboxes, SandboxPtr sandbox, Image image, bool warm) {
-  SandboxRecord record = sandbox->record;
-  if (record.status != Status::starting) co_return not_ready(*sandbox);
-  record.image = std::move(image);
-  if (auto clean = sandboxes.links.check_launch(record); !clean) co_return clean;
+Task<Result<>> provision(Sandboxes& sandboxes, const SandboxLock& lock, Result<Image> image,
+                         InstanceOrigin origin) {
+  if (!image) co_return image.error();
+  SandboxRecord record = lock.record();
+  if (record.status != Status::starting) co_return not_ready(*lock.sandbox());
+  record.image = std::move(*image);
+  CO_RETURN_IF_ERROR(sandboxes.guests.check_launch(record));
   record.status = Status::running;
-  const auto link = co_await first_link(sandboxes, record, warm);
-  if (!link) co_return link.error();
-  sandboxes.lifecycle.adopt(sandbox, *link);
-  co_return co_await sandboxes.registry.update(std::move(record));
+  const auto guest = co_await first_connection(sandboxes, record, origin);
+  if (!guest) co_return guest.error();
+  sandboxes.lifecycle.adopt(lock, *guest);
+  co_return co_await sandboxes.registry.update(lock, std::move(record));
 }
 
 Task<> note_progress(SandboxPtr sandbox, wire::Event event) {
@@ -142,35 +144,36 @@ Task<> note_progress(SandboxPtr sandbox, wire::Event event) {
 }
 
 Task<> build_then_provision(Sandboxes& sandboxes, SandboxPtr sandbox) {
-  const auto image =
-      co_await prepare_image(sandboxes, sandbox->record, std::bind_front(&note_progress, sandbox));
-  const auto turn = co_await sandbox->transition.acquire();
-  const auto made =
-      image ? co_await provision(sandboxes, sandbox, *image, false) : Result<>(image.error());
+  const auto image = co_await prepare_image(sandboxes, sandbox->record(),
+                                            std::bind_front(&note_progress, sandbox));
+  const auto lock = co_await SandboxLock::acquire_eventually(sandbox);
+  const auto made = co_await provision(sandboxes, lock, image, InstanceOrigin::made_now);
   sandbox->progress.clear();
-  if (made || sandbox->record.status == Status::deleted) co_return;
+  if (made || sandbox->record().status == Status::deleted) co_return;
 
-  std::ignore = co_await sandboxes.hosts.of(sandbox->record).stop({sandbox->record.machine, false});
-  SandboxRecord failed = sandbox->record;
+  std::ignore = co_await sandboxes.hosts.of(sandbox->record())
+                    .stop({.instance = sandbox->record().instance, .memory = false});
+  SandboxRecord failed = sandbox->record();
   failed.status = Status::failed;
   failed.notice = made.error().text();
-  std::ignore = co_await sandboxes.registry.update(std::move(failed));
+  std::ignore = co_await sandboxes.registry.update(lock, std::move(failed));
 }
 
 }  // namespace
 
-Result<SandboxRecord> new_identity(const Caller& caller, Naming naming) {
+Result<SandboxRecord> new_identity(const Caller& caller, Naming naming,
+                                   std::optional<IdempotencyKey> idempotency_key) {
   if (!naming.name.empty()) {
-    if (auto valid = check_name(naming.name); !valid) return valid.error();
+    RETURN_IF_ERROR(check_name(naming.name));
   }
   SandboxRecord record{.id = new_id("sbx"),
                        .workspace = caller.workspace,
                        .owner = caller.person,
                        .name = std::move(naming.name),
-                       .machine = new_id("m"),
+                       .instance = new_id("m"),
                        .labels = std::move(naming.labels),
                        .created_unix_ms = unix_ms(),
-                       .receipt = std::move(naming.receipt)};
+                       .idempotency_key = std::move(idempotency_key)};
   if (const auto seconds = naming.ttl_seconds.value_or(0); seconds > 0)
     record.expires_unix_ms = record.created_unix_ms + (1000 * seconds);
   return record;
@@ -185,10 +188,10 @@ StringMap image_variables(const Sandboxes& sandboxes, const Caller& caller,
 Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, NewSandbox request) {
   auto record = plan(sandboxes, caller, request);
   if (!record) co_return record.error();
-  if (auto added = add_features(sandboxes, caller, request, *record); !added)
-    co_return added.error();
-  if (auto open = sandboxes.hosts.expect_open(*record); !open) co_return open.error();
+  CO_RETURN_IF_ERROR(add_features(sandboxes, caller, request, *record));
+  CO_RETURN_IF_ERROR(sandboxes.hosts.expect_open(*record));
   if (const ImageRecord* own = sandboxes.images.find(caller, record->image_name)) {
+    if (sandboxes.capabilities_of(*record).stores_images) record->origin = own->image.snapshot;
     if (auto used = use_image(*record, *own, request.size); !used) co_return used.error();
   }
   const auto found = co_await find_image(sandboxes, *record);
@@ -199,28 +202,30 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   if (image) {
     record->image = *image;
   }
-  if (auto clean = sandboxes.links.check_launch(*record); !clean) co_return clean.error();
-  // Before a warm machine is spent on it. The registry asks again.
-  if (auto admitted = sandboxes.registry.oversight.admit({&*record, 1}, true); !admitted)
-    co_return admitted.error();
-  // A warm machine would get past the host's refusal.
+  CO_RETURN_IF_ERROR(sandboxes.guests.check_launch(*record));
+  // Before a warm instance is spent on it. The registry asks again.
+  CO_RETURN_IF_ERROR(sandboxes.registry.admit({&*record, 1}, Arrival::created));
+  // A warm instance would get past the host's refusal.
   const Capacity& room = sandboxes.memory.local_capacity();
-  if (image && record->host_key().empty() && room.memory_bytes > 0 && room.disk_bytes >= 0)
+  if (image && sandboxes.capabilities_of(*record).has_warm_pool && room.memory_bytes > 0 &&
+      room.disk_bytes >= 0)
     warm = sandboxes.warm_pool.take(*record);
-  record->machine = warm.value_or(record->machine);
+  record->instance = warm.value_or(record->instance);
   const auto added = co_await sandboxes.registry.add({std::move(*record)});
-  if (warm) co_await sandboxes.inventory.unpin(*warm);
+  if (warm) co_await sandboxes.collector.unpin(*warm);
   if (!added) co_return added.error();
-  const SandboxPtr sandbox = added->front().sandbox;
+  const SandboxLock& lock = added->front();
+  const SandboxPtr sandbox = lock.sandbox();
 
   if (!image) {
     sandbox->progress = "beginning";
     spawn(build_then_provision(sandboxes, sandbox));
     co_return sandbox;
   }
-  const auto made = co_await provision(sandboxes, sandbox, *image, warm.has_value());
+  const auto made = co_await provision(sandboxes, lock, *image,
+                                       warm ? InstanceOrigin::warm_pool : InstanceOrigin::made_now);
   if (made) co_return sandbox;
-  std::ignore = co_await sandboxes.lifecycle.destroy(sandbox);
+  std::ignore = co_await sandboxes.lifecycle.destroy(lock);
   co_return made.error().during("cannot start the sandbox");
 }
 

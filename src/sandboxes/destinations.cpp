@@ -6,14 +6,6 @@
 
 namespace paddock {
 
-void Dialled::describe(Fields<Dialled>& fields) {
-  fields.required("address", &Dialled::address);
-  fields.required("outcome", &Dialled::outcome).one_of({"connected", "blocked", "failed"});
-  fields.optional("reason", &Dialled::reason);
-  fields.required("count", &Dialled::count);
-  fields.required("last_at", &Dialled::last_at);
-}
-
 void note_dial(std::vector<Dialled>& destinations, std::string_view address,
                const Result<>& outcome) {
   constexpr std::size_t max_destinations = 200;

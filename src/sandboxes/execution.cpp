@@ -24,7 +24,7 @@ Task<wire::JobReport> annotate(Sandboxes& sandboxes, SandboxPtr sandbox, wire::J
 
   if (const auto now = co_await sandboxes.statistics(sandbox)) {
     const Statistics before = std::exchange(sandbox->seen, *now);
-    for (auto& note : limit_notes(report.state, sandbox->record.limits, before, *now)) {
+    for (auto& note : limit_notes(report.state, sandbox->record().limits, before, *now)) {
       notes.push_back(std::move(note));
     }
   }
@@ -59,46 +59,46 @@ std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& li
   return notes;
 }
 
-Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const Visit& visit,
+Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const SandboxHandle& handle,
                                       wire::RunJob request, std::stop_token stop,
                                       wire::EventSink on_event) {
   const std::string id = request.id;
   const auto wait = Milliseconds(request.background ? 0 : request.timeout_ms.value_or(0));
   // A follower sets the pace, so no deadline can be known for it.
   const Deadline deadline = request.follow ? never : after(wait + grace);
-  auto report = co_await visit.ask(
+  auto report = co_await handle.ask(
       std::move(request), {.deadline = deadline, .stop = stop, .on_event = std::move(on_event)});
-  if (report) co_return co_await annotate(sandboxes, visit.sandbox(), std::move(*report));
+  if (report) co_return co_await annotate(sandboxes, handle.sandbox(), std::move(*report));
 
   Error error = report.error();
   if (error.code == Code::cancelled) {
-    std::ignore = co_await visit.ask(wire::ReadJob{.id = id, .kill = true, .max_bytes = 0});
+    std::ignore = co_await handle.ask(wire::ReadJob{.id = id, .kill = true, .max_bytes = 0});
   } else if (error.code == Code::unavailable || error.code == Code::conflict) {
     // A dump ends the stream before the record says why.
-    const Sandbox& sandbox = *visit.sandbox();
-    std::ignore = co_await take_turn(visit.sandbox(), stop);
-    if (sandbox.record.status == Status::stopped) {
-      error = {Code::conflict, sandbox.record.name + " was stopped",
+    const Sandbox& sandbox = *handle.sandbox();
+    std::ignore = co_await SandboxLock::acquire(handle.sandbox(), stop);
+    if (sandbox.record().status == Status::stopped) {
+      error = {Code::conflict, sandbox.record().name + " was stopped",
                fmt::format("Start it, and look for the job {}.", id)};
     } else if (error.code == Code::unavailable) {
-      error = error.during("lost touch with " + sandbox.record.name);
+      error = error.during("lost touch with " + sandbox.record().name);
       error.remedy = fmt::format("The command may have run: look for the job {}.", id);
     }
   }
   co_return error;
 }
 
-Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, Visit visit, wire::ReadJob request,
-                                       std::stop_token stop) {
+Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, SandboxHandle handle,
+                                       wire::ReadJob request, std::stop_token stop) {
   const Deadline deadline = after(Milliseconds(request.wait_ms) + grace);
-  auto report = co_await visit.ask(std::move(request), {.deadline = deadline, .stop = stop});
+  auto report = co_await handle.ask(std::move(request), {.deadline = deadline, .stop = stop});
   if (!report) {
     // If processes were lost, that is why the job is unknown.
-    const auto notice = co_await sandboxes.lifecycle.take_notice(visit.sandbox());
+    const auto notice = co_await sandboxes.lifecycle.take_notice(handle.sandbox());
     if (!notice.empty()) report.error().remedy = notice;
     co_return report;
   }
-  co_return co_await annotate(sandboxes, visit.sandbox(), std::move(*report));
+  co_return co_await annotate(sandboxes, handle.sandbox(), std::move(*report));
 }
 
 }  // namespace paddock

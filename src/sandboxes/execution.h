@@ -9,12 +9,12 @@ namespace paddock {
 
 // Runs the job and adds the gateway's notes to its report. A stop kills the job; a caller that
 // merely goes away does not.
-Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const Visit& visit,
+Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const SandboxHandle& handle,
                                       wire::RunJob request, std::stop_token stop,
                                       wire::EventSink on_event);
 
-Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, Visit visit, wire::ReadJob request,
-                                       std::stop_token stop);
+Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, SandboxHandle handle,
+                                       wire::ReadJob request, std::stop_token stop);
 
 // Adds what the gateway knows: that processes were lost, or that a limit was met.
 Task<wire::JobReport> annotate(Sandboxes& sandboxes, SandboxPtr sandbox, wire::JobReport report);

@@ -38,7 +38,7 @@ void HostRecord::describe(Fields<HostRecord>& fields) {
   fields.optional("token_digest", &HostRecord::token_digest);
   fields.optional("never_sleep", &HostRecord::never_sleep);
   fields.optional("draining", &HostRecord::draining);
-  fields.required("traits", &HostRecord::traits);
+  fields.required("traits", &HostRecord::capabilities);
 }
 
 std::string HostRecord::new_token() {
@@ -51,11 +51,11 @@ OperatorClient& Hosts::client(const std::string& key) {
   return clients_.try_emplace(key, key.substr(key.find('/') + 1)).first->second;
 }
 
-const Traits& Hosts::traits_of(const SandboxRecord& record) const {
-  static const Traits unknown;
-  if (record.host_key().empty()) return local_traits_;
+const HostCapabilities& Hosts::capabilities_of(const SandboxRecord& record) const {
+  static const HostCapabilities unknown;
+  if (record.host_key().empty()) return local_capabilities_;
   const HostRecord* host = records_.find(record.workspace, record.host);
-  return host != nullptr ? host->traits : unknown;
+  return host != nullptr ? host->capabilities : unknown;
 }
 
 bool Hosts::online(const std::string& key) const {
@@ -75,7 +75,7 @@ Task<Result<>> Hosts::add(std::string workspace, HostRecord host) {
   for (const auto& valid : {check_name(host.name), check_kind(host.kind)}) {
     if (!valid) co_return valid;
   }
-  const auto turn = co_await changing_.acquire();
+  const auto permit = co_await changing_.acquire();
   if (host.name == local_host || records_.find(workspace, host.name) != nullptr)
     co_return Error{Code::conflict, "there is a host " + host.name + " already",
                     "Choose another name."};
@@ -86,7 +86,7 @@ Task<Result<>> Hosts::add(std::string workspace, HostRecord host) {
 
 Task<Result<HostRecord>> Hosts::change(std::string workspace, std::string name,
                                        std::function<void(HostRecord&)> alter) {
-  const auto turn = co_await changing_.acquire();
+  const auto permit = co_await changing_.acquire();
   auto host = records_.get(workspace, name);
   if (!host) co_return host;
   const HostRecord before = *host;
@@ -98,7 +98,7 @@ Task<Result<HostRecord>> Hosts::change(std::string workspace, std::string name,
 }
 
 Task<Result<HostRecord>> Hosts::remove(std::string workspace, std::string name) {
-  const auto turn = co_await changing_.acquire();
+  const auto permit = co_await changing_.acquire();
   const auto host = co_await records_.remove(workspace, name);
   if (!host) co_return host;
   client(key_of(workspace, name)).disconnect("the host was removed");
@@ -116,10 +116,11 @@ Result<std::pair<std::string, HostRecord>> Hosts::identify(std::string_view auth
                "Get another with `paddock host token`."};
 }
 
-Task<> Hosts::take_traits(std::string workspace, std::string name, Joiner& on_join, Traits traits) {
+Task<> Hosts::take_capabilities(std::string workspace, std::string name, Joiner& on_join,
+                                HostCapabilities capabilities) {
   const auto saved = co_await change(workspace, name, [&](HostRecord& host) {
-    host.traits = traits;
-    host.traits.no_sleep = host.never_sleep ? "its host is set never to sleep" : "";
+    host.capabilities = capabilities;
+    host.capabilities.sleeps.why_not = host.never_sleep ? "its host is set never to sleep" : "";
   });
   if (!saved || !on_join) co_return;
   introduced_.insert(key_of(workspace, name));
@@ -135,7 +136,7 @@ Task<> Hosts::attend(std::string workspace, HostRecord host, std::shared_ptr<Str
   introduced_.erase(key);
   const Error reason = co_await client(key).attend(
       std::move(stream),
-      std::bind_front(&Hosts::take_traits, this, workspace, host.name, std::ref(on_join)));
+      std::bind_front(&Hosts::take_capabilities, this, workspace, host.name, std::ref(on_join)));
   if (!online(key)) log("the host {} is offline: {}", key, reason.cause);
 }
 

@@ -16,7 +16,7 @@ struct HostRecord {
   std::string token_digest;
   bool never_sleep = false;
   bool draining = false;
-  Traits traits;  // As its operator last gave them.
+  HostCapabilities capabilities;  // As its operator last gave them.
 
   static void describe(Fields<HostRecord>& fields);
   // In place of the one before.
@@ -27,8 +27,11 @@ struct HostRecord {
 // it.
 class Hosts {
  public:
-  Hosts(Store& store, Host& local, Traits traits)
-      : store_(store), local_(local), local_traits_(std::move(traits)), records_(store, "host") {}
+  Hosts(Store& store, Host& local, HostCapabilities capabilities)
+      : store_(store),
+        local_(local),
+        local_capabilities_(std::move(capabilities)),
+        records_(store, "host") {}
 
   Task<Result<>> load() { return records_.load(); }
   [[nodiscard]] const Collection<HostRecord>& records() const { return records_; }
@@ -37,7 +40,7 @@ class Hosts {
   Host& at(const std::string& key) { return key.empty() ? local_ : client(key); }
   Host& of(const SandboxRecord& record) { return at(record.host_key()); }
   Host& local() { return local_; }
-  [[nodiscard]] const Traits& traits_of(const SandboxRecord& record) const;
+  [[nodiscard]] const HostCapabilities& capabilities_of(const SandboxRecord& record) const;
   [[nodiscard]] bool online(const std::string& key) const;
   Error offline(const std::string& key) { return client(key).offline(); }
   // Whether the record's host takes another sandbox.
@@ -60,11 +63,12 @@ class Hosts {
 
  private:
   OperatorClient& client(const std::string& key);
-  Task<> take_traits(std::string workspace, std::string name, Joiner& on_join, Traits traits);
+  Task<> take_capabilities(std::string workspace, std::string name, Joiner& on_join,
+                           HostCapabilities capabilities);
 
   Store& store_;
   Host& local_;
-  Traits local_traits_;
+  HostCapabilities local_capabilities_;
   Collection<HostRecord> records_;
   std::map<std::string, OperatorClient> clients_;
   std::set<std::string> introduced_;  // Their operators have given their traits.

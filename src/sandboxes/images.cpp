@@ -5,17 +5,12 @@
 #include <algorithm>
 
 #include "base/ids.h"
-#include "images/recipes.h"
+#include "builtin_images/recipes.h"
 
 namespace paddock {
 namespace {
 
 constexpr std::size_t max_images = 2000;
-
-std::string_view without_latest(std::string_view name) {
-  constexpr std::string_view tag = ":latest";
-  return name.ends_with(tag) ? name.substr(0, name.size() - tag.size()) : name;
-}
 
 Store::Statement deleting(const std::string& id) {
   return {"DELETE FROM images WHERE id = ?", {id}};
@@ -23,12 +18,12 @@ Store::Statement deleting(const std::string& id) {
 
 }  // namespace
 
-std::vector<std::string> machines_of(const Image& image) {
-  std::vector<std::string> machines;
+std::vector<std::string> instances_of(const Image& image) {
+  std::vector<std::string> instances;
   for (const auto& id : {image.snapshot, image.root}) {
-    if (is_id(id, "m")) machines.push_back(id);
+    if (is_id(id, "m")) instances.push_back(id);
   }
-  return machines;
+  return instances;
 }
 
 Store::Statement saving_image(const ImageRecord& record) {
@@ -45,23 +40,6 @@ void ImageRecord::describe(Fields<ImageRecord>& fields) {
   fields.required("created_unix_ms", &ImageRecord::created_unix_ms);
   fields.optional("owner", &ImageRecord::owner);
   fields.optional("bytes", &ImageRecord::bytes);
-}
-
-Result<std::string> image_name(std::string_view name) {
-  name = without_latest(name);
-  const auto plain = [](unsigned char c) { return std::isalnum(c) != 0; };
-  const auto allowed = [&](char c) {
-    return plain(c) || std::string_view("._-:/@").find(c) != std::string_view::npos;
-  };
-  if (name.empty() || name.size() > 200 || !plain(name[0]) || !std::ranges::all_of(name, allowed) ||
-      name.starts_with("img_")) {
-    return Error{Code::invalid_argument, quote(name) + " is not a valid name for an image",
-                 "Use up to 200 letters, digits and the signs . _ - : / @, as in tools:2."};
-  }
-  if (std::ranges::count(recipe_names(), name) > 0) {
-    return Error{Code::conflict, quote(name) + " is a built-in image", "Choose another name."};
-  }
-  return std::string(name);
 }
 
 Task<Result<>> Images::load() {
@@ -110,17 +88,17 @@ std::vector<StoredItem> Images::stored_in(const std::string& workspace) const {
   return items;
 }
 
-Result<> Images::hold(const Image& image, Pins& pins) const {
-  for (const auto& machine : machines_of(image)) {
+Result<> Images::hold(const Image& image, InstancePins& pins) const {
+  for (const auto& instance : instances_of(image)) {
     if (!by_id_.contains(image.id))
       return Error{Code::not_found, "the image has just been removed or replaced", "Try again."};
-    pins.hold(machine);
+    pins.hold(instance);
   }
   return {};
 }
 
 void Images::remember(ImageRecord record) {
-  for (const auto& machine : machines_of(record.image)) inventory_.pin(machine);
+  for (const auto& instance : instances_of(record.image)) collector_.pin(instance);
   const std::string id = record.image.id;
   by_id_[id] = std::move(record);
 }
@@ -129,11 +107,12 @@ Task<> Images::forget(std::string id) {
   const auto entry = by_id_.extract(id);
   if (!entry) co_return;
   warm_pool_.drop_image(id);
-  for (const auto& machine : machines_of(entry.mapped().image)) co_await inventory_.unpin(machine);
+  for (const auto& instance : instances_of(entry.mapped().image))
+    co_await collector_.unpin(instance);
 }
 
 Task<Result<>> Images::add(ImageRecord record) {
-  const auto turn = co_await changing_.acquire();
+  const auto permit = co_await changing_.acquire();
   const ImageRecord* same_name = find({.workspace = record.workspace}, record.name);
   const std::string replaced = same_name != nullptr ? same_name->image.id : "";
   if (replaced.empty() && by_id_.size() >= max_images) {
@@ -141,14 +120,14 @@ Task<Result<>> Images::add(ImageRecord record) {
                     "Remove some."};
   }
   const Store::Statement insert = saving_image(record);
-  if (auto saved = co_await store_.change({deleting(replaced), insert}); !saved) co_return saved;
+  CO_RETURN_IF_ERROR(co_await store_.change({deleting(replaced), insert}));
   remember(std::move(record));
   co_await forget(replaced);
   co_return Result<>();
 }
 
 Task<Result<>> Images::remove(std::string id) {
-  const auto turn = co_await changing_.acquire();
+  const auto permit = co_await changing_.acquire();
   auto deleted = co_await store_.change({deleting(id)});
   if (deleted) co_await forget(id);
   co_return deleted;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "sandboxes/inventory.h"
+#include "sandboxes/instance_collector.h"
 #include "sandboxes/storage.h"
 #include "sandboxes/warm_pool.h"
 
@@ -22,18 +22,15 @@ struct ImageRecord {
 
 Store::Statement saving_image(const ImageRecord& record);
 // Those that hold its files.
-std::vector<std::string> machines_of(const Image& image);
+std::vector<std::string> instances_of(const Image& image);
 
-// As it is kept: without ":latest".
-Result<std::string> image_name(std::string_view name);
-
-// Every such image. Each keeps its machines pinned.
-class Images {
+// Every such image. Each keeps its instances pinned.
+class Images : public LifecycleHooks {
  public:
-  Images(Store& store, Inventory& inventory, WarmPool& warm_pool)
-      : store_(store), inventory_(inventory), warm_pool_(warm_pool) {}
+  Images(Store& store, InstanceCollector& collector, WarmPool& warm_pool)
+      : store_(store), collector_(collector), warm_pool_(warm_pool) {}
 
-  // Before the inventory is swept.
+  // Before the collector is swept.
   Task<Result<>> load();
 
   // By name or id. Null if the workspace has none. It lasts until the next suspension.
@@ -42,10 +39,10 @@ class Images {
   [[nodiscard]] std::vector<ImageRecord> list(const Caller& caller) const;
 
   [[nodiscard]] const auto& all() const { return by_id_; }
-  [[nodiscard]] std::vector<StoredItem> stored_in(const std::string& workspace) const;
+  [[nodiscard]] std::vector<StoredItem> stored_in(const std::string& workspace) const override;
 
   // Keeps the image's files, even if it is removed or replaced from now on.
-  [[nodiscard]] Result<> hold(const Image& image, Pins& pins) const;
+  [[nodiscard]] Result<> hold(const Image& image, InstancePins& pins) const;
 
   // Takes the place of one with the same name. Sandboxes that were made from that keep its files.
   Task<Result<>> add(ImageRecord record);
@@ -56,7 +53,7 @@ class Images {
   Task<> forget(std::string id);
 
   Store& store_;
-  Inventory& inventory_;
+  InstanceCollector& collector_;
   WarmPool& warm_pool_;
   std::map<std::string, ImageRecord, std::less<>> by_id_;
   Semaphore changing_;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/log.h"
+#include "sandboxes/memory_pressure.h"
 #include "sandboxes/setup.h"
 
 namespace paddock {
@@ -12,7 +13,7 @@ std::string processes_lost(std::string_view how) {
   return fmt::format("The sandbox's processes were lost{}. Its files are kept.", how);
 }
 
-// For a machine that has ended without being asked to. It boots from its disk at its next use.
+// For an instance that has ended without being asked to. It boots from its disk at its next use.
 SandboxRecord after_loss(SandboxRecord record, const std::string& ended_by = {}) {
   record.status = Status::sleeping;
   record.memory = false;
@@ -30,29 +31,30 @@ Result<> expect_no_exposure(const Sandbox& sandbox) {
                "Wait for it to end, or kill it."};
 }
 
-void unlink_guest(Sandbox& sandbox, std::string_view why) {
-  if (const auto link = std::exchange(sandbox.link, nullptr)) {
-    link->close({Code::conflict, fmt::format("{} {}", sandbox.record.name, why), {}});
+void disconnect_guest(Sandbox& sandbox, std::string_view why) {
+  if (const auto guest = std::exchange(sandbox.guest, nullptr)) {
+    guest->close({Code::conflict, fmt::format("{} {}", sandbox.record().name, why), {}});
   }
 }
 
 // A guest that is killed during a dump ends without closing its stream.
-Task<> close_once_ended(Host& host, std::string machine, Link link, std::weak_ptr<int> wanted) {
+Task<> close_once_ended(Host& host, InstanceId instance, GuestConnection guest,
+                        std::weak_ptr<int> wanted) {
   for (co_await sleep_for(250ms); !wanted.expired(); co_await sleep_for(250ms)) {
-    if (const auto now = co_await host.statistics(machine);
+    if (const auto now = co_await host.statistics(instance);
         now && !now->running && !wanted.expired())
-      link->close({Code::unavailable, "the guest ended while it was being saved", "Try again."});
+      guest->close({Code::unavailable, "the guest ended while it was being saved", "Try again."});
   }
 }
 
 // Records of earlier releases have no sizes.
-void take_sizes(SandboxRecord& record, const std::map<std::string, MachineState>& machines) {
-  if (const auto own = machines.find(record.machine); own != machines.end()) {
+void take_sizes(SandboxRecord& record, const std::map<std::string, InstanceState>& instances) {
+  if (const auto own = instances.find(record.instance); own != instances.end()) {
     record.disk_bytes = own->second.disk_bytes;
     record.dump_bytes = own->second.dump_bytes;
   }
   for (Checkpoint& checkpoint : record.checkpoints) {
-    if (const auto saved = machines.find(checkpoint.snapshot); saved != machines.end())
+    if (const auto saved = instances.find(checkpoint.snapshot); saved != instances.end())
       checkpoint.dump_bytes = saved->second.dump_bytes;
   }
 }
@@ -60,8 +62,8 @@ void take_sizes(SandboxRecord& record, const std::map<std::string, MachineState>
 }  // namespace
 
 Error not_ready(const Sandbox& sandbox) {
-  const std::string& name = sandbox.record.name;
-  switch (sandbox.record.status) {
+  const std::string& name = sandbox.record().name;
+  switch (sandbox.record().status) {
     case Status::starting:
       return {Code::unavailable,
               fmt::format("{} is still starting: its image is being built ({})", name,
@@ -70,7 +72,7 @@ Error not_ready(const Sandbox& sandbox) {
     case Status::stopped:
       return {Code::conflict, name + " is stopped; start it first", {}};
     case Status::failed:
-      return {Code::conflict, fmt::format("{} failed: {}", name, sandbox.record.notice),
+      return {Code::conflict, fmt::format("{} failed: {}", name, sandbox.record().notice),
               "Delete it, and create another."};
     default:
       return {Code::not_found, name + " was deleted", "Create another sandbox."};
@@ -78,311 +80,344 @@ Error not_ready(const Sandbox& sandbox) {
 }
 
 Result<> expect_settled(const Sandbox& sandbox) {
-  const Status status = sandbox.record.status;
+  const Status status = sandbox.record().status;
   if (status == Status::running || status == Status::sleeping || status == Status::stopped)
     return {};
   return not_ready(sandbox);
 }
 
 Task<Result<>> Lifecycle::recover() {
-  if (auto loaded = co_await registry_.load(); !loaded) co_return loaded;
+  CO_RETURN_IF_ERROR(co_await registry_.load());
   for (const auto& sandbox : registry_.all()) {
-    if (sandbox->record.status != Status::starting && !sandbox->record.internal) continue;
+    if (sandbox->record().status != Status::starting && !sandbox->record().internal) continue;
     if (auto gone = co_await remove(sandbox); !gone)
-      log("cannot clear away {}: {}", sandbox->record.name, gone.error().text());
+      log("cannot clear away {}: {}", sandbox->record().name, gone.error().text());
   }
   co_return co_await rejoin("");
 }
 
 Task<Result<>> Lifecycle::rejoin(std::string host_key) {
   // Nothing may change between the host's list and what is made of it.
-  std::vector<Registry::Added> held;
+  std::vector<SandboxLock> held;
   for (const auto& sandbox : registry_.all()) {
-    if (sandbox->record.host_key() == host_key && sandbox->record.status != Status::starting)
-      held.push_back({sandbox, co_await sandbox->transition.acquire()});
+    if (sandbox->record().host_key() == host_key && sandbox->record().status != Status::starting)
+      held.push_back(co_await SandboxLock::acquire_eventually(sandbox));
   }
   const auto listed = co_await hosts_.at(host_key).list();
   if (!listed) co_return listed.error();
-  std::map<std::string, MachineState> machines;
-  for (const auto& machine : *listed) machines[machine.machine] = machine;
-  for (const auto& entry : held) {
-    SandboxRecord& record = entry.sandbox->record;
-    take_sizes(record, machines);
-    const auto found = machines.find(record.machine);
+  std::map<std::string, InstanceState> instances;
+  for (const auto& instance : *listed) instances[instance.instance] = instance;
+  for (const auto& lock : held) {
+    SandboxRecord record = lock.record();
+    take_sizes(record, instances);
+    registry_.update_in_memory(lock, record);
+    const auto found = instances.find(record.instance);
     const auto mended = co_await reconcile(
-        entry.sandbox, found == machines.end() ? std::nullopt : std::optional(found->second));
+        lock, found == instances.end() ? std::nullopt : std::optional(found->second));
     if (!mended) log("cannot recover {}: {}", record.name, mended.error().text());
   }
   held.clear();
 
-  const auto known = co_await inventory_.sweep(host_key);
+  const auto known = co_await collector_.sweep(host_key);
   if (!known) co_return known.error();
-  std::erase_if(machines, [&](const auto& entry) { return known->contains(entry.first); });
+  std::erase_if(instances, [&](const auto& entry) { return known->contains(entry.first); });
   // This means a database that was lost or is older than the disks. They may hold someone's work.
-  if (!machines.empty())
-    log("the machine {} has no record; leaving it, and {} more", machines.begin()->first,
-        machines.size() - 1);
+  if (!instances.empty())
+    log("the machine {} has no record; leaving it, and {} more", instances.begin()->first,
+        instances.size() - 1);
   co_return Result<>();
 }
 
 // The gateway may have died between the host's step and its own record of it. The host is right.
-Task<Result<>> Lifecycle::reconcile(SandboxPtr sandbox, std::optional<MachineState> machine) {
-  const Status status = sandbox->record.status;
+Task<Result<>> Lifecycle::reconcile(const SandboxLock& lock,
+                                    std::optional<InstanceState> instance) {
+  const SandboxPtr& sandbox = lock.sandbox();
+  const Status status = sandbox->record().status;
   if (status == Status::failed || status == Status::deleted) co_return Result<>();
 
   // Its record stays as it is, in case the disk comes back.
-  if (!machine) co_return Error{Code::not_found, "its disk is missing", {}};
+  if (!instance) co_return Error{Code::not_found, "its disk is missing", {}};
 
-  SandboxRecord record = sandbox->record;
-  if (machine->running) {
+  SandboxRecord record = sandbox->record();
+  if (instance->running) {
     record.status = Status::running;
-    spawn(relink(sandbox));
-  } else if (status == Status::running && machine->has_memory) {
+    spawn(reconnect(sandbox));
+  } else if (status == Status::running && instance->has_memory) {
     record.status = Status::sleeping;
     record.memory = true;
   } else if (status == Status::running) {
-    const auto statistics = co_await hosts_.of(record).statistics(record.machine);
-    co_return co_await note_loss(sandbox, statistics.value_or(Statistics{}).ended_by);
+    const auto statistics = co_await hosts_.of(record).statistics(record.instance);
+    co_return co_await note_loss(lock, statistics.value_or(Statistics{}).ended_by);
   }
-  co_return record.status == status ? Result<>() : co_await registry_.update(std::move(record));
+  if (record.status == status) co_return Result<>();
+  co_return co_await registry_.update(lock, std::move(record));
 }
 
-Task<Result<>> Lifecycle::note_loss(SandboxPtr sandbox, std::string ended_by) {
+Task<Result<>> Lifecycle::note_loss(const SandboxLock& lock, std::string ended_by) {
+  const SandboxPtr& sandbox = lock.sandbox();
   // An engine keeps a container that is properly at rest from being cleaned away.
-  if (hosts_.traits_of(sandbox->record).containers)
-    std::ignore = co_await hosts_.of(sandbox->record).stop({sandbox->record.machine, false});
-  co_return co_await registry_.update(after_loss(sandbox->record, ended_by));
+  if (hosts_.capabilities_of(sandbox->record()).containers)
+    std::ignore = co_await hosts_.of(sandbox->record())
+                      .stop({.instance = sandbox->record().instance, .memory = false});
+  co_return co_await registry_.update(lock, after_loss(sandbox->record(), ended_by));
 }
 
-Task<Result<>> Lifecycle::note(SandboxPtr sandbox, SandboxRecord record) {
-  if (sandbox->record.status == Status::deleted) co_return not_ready(*sandbox);
-  sandbox->record = record;
-  co_return co_await registry_.update(std::move(record));
+Task<Result<>> Lifecycle::note(const SandboxLock& lock, SandboxRecord record) {
+  if (lock.record().status == Status::deleted) co_return not_ready(*lock.sandbox());
+  registry_.update_in_memory(lock, record);
+  co_return co_await registry_.update(lock, std::move(record));
 }
 
-void Lifecycle::adopt(const SandboxPtr& sandbox, Link link, std::string_view why) {
-  unlink_guest(*sandbox, why);
-  sandbox->link = link;
-  if (sandbox->record.status == Status::deleted) {
-    unlink_guest(*sandbox, "was deleted");
+void Lifecycle::adopt(const SandboxLock& lock, GuestConnection guest, std::string_view why) {
+  const SandboxPtr& sandbox = lock.sandbox();
+  disconnect_guest(*sandbox, why);
+  sandbox->guest = guest;
+  if (sandbox->record().status == Status::deleted) {
+    disconnect_guest(*sandbox, "was deleted");
     return;
   }
   sandbox->seen = {};
   sandbox->idleness = {};
-  follow_setup(sandbox, setup_plan(profiles_, sandbox->record), links_.amenities.on_setup);
-  spawn(watch(sandbox, std::move(link)));
+  follow_setup(sandbox, setup_plan(profiles_, sandbox->record()), registry_.hooks());
+  spawn(watch(sandbox, std::move(guest)));
 }
 
 // A guest's end shows as the end of its stream.
-Task<> Lifecycle::watch(SandboxPtr sandbox, Link link) {
-  const Error reason = co_await link->ended();
-  co_await sleep_for(sandbox->link == link ? 1s : 0s);  // Or a guest could keep us busy.
-  if (sandbox->link != link) co_return;
-  log("lost the stream of {}: {}", sandbox->record.name, reason.cause);
-  co_await relink(sandbox);
+Task<> Lifecycle::watch(SandboxPtr sandbox, GuestConnection guest) {
+  const Error reason = co_await guest->ended();
+  co_await sleep_for(sandbox->guest == guest ? 1s : 0s);  // Or a guest could keep us busy.
+  if (sandbox->guest != guest) co_return;
+  log("lost the stream of {}: {}", sandbox->record().name, reason.cause);
+  co_await reconnect(sandbox);
 }
 
 // Without a link its jobs have no network, so this does not wait for a caller.
-Task<> Lifecycle::relink(SandboxPtr sandbox) {
+Task<> Lifecycle::reconnect(SandboxPtr sandbox) {
   for (auto pause = 2s;; pause = std::min(2 * pause, 300s)) {
-    auto turn = co_await sandbox->transition.acquire();
-    const auto linked = co_await check_link(sandbox);
+    auto lock = co_await SandboxLock::acquire_eventually(sandbox);
+    const auto is_connected = co_await check_connection(lock);
     // If its host is offline, that host's return does this.
-    if (linked || !hosts_.online(sandbox->record.host_key())) co_return;
-    turn.reset();
-    log("cannot reach {}: {}", sandbox->record.name, linked.error().cause);
+    if (is_connected || !hosts_.online(sandbox->record().host_key())) co_return;
+    lock.release();
+    log("cannot reach {}: {}", sandbox->record().name, is_connected.error().cause);
     co_await sleep_for(pause);
   }
 }
 
 // Afterwards a sandbox that is running is also linked.
-Task<Result<>> Lifecycle::check_link(SandboxPtr sandbox) {
-  if (sandbox->record.status != Status::running || sandbox->linked()) co_return Result<>();
-  const auto link = co_await links_.open(sandbox->record);
-  const auto statistics = co_await hosts_.of(sandbox->record).statistics(sandbox->record.machine);
-  if (link) adopt(sandbox, *link);
+Task<Result<>> Lifecycle::check_connection(const SandboxLock& lock) {
+  const SandboxPtr& sandbox = lock.sandbox();
+  if (sandbox->record().status != Status::running || sandbox->is_connected()) co_return Result<>();
+  const auto guest = co_await guests_.open(sandbox->record());
+  const auto statistics =
+      co_await hosts_.of(sandbox->record()).statistics(sandbox->record().instance);
+  if (guest) adopt(lock, *guest);
   if (!statistics) co_return statistics.error();
   sandbox->seen = *statistics;
-  if (!statistics->running) co_return co_await note_loss(sandbox, statistics->ended_by);
-  co_return link ? Result<>() : link.error();
+  if (!statistics->running) co_return co_await note_loss(lock, statistics->ended_by);
+  co_return guest ? Result<>() : guest.error();
 }
 
-Task<Result<bool>> Lifecycle::start_machine(SandboxRecord record) {
+Task<Result<bool>> Lifecycle::start_instance(SandboxRecord record) {
   constexpr std::int64_t room_to_begin = 16 * mib;
   Host& host = hosts_.of(record);
   // Another start may take what was freed for this one.
   for (int attempts_left = 3;; --attempts_left) {
-    auto started = co_await host.start(record.machine);
+    auto started = co_await host.start(record.instance);
     if (started || started.error().remedy != short_of_memory_remedy || attempts_left == 0)
       co_return started;
-    const auto saved = (co_await host.statistics(record.machine)).value_or(Statistics{});
-    if (!co_await free_memory(record.host_key(), saved.dump_bytes + room_to_begin))
+    const auto saved = (co_await host.statistics(record.instance)).value_or(Statistics{});
+    if (!co_await memory_->make_room(record.host_key(), saved.dump_bytes + room_to_begin))
       co_return started;
   }
 }
 
-Task<Result<Link>> Lifecycle::launch(SandboxRecord record) {
-  if (auto started = co_await start_machine(record); !started) co_return started.error();
-  co_return co_await links_.open(std::move(record));
+Task<Result<GuestConnection>> Lifecycle::launch(SandboxRecord record) {
+  CO_RETURN_IF_ERROR(co_await start_instance(record));
+  co_return co_await guests_.open(std::move(record));
 }
 
-Task<Result<>> Lifecycle::resume_or_boot(SandboxPtr sandbox) {
-  SandboxRecord record = sandbox->record;
-  if (auto admitted = registry_.begin_wake(*sandbox, record); !admitted) co_return admitted;
+Task<Result<>> Lifecycle::resume_or_boot(const SandboxLock& lock) {
+  const SandboxPtr& sandbox = lock.sandbox();
+  SandboxRecord record = sandbox->record();
+  CO_RETURN_IF_ERROR(registry_.begin_wake(*sandbox, record));
   const Undo woken([&] { sandbox->waking = false; });
-  auto resumed = co_await start_machine(record);
+  auto resumed = co_await start_instance(record);
   // A shortage may pass, and is no reason to give up the memory.
   if (!resumed && resumed.error().code == Code::conflict) {
-    record.notice = hosts_.traits_of(record).containers
+    record.notice = hosts_.capabilities_of(record).containers
                         ? after_loss(record, resumed.error().cause).notice
                         : processes_lost(", because " + resumed.error().cause);
     record.memory = false;
-    if (auto told = co_await registry_.update(record); !told) co_return told;
-    if (auto dropped = co_await hosts_.of(record).stop({record.machine, false}); !dropped)
-      co_return dropped;
-    resumed = co_await start_machine(record);
+    CO_RETURN_IF_ERROR(co_await registry_.update(lock, record));
+    CO_RETURN_IF_ERROR(
+        co_await hosts_.of(record).stop({.instance = record.instance, .memory = false}));
+    resumed = co_await start_instance(record);
   }
   if (!resumed) co_return resumed.error();
 
   if (record.memory && !*resumed) record.notice = processes_lost(", in a crash");
   record.memory = *resumed;
   record.status = Status::running;
-  const auto link = co_await links_.open(record);
-  if (link) adopt(sandbox, *link);
-  const auto saved = co_await note(sandbox, std::move(record));
+  const auto guest = co_await guests_.open(record);
+  if (guest) adopt(lock, *guest);
+  const auto saved = co_await note(lock, std::move(record));
   // Its guest may have ended as it woke.
-  if (!link) spawn(relink(sandbox));
-  co_return link ? saved : link.error();
+  if (!guest) spawn(reconnect(sandbox));
+  co_return guest ? saved : guest.error();
 }
 
-Task<Result<>> Lifecycle::wake(SandboxPtr sandbox, bool even_if_stopped) {
-  auto done = co_await check_link(sandbox);
-  const Status status = sandbox->record.status;
-  if (done && (status == Status::sleeping || (status == Status::stopped && even_if_stopped))) {
-    done = co_await resume_or_boot(sandbox);
+Task<Result<>> Lifecycle::wake(const SandboxLock& lock, IfStopped if_stopped) {
+  const SandboxPtr& sandbox = lock.sandbox();
+  auto done = co_await check_connection(lock);
+  const Status status = sandbox->record().status;
+  if (done && (status == Status::sleeping ||
+               (status == Status::stopped && if_stopped == IfStopped::start))) {
+    done = co_await resume_or_boot(lock);
   }
-  if (!done && sandbox->record.status != Status::deleted)
-    co_return done.error().during("cannot reach " + sandbox->record.name);
-  co_return sandbox->record.status == Status::running ? Result<>() : not_ready(*sandbox);
+  if (!done && sandbox->record().status != Status::deleted)
+    co_return done.error().during("cannot reach " + sandbox->record().name);
+  co_return sandbox->record().status == Status::running ? Result<>() : not_ready(*sandbox);
 }
 
-Task<> Lifecycle::resume_guest(SandboxRecord record, Link link) {
+Task<> Lifecycle::resume_guest(SandboxRecord record, GuestConnection guest) {
   const auto waiting = std::make_shared<int>();
-  if (!hosts_.traits_of(record).containers)
-    spawn(close_once_ended(hosts_.of(record), record.machine, link, waiting));
-  std::ignore = co_await links_.resume(link, std::move(record));
+  if (!hosts_.capabilities_of(record).containers)
+    spawn(close_once_ended(hosts_.of(record), record.instance, guest, waiting));
+  std::ignore = co_await guests_.resume(guest, std::move(record));
 }
 
-Task<Result<>> Lifecycle::save_memory_and_stop(SandboxPtr sandbox) {
-  const Link link = sandbox->link;
-  auto stopped = co_await GuestLinks::quiesce(link);
-  if (stopped) stopped = co_await hosts_.of(sandbox->record).stop({sandbox->record.machine, true});
-  if (!stopped) co_await resume_guest(sandbox->record, link);
-  co_return sandbox->record.status == Status::deleted ? not_ready(*sandbox) : stopped;
+Task<Result<>> Lifecycle::save_memory_and_stop(const SandboxLock& lock) {
+  const SandboxPtr& sandbox = lock.sandbox();
+  const GuestConnection guest = sandbox->guest;
+  auto stopped = co_await GuestConnections::quiesce(guest);
+  if (stopped)
+    stopped = co_await hosts_.of(sandbox->record())
+                  .stop({.instance = sandbox->record().instance, .memory = true});
+  if (!stopped) co_await resume_guest(sandbox->record(), guest);
+  co_return sandbox->record().status == Status::deleted ? not_ready(*sandbox) : stopped;
 }
 
-Task<Result<>> Lifecycle::hibernate(SandboxPtr sandbox, Status status, bool memory) {
-  if (auto settled = expect_settled(*sandbox); !settled) co_return settled;
-  if (auto clear = expect_no_exposure(*sandbox); !clear) co_return clear;
-  const Traits traits = hosts_.traits_of(sandbox->record);
-  if (status == Status::sleeping && !traits.no_sleep.empty())
-    co_return Error{Code::conflict, traits.no_sleep, "Stop or delete it instead."};
-  if (auto linked = memory ? co_await check_link(sandbox) : Result<>(); !linked) co_return linked;
+Task<Result<>> Lifecycle::hibernate(const SandboxLock& lock, Status status, Keep keep) {
+  const SandboxPtr& sandbox = lock.sandbox();
+  CO_RETURN_IF_ERROR(expect_settled(*sandbox));
+  CO_RETURN_IF_ERROR(expect_no_exposure(*sandbox));
+  const HostCapabilities capabilities = hosts_.capabilities_of(sandbox->record());
+  if (status == Status::sleeping && !capabilities.sleeps)
+    co_return Error{Code::conflict, capabilities.sleeps.why_not, "Stop or delete it instead."};
+  if (keep == Keep::memory) CO_RETURN_IF_ERROR(co_await check_connection(lock));
 
-  SandboxRecord record = sandbox->record;
-  if (!memory) {
+  SandboxRecord record = sandbox->record();
+  if (keep == Keep::files) {
     if (!hosts_.online(record.host_key())) co_return hosts_.offline(record.host_key());
-    unlink_guest(*sandbox, "was stopped");
-    if (auto stopped = co_await hosts_.of(record).stop({record.machine, false}); !stopped)
-      co_return stopped;
+    disconnect_guest(*sandbox, "was stopped");
+    CO_RETURN_IF_ERROR(
+        co_await hosts_.of(record).stop({.instance = record.instance, .memory = false}));
     if (status == Status::sleeping) {
-      record.notice = traits.only_workspace ? "The sandbox's processes, and its files outside "
-                                              "/workspace, were lost when it went to sleep."
-                                            : processes_lost(" when it went to sleep");
+      record.notice = capabilities.only_workspace
+                          ? "The sandbox's processes, and its files outside "
+                            "/workspace, were lost when it went to sleep."
+                          : processes_lost(" when it went to sleep");
     }
     record.memory = false;
   } else if (record.status == Status::running) {
-    if (auto stopped = co_await save_memory_and_stop(sandbox); !stopped) co_return stopped;
-    unlink_guest(*sandbox, "was stopped");
+    CO_RETURN_IF_ERROR(co_await save_memory_and_stop(lock));
+    disconnect_guest(*sandbox, "was stopped");
     record.memory = true;
   }
   record.setup = sandbox->setup;
 
   record.status = status;
-  if (!traits.containers) {
+  if (!capabilities.containers) {
     const auto sizes =
-        (co_await hosts_.of(record).statistics(record.machine)).value_or(Statistics{});
+        (co_await hosts_.of(record).statistics(record.instance)).value_or(Statistics{});
     record.disk_bytes = sizes.disk_bytes;
     record.dump_bytes = sizes.dump_bytes;
   }
-  co_return co_await note(sandbox, std::move(record));
+  co_return co_await note(lock, std::move(record));
 }
 
-Task<Result<bool>> Lifecycle::snapshot(SandboxPtr sandbox, CopySpec copy) {
-  if (auto settled = expect_settled(*sandbox); !settled) co_return settled.error();
-  if (auto linked = co_await check_link(sandbox); !linked) co_return linked.error();
-  if (auto clear = expect_no_exposure(*sandbox); !clear) co_return clear.error();
-  copy.from = sandbox->record.machine;
-  const Link link = sandbox->record.status == Status::running ? sandbox->link : nullptr;
-  const auto quiet = link ? co_await GuestLinks::quiesce(link) : Result<>();
-  auto copied =
-      quiet ? co_await hosts_.of(sandbox->record).copy(copy) : Result<bool>(quiet.error());
-  if (link) co_await resume_guest(sandbox->record, link);
-  co_return sandbox->record.status == Status::deleted ? not_ready(*sandbox) : copied;
+Task<Result<bool>> Lifecycle::snapshot(const SandboxLock& lock, CopySpec copy) {
+  const SandboxPtr& sandbox = lock.sandbox();
+  CO_RETURN_IF_ERROR(expect_settled(*sandbox));
+  CO_RETURN_IF_ERROR(co_await check_connection(lock));
+  CO_RETURN_IF_ERROR(expect_no_exposure(*sandbox));
+  copy.from = sandbox->record().instance;
+  const GuestConnection guest =
+      sandbox->record().status == Status::running ? sandbox->guest : nullptr;
+  Result<bool> copied = false;
+  if (guest) {
+    if (auto quiet = co_await GuestConnections::quiesce(guest); !quiet) copied = quiet.error();
+  }
+  if (copied) copied = co_await hosts_.of(sandbox->record()).copy(copy);
+  if (guest) co_await resume_guest(sandbox->record(), guest);
+  co_return sandbox->record().status == Status::deleted ? not_ready(*sandbox) : copied;
 }
 
 Task<std::string> Lifecycle::take_notice(SandboxPtr sandbox) {
-  if (sandbox->record.notice.empty()) co_return "";
-  const auto turn = co_await take_turn(sandbox, {});
-  SandboxRecord record = sandbox->record;
-  if (!turn || record.status != Status::running) co_return "";
+  if (sandbox->record().notice.empty()) co_return "";
+  const auto lock = co_await SandboxLock::acquire(sandbox);
+  SandboxRecord record = sandbox->record();
+  if (!lock || record.status != Status::running) co_return "";
   std::string notice = std::exchange(record.notice, {});
-  std::ignore = co_await registry_.update(std::move(record));
+  std::ignore = co_await registry_.update(*lock, std::move(record));
   co_return notice;
 }
 
 Task<Result<>> Lifecycle::remove(SandboxPtr sandbox) {
-  if (const auto turn = co_await sandbox->transition.acquire(after(1s), {}))
-    co_return co_await destroy(sandbox);
+  if (const auto lock = co_await SandboxLock::acquire_before(sandbox, after(1s)))
+    co_return co_await destroy(*lock);
 
   // The holder may still be using any of them.
-  Pins pins(inventory_);
-  for (const auto& needed : machines_of(sandbox->record)) pins.hold(needed.first);
+  InstancePins pins(collector_);
+  for (const auto& needed : instances_of(sandbox->record())) pins.hold(needed.first);
   if (auto erased = co_await registry_.erase(sandbox); !erased) {
     co_await pins.release();
     co_return erased;
   }
-  unlink_guest(*sandbox, "was deleted");
-  const auto done = std::make_shared<Signal>();
+  disconnect_guest(*sandbox, "was deleted");
+  const auto done = std::make_shared<AsyncCondition>();
   spawn(cut_short_and_clear(sandbox, std::move(pins), done));
   co_await done->wait(after(10s));
   co_return Result<>();
 }
 
-Task<> Lifecycle::cut_short_and_clear(SandboxPtr sandbox, Pins pins, std::shared_ptr<Signal> done) {
-  Host& host = hosts_.of(sandbox->record);
-  if (!sandbox->next_machine.empty()) std::ignore = co_await host.destroy(sandbox->next_machine);
-  std::ignore = co_await host.destroy(sandbox->record.machine);
-  const auto turn = co_await sandbox->transition.acquire();
+Task<> Lifecycle::cut_short_and_clear(SandboxPtr sandbox, InstancePins pins,
+                                      std::shared_ptr<AsyncCondition> done) {
+  Host& host = hosts_.of(sandbox->record());
+  if (!sandbox->next_instance.empty()) std::ignore = co_await host.destroy(sandbox->next_instance);
+  std::ignore = co_await host.destroy(sandbox->record().instance);
+  const auto lock = co_await SandboxLock::acquire_eventually(sandbox);
   // With those that an update brought which was on its way.
-  for (const auto& needed : machines_of(sandbox->record)) pins.hold(needed.first);
+  for (const auto& needed : instances_of(sandbox->record())) pins.hold(needed.first);
   co_await pins.release();
   done->notify();
 }
 
-Task<Result<>> Lifecycle::destroy(SandboxPtr sandbox) {
-  if (sandbox->record.status == Status::deleted) co_return Result<>();
+Task<Result<>> Lifecycle::destroy(const SandboxLock& lock) {
+  const SandboxPtr& sandbox = lock.sandbox();
+  if (sandbox->record().status == Status::deleted) co_return Result<>();
   const auto erased = co_await registry_.erase(sandbox);
   // One that was half made has nobody to try again but the sweeper.
-  if (!erased && sandbox->record.status == Status::starting) sandbox->record.expires_unix_ms = 0;
+  if (!erased && sandbox->record().status == Status::starting) sandbox->abandoned = true;
   if (!erased) co_return erased;
-  unlink_guest(*sandbox, "was deleted");
+  disconnect_guest(*sandbox, "was deleted");
 
   Result<> outcome;
-  for (const auto& needed : machines_of(sandbox->record)) {
-    if (auto settled = co_await inventory_.settle(needed.first); !settled) outcome = settled;
+  for (const auto& needed : instances_of(sandbox->record())) {
+    if (auto settled = co_await collector_.collect(needed.first); !settled) outcome = settled;
   }
   co_return outcome;
+}
+
+Result<bool> wants_memory(const HostCapabilities& capabilities, std::optional<bool> asked,
+                          const Checkpoint& source) {
+  const bool possible = capabilities.keeps_memory && source.memory;
+  if (possible || asked != true) return possible && asked.value_or(true);
+  return Error{Code::conflict,
+               source.memory ? "this host cannot keep memory: " + capabilities.keeps_memory.why_not
+                             : "the checkpoint " + quote(source.name) + " has only files",
+               "Leave memory out, to keep only files."};
 }
 
 }  // namespace paddock

@@ -1,23 +1,33 @@
 #pragma once
 
-#include "sandboxes/guest_link.h"
-#include "sandboxes/inventory.h"
+#include "sandboxes/guest_connections.h"
+#include "sandboxes/instance_collector.h"
 
 namespace paddock {
+
+class MemoryPressure;
+
+enum class IfStopped : std::uint8_t { refuse, start };
+
+// What is saved of a sandbox. Memory comes with the files.
+enum class Keep : std::uint8_t { files, memory };
+
+inline Keep most_that_is_kept(const HostCapabilities& capabilities) {
+  return capabilities.keeps_memory ? Keep::memory : Keep::files;
+}
 
 // Moves a sandbox between running, sleeping, stopped and deleted.
 class Lifecycle {
  public:
-  Lifecycle(Registry& registry, Inventory& inventory, Hosts& hosts, GuestLinks& links,
-            const Profiles& profiles)
+  // `memory` puts sandboxes to sleep through this, and is asked when a start lacks memory.
+  Lifecycle(Registry& registry, InstanceCollector& collector, Hosts& hosts,
+            GuestConnections& guests, const Profiles& profiles, MemoryPressure* memory)
       : registry_(registry),
-        inventory_(inventory),
+        collector_(collector),
         hosts_(hosts),
-        links_(links),
-        profiles_(profiles) {}
-
-  // Is asked when a host lacks that much memory for a start. True if it is free now.
-  std::function<Task<bool>(std::string host_key, std::int64_t bytes)> free_memory;
+        guests_(guests),
+        profiles_(profiles),
+        memory_(memory) {}
 
   // At start-up: loads the records, and ends what the last gateway left half made.
   Task<Result<>> recover();
@@ -27,48 +37,53 @@ class Lifecycle {
   // What the sandbox's next user must be told. It is handed out once.
   Task<std::string> take_notice(SandboxPtr sandbox);
 
-  // Destroys the sandbox. Whatever holds its transition for more than a moment is cut short.
+  // Destroys the sandbox. Whatever holds its lock for more than a moment is cut short.
   Task<Result<>> remove(SandboxPtr sandbox);
 
-  // The caller of all that follows holds the sandbox's transition.
-
-  // Returns when the sandbox is running and its guest is linked. A stopped one must be asked for.
-  Task<Result<>> wake(SandboxPtr sandbox, bool even_if_stopped);
+  // Returns when the sandbox is running and its guest is linked.
+  Task<Result<>> wake(const SandboxLock& lock, IfStopped if_stopped);
   // `status` is sleeping or stopped. If memory cannot be saved, the sandbox runs on.
-  Task<Result<>> hibernate(SandboxPtr sandbox, Status status, bool memory);
-  // Copies the sandbox's machine without waking it. Gives whether memory came along.
-  Task<Result<bool>> snapshot(SandboxPtr sandbox, CopySpec copy);
-  Task<Result<>> destroy(SandboxPtr sandbox);
+  Task<Result<>> hibernate(const SandboxLock& lock, Status status, Keep keep);
+  // Copies the sandbox's instance without waking it. Gives whether memory came along.
+  Task<Result<bool>> snapshot(const SandboxLock& lock, CopySpec copy);
+  Task<Result<>> destroy(const SandboxLock& lock);
 
-  // Starts the record's machine, and links its guest.
-  Task<Result<Link>> launch(SandboxRecord record);
-  // Makes `link` the sandbox's own. Calls on an earlier one fail, with `why` after the name.
-  void adopt(const SandboxPtr& sandbox, Link link, std::string_view why = "was restarted");
+  // Starts the record's instance, and links its guest.
+  Task<Result<GuestConnection>> launch(SandboxRecord record);
+  // Makes `guest` the sandbox's own. Calls on an earlier one fail, with `why` after the name.
+  void adopt(const SandboxLock& lock, GuestConnection guest,
+             std::string_view why = "was restarted");
 
  private:
-  Task<Result<>> reconcile(SandboxPtr sandbox, std::optional<MachineState> machine);
-  Task<> watch(SandboxPtr sandbox, Link link);
-  Task<> relink(SandboxPtr sandbox);
-  Task<Result<>> check_link(SandboxPtr sandbox);
-  Task<Result<>> resume_or_boot(SandboxPtr sandbox);
-  Task<Result<>> save_memory_and_stop(SandboxPtr sandbox);
-  Task<> resume_guest(SandboxRecord record, Link link);
-  Task<Result<bool>> start_machine(SandboxRecord record);
-  Task<Result<>> note_loss(SandboxPtr sandbox, std::string ended_by);
+  Task<Result<>> reconcile(const SandboxLock& lock, std::optional<InstanceState> instance);
+  Task<> watch(SandboxPtr sandbox, GuestConnection guest);
+  Task<> reconnect(SandboxPtr sandbox);
+  Task<Result<>> check_connection(const SandboxLock& lock);
+  Task<Result<>> resume_or_boot(const SandboxLock& lock);
+  Task<Result<>> save_memory_and_stop(const SandboxLock& lock);
+  Task<> resume_guest(SandboxRecord record, GuestConnection guest);
+  Task<Result<bool>> start_instance(SandboxRecord record);
+  Task<Result<>> note_loss(const SandboxLock& lock, std::string ended_by);
   // For a change that has happened on the host, whether or not the database can be written.
-  Task<Result<>> note(SandboxPtr sandbox, SandboxRecord record);
-  Task<> cut_short_and_clear(SandboxPtr sandbox, Pins pins, std::shared_ptr<Signal> done);
+  Task<Result<>> note(const SandboxLock& lock, SandboxRecord record);
+  Task<> cut_short_and_clear(SandboxPtr sandbox, InstancePins pins,
+                             std::shared_ptr<AsyncCondition> done);
 
   Registry& registry_;
-  Inventory& inventory_;
+  InstanceCollector& collector_;
   Hosts& hosts_;
-  GuestLinks& links_;
+  GuestConnections& guests_;
   const Profiles& profiles_;
+  MemoryPressure* memory_;
 };
 
 // Why a sandbox in this status cannot do work.
 Error not_ready(const Sandbox& sandbox);
 // An error unless the sandbox is running, sleeping or stopped.
 Result<> expect_settled(const Sandbox& sandbox);
+
+// Whether memory is to be kept. Unless the caller says, it is wherever it can be.
+Result<bool> wants_memory(const HostCapabilities& capabilities, std::optional<bool> asked,
+                          const Checkpoint& source = {.memory = true});
 
 }  // namespace paddock

@@ -9,12 +9,12 @@
 namespace paddock {
 
 bool MemoryPressure::may_sleep(const Sandbox& sandbox) const {
-  const Traits& traits = hosts_.traits_of(sandbox.record);
-  return sandbox.record.status == Status::running && sandbox.visitors == 0 &&
-         !sandbox.transition.busy() && !is_held(sandbox.record) && sandbox.exposing_jobs.empty() &&
+  const HostCapabilities& capabilities = hosts_.capabilities_of(sandbox.record());
+  return sandbox.record().status == Status::running && sandbox.open_handles == 0 &&
+         !sandbox.is_locked() && !is_held(sandbox.record()) && sandbox.exposing_jobs.empty() &&
          Clock::now() > std::max(sandbox.setup_grace, sandbox.spared_until) &&
-         idle_timeout_of(profiles_, sandbox.record) > 0s && traits.no_memory.empty() &&
-         traits.no_sleep.empty();
+         idle_timeout_of(profiles_, sandbox.record()) > 0s && capabilities.keeps_memory &&
+         capabilities.sleeps;
 }
 
 // The longest idle first.
@@ -27,15 +27,15 @@ Task<std::vector<MemoryPressure::Idle>> MemoryPressure::find_idle(std::string ho
   Host& host = hosts_.at(host_key);
   std::vector<Sample> samples;
   for (const auto& sandbox : registry_.all()) {
-    if (sandbox->record.host_key() != host_key || !may_sleep(*sandbox)) continue;
-    if (const auto now = co_await host.statistics(sandbox->record.machine))
+    if (sandbox->record().host_key() != host_key || !may_sleep(*sandbox)) continue;
+    if (const auto now = co_await host.statistics(sandbox->record().instance))
       samples.push_back({sandbox, {Clock::now(), now->cpu_ms, sandbox->carried_bytes()}});
   }
   if (!samples.empty()) co_await sleep_for(window);
 
   std::vector<Idle> idle;
   for (const Sample& before : samples) {
-    const auto now = co_await host.statistics(before.sandbox->record.machine);
+    const auto now = co_await host.statistics(before.sandbox->record().instance);
     if (now && !was_busy(before.work, {Clock::now(), now->cpu_ms, before.sandbox->carried_bytes()}))
       idle.push_back({before.sandbox, now->dump_bytes});
   }
@@ -52,12 +52,12 @@ Task<std::int64_t> MemoryPressure::free_bytes(std::string host_key) {
 
 Task<bool> MemoryPressure::put_to_sleep(SandboxPtr sandbox) {
   if (!may_sleep(*sandbox)) co_return false;
-  const auto turn = co_await sandbox->transition.acquire();
-  const auto slept = co_await lifecycle_.hibernate(sandbox, Status::sleeping, true);
+  const auto lock = co_await SandboxLock::acquire_eventually(sandbox);
+  const auto slept = co_await lifecycle_.hibernate(lock, Status::sleeping, Keep::memory);
   if (slept) {
-    log("put {} to sleep, since memory is short", sandbox->record.name);
+    log("put {} to sleep, since memory is short", sandbox->record().name);
   } else {
-    log("memory is short, but {} cannot sleep: {}", sandbox->record.name, slept.error().cause);
+    log("memory is short, but {} cannot sleep: {}", sandbox->record().name, slept.error().cause);
     sandbox->spared_until = after(1min);
   }
   co_return slept.has_value();
@@ -66,8 +66,8 @@ Task<bool> MemoryPressure::put_to_sleep(SandboxPtr sandbox) {
 Task<bool> MemoryPressure::make_room(std::string host_key, std::int64_t bytes) {
   if (co_await free_bytes(host_key) >= bytes) co_return true;
   const Deadline deadline = after(2min);
-  const auto turn = co_await freeing_[host_key].acquire(deadline, {});
-  if (!turn) co_return false;
+  const auto permit = co_await freeing_[host_key].acquire(deadline, {});
+  if (!permit) co_return false;
   std::int64_t within_reach = co_await free_bytes(host_key);
   if (within_reach >= bytes) co_return true;
 
@@ -101,7 +101,7 @@ Task<> MemoryPressure::watch() {
     spawn(relieve(""));
     for (const auto& [where, host] : hosts_.records().all()) {
       const std::string key = SandboxRecord{.workspace = where.first, .host = host.name}.host_key();
-      if (!host.traits.containers && hosts_.online(key)) spawn(relieve(key));
+      if (!host.capabilities.containers && hosts_.online(key)) spawn(relieve(key));
     }
     co_await sleep_for(250ms);
   }

@@ -2,8 +2,8 @@
 
 #include "base/descriptor.h"
 #include "base/files.h"
-#include "images/recipes.h"
-#include "sandboxes/image_making.h"
+#include "builtin_images/recipes.h"
+#include "sandboxes/image_export.h"
 
 namespace paddock {
 namespace {
@@ -32,14 +32,14 @@ Task<Found> find_here(Sandboxes& sandboxes, SandboxRecord record) {
       : sandboxes.images.no_such({record.workspace}, record.image_name);
 }
 
-// A copy on another host has none of this host's machines below it.
+// A copy on another host has none of this host's instances below it.
 Image as_sent(const Image& image) {
   return {image.id, image.environment, "paddock-image:" + image.id};
 }
 
-// What another host says must not name a machine of ours.
+// What another host says must not name an instance of ours.
 Result<Image> as_told(const Image& image) {
-  if (auto valid = check_environment(image.environment); !valid) return valid.error();
+  RETURN_IF_ERROR(check_environment(image.environment));
   return Image{one_line(image.id, 300), image.environment};
 }
 
@@ -86,22 +86,23 @@ Task<Result<>> send_image(Sandboxes& sandboxes, Host& host, Image image) {
 }  // namespace
 
 Task<Found> find_image(Sandboxes& sandboxes, SandboxRecord record) {
-  if (record.host_key().empty()) co_return co_await find_here(sandboxes, record);
+  if (sandboxes.capabilities_of(record).stores_images)
+    co_return co_await find_here(sandboxes, record);
   Host& host = sandboxes.hosts.of(record);
-  const Traits traits = sandboxes.traits_of(record);
-  if (traits.takes_images && is_ours(sandboxes, record)) {
+  const HostCapabilities capabilities = sandboxes.capabilities_of(record);
+  if (capabilities.takes_images && is_ours(sandboxes, record)) {
     const Found here = co_await find_here(sandboxes, record);
     const std::optional<Image> image = here.value_or(std::nullopt);
     if (!image) co_return here;
     const Found there = co_await host.find_image(as_sent(*image).root);
     co_return there && *there ? as_sent(*image) : there;
   }
-  if (!traits.containers &&
+  if (!capabilities.containers &&
       sandboxes.images.find({record.workspace}, record.image_name) != nullptr) {
     co_return Error{Code::conflict, "the host " + record.host + " runs only the built-in images",
                     "Use one of those with on_create, or another host."};
   }
-  if (traits.takes_images && may_be_private(record.image_name)) {
+  if (capabilities.takes_images && may_be_private(record.image_name)) {
     co_return Error{Code::denied, quote(record.image_name) + " may be another sandbox's image",
                     "Name an image by its repository and tag."};
   }
@@ -116,21 +117,20 @@ Task<Found> find_image(Sandboxes& sandboxes, SandboxRecord record) {
 Task<Result<Image>> prepare_image(Sandboxes& sandboxes, SandboxRecord record,
                                   wire::EventSink progress) {
   Host& host = sandboxes.hosts.of(record);
-  if (!sandboxes.traits_of(record).takes_images || !is_ours(sandboxes, record)) {
+  if (!sandboxes.capabilities_of(record).takes_images || !is_ours(sandboxes, record)) {
     const auto built = co_await host.build_image(record.image_name, false, progress);
-    co_return built && !record.host_key().empty() ? as_told(*built) : built;
+    co_return built && !sandboxes.capabilities_of(record).is_trusted ? as_told(*built) : built;
   }
   const std::optional<Image> known = (co_await find_here(sandboxes, record)).value_or(std::nullopt);
-  const auto image =
-      known ? Result<Image>(*known)
-            : co_await sandboxes.hosts.local().build_image(record.image_name, false, progress);
+  Result<Image> image = known.value_or(Image{});
+  if (!known)
+    image = co_await sandboxes.hosts.local().build_image(record.image_name, false, progress);
   if (!image) co_return image;
   co_await progress({"progress", {"sending it to " + record.host}});
-  const auto turn = co_await sandboxes.hosts.imports(record.host_key()).acquire();
+  const auto permit = co_await sandboxes.hosts.imports(record.host_key()).acquire();
   const Found there = co_await host.find_image(as_sent(*image).root);
   if (!there) co_return there.error();
-  if (auto sent = *there ? Result<>() : co_await send_image(sandboxes, host, *image); !sent)
-    co_return sent.error();
+  if (!*there) CO_RETURN_IF_ERROR(co_await send_image(sandboxes, host, *image));
   co_return as_sent(*image);
 }
 

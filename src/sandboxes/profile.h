@@ -2,27 +2,15 @@
 
 #include <map>
 
-#include "base/process.h"
+#include "api/sandbox_types.h"
+#include "api/secret_policy.h"
+#include "api/sizes.h"
 #include "egress/policy.h"
 #include "hosts/host.h"
+#include "os/process.h"
 
 namespace paddock {
-
-inline constexpr auto default_profile = "default";
 inline constexpr auto local_host = "local";
-
-Names size_names();
-// Takes any letter case. The disk and process limits are the same for every size.
-Result<Limits> limits_of_size(std::string_view name);
-
-// A server that is started at each boot, and again whenever it ends.
-struct Service {
-  std::string name;
-  std::string command;
-  std::optional<std::int64_t> port;
-
-  static void describe(Fields<Service>& fields);
-};
 
 struct Hook {
   std::string command;
@@ -39,11 +27,18 @@ struct Hook {
 // A program that gets secrets without being asked, if the workspace has them.
 struct ManagedCommand {
   Strings secrets;
-  std::string phase = "agent-turn";
+  SecretPhase phase = SecretPhase::agent_turn;
 };
 
 // Checks the names and the number.
 Result<> check_services(const std::vector<Service>& services);
+
+// What becomes of a shell line that runs a managed command.
+enum class CommandPolicy : std::uint8_t { advisory, redirect_known, strict_command };
+
+constexpr auto enum_names(CommandPolicy /*value*/) {
+  return std::to_array<std::string_view>({"advisory", "redirect-known", "strict-command"});
+}
 
 // A kind of sandbox, as an administrator defined it.
 struct Profile {
@@ -64,34 +59,18 @@ struct Profile {
   std::vector<Service> services;
   // The audiences of its ID tokens. Without it, a caller may ask for any and its programs for none.
   std::optional<std::vector<std::string>> identities;
-  std::map<std::string, Strings, std::less<>> secret_policy;
-  std::string commands = "advisory";
+  SecretPolicy secret_policy;
+  CommandPolicy commands = CommandPolicy::advisory;
   bool shell = true;
   std::map<std::string, ManagedCommand, std::less<>> managed{
       {"git", {{"GIT_TOKEN:git-askpass", "GITHUB_TOKEN:git-askpass", "GITLAB_TOKEN:git-askpass"}}},
-      {"npm", {{"NPM_TOKEN:package-config"}, "package-install"}},
-      {"pip", {{"PIP_TOKEN:package-config"}, "package-install"}}};
+      {"npm", {{"NPM_TOKEN:package-config"}, SecretPhase::package_install}},
+      {"pip", {{"PIP_TOKEN:package-config"}, SecretPhase::package_install}}};
 };
 
 using Profiles = std::map<std::string, Profile, std::less<>>;
 
 Profiles built_in_profiles();
-
-// A workspace's named set of variables and secrets.
-struct Environment {
-  std::string name;
-  StringMap env;
-  Strings secrets;
-
-  template <class Record = Environment>
-  static void describe(Fields<Record>& fields) {
-    fields.required("name", &Environment::name, "Lowercase letters, digits and dashes.");
-    fields.optional("env", &Environment::env, "Variables for all that runs in the sandbox.")
-        .max_bytes(64 * kib);
-    fields.optional("secrets", &Environment::secrets, "Leased to each command: NAME or NAME:MODE.")
-        .max_bytes(4 * kib);
-  }
-};
 
 // What a new sandbox of a workspace has, unless its creator says.
 struct WorkspaceDefaults {
@@ -106,8 +85,5 @@ const Profile& profile_of(const Profiles& profiles, const std::string& name);
 // 1 to 63 lowercase letters, digits and dashes: what fits in a host name.
 Result<> check_name(std::string_view name);
 std::string random_name();
-
-// Whether a process can be given these variables.
-Result<> check_environment(const StringMap& variables);
 
 }  // namespace paddock

@@ -19,11 +19,11 @@ bool may_use(const Caller& caller, const SandboxRecord& record) {
 
 Store::Statement saving_record(const SandboxRecord& record) {
   return {"REPLACE INTO sandboxes (id, workspace, record) VALUES (?, ?, ?)",
-          {record.id, record.workspace, to_text(encode(record))}};
+          {record.id, record.workspace, record_to_text(record)}};
 }
 
-Store::Statement listing_machine(const std::string& machine, const std::string& host_key) {
-  return {"INSERT OR IGNORE INTO machines (id, host) VALUES (?, ?)", {machine, host_key}};
+Store::Statement listing_instance(const InstanceId& instance, const std::string& host_key) {
+  return {"INSERT OR IGNORE INTO machines (id, host) VALUES (?, ?)", {instance, host_key}};
 }
 
 std::string list_position(const SandboxRecord& record) {
@@ -34,7 +34,7 @@ Task<Result<>> Registry::load() {
   const auto rows = co_await store_.query({"SELECT id, record FROM sandboxes"});
   if (!rows) co_return rows.error();
   for (const auto& row : *rows) {
-    auto record = decode_text<SandboxRecord>(row[1]);
+    auto record = record_from_text(row[1]);
     if (!record) co_return record.error().during("reading the record of " + row[0]);
     remember(std::move(*record));
   }
@@ -42,30 +42,57 @@ Task<Result<>> Registry::load() {
 }
 
 SandboxPtr Registry::remember(SandboxRecord record) {
-  auto sandbox = std::make_shared<Sandbox>();
-  sandbox->record = std::move(record);
-  sandbox->setup = sandbox->record.setup;
-  if (sandbox->record.status != Status::running)
-    sandbox->used_unix_ms = std::max(sandbox->record.used_unix_ms, sandbox->record.created_unix_ms);
-  index(sandbox->record, 1);
-  by_id_[sandbox->record.id] = sandbox;
-  by_name_[{sandbox->record.workspace, sandbox->record.name}] = sandbox;
+  auto sandbox = std::make_shared<Sandbox>(std::move(record));
+  sandbox->setup = sandbox->record().setup;
+  if (sandbox->record().status != Status::running)
+    sandbox->used_unix_ms =
+        std::max(sandbox->record().used_unix_ms, sandbox->record().created_unix_ms);
+  index(sandbox->record(), 1);
+  by_id_[sandbox->record().id] = sandbox;
+  by_name_[{sandbox->record().workspace, sandbox->record().name}] = sandbox;
   return sandbox;
 }
 
 void Registry::forget(Sandbox& sandbox) {
-  index(sandbox.record, -1);
-  sandbox.record.status = Status::deleted;
-  oversight.observe(sandbox.record);
+  SandboxRecord record = sandbox.record();
+  record.status = Status::deleted;
+  replace(sandbox, std::move(record));
+  index(sandbox.record(), -1);
+  by_name_.erase({sandbox.record().workspace, sandbox.record().name});
+  by_id_.erase(sandbox.record().id);
+}
+
+void Registry::replace(Sandbox& sandbox, SandboxRecord record) {
+  const SandboxRecord before = std::exchange(sandbox.record_, std::move(record));
+  index(before, -1);
+  index(sandbox.record(), 1);
+  for (LifecycleHooks* hooks : hooks_) hooks->on_change(before, sandbox.record());
   sandbox.changed.notify();
-  by_name_.erase({sandbox.record.workspace, sandbox.record.name});
-  by_id_.erase(sandbox.record.id);
+}
+
+Result<> Registry::admit(std::span<const SandboxRecord> records, Arrival arrival) const {
+  for (const LifecycleHooks* hooks : hooks_) RETURN_IF_ERROR(hooks->admit(records, arrival));
+  return {};
+}
+
+Result<> Registry::admit_more(const Caller& owner, const Holdings& more) const {
+  for (const LifecycleHooks* hooks : hooks_) RETURN_IF_ERROR(hooks->admit_more(owner, more));
+  return {};
+}
+
+std::vector<StoredItem> Registry::stored_in(const std::string& workspace) const {
+  std::vector<StoredItem> items;
+  for (const LifecycleHooks* hooks : hooks_)
+    std::ranges::move(hooks->stored_in(workspace), std::back_inserter(items));
+  return items;
 }
 
 Result<> Registry::begin_wake(Sandbox& sandbox, SandboxRecord& record) const {
   if (record.status == Status::running) return {};
-  if (auto admitted = oversight.admit({&record, 1}, false); !admitted) return admitted;
-  if (record.status == Status::stopped) oversight.outfit(record);
+  RETURN_IF_ERROR(admit({&record, 1}, Arrival::woken));
+  if (record.status == Status::stopped) {
+    for (LifecycleHooks* hooks : hooks_) hooks->on_start(record);
+  }
   record.woke_unix_ms = unix_ms();
   sandbox.waking = true;
   return {};
@@ -76,38 +103,29 @@ SandboxPtr Registry::with_id(std::string_view id) const {
   return found == by_id_.end() ? nullptr : found->second;
 }
 
-SandboxPtr Registry::with_share(std::string_view label) const {
-  const auto found = id_by_share_.find(label);
-  return found == id_by_share_.end() ? nullptr : with_id(found->second);
-}
-
 void Registry::index(const SandboxRecord& record, int change) {
-  for (const auto& share : record.shares) {
-    id_by_share_.erase(share.label);
-    if (change > 0) id_by_share_[share.label] = record.id;
-  }
-  for (const auto& need : machines_of(record)) {
+  for (const auto& need : instances_of(record)) {
     needs_[need] += change;
     if (needs_[need] == 0) needs_.erase(need);
   }
 }
 
-Need Registry::need_of(const std::string& machine) const {
-  if (needs_.contains({machine, Need::everything})) return Need::everything;
-  return needs_.contains({machine, Need::files}) ? Need::files : Need::nothing;
+Need Registry::need_of(const InstanceId& instance) const {
+  if (needs_.contains({instance, Need::everything})) return Need::everything;
+  return needs_.contains({instance, Need::files}) ? Need::files : Need::nothing;
 }
 
 Result<SandboxPtr> Registry::find(const Caller& caller, std::string_view reference) const {
   if (const auto found = by_name_.find(Key(caller.workspace, reference));
-      found != by_name_.end() && may_use(caller, found->second->record)) {
+      found != by_name_.end() && may_use(caller, found->second->record())) {
     return found->second;
   }
   if (const auto found = by_id_.find(reference);
-      found != by_id_.end() && may_use(caller, found->second->record)) {
+      found != by_id_.end() && may_use(caller, found->second->record())) {
     return found->second;
   }
   Names names;
-  for (const auto& sandbox : list(caller)) names.emplace_back(sandbox->record.name);
+  for (const auto& sandbox : list(caller)) names.emplace_back(sandbox->record().name);
   return Error{Code::not_found, "there is no sandbox " + quote(reference),
                names.empty() ? "Create one first." : suggest(reference, names)};
 }
@@ -122,7 +140,7 @@ std::vector<SandboxPtr> Registry::all() const {
 std::vector<SandboxPtr> Registry::list(const Caller& caller) const {
   std::map<std::string, SandboxPtr> sorted;
   for (const auto& [key, sandbox] : by_name_) {
-    if (may_use(caller, sandbox->record)) sorted[list_position(sandbox->record)] = sandbox;
+    if (may_use(caller, sandbox->record())) sorted[list_position(sandbox->record())] = sandbox;
   }
   std::vector<SandboxPtr> sandboxes;
   sandboxes.reserve(sorted.size());
@@ -130,7 +148,7 @@ std::vector<SandboxPtr> Registry::list(const Caller& caller) const {
   return sandboxes;
 }
 
-Task<Result<std::vector<Registry::Added>>> Registry::add(std::vector<SandboxRecord> records) {
+Task<Result<std::vector<SandboxLock>>> Registry::add(std::vector<SandboxRecord> records) {
   if (by_id_.size() + records.size() > max_sandboxes) {
     co_return Error{Code::exhausted,
                     fmt::format("a gateway holds at most {} sandboxes", max_sandboxes),
@@ -144,63 +162,60 @@ Task<Result<std::vector<Registry::Added>>> Registry::add(std::vector<SandboxReco
                     "Choose another name, or use or delete that one if it is yours."};
   }
 
-  if (auto admitted = oversight.admit(records, true); !admitted) co_return admitted.error();
-  std::ranges::for_each(records, oversight.outfit);
+  CO_RETURN_IF_ERROR(admit(records, Arrival::created));
+  for (auto& record : records) {
+    for (LifecycleHooks* hooks : hooks_) hooks->on_start(record);
+  }
 
-  std::vector<Added> added;
+  std::vector<SandboxLock> added;
   std::vector<Store::Statement> statements;
   for (auto& record : records) {
     while (record.name.empty() || taken(record)) record.name = random_name();
     statements.push_back(saving_record(record));
-    for (const auto& need : machines_of(record))
-      statements.push_back(listing_machine(need.first, record.host_key()));
-    const SandboxPtr sandbox = remember(std::move(record));
-    added.push_back({sandbox, co_await sandbox->transition.acquire()});
+    for (const auto& need : instances_of(record))
+      statements.push_back(listing_instance(need.first, record.host_key()));
+    added.push_back(co_await SandboxLock::acquire_eventually(remember(std::move(record))));
   }
   const auto saved = co_await store_.change(std::move(statements));
   if (saved) co_return added;
-  for (const auto& entry : added) {
-    if (!entry.sandbox->deleting) forget(*entry.sandbox);
+  for (const auto& lock : added) {
+    if (!lock.sandbox()->deleting) forget(*lock.sandbox());
   }
   co_return saved.error();
 }
 
-Task<Result<>> Registry::update(std::vector<SandboxRecord> records) {
+Task<Result<>> Registry::update(std::vector<Update> updates) {
   std::vector<Store::Statement> statements;
-  for (auto& record : records) {
-    const auto found = by_id_.find(record.id);
-    if (found != by_id_.end()) record.used_unix_ms = found->second->used_unix_ms;
-    const bool is_gone = found == by_id_.end() || found->second->deleting;
-    const Status status = is_gone ? Status::deleted : found->second->record.status;
+  for (auto& [lock, record] : updates) {
+    const Sandbox& sandbox = *lock.sandbox();
+    record.used_unix_ms = sandbox.used_unix_ms;
+    const Status status = sandbox.deleting ? Status::deleted : sandbox.record().status;
     if (!may_become(status, record.status)) {
-      co_return Error{
-          Code::conflict, fmt::format("{} is {}", record.name, status_name(status)), {}};
+      co_return Error{Code::conflict, fmt::format("{} is {}", record.name, name_of(status)), {}};
     }
     statements.push_back(saving_record(record));
   }
-  if (auto saved = co_await store_.change(std::move(statements)); !saved) co_return saved;
-
-  for (auto& record : records) {
-    if (!by_id_.contains(record.id)) continue;
-    Sandbox& sandbox = *by_id_.at(record.id);
-    index(sandbox.record, -1);
-    index(sandbox.record = std::move(record), 1);
-    oversight.observe(sandbox.record);
-    sandbox.changed.notify();
-  }
+  CO_RETURN_IF_ERROR(co_await store_.change(std::move(statements)));
+  for (auto& [lock, record] : updates) update_in_memory(lock, std::move(record));
   co_return Result<>();
 }
 
-Task<Result<>> Registry::update(SandboxRecord record) {
-  return update(std::vector{std::move(record)});
+Task<Result<>> Registry::update(const SandboxLock& lock, SandboxRecord record) {
+  std::vector<Update> updates;
+  updates.push_back({lock, std::move(record)});
+  return update(std::move(updates));
+}
+
+void Registry::update_in_memory(const SandboxLock& lock, SandboxRecord record) {
+  if (lock.record().status != Status::deleted) replace(*lock.sandbox(), std::move(record));
 }
 
 Task<Result<>> Registry::erase(SandboxPtr sandbox) {
-  while (sandbox->deleting && sandbox->record.status != Status::deleted)
+  while (sandbox->deleting && sandbox->record().status != Status::deleted)
     co_await sandbox->changed.wait();
-  if (sandbox->record.status == Status::deleted) co_return Result<>();
+  if (sandbox->record().status == Status::deleted) co_return Result<>();
   sandbox->deleting = true;
-  const Store::Statement remove{"DELETE FROM sandboxes WHERE id = ?", {sandbox->record.id}};
+  const Store::Statement remove{"DELETE FROM sandboxes WHERE id = ?", {sandbox->record().id}};
   auto erased = co_await store_.change({remove});
   sandbox->deleting = erased.has_value();
   if (erased) forget(*sandbox);

@@ -5,31 +5,30 @@
 #include "sandboxes/images.h"
 #include "sandboxes/lifecycle.h"
 #include "sandboxes/memory_pressure.h"
-#include "sandboxes/receipts.h"
 #include "sandboxes/warm_pool.h"
 #include "wire/rpc.h"
 
 namespace paddock {
 
 // One use of a sandbox. While it lasts, the sandbox is not idle.
-class Visit {
+class SandboxHandle {
  public:
-  explicit Visit(SandboxPtr sandbox);
-  Visit(Visit&&) = default;
-  Visit& operator=(Visit&&) = delete;
-  ~Visit();
+  explicit SandboxHandle(SandboxPtr sandbox);
+  SandboxHandle(SandboxHandle&&) = default;
+  SandboxHandle& operator=(SandboxHandle&&) = delete;
+  ~SandboxHandle();
 
   [[nodiscard]] const SandboxPtr& sandbox() const { return sandbox_; }
 
   // Another use, over the same link.
-  [[nodiscard]] Visit again() const {
-    Visit twin(sandbox_);
-    twin.link_ = link_;
+  [[nodiscard]] SandboxHandle again() const {
+    SandboxHandle twin(sandbox_);
+    twin.guest_ = guest_;
     return twin;
   }
 
-  // Only after `Sandboxes::enter`.
-  [[nodiscard]] std::shared_ptr<wire::Channel> open() const { return link_->open(); }
+  // Only after `Sandboxes::acquire_running`.
+  [[nodiscard]] std::shared_ptr<wire::Channel> open() const { return guest_->open(); }
   template <class Request>
   Task<Result<typename Request::Reply>> ask(Request request, wire::CallOptions options = {}) const {
     return wire::call(open(), std::move(request), std::move(options));
@@ -38,28 +37,30 @@ class Visit {
  private:
   friend struct Sandboxes;
   SandboxPtr sandbox_;
-  Link link_;
+  GuestConnection guest_;
 };
 
 // The parts that make up sandboxes, and the way into one.
 struct Sandboxes {
-  Sandboxes(Store& store, Host& own_host, Traits own_traits, Profiles all_profiles,
+  Sandboxes(Store& store, Host& own_host, HostCapabilities own_capabilities, Profiles all_profiles,
             std::size_t warm_count);
 
   // Finds the sandbox, and gives it a while to finish starting.
-  Task<Result<Visit>> use(Caller caller, std::string reference, std::stop_token stop);
+  Task<Result<SandboxHandle>> acquire(Caller caller, std::string reference, std::stop_token stop);
   // Also wakes it, so that its guest can be asked.
-  Task<Result<Visit>> enter(Caller caller, std::string reference, std::stop_token stop,
-                            bool even_if_stopped = false);
-  Task<Result<Visit>> enter(SandboxPtr sandbox, std::stop_token stop, bool even_if_stopped = false);
+  Task<Result<SandboxHandle>> acquire_running(Caller caller, std::string reference,
+                                              std::stop_token stop,
+                                              IfStopped if_stopped = IfStopped::refuse);
+  Task<Result<SandboxHandle>> acquire_running(SandboxPtr sandbox, std::stop_token stop,
+                                              IfStopped if_stopped = IfStopped::refuse);
 
-  // Changes the sandbox's record, in its turn.
+  // Changes the sandbox's record, under its lock.
   Task<Result<>> amend(SandboxPtr sandbox, std::function<Result<>(SandboxRecord&)> change);
 
   // Asks its host, or in a container its guest.
   Task<Result<Statistics>> statistics(SandboxPtr sandbox);
-  [[nodiscard]] const Traits& traits_of(const SandboxRecord& record) const {
-    return hosts.traits_of(record);
+  [[nodiscard]] const HostCapabilities& capabilities_of(const SandboxRecord& record) const {
+    return hosts.capabilities_of(record);
   }
 
   void replace_profiles(Profiles newer);
@@ -67,15 +68,13 @@ struct Sandboxes {
   Hosts hosts;
   Profiles profiles;  // A reload replaces them, so no reference into them may span a suspension.
   std::map<std::string, WorkspaceDefaults> workspace_defaults;
-  GuestLinks links;
   Registry registry;
-  Inventory inventory;
+  GuestConnections guests;
+  InstanceCollector collector;
   WarmPool warm_pool;
   Images images;
   Lifecycle lifecycle;
   MemoryPressure memory{registry, hosts, lifecycle, profiles};
-  Receipts receipts{registry};
-  Workers workers{1};  // For long computations.
 };
 
 // Waits until the sandbox is no longer starting, the deadline, or a stop.

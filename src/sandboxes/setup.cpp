@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "images/recipes.h"
+#include "builtin_images/recipes.h"
 #include "wire/rpc.h"
 
 namespace paddock {
@@ -20,18 +20,18 @@ std::string wrapped(const std::string& wrapper, const std::string& command) {
                          : fmt::format(R"({} "$0" -c -- {})", wrapper, shell_word(command));
 }
 
-std::vector<wire::Chore> hooks(const Profile& profile, bool creates) {
+std::vector<wire::SetupStep> hook_steps(const Profile& profile, HookKind hook_kind) {
+  const bool creates = hook_kind == HookKind::on_create;
   const std::string_view kind = creates ? "on_create" : "on_start";
-  std::vector<wire::Chore> chores;
+  std::vector<wire::SetupStep> steps;
   for (const auto& hook : creates ? profile.on_create : profile.on_start) {
-    chores.push_back(
-        {.name = fmt::format("{} {}", kind, quote(hook.command)),
-         .command = hook_command(profile, hook, creates),
-         .cwd = hook.host ? "" : profile.workdir,
-         .user = hook.host ? "" : profile.user,
-         .key = hook.secrets.empty() ? "" : fmt::format("{} {}", kind, chores.size())});
+    steps.push_back({.name = fmt::format("{} {}", kind, quote(hook.command)),
+                     .command = hook_command(profile, hook, hook_kind),
+                     .cwd = hook.host ? "" : profile.workdir,
+                     .user = hook.host ? "" : profile.user,
+                     .key = hook.secrets.empty() ? "" : fmt::format("{} {}", kind, steps.size())});
   }
-  return chores;
+  return steps;
 }
 
 // A user who is only a number has the group of that number.
@@ -41,24 +41,25 @@ std::string give_to(const std::string& user, const std::string& folder) {
 }
 
 // It comes last, so that on_create may clone into the folder and make the user.
-std::optional<wire::Chore> prepare_workdir(const Profile& profile) {
+std::optional<wire::SetupStep> prepare_workdir(const Profile& profile) {
   if (profile.workdir.empty() && profile.user.empty()) return std::nullopt;
   const std::string folder = profile.workdir.empty() ? wire::workspace_path : profile.workdir;
   std::string command = "mkdir -p " + shell_word(folder);
   if (!profile.user.empty()) command += " && " + give_to(profile.user, wire::workspace_path);
-  return wire::Chore{"preparing " + folder, command};
+  return wire::SetupStep{"preparing " + folder, command};
 }
 
-Task<> follow(SandboxPtr sandbox, std::shared_ptr<wire::Mux> link,
-              std::function<void(const SandboxPtr&)> on_change) {
+Task<> follow(SandboxPtr sandbox, std::shared_ptr<wire::Mux> guest,
+              std::span<LifecycleHooks* const> listeners) {
   for (std::optional<wire::SetupState> known;; co_await sleep_for(10ms)) {
-    const auto reply = co_await wire::call(link->open(), wire::ReadSetup{.unlike = known},
+    const auto reply = co_await wire::call(guest->open(), wire::ReadSetup{.unlike = known},
                                            {.deadline = never, .max_reply_bytes = 16 * kib});
-    if (sandbox->link != link || link->closed()) break;
-    known = sandbox->setup = reply ? reply->state : wire::SetupState{"failed", reply.error().cause};
+    if (sandbox->guest != guest || guest->closed()) break;
+    known = sandbox->setup =
+        reply ? reply->state : wire::SetupState{wire::SetupPhase::failed, reply.error().cause};
     if (!sandbox->setup.under_way()) sandbox->setup_grace = sandbox->services_due = {};
     sandbox->changed.notify();
-    on_change(sandbox);
+    for (LifecycleHooks* hooks : listeners) hooks->on_setup_change(sandbox);
     if (!reply) break;
   }
 }
@@ -89,23 +90,25 @@ void make_room_for_command(wire::RunJob& job, const std::string& wrapper) {
   job.script = Bytes{std::exchange(job.command, line)};
 }
 
-std::string hook_command(const Profile& profile, const Hook& hook, bool creates) {
-  return creates || hook.host ? hook.command : wrapped(profile.wrapper, hook.command);
+std::string hook_command(const Profile& profile, const Hook& hook, HookKind kind) {
+  return kind == HookKind::on_create || hook.host ? hook.command
+                                                  : wrapped(profile.wrapper, hook.command);
 }
 
-void apply_profile(const Profile& profile, wire::RunJob& job, bool has_own_cwd) {
+void apply_profile(const Profile& profile, wire::RunJob& job) {
   // A wrapper is a piece of a shell's line.
   if (!job.argv.empty() && !profile.wrapper.empty())
     job.command = "exec " + shell_line(std::exchange(job.argv, {}));
   make_room_for_command(job, profile.wrapper);
   job.command = wrapped(profile.wrapper, job.command);
   job.user = profile.user;
-  if (!has_own_cwd) job.preferred_cwd = profile.workdir;
+  job.preferred_cwd = profile.workdir;
 }
 
 std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const SandboxRecord& record) {
   const Profile& profile = profile_of(profiles, record.profile);
-  wire::SetupPlan plan{record.lineage, hooks(profile, true), hooks(profile, false)};
+  wire::SetupPlan plan{record.lineage, hook_steps(profile, HookKind::on_create),
+                       hook_steps(profile, HookKind::on_start)};
   plan.user = profile.user;
   plan.workdir = profile.workdir;
   // Another host may not keep the file in which the guest notes that they have run.
@@ -136,31 +139,32 @@ std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const Sandbo
 }
 
 void follow_setup(const SandboxPtr& sandbox, const std::optional<wire::SetupPlan>& plan,
-                  std::function<void(const SandboxPtr&)> on_change) {
-  sandbox->leased_hooks.clear();
+                  std::span<LifecycleHooks* const> listeners) {
   sandbox->setup = {};
   sandbox->setup_grace = plan ? after(longest_grace) : Deadline();
   if (!plan) return;
   // The guest corrects this guess in a moment.
-  const bool is_new = sandbox->record.status == Status::starting && sandbox->record.parent.empty();
-  sandbox->setup.phase = is_new && !plan->on_create.empty() ? "creating" : "starting";
-  spawn(follow(sandbox, sandbox->link, std::move(on_change)));
+  const bool is_new =
+      sandbox->record().status == Status::starting && sandbox->record().parent.empty();
+  sandbox->setup.phase =
+      is_new && !plan->on_create.empty() ? wire::SetupPhase::creating : wire::SetupPhase::starting;
+  spawn(follow(sandbox, sandbox->guest, listeners));
 }
 
 Task<> wait_for_setup(SandboxPtr sandbox, Deadline deadline, std::stop_token stop) {
   const std::stop_callback wake(stop, [&] { sandbox->changed.notify(); });
   co_await sandbox->changed.wait_until(
       [&] {
-        return !sandbox->setup.under_way() || sandbox->record.status != Status::running ||
+        return !sandbox->setup.under_way() || sandbox->record().status != Status::running ||
                stop.stop_requested();
       },
       deadline);
 }
 
 wire::SetupState setup_state(const Sandbox& sandbox) {
-  if (sandbox.record.status == Status::starting) return {"creating"};
-  return sandbox.record.status == Status::failed
-             ? wire::SetupState{"failed", one_line(sandbox.record.notice, 1500)}
+  if (sandbox.record().status == Status::starting) return {wire::SetupPhase::creating};
+  return sandbox.record().status == Status::failed
+             ? wire::SetupState{wire::SetupPhase::failed, one_line(sandbox.record().notice, 1500)}
              : sandbox.setup;
 }
 

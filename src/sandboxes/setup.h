@@ -2,6 +2,7 @@
 
 #include <stop_token>
 
+#include "sandboxes/lifecycle_hooks.h"
 #include "sandboxes/sandbox.h"
 #include "wire/guest_protocol.h"
 
@@ -15,18 +16,20 @@ std::vector<Service> services_of(const Profiles& profiles, const SandboxRecord& 
 void make_room_for_command(wire::RunJob& job, const std::string& wrapper = {});
 
 // Gives a job the profile's workdir, user and wrapper.
-void apply_profile(const Profile& profile, wire::RunJob& job, bool has_own_cwd);
+void apply_profile(const Profile& profile, wire::RunJob& job);
+
+enum class HookKind : std::uint8_t { on_create, on_start };
 
 // The command line of a hook. Those of on_create have no wrapper, which may need what they make.
-std::string hook_command(const Profile& profile, const Hook& hook, bool creates);
+std::string hook_command(const Profile& profile, const Hook& hook, HookKind kind);
 
 // Empty if there is nothing to set up.
 std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const SandboxRecord& record);
 
 // Keeps `sandbox->setup` true for as long as its present link lasts.
-// `on_change` is told of each new state.
+// The hooks are told of each new state.
 void follow_setup(const SandboxPtr& sandbox, const std::optional<wire::SetupPlan>& plan,
-                  std::function<void(const SandboxPtr&)> on_change);
+                  std::span<LifecycleHooks* const> listeners);
 
 // Until it is ready or has failed, no longer runs, the deadline, or a stop.
 Task<> wait_for_setup(SandboxPtr sandbox, Deadline deadline, std::stop_token stop);

@@ -5,21 +5,14 @@
 
 namespace paddock {
 
-void StoredItem::describe(Fields<StoredItem>& fields) {
-  fields.required("kind", &StoredItem::kind);
-  fields.required("name", &StoredItem::name);
-  fields.optional("person", &StoredItem::person);
-  fields.required("bytes", &StoredItem::bytes);
-}
-
 std::vector<StoredItem> stored_by(const SandboxRecord& record) {
   std::vector<StoredItem> items{
       {stored_kind::files, record.name, record.owner, record.disk_bytes + record.inherited_bytes}};
   if (record.memory && (record.status == Status::sleeping || record.status == Status::stopped))
     items.push_back({stored_kind::memory, record.name, record.owner, record.dump_bytes});
 
-  // Checkpoints of one machine share their files, so each counts what came since the one before.
-  std::map<std::string, std::int64_t> counted{{record.machine, INT64_MAX}};
+  // Checkpoints of one instance share their files, so each counts what came since the one before.
+  std::map<std::string, std::int64_t> counted{{record.instance, INT64_MAX}};
   for (const Checkpoint& checkpoint : record.checkpoints) {
     std::int64_t& so_far = counted[checkpoint.source];
     const std::int64_t files = std::max(checkpoint.disk_bytes, so_far) - so_far;

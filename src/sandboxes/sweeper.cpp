@@ -1,7 +1,6 @@
 #include "sandboxes/sweeper.h"
 
 #include "base/log.h"
-#include "sandboxes/admission.h"
 #include "sandboxes/setup.h"
 
 namespace paddock {
@@ -9,32 +8,47 @@ namespace {
 
 constexpr auto interval = 250ms;
 
+// It is at rest, and has not been used for as long as its limits keep one.
+bool is_unused_for_too_long(const Accounts& accounts, const Sandbox& sandbox) {
+  const SandboxRecord& record = sandbox.record();
+  if (record.status == Status::running || record.status == Status::starting ||
+      sandbox.open_handles > 0 || is_held(record))
+    return false;
+  return std::ranges::any_of(accounts.quotas(record.workspace, record.owner),
+                             [&](const auto& entry) {
+                               return (unix_ms() - sandbox.used_unix_ms) / 1000 >=
+                                      entry.first.keep_seconds.value_or(INT64_MAX);
+                             });
+}
+
 bool has_expired(const Accounts& accounts, const Sandbox& sandbox) {
-  return sandbox.record.expires_unix_ms.value_or(INT64_MAX) <= unix_ms() ||
-         is_abandoned(accounts, sandbox);
+  return sandbox.abandoned || sandbox.record().expires_unix_ms.value_or(INT64_MAX) <= unix_ms() ||
+         is_unused_for_too_long(accounts, sandbox);
 }
 
 bool may_be_idle(const Sandboxes& sandboxes, Sandbox& sandbox) {
-  if (sandbox.record.status != Status::running ||
-      !sandboxes.hosts.online(sandbox.record.host_key()) ||
-      !sandboxes.traits_of(sandbox.record).no_sleep.empty())
+  if (sandbox.record().status != Status::running ||
+      !sandboxes.hosts.online(sandbox.record().host_key()) ||
+      !sandboxes.capabilities_of(sandbox.record()).sleeps)
     return false;
-  if (sandbox.visitors > 0 || is_held(sandbox.record) || Clock::now() < sandbox.setup_grace)
+  if (sandbox.open_handles > 0 || is_held(sandbox.record()) || Clock::now() < sandbox.setup_grace)
     sandbox.idleness = {};
-  const auto timeout = idle_timeout_of(sandboxes.profiles, sandbox.record);
-  return timeout > 0s && sandbox.visitors == 0 && sandbox.idleness.due(Clock::now(), timeout);
+  const auto timeout = idle_timeout_of(sandboxes.profiles, sandbox.record());
+  return timeout > 0s && sandbox.open_handles == 0 && sandbox.idleness.due(Clock::now(), timeout);
 }
 
-Task<Result<>> sleep_if_idle(Sandboxes& sandboxes, SandboxPtr sandbox) {
+Task<Result<>> sleep_if_idle(Sandboxes& sandboxes, const SandboxLock& lock) {
+  const SandboxPtr& sandbox = lock.sandbox();
   const auto statistics = co_await sandboxes.statistics(sandbox);
   if (!statistics) co_return statistics.error();
   if (!may_be_idle(sandboxes, *sandbox) ||
-      !sandbox->idleness.sleepy(Clock::now(), idle_timeout_of(sandboxes.profiles, sandbox->record),
+      !sandbox->idleness.sleepy(Clock::now(),
+                                idle_timeout_of(sandboxes.profiles, sandbox->record()),
                                 statistics->cpu_ms, sandbox->carried_bytes())) {
     co_return Result<>();
   }
   auto slept = co_await sandboxes.lifecycle.hibernate(
-      sandbox, Status::sleeping, sandboxes.traits_of(sandbox->record).no_memory.empty());
+      lock, Status::sleeping, most_that_is_kept(sandboxes.capabilities_of(sandbox->record())));
   // Its processes are worth more than its sleep. It is tried again after another timeout.
   sandbox->idleness = {};
   sandbox->sleepless = slept ? "" : slept.error().cause;
@@ -43,9 +57,9 @@ Task<Result<>> sleep_if_idle(Sandboxes& sandboxes, SandboxPtr sandbox) {
 
 // A fork or a diff uses one without waking it, and a restart must not forget that.
 bool has_unsaved_use(const Sandbox& sandbox) {
-  const Status status = sandbox.record.status;
+  const Status status = sandbox.record().status;
   return (status == Status::sleeping || status == Status::stopped) &&
-         sandbox.used_unix_ms - sandbox.record.used_unix_ms > 60'000;
+         sandbox.used_unix_ms - sandbox.record().used_unix_ms > 60'000;
 }
 
 Task<> save_use(Sandboxes& sandboxes, SandboxPtr sandbox) {
@@ -57,11 +71,12 @@ Task<> save_use(Sandboxes& sandboxes, SandboxPtr sandbox) {
 Task<> count_inherited_files(Sandboxes& sandboxes) {
   for (;; co_await sleep_for(5s)) {
     for (const auto& sandbox : sandboxes.registry.all()) {
-      const SandboxRecord& record = sandbox->record;
+      const SandboxRecord& record = sandbox->record();
       if (record.parent.empty() || record.inherited_bytes > 0 || !expect_settled(*sandbox) ||
-          !record.host_key().empty() || sandboxes.registry.with_id(record.parent))
+          !sandboxes.capabilities_of(record).stores_images ||
+          sandboxes.registry.with_id(record.parent))
         continue;
-      const auto bytes = co_await sandboxes.hosts.local().measure(record.origin);
+      const auto bytes = co_await sandboxes.hosts.of(record).measure(record.origin);
       std::ignore = co_await sandboxes.amend(sandbox, [&](SandboxRecord& changed) {
         changed.inherited_bytes = std::max<std::int64_t>(bytes.value_or(0), 1);
         return Result<>();
@@ -71,10 +86,14 @@ Task<> count_inherited_files(Sandboxes& sandboxes) {
 }
 
 Task<> look_after(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr sandbox) {
-  const auto turn = co_await sandbox->transition.acquire();
-  const auto done = co_await (has_expired(accounts, *sandbox) ? sandboxes.lifecycle.destroy(sandbox)
-                                                              : sleep_if_idle(sandboxes, sandbox));
-  if (!done) log("cannot put {} away: {}", sandbox->record.name, done.error().cause);
+  const auto lock = co_await SandboxLock::acquire_eventually(sandbox);
+  Result<> done;
+  if (has_expired(accounts, *sandbox)) {
+    done = co_await sandboxes.lifecycle.destroy(lock);
+  } else {
+    done = co_await sleep_if_idle(sandboxes, lock);
+  }
+  if (!done) log("cannot put {} away: {}", sandbox->record().name, done.error().cause);
 }
 
 }  // namespace
@@ -87,10 +106,10 @@ Task<> sweep_sandboxes(Sandboxes& sandboxes, const Accounts& accounts) {
   while (true) {
     co_await sleep_for(interval);
     for (const auto& sandbox : sandboxes.registry.all()) {
-      if (sandbox->transition.busy()) continue;
+      if (sandbox->is_locked()) continue;
       if (has_unsaved_use(*sandbox)) spawn(save_use(sandboxes, sandbox));
       // A host that a workspace brought could hold a slot for ever.
-      if (!sandbox->record.host_key().empty()) {
+      if (!sandboxes.capabilities_of(sandbox->record()).is_trusted) {
         if (has_expired(accounts, *sandbox) || may_be_idle(sandboxes, *sandbox))
           spawn(look_after(sandboxes, accounts, sandbox));
       } else if (has_expired(accounts, *sandbox)) {

@@ -7,65 +7,68 @@
 namespace paddock {
 namespace {
 
-constexpr std::size_t max_shelves = 4;
+constexpr std::size_t max_groups = 4;
 
 }  // namespace
 
 std::optional<std::string> WarmPool::take(const SandboxRecord& record) {
   if (size_ == 0) return std::nullopt;
-  const ShelfPtr shelf = shelf_for(record);
-  if (!std::exchange(shelf->filling, true)) spawn(fill(shelf));
-  if (shelf->ready.empty()) return std::nullopt;
-  std::string machine = std::move(shelf->ready.back());
-  shelf->ready.pop_back();
-  return machine;
+  const GroupPtr group = group_for(record);
+  if (!std::exchange(group->filling, true)) spawn(fill(group));
+  if (group->ready.empty()) return std::nullopt;
+  InstanceId instance = std::move(group->ready.back());
+  group->ready.pop_back();
+  return instance;
 }
 
-WarmPool::ShelfPtr WarmPool::shelf_for(const SandboxRecord& record) {
-  const auto found = std::ranges::find_if(shelves_, [&](const ShelfPtr& shelf) {
-    return shelf->image.id == record.image.id && shelf->limits == record.limits;
+WarmPool::GroupPtr WarmPool::group_for(const SandboxRecord& record) {
+  const auto found = std::ranges::find_if(groups_, [&](const GroupPtr& group) {
+    return group->image.id == record.image.id && group->limits == record.limits;
   });
-  if (found != shelves_.end()) {
-    shelves_.splice(shelves_.begin(), shelves_, found);
-    return shelves_.front();
+  if (found != groups_.end()) {
+    groups_.splice(groups_.begin(), groups_, found);
+    return groups_.front();
   }
 
-  for (const auto& shelf : shelves_) {
+  for (const auto& group : groups_) {
     const bool rebuilt =
-        shelf->image_name == record.image_name && shelf->image.id != record.image.id;
-    if (rebuilt || (shelves_.size() == max_shelves && shelf == shelves_.back())) drop(*shelf);
+        group->image_name == record.image_name && group->image.id != record.image.id;
+    if (rebuilt || (groups_.size() == max_groups && group == groups_.back())) drop(*group);
   }
-  std::erase_if(shelves_, [](const ShelfPtr& shelf) { return shelf->dropped; });
-  return shelves_.emplace_front(new Shelf{record.image_name, record.image, record.limits});
+  std::erase_if(groups_, [](const GroupPtr& group) { return group->dropped; });
+  return groups_.emplace_front(new Group{record.image_name, record.image, record.limits});
 }
 
 void WarmPool::drop_image(const std::string& id) {
-  for (const auto& shelf : shelves_) {
-    if (shelf->image.id == id) drop(*shelf);
+  for (const auto& group : groups_) {
+    if (group->image.id == id) drop(*group);
   }
-  shelves_.remove_if([](const ShelfPtr& shelf) { return shelf->dropped; });
+  groups_.remove_if([](const GroupPtr& group) { return group->dropped; });
 }
 
-void WarmPool::drop(Shelf& shelf) {
-  shelf.dropped = true;
-  for (auto& machine : std::exchange(shelf.ready, {})) spawn(inventory_.unpin(std::move(machine)));
+void WarmPool::drop(Group& group) {
+  group.dropped = true;
+  for (auto& instance : std::exchange(group.ready, {}))
+    spawn(collector_.unpin(std::move(instance)));
 }
 
-Task<> WarmPool::fill(ShelfPtr shelf) {
+Task<> WarmPool::fill(GroupPtr group) {
   co_await sleep_for(50ms);  // The sandbox that was just taken has the processors first.
-  while (!shelf->dropped && shelf->ready.size() < size_) {
-    const auto machine = co_await inventory_.claim();
-    if (!machine) break;
-    const auto made = co_await host_.create(MachineSpec::of(*machine, shelf->image, shelf->limits));
-    const auto started = made ? co_await host_.start(*machine) : Result<bool>(made.error());
-    if (!started || shelf->dropped) {
+  while (!group->dropped && group->ready.size() < size_) {
+    const auto instance = co_await collector_.claim();
+    if (!instance) break;
+    const auto made =
+        co_await host_.create(InstanceSpec::of(*instance, group->image, group->limits));
+    Result<bool> started = made ? Result<bool>() : made.error();
+    if (made) started = co_await host_.start(*instance);
+    if (!started || group->dropped) {
       if (!started) log("cannot warm a sandbox: {}", started.error().text());
-      co_await inventory_.unpin(*machine);
+      co_await collector_.unpin(*instance);
       break;
     }
-    shelf->ready.push_back(*machine);
+    group->ready.push_back(*instance);
   }
-  shelf->filling = false;
+  group->filling = false;
 }
 
 }  // namespace paddock

@@ -24,29 +24,29 @@ Result<std::string> sandbox_path(const std::string& path, const std::string& fol
   return start + (start.ends_with('/') ? "" : "/") + path.substr(path.starts_with("./") ? 2 : 0);
 }
 
-Task<Result<Account>> account_in(const Visit& visit, std::string user) {
+Task<Result<Account>> account_in(const SandboxHandle& handle, std::string user) {
   const auto users =
-      co_await visit.ask(wire::ReadFile{.path = "/etc/passwd", .max_bytes = 4 * mib});
+      co_await handle.ask(wire::ReadFile{.path = "/etc/passwd", .max_bytes = 4 * mib});
   if (!users && users.error().code != Code::not_found) co_return users.error();
   co_return find_account(user, users ? users->content.data : "", "");
 }
 
 Task<Result<Workplace>> Workplace::enter(Sandboxes& sandboxes, Caller caller, std::string reference,
-                                         std::stop_token stop, bool host, bool even_if_stopped) {
-  auto visit =
-      co_await sandboxes.enter(std::move(caller), std::move(reference), stop, even_if_stopped);
-  if (!visit) co_return visit.error();
-  const SandboxPtr sandbox = visit->sandbox();
-  const Profile& profile = profile_of(sandboxes.profiles, sandbox->record.profile);
-  if (host || (profile.user.empty() && profile.workdir.empty()))
-    co_return Workplace(std::move(*visit));
+                                         std::stop_token stop, ActAs user, IfStopped if_stopped) {
+  auto handle =
+      co_await sandboxes.acquire_running(std::move(caller), std::move(reference), stop, if_stopped);
+  if (!handle) co_return handle.error();
+  const SandboxPtr sandbox = handle->sandbox();
+  const Profile& profile = profile_of(sandboxes.profiles, sandbox->record().profile);
+  if (user == ActAs::root || (profile.user.empty() && profile.workdir.empty()))
+    co_return Workplace(std::move(*handle));
 
-  Workplace place(std::move(*visit));
+  Workplace place(std::move(*handle));
   place.user_ = profile.user;
   place.workdir_ = profile.workdir;
   const auto has_them = [&] {
-    return sandbox->setup.phase != "creating" || sandbox->record.status != Status::running ||
-           stop.stop_requested();
+    return sandbox->setup.phase != wire::SetupPhase::creating ||
+           sandbox->record().status != Status::running || stop.stop_requested();
   };
   const std::stop_callback wake(stop, [&] { sandbox->changed.notify(); });
   co_await sandbox->changed.wait_until(has_them, after(setup_patience));
@@ -56,13 +56,13 @@ Task<Result<Workplace>> Workplace::enter(Sandboxes& sandboxes, Caller caller, st
 
 Task<Result<std::string>> Workplace::absolute(std::string path) const {
   if (starts_at_home(path) && !user_.empty()) {
-    const auto account = co_await account_in(visit_, user_);
+    const auto account = co_await account_in(handle_, user_);
     if (!account) co_return account.error();
     co_return sandbox_path(path, workdir_, account->home);
   }
   if (path.starts_with('/') || workdir_.empty()) co_return sandbox_path(path);
   // Commands too run in the workspace while there is no workdir.
-  const auto folder = co_await visit_.ask(wire::StatFile{workdir_});
+  const auto folder = co_await handle_.ask(wire::StatFile{workdir_});
   co_return sandbox_path(path, folder && folder->type == "directory" ? workdir_ : "");
 }
 

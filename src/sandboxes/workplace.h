@@ -2,20 +2,22 @@
 
 // Every way into a sandbox acts as the same user, in the same folder.
 
-#include "base/passwd.h"
+#include "os/passwd.h"
 #include "sandboxes/sandboxes.h"
 
 namespace paddock {
 
+// Root acts in the workspace, without the profile's workdir.
+enum class ActAs : std::uint8_t { profile_user, root };
+
 class Workplace {
  public:
-  // Wakes the sandbox, and gives its set-up a while to make the profile's user and workdir. With
-  // `host` it is root in the workspace instead.
+  // Wakes the sandbox, and gives its set-up a while to make the profile's user and workdir.
   static Task<Result<Workplace>> enter(Sandboxes& sandboxes, Caller caller, std::string reference,
-                                       std::stop_token stop, bool host,
-                                       bool even_if_stopped = false);
+                                       std::stop_token stop, ActAs user = ActAs::profile_user,
+                                       IfStopped if_stopped = IfStopped::refuse);
 
-  [[nodiscard]] const Visit& visit() const { return visit_; }
+  [[nodiscard]] const SandboxHandle& handle() const { return handle_; }
   // Empty for root.
   [[nodiscard]] const std::string& user() const { return user_; }
 
@@ -23,9 +25,9 @@ class Workplace {
   [[nodiscard]] Task<Result<std::string>> absolute(std::string path) const;
 
  private:
-  explicit Workplace(Visit visit) : visit_(std::move(visit)) {}
+  explicit Workplace(SandboxHandle handle) : handle_(std::move(handle)) {}
 
-  Visit visit_;
+  SandboxHandle handle_;
   std::string user_;
   std::string workdir_;
 };
@@ -40,6 +42,6 @@ inline bool is_in_workspace(const std::string& path) {
 }
 
 // The user's entry in the sandbox's /etc/passwd, without their further groups.
-Task<Result<Account>> account_in(const Visit& visit, std::string user);
+Task<Result<Account>> account_in(const SandboxHandle& handle, std::string user);
 
 }  // namespace paddock

@@ -65,7 +65,7 @@ class Collection {
     const Store::Statement replace{
         "REPLACE INTO records (kind, workspace, name, record) VALUES (?, ?, ?, ?)",
         {kind_, workspace, name, to_text(encode(record))}};
-    if (auto saved = co_await store_.change({replace}); !saved) co_return saved.error();
+    CO_RETURN_IF_ERROR(co_await store_.change({replace}));
     co_return all_[{workspace, name}] = std::move(record);
   }
 
@@ -75,7 +75,7 @@ class Collection {
     const Store::Statement remove{
         "DELETE FROM records WHERE kind = ? AND workspace = ? AND name = ?",
         {kind_, workspace, name}};
-    if (auto removed = co_await store_.change({remove}); !removed) co_return removed.error();
+    CO_RETURN_IF_ERROR(co_await store_.change({remove}));
     all_.erase({workspace, name});
     co_return record;
   }

@@ -57,12 +57,12 @@ Result<std::vector<Store::Row>> run(sqlite3* database, const Store::Statement& s
 }
 
 Result<> run_together(sqlite3* database, const std::vector<Store::Statement>& statements) {
-  if (auto begun = run_script(database, "BEGIN"); !begun) return begun;
+  RETURN_IF_ERROR(run_script(database, "BEGIN"));
   const Undo roll_back([&] {
     if (::sqlite3_get_autocommit(database) == 0) std::ignore = run_script(database, "ROLLBACK");
   });
   for (const auto& statement : statements) {
-    if (auto rows = run(database, statement); !rows) return rows.error();
+    RETURN_IF_ERROR(run(database, statement));
   }
   return run_script(database, "COMMIT");
 }
@@ -78,7 +78,7 @@ Result<> migrate(sqlite3* database) {
                  "Run the newer Paddock that wrote it."};
   }
 
-  // A machine is destroyed once no record needs it, so even a power cut must not lose one.
+  // An instance is destroyed once no record needs it, so even a power cut must not lose one.
   auto done = run_script(database, "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL");
   for (std::size_t step = version; done && step < migrations.size(); ++step) {
     done = run_script(database, fmt::format("BEGIN; {}; PRAGMA user_version = {}; COMMIT",
@@ -111,9 +111,9 @@ Result<std::unique_ptr<Store>> Store::open(const std::string& path) {
 Result<std::unique_ptr<Store>> Store::open_with(const std::string& path, const char* vfs) {
   auto database = connect(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, vfs);
   if (!database) return database.error();
-  if (auto migrated = migrate(database->get()); !migrated) return migrated.error();
+  RETURN_IF_ERROR(migrate(database->get()));
   // This makes the log, if nothing else has.
-  if (auto read = run_script(database->get(), "PRAGMA user_version"); !read) return read.error();
+  RETURN_IF_ERROR(run_script(database->get(), "PRAGMA user_version"));
   auto reader = connect(path, SQLITE_OPEN_READONLY, vfs);
   if (!reader) return reader.error();
   return std::unique_ptr<Store>(new Store(path, std::move(*database), std::move(*reader)));
@@ -158,7 +158,7 @@ Task<Result<std::vector<Store::Row>>> Store::search(Statement statement) {
 
 Task<Result<>> Store::copy_to(std::string path, std::vector<Statement> statements) {
   co_return co_await searcher_.run([&]() -> Result<> {
-    if (auto copied = run(reader_.get(), {"VACUUM INTO ?", {path}}); !copied) return copied.error();
+    RETURN_IF_ERROR(run(reader_.get(), {"VACUUM INTO ?", {path}}));
     const auto copy = connect(path, SQLITE_OPEN_READWRITE);
     return copy ? run_together(copy->get(), statements) : copy.error();
   });

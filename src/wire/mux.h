@@ -47,7 +47,7 @@ class Channel final : public Stream {
   std::uint32_t consumed_ = 0;  // Read, but not yet credited to the peer.
   bool peer_finished_ = false;
   bool closed_ = false;
-  Signal changed_;
+  AsyncCondition changed_;
   std::function<void()> on_close_;
 };
 
@@ -91,9 +91,9 @@ class Mux : public std::enable_shared_from_this<Mux> {
   std::string outgoing_;
   std::int64_t carried_bytes_ = 0;
   std::optional<Error> failure_;
-  Signal queued_;
-  Signal drained_;
-  Signal ended_;
+  AsyncCondition queued_;
+  AsyncCondition drained_;
+  AsyncCondition ended_;
 };
 
 }  // namespace paddock::wire

@@ -17,13 +17,13 @@ Task<Result<>> write_message(Channel& channel, Message message) {
   append_u32(start, static_cast<std::uint32_t>(head.size()));
   append_u32(start, static_cast<std::uint32_t>(message.attachments.size()));
   start += head;
-  if (auto written = co_await channel.write(start); !written) co_return written;
+  CO_RETURN_IF_ERROR(co_await channel.write(start));
   co_return co_await channel.write(message.attachments);
 }
 
 Task<Result<Message>> read_message(Channel& channel, std::size_t max_bytes) {
   std::string lengths;
-  if (auto read = co_await fill(channel, lengths, 8); !read) co_return read.error();
+  CO_RETURN_IF_ERROR(co_await fill(channel, lengths, 8));
   const std::size_t head_bytes = read_u32(lengths);
   const std::size_t attached_bytes = read_u32(lengths.substr(4));
   if (head_bytes > max_head_bytes || head_bytes + attached_bytes > max_bytes) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/enums.h"
 #include "base/fields.h"
 #include "base/units.h"
 
@@ -7,7 +8,7 @@
 namespace paddock::wire {
 
 // A command line that the guest runs by itself.
-struct Chore {
+struct SetupStep {
   std::string name;  // For the log.
   std::string command;
   std::string cwd;
@@ -15,13 +16,13 @@ struct Chore {
   std::int64_t port = 0;  // Of a service: it is up once something listens there.
   std::string key;        // Of a hook with secrets, which the gateway must bring.
 
-  static void describe(Fields<Chore>& fields) {
-    fields.required("name", &Chore::name);
-    fields.required("command", &Chore::command);
-    fields.required("cwd", &Chore::cwd);
-    fields.optional("user", &Chore::user);
-    fields.optional("port", &Chore::port);
-    fields.optional("key", &Chore::key);
+  static void describe(Fields<SetupStep>& fields) {
+    fields.required("name", &SetupStep::name);
+    fields.required("command", &SetupStep::command);
+    fields.required("cwd", &SetupStep::cwd);
+    fields.optional("user", &SetupStep::user);
+    fields.optional("port", &SetupStep::port);
+    fields.optional("key", &SetupStep::key);
   }
 };
 
@@ -29,17 +30,17 @@ struct Chore {
 struct SetupPlan {
   // The disk remembers how far `on_create` has come under this name. Forks share it.
   std::string lineage;
-  std::vector<Chore> on_create;
-  std::vector<Chore> on_start;
-  std::vector<Chore> services;
+  std::vector<SetupStep> on_create;
+  std::vector<SetupStep> on_start;
+  std::vector<SetupStep> services;
   // The profile's. Hooks may be what makes them, so hooks of one kind use each only if it exists
   // when the first of them begins.
   std::string user;
   std::string workdir;
   // Gives the workspace to the user, before on_create runs as that user.
-  std::optional<Chore> hand_over;
+  std::optional<SetupStep> hand_over;
   // Gives the workdir to the user, after on_create, unless the image had it.
-  std::optional<Chore> hand_over_workdir;
+  std::optional<SetupStep> hand_over_workdir;
 
   static void describe(Fields<SetupPlan>& fields) {
     fields.required("lineage", &SetupPlan::lineage);
@@ -53,17 +54,24 @@ struct SetupPlan {
   }
 };
 
+enum class SetupPhase : std::uint8_t { creating, starting, ready, failed };
+
+constexpr auto enum_names(SetupPhase /*value*/) {
+  return std::to_array<std::string_view>({"creating", "starting", "ready", "failed"});
+}
+
 struct SetupState {
-  std::string phase = "ready";
+  SetupPhase phase = SetupPhase::ready;
   std::string problem;  // One line, if it has failed.
   std::string awaits;   // The key of a hook.
 
   bool operator==(const SetupState&) const = default;
-  [[nodiscard]] bool under_way() const { return phase == "creating" || phase == "starting"; }
+  [[nodiscard]] bool under_way() const {
+    return phase == SetupPhase::creating || phase == SetupPhase::starting;
+  }
 
   static void describe(Fields<SetupState>& fields) {
-    fields.required("phase", &SetupState::phase)
-        .one_of({"creating", "starting", "ready", "failed"});
+    fields.required("phase", &SetupState::phase);
     fields.optional("problem", &SetupState::problem).max_bytes(2 * kib);
     fields.optional("awaits", &SetupState::awaits).max_bytes(64);
   }

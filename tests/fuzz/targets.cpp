@@ -5,23 +5,23 @@
 #include <csignal>
 #include <cstdlib>
 
-#include "access/signer.h"
+#include "accounts/signer.h"
+#include "archive/git_index.h"
+#include "archive/ignore.h"
+#include "archive/tar.h"
 #include "base/descriptor.h"
 #include "base/files.h"
+#include "base/shell_words.h"
 #include "egress/policy.h"
 #include "egress/request_inspector.h"
+#include "features/exec/job_output.h"
+#include "features/python/python.h"
+#include "features/secrets/managed_commands.h"
+#include "frontends/mcp/server.h"
 #include "guest/dns.h"
 #include "guest/proxy_request.h"
-#include "mcp/server.h"
 #include "net/url.h"
 #include "net/websocket.h"
-#include "operations/job_view.h"
-#include "sandboxes/python.h"
-#include "sandboxes/shell_words.h"
-#include "secrets/managed_commands.h"
-#include "trees/git_index.h"
-#include "trees/ignore.h"
-#include "trees/tar.h"
 #include "wire/file_protocol.h"
 #include "wire/rpc.h"
 
@@ -180,7 +180,7 @@ void tokens(std::string_view bytes) {
 void words(std::string_view bytes) {
   if (const auto split = split_words(bytes))
     require(split_words(shell_line(*split)).value_or(Strings{"?"}) == *split);
-  static const Profile strict{.commands = "strict-command"};
+  static const Profile strict{.commands = CommandPolicy::strict_command};
   std::ignore = rule_on(strict, bytes);
 }
 

@@ -15,7 +15,7 @@ constexpr std::size_t max_answer_bytes = 64 * mib;
 
 Task<Result<std::string>> next_piece(EngineApi::ConnectionPtr connection) {
   std::string piece;
-  if (const auto more = co_await connection->body().read_some(piece); !more) co_return more.error();
+  CO_RETURN_IF_ERROR(co_await connection->body().read_some(piece));
   co_return piece;
 }
 

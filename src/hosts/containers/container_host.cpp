@@ -4,13 +4,13 @@
 
 #include <filesystem>
 
+#include "archive/unpacker.h"
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/loop.h"
-#include "base/process.h"
 #include "base/undo.h"
 #include "hosts/send_tree.h"
-#include "trees/unpacker.h"
+#include "os/process.h"
 
 namespace paddock {
 namespace {
@@ -21,13 +21,13 @@ std::string scratch_folder() {
 
 }  // namespace
 
-std::string engine_name(const std::string& machine) {
-  return "paddock-" + machine.substr(machine.find('_') + 1);
+std::string engine_name(const InstanceId& instance) {
+  return "paddock-" + instance.substr(instance.find('_') + 1);
 }
 
-Traits ContainerHost::common_traits(std::string kind, std::string region) {
+HostCapabilities ContainerHost::common_capabilities(std::string kind, std::string region) {
   return {.region = std::move(region),
-          .no_memory = "its engine does not save processes",
+          .keeps_memory = {"its engine does not save processes"},
           .kind = std::move(kind),
           .containers = true};
 }
@@ -59,14 +59,14 @@ Task<Result<Sides>> ContainerHost::fetch_sides(const DiffSpec& spec, std::string
   if (!is_in_workspace(split(spec.path, '/')))
     co_return Error{Code::conflict, "this host compares only what is in /workspace",
                     "Give a path in there."};
-  if (auto made = make_folder(folder, 0700); !made) co_return made.error();
+  CO_RETURN_IF_ERROR(make_folder(folder, 0700));
   std::vector<Fd> trees;
-  for (const std::string& machine : {spec.before, spec.after}) {
+  for (const InstanceId& instance : {spec.before, spec.after}) {
     const std::string place = folder + "/" + std::to_string(trees.size());
     auto fetched = make_folder(place);
-    if (fetched && !machine.empty())
+    if (fetched && !instance.empty())
       fetched =
-          co_await read_workspace(machine, std::bind_front(&ContainerHost::unpack, this, place));
+          co_await read_workspace(instance, std::bind_front(&ContainerHost::unpack, this, place));
     auto tree = fetched ? open_file(place, O_DIRECTORY) : fetched.error();
     if (!tree) co_return tree.error();
     trees.push_back(std::move(*tree));
@@ -97,7 +97,7 @@ Task<Result<>> ContainerHost::export_changes(DiffSpec spec, wire::EventSink sink
   co_return co_await send_tree(std::move(items), disk_, std::move(sink), std::move(stop));
 }
 
-Task<Result<>> ContainerHost::make_root(std::string /*machine*/) {
+Task<Result<>> ContainerHost::make_root(std::string /*instance*/) {
   co_return Error{Code::conflict, "this host makes no images", "Use the local one."};
 }
 

@@ -1,8 +1,8 @@
 #pragma once
 
+#include "archive/sides.h"
 #include "base/workers.h"
 #include "hosts/host.h"
-#include "trees/sides.h"
 
 namespace paddock {
 
@@ -12,16 +12,16 @@ class ContainerHost : public Host {
  public:
   Task<Result<Changes>> diff(DiffSpec spec) final;
   Task<Result<>> export_changes(DiffSpec spec, wire::EventSink sink, std::stop_token stop) final;
-  Task<Result<>> make_root(std::string machine) final;
+  Task<Result<>> make_root(InstanceId instance) final;
 
  protected:
   using Reader = std::function<Task<Result<>>(Source)>;
 
-  static Traits common_traits(std::string kind, std::string region);
+  static HostCapabilities common_capabilities(std::string kind, std::string region);
 
  private:
-  // Lets `reader` have the machine's workspace as a tar archive.
-  virtual Task<Result<>> read_workspace(std::string machine, Reader reader) = 0;
+  // Lets `reader` have the instance's workspace as a tar archive.
+  virtual Task<Result<>> read_workspace(InstanceId instance, Reader reader) = 0;
   Task<Result<Sides>> fetch_sides(const DiffSpec& spec, std::string folder);
   Task<Result<>> unpack(std::string folder, Source archive);
 
@@ -31,6 +31,6 @@ class ContainerHost : public Host {
 };
 
 // "paddock-" and the id, in a form that both engines take as a name.
-std::string engine_name(const std::string& machine);
+std::string engine_name(const InstanceId& instance);
 
 }  // namespace paddock

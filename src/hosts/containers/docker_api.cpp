@@ -41,13 +41,13 @@ Task<Result<>> remove_container(const EngineApi& api, std::string container) {
                   path({"containers", std::move(container)}, {{"force", "1"}, {"v", "1"}}));
 }
 
-json::value volume_mount(const std::string& volume, const char* target, bool seeded,
-                         bool read_only) {
+json::value volume_mount(const std::string& volume, const char* target, EmptyVolume empty,
+                         VolumeAccess access) {
   return {{"Type", "volume"},
           {"Source", volume},
           {"Target", target},
-          {"ReadOnly", read_only},
-          {"VolumeOptions", json::object{{"NoCopy", !seeded}}}};
+          {"ReadOnly", access == VolumeAccess::read_only},
+          {"VolumeOptions", json::object{{"NoCopy", empty == EmptyVolume::stays_empty}}}};
 }
 
 }  // namespace paddock::docker

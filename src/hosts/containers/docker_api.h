@@ -1,9 +1,9 @@
 #pragma once
 
 #include "base/loop.h"
-#include "base/process.h"
 #include "hosts/containers/api.h"
 #include "net/url.h"
+#include "os/process.h"
 
 namespace paddock::docker {
 
@@ -23,8 +23,11 @@ Task<Result<>> post(const EngineApi& api, std::string target, json::value body =
 // By name or id, with the volumes that only it has. Succeeds if there is none.
 Task<Result<>> remove_container(const EngineApi& api, std::string container);
 
-// With `seeded`, an empty volume begins with what the image has in that place.
-json::value volume_mount(const std::string& volume, const char* target, bool seeded,
-                         bool read_only = false);
+// Whether the Engine fills an empty volume with what the image has in its place.
+enum class EmptyVolume : std::uint8_t { stays_empty, filled_from_image };
+enum class VolumeAccess : std::uint8_t { writable, read_only };
+
+json::value volume_mount(const std::string& volume, const char* target, EmptyVolume empty,
+                         VolumeAccess access = VolumeAccess::writable);
 
 }  // namespace paddock::docker

@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "archive/tar.h"
 #include "base/text.h"
 #include "crypto/sha256.h"
 #include "hosts/containers/docker_images.h"
-#include "trees/tar.h"
 #include "wire/guest_protocol.h"
 #include "wire/rpc.h"
 
@@ -28,20 +28,20 @@ GuestVolume::GuestVolume(const EngineApi& api, const std::string& host_id, std::
       name_("paddock-guest-" + sha256(host_id + program_).substr(0, 16)) {}
 
 json::value GuestVolume::mount() const {
-  return volume_mount(name_, wire::container_guest_folder, false, true);
+  return volume_mount(name_, wire::container_guest_folder, EmptyVolume::stays_empty,
+                      VolumeAccess::read_only);
 }
 
 Task<Result<>> GuestVolume::install(std::string image) {
-  const auto turn = co_await installing_.acquire();
+  const auto permit = co_await installing_.acquire();
   if (installed_ && co_await api_.call("GET", path({"volumes", name_}))) co_return Result<>();
   std::ignore = co_await remove_container(api_, name_);
   json::object wanted{{"Image", image},
                       {"Entrypoint", encode(Strings{wire::container_guest_path})}};
   wanted["HostConfig"].emplace_object()["Mounts"] =
-      json::array(1, volume_mount(name_, wire::container_guest_folder, false));
-  if (auto made = co_await post(api_, path({"containers", "create"}, {{"name", name_}}), wanted);
-      !made)
-    co_return made;
+      json::array(1, volume_mount(name_, wire::container_guest_folder, EmptyVolume::stays_empty));
+  CO_RETURN_IF_ERROR(
+      co_await post(api_, path({"containers", "create"}, {{"name", name_}}), wanted));
   const http::Request upload{
       .method = "PUT",
       .target = path({"containers", name_, "archive"}, {{"path", wire::container_guest_folder}}),

@@ -1,9 +1,9 @@
-// A machine is a volume and a container. The volume comes first and goes last, and its label says
+// An instance is a volume and a container. The volume comes first and goes last, and its label says
 // how to make the container again. A copy stands on a commit of its original.
 //
 // Docker's clean-ups spare only what runs, with its image and volumes. So the container of a
-// machine at rest runs too, with nothing in it but a guest that was never spoken to, and the engine
-// restarts it after a reboot. The end of a container's name tells which state it is in.
+// instance at rest runs too, with nothing in it but a guest that was never spoken to, and the
+// engine restarts it after a reboot. The end of a container's name tells which state it is in.
 
 #include "hosts/containers/docker_host.h"
 
@@ -32,7 +32,7 @@ constexpr std::string_view awake;
 constexpr std::string_view asleep = "-asleep";
 constexpr std::string_view unused = "-copy";  // It has never been awake.
 
-std::string commit_of(const std::string& machine) { return "paddock-copy:" + machine; }
+std::string commit_of(const InstanceId& instance) { return "paddock-copy:" + instance; }
 
 json::object restart_policy(std::string_view state) {
   return {{"RestartPolicy", json::object{{"Name", state == awake ? "no" : "always"}}}};
@@ -74,20 +74,18 @@ class DockerHost final : public ContainerHost {
       co_return Error{Code::not_found, "Docker has no runtime " + quote(runtime),
                       "Add it to the engine's daemon.json."};
     }
-    if (auto sound = runtime == "runc" ? Result<>() : co_await guest_.check_runtime(runtime);
-        !sound)
-      co_return sound;
+    if (runtime != "runc") CO_RETURN_IF_ERROR(co_await guest_.check_runtime(runtime));
 
-    traits_ = common_traits(host_kind::docker, settings_.region);
-    traits_.storage = "volume";
-    traits_.no_disk_limit = "Docker's volumes have none";
-    traits_.takes_images = true;
-    traits_.cpus = number_in(*info, "NCPU");
-    traits_.memory_bytes = number_in(*info, "MemTotal");
+    capabilities_ = common_capabilities(host_kind::docker, settings_.region);
+    capabilities_.storage = "volume";
+    capabilities_.limits_disk.why_not = "Docker's volumes have none";
+    capabilities_.takes_images = true;
+    capabilities_.cpus = number_in(*info, "NCPU");
+    capabilities_.memory_bytes = number_in(*info, "MemTotal");
     co_return co_await recover();
   }
 
-  Task<Result<Traits>> traits() override { co_return traits_; }
+  Task<Result<HostCapabilities>> capabilities() override { co_return capabilities_; }
 
   Task<Result<std::optional<Image>>> find_image(std::string name) override {
     return docker::find_image(api_, std::move(name));
@@ -103,24 +101,26 @@ class DockerHost final : public ContainerHost {
     return docker::import_image(api_, std::move(name), std::move(archive));
   }
 
-  Task<Result<>> create(MachineSpec spec) override {
-    const auto made = co_await make_volume(spec);
-    co_return made ? co_await make_container(std::move(spec), awake, true) : made;
+  Task<Result<>> create(InstanceSpec spec) override {
+    CO_RETURN_IF_ERROR(co_await make_volume(spec));
+    co_return co_await make_container(std::move(spec), awake,
+                                      docker::EmptyVolume::filled_from_image);
   }
 
-  Task<Result<bool>> start(std::string machine) override {
-    const auto container = co_await find(machine);
+  Task<Result<bool>> start(InstanceId instance) override {
+    const auto container = co_await find(instance);
     if (!container && container.error().code == Code::not_found) {
-      if (auto made = co_await remake_container(machine); !made) co_return made.error();
+      CO_RETURN_IF_ERROR(co_await remake_container(instance));
       co_return Error{Code::conflict, container_deleted, "Try again."};
     }
-    const auto started = container ? co_await run_as(*container, awake) : container.error();
+    Result<> started = container ? Result<>() : container.error();
+    if (container) started = co_await run_as(*container, awake);
     if (!started) co_return Error{Code::unavailable, started.error().cause, "Try again."};
     co_return false;
   }
 
   Task<Result<>> stop(StopSpec spec) override {
-    const auto container = co_await find(spec.machine);
+    const auto container = co_await find(spec.instance);
     if (container) co_return co_await put_to_rest(*container);
     co_return container.error().code == Code::not_found ? Result<>() : container.error();
   }
@@ -131,27 +131,25 @@ class DockerHost final : public ContainerHost {
     const auto original = co_await find_or_remake(spec.from);
     if (!original) co_return original.error();
     const bool pauses = original->state == awake && original->runs();
-    if (auto paused = pauses ? co_await api_.tell("POST", original->action("pause")) : Result<>();
-        !paused)
-      co_return paused.error();
+    if (pauses) CO_RETURN_IF_ERROR(co_await api_.tell("POST", original->action("pause")));
 
-    twin->machine = spec.to;
+    twin->instance = spec.to;
     twin->image = commit_of(spec.to);
     auto copied = co_await copy_at_rest(*original, *twin);
     if (pauses) std::ignore = co_await api_.tell("POST", original->action("unpause"));
-    if (copied) copied = co_await stop({.machine = spec.to});
+    if (copied) copied = co_await stop({.instance = spec.to});
     if (!copied) co_return copied.error();
     co_return false;
   }
 
-  Task<Result<std::shared_ptr<Stream>>> connect(std::string machine,
+  Task<Result<std::shared_ptr<Stream>>> connect(InstanceId instance,
                                                 std::string /*hostname*/) override {
     const json::object wanted{{"Cmd", encode(Strings{wire::container_guest_path, "--attach"})},
                               {"AttachStdin", true},
                               {"AttachStdout", true},
                               {"User", "0"}};
     const auto exec =
-        co_await api_.call("POST", path({"containers", engine_name(machine), "exec"}), wanted);
+        co_await api_.call("POST", path({"containers", engine_name(instance), "exec"}), wanted);
     if (!exec)
       co_return Error{exec.error().code == Code::conflict ? Code::not_found : exec.error().code,
                       exec.error().cause,
@@ -166,17 +164,18 @@ class DockerHost final : public ContainerHost {
     co_return docker_exec_stream((*connection)->take_over());
   }
 
-  Task<Result<>> destroy(std::string machine) override {
-    const auto container = co_await find(machine);
+  Task<Result<>> destroy(InstanceId instance) override {
+    const auto container = co_await find(instance);
     if (!container && container.error().code != Code::not_found) co_return container.error();
-    auto gone = container ? co_await docker::remove_container(api_, container->id) : Result<>();
+    Result<> gone;
+    if (container) gone = co_await docker::remove_container(api_, container->id);
     // The layer itself stays for as long as a copy stands on it.
-    if (gone) std::ignore = co_await api_.tell("DELETE", path({"images", commit_of(machine)}));
-    if (gone) gone = co_await api_.tell("DELETE", path({"volumes", engine_name(machine)}));
+    if (gone) std::ignore = co_await api_.tell("DELETE", path({"images", commit_of(instance)}));
+    if (gone) gone = co_await api_.tell("DELETE", path({"volumes", engine_name(instance)}));
     co_return gone;
   }
 
-  Task<Result<std::vector<MachineState>>> list() override {
+  Task<Result<std::vector<InstanceState>>> list() override {
     const auto volumes = co_await api_.call("GET", path({"volumes"}, ours()));
     const auto containers = co_await find_all("");
     if (!volumes || !containers) co_return volumes ? containers.error() : volumes.error();
@@ -184,18 +183,18 @@ class DockerHost final : public ContainerHost {
     for (const Container& container : *containers) {
       if (container.state == awake && container.runs()) running.insert(container.stem);
     }
-    std::vector<MachineState> machines;
+    std::vector<InstanceState> instances;
     for (const auto& volume : items_at(*volumes, "Volumes")) {
       if (const auto spec = spec_in(volume))
-        machines.push_back({spec->machine, running.contains(engine_name(spec->machine))});
+        instances.push_back({spec->instance, running.contains(engine_name(spec->instance))});
     }
-    co_return machines;
+    co_return instances;
   }
 
-  Task<Result<Statistics>> statistics(std::string machine) override {
-    const auto container = co_await find(machine);
-    const auto details =
-        container ? co_await api_.call("GET", container->action("json")) : container.error();
+  Task<Result<Statistics>> statistics(InstanceId instance) override {
+    const auto container = co_await find(instance);
+    Result<json::value> details = container ? Result<json::value>() : container.error();
+    if (container) details = co_await api_.call("GET", container->action("json"));
     if (!details && details.error().code != Code::not_found) co_return details.error();
     if (!details || at_path(*details, "State.Status") == "removing")
       co_return Statistics{.ended_by = container_deleted};
@@ -225,18 +224,18 @@ class DockerHost final : public ContainerHost {
     co_return containers;
   }
 
-  Task<Result<Container>> find(std::string machine) const {
-    const auto found = co_await find_all(engine_name(machine));
+  Task<Result<Container>> find(InstanceId instance) const {
+    const auto found = co_await find_all(engine_name(instance));
     if (!found) co_return found.error();
     if (found->empty()) co_return Error{Code::not_found, container_deleted, {}};
     co_return found->front();
   }
 
-  Task<Result<Container>> find_or_remake(std::string machine) {
-    auto found = co_await find(machine);
+  Task<Result<Container>> find_or_remake(InstanceId instance) {
+    auto found = co_await find(instance);
     if (found || found.error().code != Code::not_found) co_return found;
-    const auto made = co_await remake_container(machine);
-    co_return made ? co_await find(machine) : made.error();
+    CO_RETURN_IF_ERROR(co_await remake_container(instance));
+    co_return co_await find(instance);
   }
 
   // An operator that ended during a copy has left its original paused. A reboot, or an earlier
@@ -265,43 +264,44 @@ class DockerHost final : public ContainerHost {
       const Form name{{"name", container.stem + std::string(state)}};
       if (done) done = co_await docker::post(api_, container.action("rename", name));
     }
-    co_return done ? co_await docker::post(api_, container.action("start")) : done;
+    if (!done) co_return done;
+    co_return co_await docker::post(api_, container.action("start"));
   }
 
   Task<Result<>> put_to_rest(Container container) const {
     if (container.state != awake) co_return co_await run_as(container, container.state);
-    const auto stopped = co_await docker::post(api_, container.action("stop", {{"t", "0"}}));
-    co_return stopped ? co_await run_as(container, container.status == "created" ? unused : asleep)
-                      : stopped;
+    CO_RETURN_IF_ERROR(co_await docker::post(api_, container.action("stop", {{"t", "0"}})));
+    co_return co_await run_as(container, container.status == "created" ? unused : asleep);
   }
 
-  static Result<MachineSpec> spec_in(const json::value& volume) {
-    return decode_text<MachineSpec>(string_of(member(member(volume, "Labels"), spec_label)));
+  static Result<InstanceSpec> spec_in(const json::value& volume) {
+    return decode_text<InstanceSpec>(string_of(member(member(volume, "Labels"), spec_label)));
   }
 
-  Task<Result<MachineSpec>> spec_of(std::string machine) const {
-    const auto volume = co_await api_.call("GET", path({"volumes", engine_name(machine)}));
+  Task<Result<InstanceSpec>> spec_of(InstanceId instance) const {
+    const auto volume = co_await api_.call("GET", path({"volumes", engine_name(instance)}));
     if (!volume && volume.error().code == Code::not_found)
       co_return Error{Code::unavailable, "its volume was deleted, and its files with it",
                       "Delete the sandbox."};
     co_return volume ? spec_in(*volume) : volume.error();
   }
 
-  Task<Result<>> make_volume(const MachineSpec& spec) const {
+  Task<Result<>> make_volume(const InstanceSpec& spec) const {
     const json::object labels{{host_label, settings_.host_id}, {spec_label, to_text(encode(spec))}};
     return docker::post(api_, path({"volumes", "create"}),
-                        json::object{{"Name", engine_name(spec.machine)}, {"Labels", labels}});
+                        json::object{{"Name", engine_name(spec.instance)}, {"Labels", labels}});
   }
 
-  // With `seeded`, the volume begins with what the image has in /workspace. `inherited` is the
-  // Config of its original, since an image of one layer has none.
-  Task<Result<>> make_container(MachineSpec spec, std::string_view state, bool seeded,
-                                json::value inherited = nullptr) {
-    if (auto installed = co_await guest_.install(spec.image); !installed) co_return installed;
-    const std::string name = engine_name(spec.machine);
+  // `inherited` is the Config of its original, since an image of one layer has none.
+  Task<Result<>> make_container(InstanceSpec spec, std::string_view state,
+                                docker::EmptyVolume workspace, json::value inherited = nullptr) {
+    CO_RETURN_IF_ERROR(co_await guest_.install(spec.image));
+    const std::string name = engine_name(spec.instance);
     json::object resources{
-        {"Mounts", json::array{docker::volume_mount(name, wire::workspace_path, seeded),
-                               docker::volume_mount(name, "/work", false), guest_.mount()}},
+        {"Mounts",
+         json::array{docker::volume_mount(name, wire::workspace_path, workspace),
+                     docker::volume_mount(name, "/work", docker::EmptyVolume::stays_empty),
+                     guest_.mount()}},
         {"NetworkMode", "none"},
         {"ExtraHosts", encode(Strings{"sandbox:127.0.1.1"})},
         {"Runtime", settings_.runtime},
@@ -330,21 +330,24 @@ class DockerHost final : public ContainerHost {
     co_return co_await docker::post(api_, path({"containers", "create"}, query), wanted);
   }
 
-  Task<Result<>> remake_container(std::string machine) {
-    const auto spec = co_await spec_of(machine);
-    const auto made = spec ? co_await make_container(*spec, unused, false) : spec.error();
-    co_return made ? co_await stop({.machine = machine}) : made;
+  Task<Result<>> remake_container(InstanceId instance) {
+    const auto spec = co_await spec_of(instance);
+    if (!spec) co_return spec.error();
+    CO_RETURN_IF_ERROR(co_await make_container(*spec, unused, docker::EmptyVolume::stays_empty));
+    co_return co_await stop({.instance = instance});
   }
 
-  Task<Result<>> copy_at_rest(Container original, MachineSpec twin) {
+  Task<Result<>> copy_at_rest(Container original, InstanceSpec twin) {
     const auto details = co_await api_.call("GET", original.action("json"));
     if (!details) co_return details.error();
     auto done = co_await docker::save_root(api_, *details, original.state != unused, twin.image);
     if (done) done = co_await make_volume(twin);
-    if (done) done = co_await make_container(twin, unused, false, member(*details, "Config"));
+    if (done)
+      done = co_await make_container(twin, unused, docker::EmptyVolume::stays_empty,
+                                     member(*details, "Config"));
 
     // A commit leaves volumes out: the workspace, and those that the image declares.
-    const std::string name = engine_name(twin.machine) + std::string(unused);
+    const std::string name = engine_name(twin.instance) + std::string(unused);
     for (const auto& volume : items_at(*details, "Mounts")) {
       const std::string folder = text_at(volume, "Destination");
       if (!done || folder == "/work" || folder == wire::container_guest_folder) continue;
@@ -354,16 +357,17 @@ class DockerHost final : public ContainerHost {
     co_return done;
   }
 
-  Task<Result<>> read_workspace(std::string machine, Reader reader) override {
-    const auto container = co_await find_or_remake(std::move(machine));
-    co_return container ? co_await read_folder(*container, wire::workspace_path, std::move(reader))
-                        : container.error();
+  Task<Result<>> read_workspace(InstanceId instance, Reader reader) override {
+    const auto container = co_await find_or_remake(std::move(instance));
+    if (!container) co_return container.error();
+    co_return co_await read_folder(*container, wire::workspace_path, std::move(reader));
   }
 
   Task<Result<>> read_folder(Container container, std::string folder, Reader reader) const {
     const auto connection =
         co_await api_.open({"GET", container.action("archive", {{"path", folder + "/."}})});
-    co_return connection ? co_await reader(body_of(*connection)) : connection.error();
+    if (!connection) co_return connection.error();
+    co_return co_await reader(body_of(*connection));
   }
 
   Task<Result<>> write_folder(std::string container, std::string folder, Source archive) const {
@@ -378,7 +382,7 @@ class DockerHost final : public ContainerHost {
   DockerSettings settings_;
   EngineApi api_;
   docker::GuestVolume guest_;
-  Traits traits_;
+  HostCapabilities capabilities_;
   Workers logins_{1};
 };
 
@@ -390,7 +394,7 @@ Task<Result<std::unique_ptr<Host>>> open_docker_host(DockerSettings settings) {
   auto guest = read_file(settings.guest, 256 * mib);
   if (!guest) co_return guest.error();
   auto host = std::make_unique<DockerHost>(std::move(settings), std::move(*api), std::move(*guest));
-  if (auto opened = co_await host->open(); !opened) co_return opened.error();
+  CO_RETURN_IF_ERROR(co_await host->open());
   co_return std::move(host);
 }
 

@@ -52,8 +52,8 @@ Task<Result<Image>> pull_image(const EngineApi& api, Workers& workers, std::stri
   if (const auto login = co_await workers.run([&] { return login_for(name); }); !login.empty())
     request.headers.lines.emplace_back("X-Registry-Auth", login);
   const auto pulled = co_await make_image(api, std::move(request));
-  const auto image =
-      pulled ? co_await find_image(api, name) : Result<std::optional<Image>>(pulled.error());
+  Result<std::optional<Image>> image = pulled ? Result<std::optional<Image>>() : pulled.error();
+  if (pulled) image = co_await find_image(api, name);
   if (image) co_return image->value_or(Image{name});
   co_return Error{
       Code::unavailable,
@@ -81,7 +81,8 @@ Task<Result<>> save_root(const EngineApi& api, json::value container, bool has_c
   if (items_at(*image, "RootFS.Layers").size() >= max_layers) {
     // All of them as one, on which the next hundred can stand.
     const auto files = co_await api.open({"GET", path({"containers", id, "export"})});
-    co_return files ? co_await import_image(api, std::move(name), body_of(*files)) : files.error();
+    if (!files) co_return files.error();
+    co_return co_await import_image(api, std::move(name), body_of(*files));
   }
   query.insert(query.end(), {{"container", id}, {"pause", "0"}});
   const auto made = co_await api.call("POST", path({"commit"}, query), nullptr, long_limit);

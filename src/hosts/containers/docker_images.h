@@ -1,8 +1,8 @@
 #pragma once
 
 #include "base/workers.h"
+#include "builtin_images/image.h"
 #include "hosts/containers/docker_api.h"
-#include "images/image.h"
 
 namespace paddock::docker {
 

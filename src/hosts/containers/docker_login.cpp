@@ -4,10 +4,10 @@
 
 #include "base/files.h"
 #include "base/json.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "base/units.h"
 #include "crypto/base64.h"
+#include "os/process.h"
 
 namespace paddock::docker {
 namespace {

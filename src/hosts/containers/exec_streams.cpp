@@ -94,7 +94,7 @@ class KubernetesExec final : public Framed, public std::enable_shared_from_this<
       payload[at] = static_cast<char>(payload[at] ^ mask[at % 4]);
     const std::string frame =
         websocket::head_bytes({.opcode = opcode, .length = payload.size(), .mask = mask}) + payload;
-    const auto turn = co_await writing_.acquire();
+    const auto permit = co_await writing_.acquire();
     co_return co_await connection_->write(frame);
   }
 

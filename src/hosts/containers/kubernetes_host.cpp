@@ -1,4 +1,4 @@
-// A machine is a claim, whose annotation says how to make its pod, and while it runs that pod.
+// An instance is a claim, whose annotation says how to make its pod, and while it runs that pod.
 
 #include "hosts/containers/kubernetes_host.h"
 
@@ -10,14 +10,14 @@
 #include "base/ids.h"
 #include "base/log.h"
 #include "base/loop.h"
-#include "base/process.h"
+#include "builtin_images/recipes.h"
 #include "hosts/containers/api.h"
 #include "hosts/containers/container_host.h"
 #include "hosts/containers/exec_streams.h"
-#include "images/recipes.h"
 #include "net/tls.h"
 #include "net/url.h"
 #include "net/websocket.h"
+#include "os/process.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
@@ -81,13 +81,14 @@ class KubernetesHost final : public ContainerHost {
     co_return Result<>();
   }
 
-  Task<Result<Traits>> traits() override {
-    Traits traits = common_traits(host_kind::kubernetes, settings_.region);
-    traits.storage = "claim";
-    traits.no_process_limit = "the kubelet sets that";
-    if (!network_closed_) traits.no_egress_control = "the cluster does not enforce NetworkPolicy";
-    traits.only_workspace = true;
-    co_return traits;
+  Task<Result<HostCapabilities>> capabilities() override {
+    HostCapabilities capabilities = common_capabilities(host_kind::kubernetes, settings_.region);
+    capabilities.storage = "claim";
+    capabilities.limits_processes.why_not = "the kubelet sets that";
+    if (!network_closed_)
+      capabilities.enforces_egress.why_not = "the cluster does not enforce NetworkPolicy";
+    capabilities.only_workspace = true;
+    co_return capabilities;
   }
 
   // The kubelet pulls it when a pod needs it.
@@ -106,25 +107,24 @@ class KubernetesHost final : public ContainerHost {
     co_return Error{Code::conflict, "this host builds no images", "Push one to a registry."};
   }
 
-  Task<Result<>> create(MachineSpec spec) override {
+  Task<Result<>> create(InstanceSpec spec) override {
     const auto made = co_await api_.call("POST", path({claims}), claim_for(settings_, spec));
     co_return made ? Result<>() : made.error();
   }
 
-  Task<Result<bool>> start(std::string machine) override {
-    if (auto started = co_await start_pod(std::move(machine), false); !started)
-      co_return started.error();
+  Task<Result<bool>> start(InstanceId instance) override {
+    CO_RETURN_IF_ERROR(co_await start_pod(std::move(instance), PodUse::sandbox));
     co_return false;
   }
 
-  Task<Result<>> stop(StopSpec spec) override { return remove_pod(std::move(spec.machine)); }
+  Task<Result<>> stop(StopSpec spec) override { return remove_pod(std::move(spec.instance)); }
 
   Task<Result<bool>> copy(CopySpec spec) override {
     auto twin = co_await spec_of(spec.from);
     if (!twin) co_return twin.error();
-    twin->machine = spec.to;
+    twin->instance = spec.to;
     auto copied = co_await create(*twin);
-    if (copied) copied = co_await start_pod(spec.to, true);
+    if (copied) copied = co_await start_pod(spec.to, PodUse::copying);
     if (copied)
       copied = co_await read_workspace(
           spec.from, std::bind_front(&KubernetesHost::write_workspace, this, spec.to));
@@ -133,17 +133,17 @@ class KubernetesHost final : public ContainerHost {
     co_return false;
   }
 
-  Task<Result<std::shared_ptr<Stream>>> connect(std::string machine,
+  Task<Result<std::shared_ptr<Stream>>> connect(InstanceId instance,
                                                 std::string /*hostname*/) override {
-    return exec(std::move(machine), wire::container_guest_path, "--attach");
+    return exec(std::move(instance), wire::container_guest_path, "--attach");
   }
 
-  Task<Result<>> destroy(std::string machine) override {
-    const auto gone = co_await api_.tell("DELETE", path({"pods", engine_name(machine)}));
-    co_return gone ? co_await api_.tell("DELETE", path({claims, engine_name(machine)})) : gone;
+  Task<Result<>> destroy(InstanceId instance) override {
+    CO_RETURN_IF_ERROR(co_await api_.tell("DELETE", path({"pods", engine_name(instance)})));
+    co_return co_await api_.tell("DELETE", path({claims, engine_name(instance)}));
   }
 
-  Task<Result<std::vector<MachineState>>> list() override {
+  Task<Result<std::vector<InstanceState>>> list() override {
     const auto all = co_await api_.call("GET", path({claims}, ours()));
     const auto pods = co_await api_.call("GET", path({"pods"}, ours()));
     if (!all || !pods) co_return (all ? pods : all).error();
@@ -152,17 +152,17 @@ class KubernetesHost final : public ContainerHost {
       if (const PodState state = state_of(pod); state.running && !state.temporary)
         running.insert(text_at(pod, "metadata.name"));
     }
-    std::vector<MachineState> machines;
+    std::vector<InstanceState> instances;
     for (const auto& claim : items_at(*all, "items")) {
       const auto spec = spec_of_claim(claim);
       if (spec && at_path(claim, "metadata.deletionTimestamp").is_null())
-        machines.push_back({spec->machine, running.contains(engine_name(spec->machine))});
+        instances.push_back({spec->instance, running.contains(engine_name(spec->instance))});
     }
-    co_return machines;
+    co_return instances;
   }
 
-  Task<Result<Statistics>> statistics(std::string machine) override {
-    const auto pod = co_await pod_of(std::move(machine));
+  Task<Result<Statistics>> statistics(InstanceId instance) override {
+    const auto pod = co_await pod_of(std::move(instance));
     if (!pod) co_return pod.error();
     const PodState state =
         pod->is_null() ? PodState{.reason = "its pod was deleted"} : state_of(*pod);
@@ -180,8 +180,8 @@ class KubernetesHost final : public ContainerHost {
     return {{"labelSelector", fmt::format("{}={}", kubernetes_host_label, settings_.host_id)}};
   }
 
-  Task<Result<MachineSpec>> spec_of(std::string machine) const {
-    const auto claim = co_await api_.call("GET", path({claims, engine_name(machine)}));
+  Task<Result<InstanceSpec>> spec_of(InstanceId instance) const {
+    const auto claim = co_await api_.call("GET", path({claims, engine_name(instance)}));
     if (!claim && claim.error().code == Code::not_found)
       co_return Error{Code::unavailable, "its claim was deleted, and its files with it",
                       "Delete the sandbox."};
@@ -189,21 +189,21 @@ class KubernetesHost final : public ContainerHost {
   }
 
   // Null if there is none.
-  Task<Result<json::value>> pod_of(std::string machine) const {
-    const auto pod = co_await api_.call("GET", path({"pods", engine_name(machine)}));
+  Task<Result<json::value>> pod_of(InstanceId instance) const {
+    const auto pod = co_await api_.call("GET", path({"pods", engine_name(instance)}));
     co_return pod || pod.error().code != Code::not_found ? pod : json::value();
   }
 
   // Gives the pod, or null for none, once it is as wanted or the time is up. Each watch is short
   // and begins from a fresh look, so one that expires or breaks is nothing special.
-  Task<Result<json::value>> await_pod(std::string machine,
+  Task<Result<json::value>> await_pod(InstanceId instance,
                                       std::function<bool(const json::value&)> is_as_wanted) const {
     for (const Deadline deadline = after(settings_.start_timeout);; co_await sleep_for(100ms)) {
-      auto pod = co_await pod_of(machine);
+      auto pod = co_await pod_of(instance);
       if (!pod || is_as_wanted(*pod) || Clock::now() > deadline) co_return pod;
       const Form query{{"watch", "1"},
                        {"timeoutSeconds", watch_seconds},
-                       {"fieldSelector", "metadata.name=" + engine_name(machine)},
+                       {"fieldSelector", "metadata.name=" + engine_name(instance)},
                        {"resourceVersion", text_at(*pod, "metadata.resourceVersion")}};
       const auto connection = co_await api_.open({"GET", path({"pods"}, query)});
       if (!connection) continue;
@@ -228,14 +228,14 @@ class KubernetesHost final : public ContainerHost {
     const auto listener = listen_tcp(addresses->front(), probe_port);
     if (!listener) co_return listener.error();
 
-    const std::string machine = new_id("m");
+    const InstanceId instance = new_id("m");
     const auto made =
         co_await api_.call("POST", path({"pods"}),
-                           probe_pod(settings_, machine, {addresses->front().text(), probe_port}));
+                           probe_pod(settings_, instance, {addresses->front().text(), probe_port}));
     if (!made) co_return made.error();
     const auto pod = co_await await_pod(
-        machine, [](const json::value& now) { return now.is_null() || state_of(now).hopeless; });
-    std::ignore = co_await api_.tell("DELETE", path({"pods", engine_name(machine)}));
+        instance, [](const json::value& now) { return now.is_null() || state_of(now).hopeless; });
+    std::ignore = co_await api_.tell("DELETE", path({"pods", engine_name(instance)}));
     if (!pod) co_return pod.error();
     if (text_at(*pod, "status.phase") == "Succeeded") co_return true;
     if (wait_readable(*listener, Clock::now())) co_return false;
@@ -243,44 +243,44 @@ class KubernetesHost final : public ContainerHost {
   }
 
   // Two pods must never write to one claim, so this waits.
-  Task<Result<>> remove_pod(std::string machine) const {
-    if (auto asked = co_await api_.tell("DELETE", path({"pods", engine_name(machine)})); !asked)
-      co_return asked;
+  Task<Result<>> remove_pod(InstanceId instance) const {
+    CO_RETURN_IF_ERROR(co_await api_.tell("DELETE", path({"pods", engine_name(instance)})));
     const auto left =
-        co_await await_pod(machine, [](const json::value& pod) { return pod.is_null(); });
+        co_await await_pod(instance, [](const json::value& pod) { return pod.is_null(); });
     if (!left) co_return left.error();
     co_return left->is_null()
         ? Result<>()
         : Error{Code::unavailable, "its pod does not end", "Check the pod's node."};
   }
 
-  Task<Result<>> start_pod(std::string machine, bool for_copying) const {
-    const auto spec = co_await spec_of(machine);
+  Task<Result<>> start_pod(InstanceId instance, PodUse use) const {
+    const auto spec = co_await spec_of(instance);
     if (!spec) co_return spec.error();
-    auto made = co_await api_.call("POST", path({"pods"}), pod_for(settings_, *spec, for_copying));
+    auto made = co_await api_.call("POST", path({"pods"}), pod_for(settings_, *spec, use));
     if (!made && made.error().code == Code::conflict) {
-      if (auto removed = co_await remove_pod(machine); !removed) co_return removed;
-      made = co_await api_.call("POST", path({"pods"}), pod_for(settings_, *spec, for_copying));
+      CO_RETURN_IF_ERROR(co_await remove_pod(instance));
+      made = co_await api_.call("POST", path({"pods"}), pod_for(settings_, *spec, use));
     }
     if (!made) co_return Error{Code::unavailable, made.error().cause, {}};
-    const auto pod = co_await await_pod(machine, [](const json::value& now) {
+    const auto pod = co_await await_pod(instance, [](const json::value& now) {
       return now.is_null() || state_of(now).running || state_of(now).hopeless;
     });
     if (pod && state_of(*pod).running) co_return Result<>();
-    std::ignore = co_await api_.tell("DELETE", path({"pods", engine_name(machine)}));
+    std::ignore = co_await api_.tell("DELETE", path({"pods", engine_name(instance)}));
     if (!pod) co_return pod.error();
     co_return Error{Code::unavailable,
                     pod->is_null() ? "its pod was deleted" : state_of(*pod).reason,
                     "Check the image, the size and the cluster."};
   }
 
-  Task<Result<std::shared_ptr<Stream>>> exec(std::string machine, std::string program,
+  Task<Result<std::shared_ptr<Stream>>> exec(InstanceId instance, std::string program,
                                              std::string mode) const {
     const Form query{{"container", "sandbox"}, {"command", program},
                      {"command", mode},        {"stdin", mode == "--pack" ? "false" : "true"},
                      {"stdout", "true"},       {"stderr", "true"}};
-    http::Request request{
-        "GET", path({"pods", engine_name(machine), "exec"}, query), {websocket::request_headers()}};
+    http::Request request{"GET",
+                          path({"pods", engine_name(instance), "exec"}, query),
+                          {websocket::request_headers()}};
     request.headers.lines.emplace_back("Sec-WebSocket-Protocol", "v5.channel.k8s.io");
     const auto connection = co_await api_.open(std::move(request));
     if (!connection) co_return connection.error();
@@ -288,32 +288,33 @@ class KubernetesHost final : public ContainerHost {
   }
 
   // Those who read a claim at rest share one pod, which goes with the last of them.
-  Task<Result<>> read_workspace(std::string machine, Reader reader) override {
-    auto& borrowers = borrowed_[machine];
+  Task<Result<>> read_workspace(InstanceId instance, Reader reader) override {
+    auto& borrowers = borrowed_[instance];
     ++borrowers.count;
-    auto turn = co_await borrowers.starting.acquire();
-    const auto pod = co_await pod_of(machine);
+    auto permit = co_await borrowers.starting.acquire();
+    const auto pod = co_await pod_of(instance);
     const PodState state = state_of(pod.value_or(nullptr));
     const bool is_live = state.running && !state.temporary;
     Result<> done = pod ? Result<>() : pod.error();
-    if (done && !state.running) done = co_await start_pod(machine, true);
-    turn.reset();
-    const auto stream =
-        done ? co_await exec(machine, is_live ? wire::container_guest_path : "paddock-guest",
-                             "--pack")
-             : Result<std::shared_ptr<Stream>>(done.error());
-    done = stream ? co_await reader(source_of(*stream)) : stream.error();
+    if (done && !state.running) done = co_await start_pod(instance, PodUse::copying);
+    permit.reset();
+    if (done) {
+      const auto stream =
+          co_await exec(instance, is_live ? wire::container_guest_path : "paddock-guest", "--pack");
+      if (!stream) done = stream.error();
+      if (stream) done = co_await reader(source_of(*stream));
+    }
 
-    turn = co_await borrowers.starting.acquire();
+    permit = co_await borrowers.starting.acquire();
     if (borrowers.count == 1 && pod && !is_live)
-      std::ignore = co_await api_.tell("DELETE", path({"pods", engine_name(machine)}));
-    turn.reset();
-    if (--borrowers.count == 0) borrowed_.erase(machine);
+      std::ignore = co_await api_.tell("DELETE", path({"pods", engine_name(instance)}));
+    permit.reset();
+    if (--borrowers.count == 0) borrowed_.erase(instance);
     co_return done;
   }
 
-  Task<Result<>> write_workspace(std::string machine, Source archive) const {
-    const auto stream = co_await exec(std::move(machine), "paddock-guest", "--unpack");
+  Task<Result<>> write_workspace(InstanceId instance, Source archive) const {
+    const auto stream = co_await exec(std::move(instance), "paddock-guest", "--unpack");
     if (!stream) co_return stream.error();
     while (true) {
       const auto piece = co_await archive();
@@ -351,7 +352,7 @@ Task<Result<std::unique_ptr<Host>>> open_kubernetes_host(KubernetesSettings sett
   if (settings.space.empty())
     settings.space = trim(read_file(account_folder + "/namespace").value_or(""));
   auto host = std::make_unique<KubernetesHost>(std::move(settings), place);
-  if (auto opened = co_await host->open(); !opened) co_return opened.error();
+  CO_RETURN_IF_ERROR(co_await host->open());
   co_return std::move(host);
 }
 

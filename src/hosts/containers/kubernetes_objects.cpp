@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/process.h"
 #include "hosts/containers/api.h"
 #include "hosts/containers/container_host.h"
+#include "os/process.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
@@ -13,10 +13,10 @@ namespace {
 constexpr auto spec_annotation = "paddock-spec";
 constexpr auto role_label = "paddock-role";
 
-json::object metadata(const KubernetesSettings& settings, const MachineSpec& spec,
+json::object metadata(const KubernetesSettings& settings, const InstanceSpec& spec,
                       const char* role) {
   return {
-      {"name", engine_name(spec.machine)},
+      {"name", engine_name(spec.instance)},
       {"labels", encode(StringMap{{kubernetes_host_label, settings.host_id}, {role_label, role}})},
       {"annotations", encode(StringMap{{spec_annotation, to_text(encode(spec))}})}};
 }
@@ -32,7 +32,7 @@ json::value mount(const char* volume, const char* path, bool read_only = false) 
 
 }  // namespace
 
-json::object claim_for(const KubernetesSettings& settings, const MachineSpec& spec) {
+json::object claim_for(const KubernetesSettings& settings, const InstanceSpec& spec) {
   json::object wanted{{"accessModes", encode(Strings{"ReadWriteOnce"})}};
   wanted["resources"].emplace_object()["requests"] =
       encode(StringMap{{"storage", std::to_string(spec.limits.disk_bytes)}});
@@ -43,13 +43,13 @@ json::object claim_for(const KubernetesSettings& settings, const MachineSpec& sp
           {"spec", std::move(wanted)}};
 }
 
-Result<MachineSpec> spec_of_claim(const json::value& claim) {
-  return decode_text<MachineSpec>(
+Result<InstanceSpec> spec_of_claim(const json::value& claim) {
+  return decode_text<InstanceSpec>(
       string_of(member(at_path(claim, "metadata.annotations"), spec_annotation)));
 }
 
-json::object pod_for(const KubernetesSettings& settings, const MachineSpec& spec,
-                     bool for_copying) {
+json::object pod_for(const KubernetesSettings& settings, const InstanceSpec& spec, PodUse use) {
+  const bool for_copying = use == PodUse::copying;
   // Sizes are ceilings, and most sandboxes are idle.
   const Limits& limits = spec.limits;
   const json::object resources{
@@ -76,7 +76,7 @@ json::object pod_for(const KubernetesSettings& settings, const MachineSpec& spec
       {"hostname", "sandbox"},       {"nodeSelector", encode(settings.node_selector)}};
   json::array volumes(1, json::object{{"name", "workspace"},
                                       {"persistentVolumeClaim",
-                                       json::object{{"claimName", engine_name(spec.machine)}}}});
+                                       json::object{{"claimName", engine_name(spec.instance)}}}});
   if (for_copying) {
     wanted["containers"] =
         container("sandbox", settings.guest_image, {"paddock-guest", "--container"},
@@ -99,10 +99,10 @@ json::object pod_for(const KubernetesSettings& settings, const MachineSpec& spec
           {"spec", std::move(wanted)}};
 }
 
-json::object probe_pod(const KubernetesSettings& settings, const std::string& machine,
+json::object probe_pod(const KubernetesSettings& settings, const InstanceId& instance,
                        const HostPort& listener) {
-  const MachineSpec spec{.machine = machine, .limits = {1000, 256 * mib}};
-  json::object pod = pod_for(settings, spec, true);
+  const InstanceSpec spec{.instance = instance, .limits = {1000, 256 * mib}};
+  json::object pod = pod_for(settings, spec, PodUse::copying);
   pod["metadata"] = metadata(settings, spec, "probe");
   json::object& wanted = pod["spec"].as_object();
   wanted.erase("volumes");

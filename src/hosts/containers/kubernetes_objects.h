@@ -1,6 +1,6 @@
 #pragma once
 
-// The claims and pods that stand for machines. Pure.
+// The claims and pods that stand for instances. Pure.
 
 #include "hosts/host.h"
 #include "net/address.h"
@@ -22,13 +22,15 @@ struct KubernetesSettings {
 
 inline constexpr auto kubernetes_host_label = "paddock-host";
 
-json::object claim_for(const KubernetesSettings& settings, const MachineSpec& spec);
-Result<MachineSpec> spec_of_claim(const json::value& claim);
-// A pod `for_copying` only holds the claim while its files are read or written.
-json::object pod_for(const KubernetesSettings& settings, const MachineSpec& spec, bool for_copying);
+json::object claim_for(const KubernetesSettings& settings, const InstanceSpec& spec);
+Result<InstanceSpec> spec_of_claim(const json::value& claim);
+enum class PodUse : std::uint8_t { sandbox, copying };
+
+// A pod for `copying` only holds the claim while its files are read or written.
+json::object pod_for(const KubernetesSettings& settings, const InstanceSpec& spec, PodUse use);
 
 // It is placed as a sandbox's pod is, and succeeds if it is kept from connecting to `listener`.
-json::object probe_pod(const KubernetesSettings& settings, const std::string& machine,
+json::object probe_pod(const KubernetesSettings& settings, const InstanceId& instance,
                        const HostPort& listener);
 
 struct PodState {

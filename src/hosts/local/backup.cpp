@@ -17,8 +17,8 @@
 #include "base/undo.h"
 #include "base/units.h"
 #include "hosts/local/host_folder.h"
+#include "hosts/local/instance_files.h"
 #include "hosts/local/kept_images.h"
-#include "hosts/local/machine_files.h"
 #include "hosts/local/pool_layout.h"
 #include "hosts/local/private_mounts.h"
 
@@ -33,7 +33,7 @@ struct HeldPool {
 Result<HeldPool> hold_pool(const std::string& folder) {
   auto lock = lock_host_folder(folder);
   if (!lock) return lock.error();
-  if (auto entered = enter_private_mounts(); !entered) return entered.error();
+  RETURN_IF_ERROR(enter_private_mounts());
   auto pool = open_pool(folder, {});
   if (!pool) return pool.error();
   return HeldPool{std::move(*lock), std::move(*pool)};
@@ -98,7 +98,7 @@ Result<> save_metadata(const Fd& image, const Strings& disks, const std::string&
   prepare_for_reading(image);
   const auto ranges = metadata_ranges(*root, image);
   if (!ranges) return ranges.error();
-  if (auto copied = copy_ranges(image, *copy, *ranges); !copied) return copied;
+  RETURN_IF_ERROR(copy_ranges(image, *copy, *ranges));
   return replace_file(extras + PoolManifest::name, to_text(encode(PoolManifest{disks, *ranges})),
                       0600);
 }
@@ -112,13 +112,13 @@ Result<std::optional<Strings>> restore_metadata(const std::string& folder) {
   const auto copy = open_file(folder + PoolManifest::metadata_name, O_RDONLY);
   const auto image = open_file(folder + "/pool.img", O_WRONLY);
   if (!copy || !image) return (copy ? image : copy).error();
-  if (auto copied = copy_ranges(*copy, *image, manifest->metadata); !copied) return copied.error();
+  RETURN_IF_ERROR(copy_ranges(*copy, *image, manifest->metadata));
   for (const char* name : {PoolManifest::name, PoolManifest::metadata_name})
     ::unlink((folder + name).c_str());
   return manifest->disks;
 }
 
-// Those that do not belong to one machine.
+// Those that do not belong to one instance.
 Strings common_entries(const std::string& folder) {
   Strings entries{"layout.json", "guests"};
   for (const auto& name : list_folder(folder + "/images")) {
@@ -142,7 +142,7 @@ Result<> archive_resting_host(const std::string& folder, const std::string& cach
   const auto held = hold_pool(folder);
   if (!held) return held.error();
   KeptImages images(folder, held->open.layout.instance, ImageCache(cache), 0);
-  if (auto opened = images.open(); !opened) return opened;
+  RETURN_IF_ERROR(images.open());
 
   const bool is_btrfs = held->open.layout.storage == "btrfs";
   Strings entries = common_entries(folder);
@@ -172,7 +172,7 @@ Result<> archive_snapshots(const std::string& folder, const Strings& snapshots,
   // This keeps the operator from moving data.
   if (!poll_until([&] { return ::flock(image->get(), LOCK_EX | LOCK_NB) == 0; }, 10min))
     return Error{Code::conflict, "the pool is being compacted", "Try again."};
-  if (auto entered = enter_private_mounts(); !entered) return entered;
+  RETURN_IF_ERROR(enter_private_mounts());
   const auto pool = open_pool(folder, {});
   if (!pool) return pool.error();
   if (auto saved = while_frozen([&] { return save_metadata(*image, snapshots, extras); }); !saved)
@@ -185,15 +185,13 @@ Result<> adopt_host_folder(const std::string& folder) {
   const auto restored = restore_metadata(folder);
   if (!restored) return restored.error();
   const std::optional<Strings>& whole = *restored;
-  if (auto allocated = allocate(folder + "/pool.img"); !allocated) return allocated;
+  RETURN_IF_ERROR(allocate(folder + "/pool.img"));
   auto held = hold_pool(folder);
   if (!held) return held.error();
-  for (const auto& machine : list_folder(machines_path)) {
-    const MachineFiles files(machine);
-    const bool is_whole = !whole || std::ranges::count(*whole, machine) > 0;
-    if (auto done = is_whole ? files.forget_origins() : held->open.pool->destroy(files.disk());
-        !done)
-      return done;
+  for (const auto& instance : list_folder(instances_path)) {
+    const InstanceFiles files(instance);
+    const bool is_whole = !whole || std::ranges::count(*whole, instance) > 0;
+    RETURN_IF_ERROR(is_whole ? files.forget_origins() : held->open.pool->destroy(files.disk()));
   }
   held->open.layout.instance = random_text(8);
   const auto synced = held->open.pool->sync();

@@ -5,7 +5,7 @@
 
 #include <functional>
 
-#include "base/process.h"
+#include "os/process.h"
 
 namespace paddock {
 

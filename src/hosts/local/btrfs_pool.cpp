@@ -12,14 +12,14 @@
 #include <filesystem>
 
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "base/undo.h"
 #include "base/units.h"
+#include "hosts/local/instance_files.h"
 #include "hosts/local/loop_device.h"
-#include "hosts/local/machine_files.h"
 #include "hosts/local/pool.h"
 #include "hosts/local/pool_size.h"
+#include "os/process.h"
 
 namespace paddock {
 namespace {
@@ -41,7 +41,7 @@ Result<> format(const std::string& image, const PoolBounds& bounds) {
       std::max(smallest_bytes, wanted_pool_size({0, first_allocation, free_bytes(draft)}, bounds));
   if (::fallocate(file->get(), 0, 0, size) != 0) return os_error("allocate", draft);
   const Command mkfs{.argv = {"mkfs.btrfs", "--quiet", "--nodiscard", "--metadata=single", draft}};
-  if (auto made = run_command(mkfs, 2min); !made) return made;
+  RETURN_IF_ERROR(run_command(mkfs, 2min));
   if (::rename(draft.c_str(), image.c_str()) != 0) return os_error("make", image);
   return {};
 }
@@ -57,8 +57,7 @@ Result<> extend_ballast(const std::string& path, std::size_t disks) {
   if (!file) return file.error();
   std::uint64_t size = ::lseek(file->get(), 0, SEEK_END) / block * block;
   if (size == 0) {
-    if (auto written = write_all(file->get(), std::string(size = block, 'x'), path); !written)
-      return written;
+    RETURN_IF_ERROR(write_all(file->get(), std::string(size = block, 'x'), path));
   }
   for (; size < disks * shares_per_disk * block; size *= 2) {
     file_clone_range twice{
@@ -185,7 +184,7 @@ class BtrfsPool final : public Pool {
   Result<bool> give_back() override {
     if (has_new_disks_.exchange(false)) {
       has_new_disks_ =
-          !extend_ballast(path_of(root_, "ballast"), list_folder(machines_path).size()) ||
+          !extend_ballast(path_of(root_, "ballast"), list_folder(instances_path).size()) ||
           has_new_disks_;
     }
     // A deleted disk's room is free after two commits, which btrfs itself makes 30 seconds apart.
@@ -223,14 +222,14 @@ class BtrfsPool final : public Pool {
 
 Result<std::unique_ptr<Pool>> open_btrfs_pool(const std::string& image, const std::string& mount,
                                               PoolBounds bounds) {
-  if (auto made = exists(image) ? Result<>() : format(image, bounds); !made) return made.error();
+  RETURN_IF_ERROR(exists(image) ? Result<>() : format(image, bounds));
   const auto file = open_file(image, O_RDWR);
   if (!file) return file.error();
   auto device = attach_loop_device(*file);
   if (!device) return device.error();
 
   // A discard would punch a hole into the file.
-  if (auto made = make_folder(mount); !made) return made.error();
+  RETURN_IF_ERROR(make_folder(mount));
   if (::mount(device->path.c_str(), mount.c_str(), "btrfs", MS_NOATIME | MS_NODEV, "nodiscard") !=
       0) {
     return os_error("mount btrfs from", image);
@@ -244,7 +243,7 @@ Result<std::unique_ptr<Pool>> open_btrfs_pool(const std::string& image, const st
   if (!own_file) return own_file.error();
   auto pool = std::make_unique<BtrfsPool>(std::move(*own_file), std::move(*device),
                                           std::move(*root), bounds);
-  if (auto prepared = pool->prepare(); !prepared) return prepared.error();
+  RETURN_IF_ERROR(pool->prepare());
   unmount.dismiss();
   return pool;
 }

@@ -2,12 +2,12 @@
 
 #include <stop_token>
 
-#include "base/process.h"
 #include "hosts/local/cgroup_layout.h"
+#include "os/process.h"
 
 namespace paddock {
 
-// The cgroup of one machine. It is the only record of what runs there, so nothing is lost when
+// The cgroup of one instance. It is the only record of what runs there, so nothing is lost when
 // the operator dies. Every call blocks.
 class Cgroup {
  public:
@@ -23,7 +23,7 @@ class Cgroup {
   Result<> while_frozen(const std::function<Result<>()>& work, const std::stop_token& stop) const;
   void thaw() const;
 
-  // A pidfd of the machine's process 1. Empty when it is not running.
+  // A pidfd of the instance's process 1. Empty when it is not running.
   [[nodiscard]] Fd guest() const;
   // Its id on the host, or 0.
   [[nodiscard]] pid_t guest_id() const;
@@ -31,7 +31,7 @@ class Cgroup {
   void each_process(const std::function<void(pid_t, const Fd&)>& visit) const;
   // Names a process, given by its id on the host, as the sandbox knows it. Empty if it is not ours.
   [[nodiscard]] std::string describe_process(pid_t pid) const;
-  // Shows the machine only as many CPUs as it may use, starting from the `first`.
+  // Shows the instance only as many CPUs as it may use, starting from the `first`.
   void narrow_cpus(std::int64_t count, std::size_t first) const;
 
   [[nodiscard]] std::int64_t cpu_ms() const;

@@ -12,7 +12,7 @@ namespace {
 
 constexpr std::string_view leaf = "/paddock-self";
 
-Result<> enter_systemd_scope(const std::string& instance) {
+Result<> enter_systemd_scope(const InstanceId& instance) {
   const auto scope = fmt::format("paddock-{}-{}.scope", instance, random_text(4));
   // A guest ignores SIGTERM, so a shutdown would wait out systemd's usual 90 seconds.
   std::vector<std::string> properties{fmt::format("PIDs au 1 {}", ::getpid()), "Delegate b true",
@@ -51,7 +51,7 @@ Result<> hand_down_controllers(const std::string& folder) {
   auto enabled = enable();
   if (!enabled && enabled.error().code == Code::conflict) {
     const std::string child = folder + std::string(leaf);
-    if (auto made = make_folder(child); !made) return made;
+    RETURN_IF_ERROR(make_folder(child));
     const std::string members = read_file(folder + "/cgroup.procs").value_or("");
     for (const auto pid : split(members, '\n')) {
       std::ignore = write_control(child + "/cgroup.procs", pid);
@@ -73,7 +73,7 @@ Result<> save_even_if_full(const std::string& path, std::string text) {
   return write_control(path, text);
 }
 
-// Fails, as it should, while a machine runs below.
+// Fails, as it should, while an instance runs below.
 bool remove_root(const CgroupPath& root) {
   bool gone = true;
   for (const auto& folder : root.distinct_folders()) {
@@ -94,9 +94,9 @@ CgroupRoots::CgroupRoots(std::string record)
       roots_(decode_text<std::vector<CgroupPath>>(read_file(record_).value_or(""))
                  .value_or(std::vector<CgroupPath>())) {}
 
-Result<> CgroupRoots::establish(const std::string& instance) {
+Result<> CgroupRoots::establish(const InstanceId& instance) {
   if (exists("/run/systemd/system")) {
-    if (auto entered = enter_systemd_scope(instance); !entered) return entered;
+    RETURN_IF_ERROR(enter_systemd_scope(instance));
   }
   auto own = own_cgroup();
   if (!own) return own.error();
@@ -107,13 +107,13 @@ Result<> CgroupRoots::establish(const std::string& instance) {
   const CgroupPath root = own->child("paddock-" + instance);
   std::erase_if(roots_, [&](const CgroupPath& old) { return old == root || remove_root(old); });
   roots_.push_back(root);
-  if (auto saved = save_even_if_full(record_, to_text(encode(roots_))); !saved) return saved;
+  RETURN_IF_ERROR(save_even_if_full(record_, to_text(encode(roots_))));
 
   for (const auto& folder : root.distinct_folders()) {
-    if (auto made = make_folder(folder); !made) return made;
+    RETURN_IF_ERROR(make_folder(folder));
   }
   if (!root.unified) return {};
-  if (auto handed = hand_down_controllers(own->folders.at("pids")); !handed) return handed;
+  RETURN_IF_ERROR(hand_down_controllers(own->folders.at("pids")));
   return hand_down_controllers(root.folders.at("pids"));
 }
 
@@ -122,7 +122,7 @@ Result<> CgroupRoots::destroy() const {
     for (const auto& folder : root.distinct_folders()) {
       for (const auto& name : list_folder(folder)) {
         if (!is_id(name, "m")) continue;
-        if (auto destroyed = Cgroup(root.child(name)).destroy(); !destroyed) return destroyed;
+        RETURN_IF_ERROR(Cgroup(root.child(name)).destroy());
       }
     }
     if (!remove_root(root)) return os_error("remove the cgroup", root.folders.at("pids"));
@@ -130,12 +130,12 @@ Result<> CgroupRoots::destroy() const {
   return {};
 }
 
-Cgroup CgroupRoots::of(const std::string& machine) const {
+Cgroup CgroupRoots::of(const InstanceId& instance) const {
   for (const auto& root : roots_) {
-    const CgroupPath path = root.child(machine);
+    const CgroupPath path = root.child(instance);
     if (std::ranges::any_of(path.distinct_folders(), &exists)) return Cgroup(path);
   }
-  return Cgroup(roots_.back().child(machine));
+  return Cgroup(roots_.back().child(instance));
 }
 
 }  // namespace paddock

@@ -6,8 +6,8 @@ namespace paddock {
 
 Result<CgroupPath> own_cgroup();
 
-// The cgroups below which a gateway keeps its machines. A gateway that is restarted from another
-// cgroup puts new machines there, and still finds the running ones in the old place.
+// The cgroups below which a gateway keeps its instances. A gateway that is restarted from another
+// cgroup puts new instances there, and still finds the running ones in the old place.
 class CgroupRoots {
  public:
   // Reads the roots of earlier starts from the file `record`.
@@ -15,16 +15,16 @@ class CgroupRoots {
 
   // Makes the root for this start. Under systemd this process first moves to a delegated scope of
   // its own, so that stopping the gateway's unit leaves sandboxes running.
-  Result<> establish(const std::string& instance);
-  // Kills every machine and removes every root.
+  Result<> establish(const InstanceId& instance);
+  // Kills every instance and removes every root.
   Result<> destroy() const;
 
   [[nodiscard]] bool unified() const { return roots_.back().unified; }
   // The current one is last.
   [[nodiscard]] const std::vector<CgroupPath>& all() const { return roots_; }
 
-  // Where the machine runs, or else where it would be started.
-  [[nodiscard]] Cgroup of(const std::string& machine) const;
+  // Where the instance runs, or else where it would be started.
+  [[nodiscard]] Cgroup of(const InstanceId& instance) const;
 
  private:
   std::string record_;

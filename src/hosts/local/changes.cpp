@@ -4,13 +4,13 @@
 
 namespace paddock {
 
-Task<Result<>> MachineChanges::destroy(Workers& workers, std::string machine,
-                                       std::function<Result<>()> destroy) {
+Task<Result<>> InstanceChanges::destroy(Workers& workers, InstanceId instance,
+                                        std::function<Result<>()> destroy) {
   std::vector<std::shared_ptr<Change>> affected;
   for (const auto& change : changes_) {
     // A copy is not cut short for the sake of its result, since that could harm the original.
-    if (change->machine == machine) change->stop.request_stop();
-    if (change->machine == machine || change->copy == machine) affected.push_back(change);
+    if (change->instance == instance) change->stop.request_stop();
+    if (change->instance == instance || change->copy == instance) affected.push_back(change);
   }
   co_return co_await workers.run([&]() -> Result<> {
     for (const auto& change : affected) {

@@ -10,16 +10,16 @@
 
 namespace paddock {
 
-// The changes of machines that are under way or queued, so that a destruction can cut them short.
-class MachineChanges {
+// The changes of instances that are under way or queued, so that a destruction can cut them short.
+class InstanceChanges {
  public:
-  // Runs `work(stop)` on `workers`, unless `machine` is destroyed before its turn. If it copies the
-  // machine, `copy` names the result.
+  // Runs `work(stop)` on `workers`, unless `instance` is destroyed before its turn. If it copies
+  // the instance, `copy` names the result.
   template <class Work>
-  Task<std::invoke_result_t<Work, std::stop_token>> run(Workers& workers, std::string machine,
+  Task<std::invoke_result_t<Work, std::stop_token>> run(Workers& workers, InstanceId instance,
                                                         std::string copy, Work work) {
     const auto change = std::make_shared<Change>();
-    change->machine = std::move(machine);
+    change->instance = std::move(instance);
     change->copy = std::move(copy);
     const auto place = changes_.insert(changes_.end(), change);
     const Undo forget([&] { changes_.erase(place); });
@@ -30,12 +30,12 @@ class MachineChanges {
     });
   }
 
-  // Stops every change of the machine, and runs `destroy` on `workers` once they have ended.
-  Task<Result<>> destroy(Workers& workers, std::string machine, std::function<Result<>()> destroy);
+  // Stops every change of the instance, and runs `destroy` on `workers` once they have ended.
+  Task<Result<>> destroy(Workers& workers, InstanceId instance, std::function<Result<>()> destroy);
 
  private:
   struct Change {
-    std::string machine;
+    InstanceId instance;
     std::string copy;
     std::stop_source stop;
     std::timed_mutex running;

@@ -31,8 +31,8 @@ constexpr auto shared_options =
 
 // Every mount that comes from outside. The masks in /proc are not among them: declared so, one came
 // back writable.
-std::vector<Bind> outside_mounts(const std::string& machine, const std::string& guest) {
-  auto binds = MachineFiles(machine).binds();
+std::vector<Bind> outside_mounts(const InstanceId& instance, const std::string& guest) {
+  auto binds = InstanceFiles(instance).binds();
   binds.push_back({guests_path + "/" + guest, guest_path_inside});
   for (const char* device :
        {"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/random", "/dev/urandom"}) {
@@ -117,7 +117,7 @@ Error refusal(const CriuFailure& failure, const Cgroup& cgroup) {
 
 struct Criu::Job {
   CriuAction action;
-  std::string machine;
+  InstanceId instance;
   std::string images;
   pid_t pid = 0;
   std::string options;
@@ -129,11 +129,11 @@ struct Criu::Job {
 };
 
 Result<> Criu::run(Job job) const {
-  const std::string work = scratch_path + "/" + job.machine;
+  const std::string work = scratch_path + "/" + job.instance;
   const Undo clean([&] { std::ignore = remove_tree(work); });
-  if (auto made = make_folder(work); !made) return made;
+  RETURN_IF_ERROR(make_folder(work));
   const auto options = fmt::format("{}work-dir {}\n{}", shared_options, work, job.options);
-  if (auto saved = replace_file(work + "/options", options, 0600); !saved) return saved;
+  RETURN_IF_ERROR(replace_file(work + "/options", options, 0600));
 
   auto ends = make_socket_pair(SOCK_SEQPACKET);
   if (!ends) return ends.error();
@@ -187,7 +187,7 @@ Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
   const pid_t guest = cgroup.guest_id();
   if (guest == 0) return Error{Code::not_found, "the machine is not running", "Try again."};
   std::string options = request.leave_running ? "leave-running\n" : "";
-  for (const auto& bind : outside_mounts(request.machine, "")) {
+  for (const auto& bind : outside_mounts(request.instance, "")) {
     options += fmt::format("external mnt[{0}]:{0}\n", bind.target);
   }
   bool saved = false;
@@ -197,7 +197,7 @@ Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
   };
   const Job job{
       .action = CriuAction::dump,
-      .machine = request.machine,
+      .instance = request.instance,
       .images = request.images,
       .pid = guest,
       .options = options,
@@ -218,18 +218,18 @@ Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
   return run(job);
 }
 
-Result<> Criu::restore(const Restore& request, const MachineRecord& record,
+Result<> Criu::restore(const Restore& request, const InstanceRecord& record,
                        const Cgroup& cgroup) const {
   std::string options = fmt::format("root {}\n", launch_root_path);
-  for (const auto& bind : outside_mounts(request.machine, record.guest)) {
+  for (const auto& bind : outside_mounts(request.instance, record.guest)) {
     options += fmt::format("external mnt[{}]:{}\n", bind.target, bind.source);
   }
 
   // The processes land in CRIU's own cgroup, and in its cgroup namespace.
-  Command command{.setup = MachineFiles(request.machine).mount_root(record)};
+  Command command{.setup = InstanceFiles(request.instance).mount_root(record)};
   command.setup.emplace_back(step::Unshare{CLONE_NEWCGROUP});
   command.environment.push_back(
-      fmt::format("CRIU_USERNS_OWNER={}", namespace_owner(request.machine)));
+      fmt::format("CRIU_USERNS_OWNER={}", namespace_owner(request.instance)));
   const auto placed = cgroup.place(command);
   if (!placed) return placed.error();
 
@@ -239,7 +239,7 @@ Result<> Criu::restore(const Restore& request, const MachineRecord& record,
     return reply.hook == "post-restore" ? request.before_resuming() : Result<>();
   };
   return run({.action = CriuAction::restore,
-              .machine = request.machine,
+              .instance = request.instance,
               .images = request.images,
               .options = options,
               .command = command,

@@ -4,7 +4,7 @@
 // and if we die CRIU lets the sandbox run on. It is given up after a minute without progress.
 
 #include "hosts/local/cgroup.h"
-#include "hosts/local/machine_files.h"
+#include "hosts/local/instance_files.h"
 
 namespace paddock {
 
@@ -17,27 +17,28 @@ class Criu {
   Criu(std::string program, int lock) : program_(std::move(program)), lock_(lock) {}
 
   struct Dump {
-    std::string machine;
+    InstanceId instance;
     std::string images;  // An empty folder.
     bool leave_running = false;
-    // The images are complete. If it fails, the machine runs on. Without `leave_running` it must
-    // kill the machine's processes.
+    // The images are complete. If it fails, the instance runs on. Without `leave_running` it must
+    // kill the instance's processes.
     Hook while_frozen;
-    std::stop_token stop;  // For a machine that is being destroyed.
+    std::stop_token stop;  // For an instance that is being destroyed.
   };
 
   struct Restore {
-    std::string machine;
+    InstanceId instance;
     std::string images;
     Hook before_resuming;  // The processes exist, and have not run yet.
     std::stop_token stop;
   };
 
-  // When CRIU refuses a process the error is a `conflict` that names it, and the machine runs on.
+  // When CRIU refuses a process the error is a `conflict` that names it, and the instance runs on.
   Result<> dump(const Dump& request, const Cgroup& cgroup) const;
-  Result<> restore(const Restore& request, const MachineRecord& record, const Cgroup& cgroup) const;
+  Result<> restore(const Restore& request, const InstanceRecord& record,
+                   const Cgroup& cgroup) const;
 
-  // For a machine whose dump was cut off without a word from CRIU.
+  // For an instance whose dump was cut off without a word from CRIU.
   static void clean_up_after(const Cgroup& cgroup);
 
  private:

@@ -3,56 +3,16 @@
 #include <map>
 
 #include "base/text.h"
+#include "base/undo.h"
+#include "embedded/criu_rpc.pb-c.h"
 
 namespace paddock {
 namespace {
 
-constexpr std::uint64_t notify_type = 6;
-
-std::string varint(std::uint64_t number) {
-  std::string bytes;
-  for (; number >= 0x80; number >>= 7U) bytes += static_cast<char>(number | 0x80U);
-  return bytes + static_cast<char>(number);
-}
-
-std::string field(std::uint64_t tag, std::uint64_t number) {
-  return varint(tag << 3U) + varint(number);
-}
-
-std::string field(std::uint64_t tag, std::string_view bytes) {
-  return varint((tag << 3U) | 2U) + varint(bytes.size()) + std::string(bytes);
-}
-
-std::optional<std::uint64_t> take_varint(std::string_view& bytes) {
-  std::uint64_t number = 0;
-  for (unsigned shift = 0; shift < 64 && !bytes.empty(); shift += 7) {
-    const std::uint64_t byte = static_cast<unsigned char>(bytes[0]);
-    bytes.remove_prefix(1);
-    number |= (byte & 0x7fU) << shift;
-    if (byte < 0x80) return number;
-  }
-  return std::nullopt;
-}
-
-struct Value {
-  std::uint64_t number = 0;
-  std::string_view bytes;
-};
-
-// Replies hold only numbers, strings and messages.
-std::optional<std::map<std::uint64_t, Value>> parse_fields(std::string_view bytes) {
-  std::map<std::uint64_t, Value> fields;
-  while (!bytes.empty()) {
-    const auto key = take_varint(bytes);
-    const auto number = take_varint(bytes);
-    if (!key || !number) return std::nullopt;
-    const bool has_length = (*key & 7U) == 2;
-    if (has_length ? *number > bytes.size() : (*key & 7U) != 0) return std::nullopt;
-    const auto content = bytes.substr(0, has_length ? *number : 0);
-    fields[*key >> 3U] = {*number, content};
-    bytes.remove_prefix(content.size());
-  }
-  return fields;
+std::string packed(const CriuReq& request) {
+  std::string bytes(criu_req__get_packed_size(&request), '\0');
+  criu_req__pack(&request, reinterpret_cast<std::uint8_t*>(bytes.data()));
+  return bytes;
 }
 
 void collect_numbers(std::string_view message, std::vector<pid_t>& numbers) {
@@ -70,27 +30,39 @@ void collect_numbers(std::string_view message, std::vector<pid_t>& numbers) {
 
 }  // namespace
 
-// The numbers are those of CRIU's images/rpc.proto.
-std::string criu_request(CriuAction action, pid_t pid, std::string_view images,
-                         std::string_view config) {
-  constexpr std::uint64_t no_descriptor = UINT64_MAX;
-  const std::string options = field(1, no_descriptor) + (pid > 0 ? field(2, pid) : "") +
-                              field(12, 1) + field(51, config) + field(68, images);
-  return field(1, static_cast<std::uint64_t>(action)) + field(2, options);
+std::string criu_request(CriuAction action, pid_t pid, std::string images, std::string config) {
+  CriuOpts options = CRIU_OPTS__INIT;
+  options.images_dir_fd = -1;
+  options.images_dir = images.data();
+  options.config_file = config.data();
+  options.has_pid = pid > 0;
+  options.pid = pid;
+  options.has_notify_scripts = options.notify_scripts = true;
+  CriuReq request = CRIU_REQ__INIT;
+  request.type = action == CriuAction::dump ? CRIU_REQ_TYPE__DUMP : CRIU_REQ_TYPE__RESTORE;
+  request.opts = &options;
+  return packed(request);
 }
 
 std::string criu_hook_answer(bool success) {
-  return field(1, notify_type) + field(3, success ? 1U : 0U);
+  CriuReq request = CRIU_REQ__INIT;
+  request.type = CRIU_REQ_TYPE__NOTIFY;
+  request.has_notify_success = true;
+  request.notify_success = success;
+  return packed(request);
 }
 
 std::optional<CriuReply> parse_criu_reply(std::string_view bytes) {
-  auto reply = parse_fields(bytes);
-  if (!reply || !reply->contains(1)) return std::nullopt;
-  auto notice = parse_fields((*reply)[5].bytes);
-  if (!notice) return std::nullopt;
-  return CriuReply{.success = (*reply)[2].number != 0,
-                   .hook = std::string((*notice)[1].bytes),
-                   .pid = static_cast<pid_t>((*notice)[2].number)};
+  CriuResp* response =
+      criu_resp__unpack(nullptr, bytes.size(), reinterpret_cast<const std::uint8_t*>(bytes.data()));
+  if (response == nullptr) return std::nullopt;
+  const Undo release([&] { criu_resp__free_unpacked(response, nullptr); });
+  CriuReply reply{.success = response->success != 0};
+  if (const CriuNotify* notice = response->notify) {
+    reply.hook = notice->script != nullptr ? notice->script : "";
+    reply.pid = notice->pid;
+  }
+  return reply;
 }
 
 // An error reads "(00.012) Error (criu/file.c:12): message". The first ones give the cause.

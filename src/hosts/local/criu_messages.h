@@ -11,11 +11,10 @@
 
 namespace paddock {
 
-enum class CriuAction : std::uint8_t { dump = 1, restore = 2 };
+enum class CriuAction : std::uint8_t { dump, restore };
 
 // All options but these come from the file `config`, written as on CRIU's command line.
-std::string criu_request(CriuAction action, pid_t pid, std::string_view images,
-                         std::string_view config);
+std::string criu_request(CriuAction action, pid_t pid, std::string images, std::string config);
 std::string criu_hook_answer(bool success);
 
 struct CriuReply {

@@ -11,16 +11,16 @@ namespace {
 
 bool lock_is_held() {
   const auto file =
-      open_file(MachineFiles(trial_machine).disk() + "/spool/" + wire::trial_lock_name, O_RDWR);
+      open_file(InstanceFiles(trial_instance).disk() + "/spool/" + wire::trial_lock_name, O_RDWR);
   struct flock whole{.l_type = F_WRLCK};
   return file && ::fcntl(file->get(), F_GETLK, &whole) == 0 && whole.l_type != F_UNLCK;
 }
 
-Result<> stop_and_start(Machines& machines) {
+Result<> stop_and_start(Instances& instances) {
   const Limits limits{1000, 256 * mib, gib, 64};
-  if (auto made = machines.create({trial_machine, empty_image, limits}); !made) return made;
-  if (auto booted = machines.start(trial_machine, {}); !booted) return booted.error();
-  const auto stream = machines.connect(trial_machine, "trial");
+  RETURN_IF_ERROR(instances.create({trial_instance, empty_image, limits}));
+  RETURN_IF_ERROR(instances.start(trial_instance, {}));
+  const auto stream = instances.connect(trial_instance, "trial");
   if (!stream) return stream.error();
   // The guest closes a call that ends with no request. Once it has, it holds the connection.
   std::string call;
@@ -30,23 +30,23 @@ Result<> stop_and_start(Machines& machines) {
     return Error{Code::unavailable, "the guest does not answer", {}};
   }
 
-  if (auto stopped = machines.stop({trial_machine, true}, {}); !stopped) return stopped;
-  if (auto resumed = machines.start(trial_machine, {}); !resumed) return resumed.error();
+  RETURN_IF_ERROR(instances.stop({.instance = trial_instance, .memory = true}, {}));
+  RETURN_IF_ERROR(instances.start(trial_instance, {}));
   return lock_is_held() ? Result<>()
                         : Error{Code::unavailable, "it lost a lock on a mapped file", {}};
 }
 
 }  // namespace
 
-Result<> try_criu(Machines& machines, const std::string& program, const std::string& record) {
-  if (auto cleared = machines.destroy(trial_machine); !cleared) return cleared;
+Result<> try_criu(Instances& instances, const std::string& program, const std::string& record) {
+  RETURN_IF_ERROR(instances.destroy(trial_instance));
   const auto bytes = read_file(program, 256 * mib);
   if (!bytes) return Error{Code::unavailable, "CRIU is not installed", {}};
   const auto subject = Sha256().add(*bytes).add(read_file("/proc/version").value_or("")).hex();
   if (read_file(record).value_or("") == subject) return {};
 
-  const auto passed = stop_and_start(machines);
-  std::ignore = machines.destroy(trial_machine);
+  const auto passed = stop_and_start(instances);
+  std::ignore = instances.destroy(trial_instance);
   if (!passed) return passed.error().during("CRIU failed its trial");
   std::ignore = replace_file(record, subject, 0600);
   return {};

@@ -3,7 +3,7 @@
 // A CRIU that is simply killed in a dump may take the sandbox's processes along, and one that is
 // left alone may wait for ever, as it does for a sandbox that was killed meanwhile.
 
-#include "base/process.h"
+#include "os/process.h"
 
 namespace paddock {
 

@@ -8,7 +8,7 @@
 
 #include "base/files.h"
 #include "base/text.h"
-#include "hosts/local/machine_files.h"
+#include "hosts/local/instance_files.h"
 
 namespace paddock::dumps {
 namespace {
@@ -22,7 +22,9 @@ std::string transient_path(const std::string& owner) {
   return lasting_path(owner).append(transient_suffix);
 }
 // Both a draft and a retired dump go by this name.
-std::string void_path(const std::string& owner) { return lasting_path(owner).append(void_suffix); }
+std::string staging_path(const std::string& owner) {
+  return lasting_path(owner).append(void_suffix);
+}
 
 constexpr auto size_file = "total-size";
 
@@ -40,7 +42,7 @@ Result<> sync_files(const std::string& folder) {
     }
   }
   for (const auto& name : names) {
-    if (auto synced = sync_path(fmt::format("{}/{}", folder, name)); !synced) return synced;
+    RETURN_IF_ERROR(sync_path(fmt::format("{}/{}", folder, name)));
   }
   return sync_path(folder);
 }
@@ -68,25 +70,26 @@ std::int64_t bytes(const std::string& owner) {
 bool exists_for(const std::string& owner) { return exists(path(owner)); }
 
 Result<std::string> begin_draft(const std::string& owner) {
-  if (auto cleared = remove_tree(void_path(owner)); !cleared) return cleared.error();
-  if (auto made = make_folder(void_path(owner), 0755); !made) return made.error();
-  return void_path(owner);
+  RETURN_IF_ERROR(remove_tree(staging_path(owner)));
+  RETURN_IF_ERROR(make_folder(staging_path(owner), 0755));
+  return staging_path(owner);
 }
 
 Result<> finish_draft(const std::string& owner, bool transient) {
   // The sandbox's own root reads the images as it is restored. No sandbox can see this folder.
-  for (const auto& name : list_folder(void_path(owner))) {
-    const auto image = fmt::format("{}/{}", void_path(owner), name);
+  for (const auto& name : list_folder(staging_path(owner))) {
+    const auto image = fmt::format("{}/{}", staging_path(owner), name);
     if (::chown(image.c_str(), 0, first_sandbox_id) != 0 || ::chmod(image.c_str(), 0640) != 0)
       return os_error("publish", "the dump");
   }
-  auto noted = replace_file(void_path(owner) + "/" + size_file, total_size(void_path(owner)), 0600);
-  return noted && !transient ? sync_files(void_path(owner)) : noted;
+  auto noted =
+      replace_file(staging_path(owner) + "/" + size_file, total_size(staging_path(owner)), 0600);
+  return noted && !transient ? sync_files(staging_path(owner)) : noted;
 }
 
 Result<> publish_draft(const std::string& owner, bool transient) {
   const std::string name = transient ? transient_path(owner) : lasting_path(owner);
-  if (::rename(void_path(owner).c_str(), name.c_str()) == 0) return {};
+  if (::rename(staging_path(owner).c_str(), name.c_str()) == 0) return {};
   return os_error("publish", "the dump");
 }
 
@@ -106,21 +109,22 @@ Result<> share(const std::string& from, const std::string& to, bool transient) {
       return os_error("share", "the dump");
     }
   }
-  if (auto synced = transient ? Result<>() : sync_files(*draft); !synced) return synced;
+  RETURN_IF_ERROR(transient ? Result<>() : sync_files(*draft));
   return publish_draft(to, transient);
 }
 
 Result<> retire(const std::string& owner) {
   const std::string name = path(owner);
   if (!exists(name)) return {};
-  if (auto cleared = remove_tree(void_path(owner)); !cleared) return cleared;
-  if (::rename(name.c_str(), void_path(owner).c_str()) != 0) return os_error("retire", "the dump");
+  RETURN_IF_ERROR(remove_tree(staging_path(owner)));
+  if (::rename(name.c_str(), staging_path(owner).c_str()) != 0)
+    return os_error("retire", "the dump");
   return name == lasting_path(owner) ? sync_names() : Result<>();
 }
 
 Result<> drop(const std::string& owner) {
-  if (auto retired = retire(owner); !retired) return retired;
-  return remove_tree(void_path(owner));
+  RETURN_IF_ERROR(retire(owner));
+  return remove_tree(staging_path(owner));
 }
 
 bool has_connections(const std::string& owner) {

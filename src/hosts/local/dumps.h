@@ -1,6 +1,6 @@
 #pragma once
 
-// Saved memory, in a folder for each machine or snapshot that has some. A dump is trusted input to
+// Saved memory, in a folder for each instance or snapshot that has some. A dump is trusted input to
 // root: it lies outside every sandbox, and is never imported. It does not lie in the pool, which
 // could not grow as fast as a large one is written.
 //

@@ -1,9 +1,9 @@
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
-#include "hosts/local/machine_files.h"
+#include "hosts/local/instance_files.h"
 #include "hosts/local/pool.h"
 #include "hosts/local/private_mounts.h"
+#include "os/process.h"
 
 namespace paddock {
 namespace {
@@ -28,7 +28,7 @@ class FolderPool final : public Pool {
   Result<> limit(const std::string& /*disk*/, std::int64_t /*bytes*/) override { return {}; }
   std::int64_t usage(const std::string& /*disk*/) override { return 0; }
   Result<> sync() override { return sync_file_system(mount_); }
-  Result<> commit() override { return sync_with_folder(machines_path); }
+  Result<> commit() override { return sync_with_folder(instances_path); }
   std::int64_t free_bytes() override { return paddock::free_bytes(mount_); }
   Result<> make_room() override { return {}; }
   Result<bool> give_back() override { return false; }
@@ -61,8 +61,8 @@ std::int64_t tree_bytes(const std::string& path) {
 
 Result<std::unique_ptr<Pool>> open_folder_pool(const std::string& folder,
                                                const std::string& mount) {
-  if (auto made = make_folder(folder); !made) return made.error();
-  if (auto bound = bind_folder(folder, mount); !bound) return bound.error();
+  RETURN_IF_ERROR(make_folder(folder));
+  RETURN_IF_ERROR(bind_folder(folder, mount));
   return std::make_unique<FolderPool>(mount);
 }
 

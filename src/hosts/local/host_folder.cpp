@@ -8,8 +8,8 @@
 #include "base/ids.h"
 #include "crypto/sha256.h"
 #include "hosts/local/cgroup_roots.h"
+#include "hosts/local/instance_files.h"
 #include "hosts/local/loop_device.h"
-#include "hosts/local/machine_files.h"
 
 namespace paddock {
 namespace {
@@ -36,8 +36,8 @@ Result<OpenPool> open_first_pool(const std::string& folder, const LocalHostSetti
   }
   if (!pool) return pool.error();
 
-  if (auto saved = write_host_layout(folder, layout); !saved) return saved.error();
-  if (auto synced = sync_with_folder(folder); !synced) return synced.error();
+  RETURN_IF_ERROR(write_host_layout(folder, layout));
+  RETURN_IF_ERROR(sync_with_folder(folder));
   return OpenPool{layout, std::move(*pool)};
 }
 
@@ -69,7 +69,7 @@ Result<> write_host_layout(const std::string& folder, const HostLayout& layout) 
 }
 
 Result<Fd> lock_host_folder(const std::string& folder) {
-  if (auto made = make_folder(folder, 0700); !made) return made.error();
+  RETURN_IF_ERROR(make_folder(folder, 0700));
   auto lock = open_file(folder + "/lock", O_RDWR | O_CREAT);
   if (!lock) return lock;
   if (poll_until([&] { return ::flock(lock->get(), LOCK_EX | LOCK_NB) == 0; }, 3min)) return lock;
@@ -97,14 +97,14 @@ Result<std::string> install_guest(const std::string& folder, const std::string& 
   if (!bytes) {
     return Error{bytes.error().code, bytes.error().cause, "Keep paddock-guest beside paddock."};
   }
-  if (auto made = make_folder(folder + "/guests"); !made) return made.error();
-  if (auto bound = bind_folder(folder + "/guests", guests_path); !bound) return bound.error();
+  RETURN_IF_ERROR(make_folder(folder + "/guests"));
+  RETURN_IF_ERROR(bind_folder(folder + "/guests", guests_path));
 
   const std::string digest = sha256(*bytes);
   const std::string path = guests_path + "/" + digest;
   if (read_file(path, 256 * mib).value_or("") == *bytes) return digest;
   // Saved memory cannot be restored without the very program that it ran.
-  if (auto saved = replace_file_durably(path, *bytes, 0755); !saved) return saved.error();
+  RETURN_IF_ERROR(replace_file_durably(path, *bytes, 0755));
   return digest;
 }
 
@@ -112,13 +112,12 @@ Result<> erase_host_folder(const std::string& folder) {
   if (!exists(folder)) return {};
   const auto lock = lock_host_folder(folder);
   if (!lock) return lock.error();
-  if (auto destroyed = CgroupRoots(folder + "/cgroups.json").destroy(); !destroyed)
-    return destroyed;
+  RETURN_IF_ERROR(CgroupRoots(folder + "/cgroups.json").destroy());
 
   // The kernel unmounts the pool and the images, and detaches their devices, once the last sandbox
   // is gone.
   std::vector<std::pair<std::string, std::string>> files{{folder + "/pool.img", ""}};
-  const std::string instance =
+  const InstanceId instance =
       read_host_layout(folder).value_or(std::nullopt).value_or(HostLayout{}).instance;
   for (const auto& name : list_folder(folder + "/images"))
     files.emplace_back(fmt::format("{}/images/{}", folder, name), instance);

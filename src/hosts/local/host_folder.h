@@ -4,13 +4,13 @@
 //
 //   layout.json    the format version and what was chosen at the first start
 //   lock           held by the operator
-//   cgroups.json   where machines may be running
+//   cgroups.json   where instances may be running
 //   pool.img       the btrfs pool; or else the folder `pool`
 //   criu-passed    the CRIU and kernel that passed the trial
 //   dumps/         saved memory
-//   images/        the built-in images that machines stand on
-//   roots/         the files of imported images, by machine
-//   guests/        each version of paddock-guest that a machine uses, by digest
+//   images/        the built-in images that instances stand on
+//   roots/         the files of imported images, by instance
+//   guests/        each version of paddock-guest that an instance uses, by digest
 
 #include "base/fd.h"
 #include "hosts/host.h"
@@ -31,7 +31,7 @@ struct HostLayout {
   // In version 1, built-in images lay only in the cache.
   static constexpr std::int64_t current_version = 2;
   std::int64_t version = current_version;
-  std::string instance;  // Tells this gateway's cgroups from another's.
+  InstanceId instance;  // Tells this gateway's cgroups from another's.
   std::int64_t first_id = first_sandbox_id;
   std::string storage;
   std::string why_not_btrfs;
@@ -64,7 +64,7 @@ Result<OpenPool> open_pool(const std::string& folder, const LocalHostSettings& s
 // Copies the guest program to `guests_path`, where an upgrade cannot change it. Gives its digest.
 Result<std::string> install_guest(const std::string& folder, const std::string& program);
 
-// Kills every machine and removes the folder.
+// Kills every instance and removes the folder.
 Result<> erase_host_folder(const std::string& folder);
 
 }  // namespace paddock

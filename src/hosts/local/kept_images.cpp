@@ -10,10 +10,10 @@
 #include "base/ids.h"
 #include "base/log.h"
 #include "base/undo.h"
+#include "builtin_images/recipes.h"
+#include "hosts/local/instance_files.h"
 #include "hosts/local/loop_device.h"
-#include "hosts/local/machine_files.h"
 #include "hosts/local/pool.h"
-#include "images/recipes.h"
 
 namespace paddock {
 namespace {
@@ -33,21 +33,20 @@ bool has_all_layers(std::string id) {
 }  // namespace
 
 Result<> KeptImages::open() {
-  if (auto made = make_folder(folder_, 0700); !made) return made;
-  if (auto bound = bind_folder(folder_, images_path); !bound) return bound;
-  if (auto made = make_folder(image_root(empty_image)); !made) return made;
+  RETURN_IF_ERROR(make_folder(folder_, 0700));
+  RETURN_IF_ERROR(bind_folder(folder_, images_path));
+  RETURN_IF_ERROR(make_folder(image_root(empty_image)));
   remove_drafts(folder_);
   std::ignore = remove_tree(folder_ + draft_name);
 
   for (const auto& name : list_folder(folder_)) {
     if (!name.ends_with(file_suffix)) continue;
-    if (auto mounted = mount(name.substr(0, name.size() - file_suffix.size())); !mounted)
-      return mounted;
+    RETURN_IF_ERROR(mount(name.substr(0, name.size() - file_suffix.size())));
   }
   std::set<std::string> used;
-  for (const auto& machine : list_folder(machines_path))
-    used.insert(MachineFiles(machine).load().value_or(MachineRecord{}).image);
-  // In layout 1 they lay only in the cache. A machine's start tries again.
+  for (const auto& instance : list_folder(instances_path))
+    used.insert(InstanceFiles(instance).load().value_or(InstanceRecord{}).image);
+  // In layout 1 they lay only in the cache. An instance's start tries again.
   for (const auto& id : used) {
     if (auto kept = keep(id); !kept) log("{}", kept.error().text());
   }
@@ -103,7 +102,7 @@ Result<> KeptImages::take_layer(const std::string& id) const {
     const auto file = cache_.packed(id);
     if (!file) return file.error();
     if (::link(file->c_str(), (folder_ + "/" + name).c_str()) != 0 && errno != EEXIST) {
-      if (auto copied = take_copy(name, *file); !copied) return copied;
+      RETURN_IF_ERROR(take_copy(name, *file));
     }
     if (mount(id)) return {};
     ::unlink(place_of(name).c_str());
@@ -144,7 +143,7 @@ Result<> KeptImages::mount(const std::string& id) const {
   const auto file = open_file(fmt::format("{}/{}{}", folder_, id, file_suffix), O_RDONLY);
   const auto device = file ? attach_for_reading(*file, instance_) : file.error();
   if (!device) return device.error();
-  if (auto made = make_folder(place_of(id)); !made) return made;
+  RETURN_IF_ERROR(make_folder(place_of(id)));
   if (::mount(device->path.c_str(), place_of(id).c_str(), "ext4", MS_RDONLY | MS_NODEV, "") != 0)
     return os_error("mount the image", id);
   return {};

@@ -3,11 +3,11 @@
 #include <mutex>
 #include <set>
 
-#include "images/image_cache.h"
+#include "builtin_images/image_cache.h"
 
 namespace paddock {
 
-// The built-in images that machines stand on. They lie in the host folder, and appear at
+// The built-in images that instances stand on. They lie in the host folder, and appear at
 // `images_path` laid out as in the cache. Every call blocks.
 //
 // An image is kept as the cache's one file, and mounted. A hard link to that takes no time and no
@@ -16,15 +16,15 @@ namespace paddock {
 class KeptImages {
  public:
   // `folder` is the host folder, and `instance` its name.
-  KeptImages(const std::string& folder, std::string instance, ImageCache cache,
+  KeptImages(const std::string& folder, InstanceId instance, ImageCache cache,
              std::int64_t disk_reserve)
       : folder_(folder + "/images"),
         instance_(std::move(instance)),
         cache_(std::move(cache)),
         disk_reserve_(disk_reserve) {}
 
-  // Once, in private mounts, and after the pool is there. Keeps what its machines need, and removes
-  // what is outdated and no longer needed.
+  // Once, in private mounts, and after the pool is there. Keeps what its instances need, and
+  // removes what is outdated and no longer needed.
   Result<> open();
 
   // As `ImageCache::find`, but also those that only this has.

@@ -10,16 +10,16 @@
 #include <sys/wait.h>
 
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
 #include "base/undo.h"
-#include "images/image.h"
+#include "builtin_images/image.h"
+#include "os/process.h"
 
 namespace paddock {
 namespace {
 
 constexpr int parts_of_a_limit = 4;
-// Above the sandboxes' ids and the gateway's. Two machines that happen to get the same one only
+// Above the sandboxes' ids and the gateway's. Two instances that happen to get the same one only
 // share an allowance.
 constexpr uid_t first_owner = first_sandbox_id + (2 * sandbox_id_count);
 constexpr uid_t owner_count = 0x0800'0000;
@@ -33,12 +33,12 @@ constexpr uid_t owner_count = 0x0800'0000;
 
 }  // namespace
 
-uid_t namespace_owner(const std::string& machine) {
-  return first_owner + (std::hash<std::string>()(machine) % owner_count);
+uid_t namespace_owner(const InstanceId& instance) {
+  return first_owner + (std::hash<std::string>()(instance) % owner_count);
 }
 
-Result<Fd> make_user_namespace(const std::string& machine) {
-  const uid_t owner = namespace_owner(machine);
+Result<Fd> make_user_namespace(const InstanceId& instance) {
+  const uid_t owner = namespace_owner(instance);
   const pid_t child = ::fork();
   if (child == 0) unshare_as(owner);
   if (child < 0) return os_error("make", "a user namespace");
@@ -51,8 +51,7 @@ Result<Fd> make_user_namespace(const std::string& machine) {
   if (errno != 0) return os_error("make", "a user namespace", "Run `paddock doctor`.");
   const std::string ids = fmt::format("0 {} {}", first_sandbox_id, sandbox_id_count);
   for (const char* map : {"uid_map", "gid_map"}) {
-    if (auto mapped = write_control(fmt::format("/proc/{}/{}", child, map), ids); !mapped)
-      return mapped.error();
+    RETURN_IF_ERROR(write_control(fmt::format("/proc/{}/{}", child, map), ids));
   }
   return open_file(fmt::format("/proc/{}/ns/user", child), O_RDONLY);
 }

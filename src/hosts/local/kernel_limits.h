@@ -1,19 +1,20 @@
 #pragma once
 
 // The kernel counts some things for each user, and charges those of a user namespace to the user
-// who owns it as well. So each machine's namespace has an owner of its own, and uses up nobody
+// who owns it as well. So each instance's namespace has an owner of its own, and uses up nobody
 // else's allowance.
 
 #include "base/fd.h"
+#include "base/ids.h"
 #include "base/json.h"
 
 namespace paddock {
 
 // An id that no process has.
-uid_t namespace_owner(const std::string& machine);
+uid_t namespace_owner(const InstanceId& instance);
 
 // A user namespace with the sandboxes' ids, which belongs to that owner.
-Result<Fd> make_user_namespace(const std::string& machine);
+Result<Fd> make_user_namespace(const InstanceId& instance);
 
 // Queued signals and message queues, as the OCI runtime takes them.
 json::array sandbox_resource_limits();

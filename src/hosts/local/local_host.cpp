@@ -10,48 +10,48 @@
 #include "base/log.h"
 #include "base/loop.h"
 #include "base/workers.h"
+#include "builtin_images/image_cache.h"
+#include "hosts/local/capacity_check.h"
 #include "hosts/local/changes.h"
 #include "hosts/local/criu_trial.h"
 #include "hosts/local/dumps.h"
+#include "hosts/local/instances.h"
 #include "hosts/local/kept_images.h"
-#include "hosts/local/machines.h"
-#include "hosts/local/room.h"
 #include "hosts/local/runtime.h"
 #include "hosts/local/snapshot_diff.h"
 #include "hosts/send_tree.h"
-#include "images/image_cache.h"
 
 namespace paddock {
 namespace {
 
 Task<> send(wire::EventSink sink, wire::Event event) { co_await sink(std::move(event)); }
 
-// What a machine takes before its programs do.
+// What an instance takes before its programs do.
 constexpr std::int64_t boot_bytes = 4 * mib;
 
 struct Parts {
   Fd lock;
   std::unique_ptr<Pool> pool;
   std::unique_ptr<KeptImages> images;
-  std::unique_ptr<Machines> machines;
-  std::unique_ptr<Room> room;
+  std::unique_ptr<Instances> instances;
+  std::unique_ptr<CapacityCheck> room;
 };
 
-// Moves the blocking work of its parts off the event loop, and asks `Room` before it.
+// Moves the blocking work of its parts off the event loop, and asks `CapacityCheck` before it.
 class LocalHost final : public Host {
  public:
-  LocalHost(Traits traits, Parts parts)
-      : traits_(std::move(traits)),
+  LocalHost(HostCapabilities capabilities, Parts parts)
+      : capabilities_(std::move(capabilities)),
         lock_(std::move(parts.lock)),
         pool_(std::move(parts.pool)),
         images_(std::move(parts.images)),
-        machines_(std::move(parts.machines)),
-        room_(std::move(parts.room)) {
+        instances_(std::move(parts.instances)),
+        capacity_check_(std::move(parts.room)) {
     spawn(keep_room());
     spawn(give_room_back());
   }
 
-  Task<Result<Traits>> traits() override { co_return traits_; }
+  Task<Result<HostCapabilities>> capabilities() override { co_return capabilities_; }
 
   Task<Result<std::optional<Image>>> find_image(std::string name) override {
     co_return co_await quick_.run([&] { return images_->find(name); });
@@ -68,44 +68,44 @@ class LocalHost final : public Host {
     });
   }
 
-  Task<Result<>> create(MachineSpec spec) override {
-    co_return co_await changes_.run(slow_, spec.machine, "", [&](const std::stop_token& stop) {
-      const auto room = room_->expect_room_for_a_disk();
+  Task<Result<>> create(InstanceSpec spec) override {
+    co_return co_await changes_.run(slow_, spec.instance, "", [&](const std::stop_token& stop) {
+      const auto room = capacity_check_->expect_room_for_a_disk();
       const auto claim =
           room ? claim_disk(spec.snapshot.empty() ? 0 : copy_bytes(spec.snapshot), stop)
                : room.error();
-      return claim ? machines_->create(spec) : claim.error();
+      return claim ? instances_->create(spec) : claim.error();
     });
   }
 
-  Task<Result<bool>> start(std::string machine) override {
-    co_return co_await changes_.run(slow_, machine, "", [&](const std::stop_token& stop) {
-      const auto claim = room_->claim_memory(dumps::bytes(machine) + boot_bytes, stop);
-      return claim ? machines_->start(machine, stop) : claim.error();
+  Task<Result<bool>> start(InstanceId instance) override {
+    co_return co_await changes_.run(slow_, instance, "", [&](const std::stop_token& stop) {
+      const auto claim = capacity_check_->claim_memory(dumps::bytes(instance) + boot_bytes, stop);
+      return claim ? instances_->start(instance, stop) : claim.error();
     });
   }
 
-  Task<Result<std::shared_ptr<Stream>>> connect(std::string machine,
+  Task<Result<std::shared_ptr<Stream>>> connect(InstanceId instance,
                                                 std::string hostname) override {
-    auto socket = co_await quick_.run([&] { return machines_->connect(machine, hostname); });
+    auto socket = co_await quick_.run([&] { return instances_->connect(instance, hostname); });
     if (!socket) co_return socket.error();
     co_return std::make_shared<Descriptor>(std::move(*socket));
   }
 
   Task<Result<>> stop(StopSpec spec) override {
-    co_return co_await changes_.run(slow_, spec.machine, "", [&](const std::stop_token& stop) {
-      const auto claim = claim_disk(dump_bytes(spec.machine, spec.memory), stop);
-      return claim ? machines_->stop(spec, options_for(stop)) : claim.error();
+    co_return co_await changes_.run(slow_, spec.instance, "", [&](const std::stop_token& stop) {
+      const auto claim = claim_disk(dump_bytes(spec.instance, spec.memory), stop);
+      return claim ? instances_->stop(spec, options_for(stop)) : claim.error();
     });
   }
 
   Task<Result<bool>> copy(CopySpec spec) override {
     co_return co_await changes_.run(slow_, spec.from, spec.to, [&](const std::stop_token& stop) {
-      const auto room = spec.urgent ? Result<>() : room_->expect_room_for_a_disk();
+      const auto room = spec.urgent ? Result<>() : capacity_check_->expect_room_for_a_disk();
       const auto claim =
           room ? claim_disk(copy_bytes(spec.from) + dump_bytes(spec.from, spec.memory), stop)
                : room.error();
-      return claim ? machines_->copy(spec, options_for(stop)) : claim.error();
+      return claim ? instances_->copy(spec, options_for(stop)) : claim.error();
     });
   }
 
@@ -119,57 +119,57 @@ class LocalHost final : public Host {
     co_return co_await send_tree(std::move(items), slow_, std::move(sink), std::move(stop));
   }
 
-  Task<Result<>> make_root(std::string machine) override {
-    co_return co_await changes_.run(readers_, machine, "", [&](const std::stop_token& stop) {
-      const MachineFiles files(machine);
+  Task<Result<>> make_root(InstanceId instance) override {
+    co_return co_await changes_.run(readers_, instance, "", [&](const std::stop_token& stop) {
+      const InstanceFiles files(instance);
       const auto claim = claim_disk(tree_bytes(files.disk()), stop);
       return claim ? files.make_root(stop) : claim.error();
     });
   }
 
-  Task<Result<>> destroy(std::string machine) override {
-    co_return co_await changes_.destroy(destroyers_, machine,
-                                        [&] { return machines_->destroy(machine); });
+  Task<Result<>> destroy(InstanceId instance) override {
+    co_return co_await changes_.destroy(destroyers_, instance,
+                                        [&] { return instances_->destroy(instance); });
   }
 
-  Task<Result<std::vector<MachineState>>> list() override {
-    co_return co_await slow_.run([&] { return machines_->list(); });
+  Task<Result<std::vector<InstanceState>>> list() override {
+    co_return co_await slow_.run([&] { return instances_->list(); });
   }
 
-  Task<Result<Statistics>> statistics(std::string machine) override {
-    co_return co_await quick_.run([&] { return machines_->statistics(machine); });
+  Task<Result<Statistics>> statistics(InstanceId instance) override {
+    co_return co_await quick_.run([&] { return instances_->statistics(instance); });
   }
 
-  Task<Result<std::int64_t>> measure(std::string snapshot) override {
-    co_return co_await readers_.run([&] { return tree_bytes(MachineFiles(snapshot).disk()); });
+  Task<Result<std::int64_t>> measure(SnapshotId snapshot) override {
+    co_return co_await readers_.run([&] { return tree_bytes(InstanceFiles(snapshot).disk()); });
   }
 
   Task<Result<Capacity>> capacity() override {
-    co_return co_await quick_.run([&] { return room_->capacity(); });
+    co_return co_await quick_.run([&] { return capacity_check_->capacity(); });
   }
 
  private:
-  std::int64_t dump_bytes(const std::string& machine, bool memory) {
-    return memory ? machines_->unsaved_bytes(machine) : 0;
+  std::int64_t dump_bytes(const InstanceId& instance, bool memory) {
+    return memory ? instances_->unsaved_bytes(instance) : 0;
   }
 
-  std::int64_t copy_bytes(const std::string& machine) {
-    return pool_->copy_bytes(MachineFiles(machine).disk());
+  std::int64_t copy_bytes(const InstanceId& instance) {
+    return pool_->copy_bytes(InstanceFiles(instance).disk());
   }
 
   // What writes nothing goes ahead on a full disk too.
-  Result<Room::Claim> claim_disk(std::int64_t bytes, const std::stop_token& stop) {
-    return bytes == 0 ? Room::Claim() : room_->claim_disk(bytes, stop);
+  Result<CapacityCheck::Claim> claim_disk(std::int64_t bytes, const std::stop_token& stop) {
+    return bytes == 0 ? CapacityCheck::Claim() : capacity_check_->claim_disk(bytes, stop);
   }
 
   ChangeOptions options_for(const std::stop_token& stop) {
-    return {stop, [this] { return room_->expect_disk_reserve(); }};
+    return {stop, [this] { return capacity_check_->expect_disk_reserve(); }};
   }
 
   Task<> keep_room() {
     while (true) {
       const auto kept = co_await upkeep_.run([&] {
-        const auto limited = room_->enforce_memory_limit();
+        const auto limited = capacity_check_->enforce_memory_limit();
         const auto grown = pool_->make_room();
         return limited ? grown : limited;
       });
@@ -187,13 +187,13 @@ class LocalHost final : public Host {
     }
   }
 
-  Traits traits_;
+  HostCapabilities capabilities_;
   Fd lock_;
   std::unique_ptr<Pool> pool_;
   std::unique_ptr<KeptImages> images_;
-  std::unique_ptr<Machines> machines_;
-  std::unique_ptr<Room> room_;
-  MachineChanges changes_;
+  std::unique_ptr<Instances> instances_;
+  std::unique_ptr<CapacityCheck> capacity_check_;
+  InstanceChanges changes_;
   std::string last_trouble_;
   // Apart, so that a queue of starts or a build never holds up a running sandbox's command.
   Workers quick_{3};
@@ -210,8 +210,8 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
                                               const LocalHostSettings& settings) {
   auto lock = lock_host_folder(folder);
   if (!lock) return lock.error();
-  if (auto entered = enter_private_mounts(); !entered) return entered.error();
-  if (auto prepared = prepare_runtime(); !prepared) return prepared.error();
+  RETURN_IF_ERROR(enter_private_mounts());
+  RETURN_IF_ERROR(prepare_runtime());
 
   remove_drafts(folder);
   const auto guest = install_guest(folder, program_beside_ours("paddock-guest"));
@@ -219,42 +219,42 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
 
   for (const auto& [name, path] :
        {std::pair("/dumps", dumps_path), std::pair("/roots", roots_path)}) {
-    if (auto made = make_folder(folder + name); !made) return made.error();
-    if (auto bound = bind_folder(folder + name, path); !bound) return bound.error();
+    RETURN_IF_ERROR(make_folder(folder + name));
+    RETURN_IF_ERROR(bind_folder(folder + name, path));
   }
 
   auto storage = open_pool(folder, settings);
   if (!storage) return storage.error();
-  if (auto made = make_folder(machines_path); !made) return made.error();
+  RETURN_IF_ERROR(make_folder(instances_path));
   auto images = std::make_unique<KeptImages>(folder, storage->layout.instance, ImageCache(cache),
                                              settings.disk_reserve);
-  if (auto opened = images->open(); !opened) return opened.error();
-  // From here on, machines are fitted to the images' new place.
+  RETURN_IF_ERROR(images->open());
+  // From here on, instances are fitted to the images' new place.
   if (std::exchange(storage->layout.version, HostLayout::current_version) <
       HostLayout::current_version) {
-    if (auto saved = write_host_layout(folder, storage->layout); !saved) return saved.error();
+    RETURN_IF_ERROR(write_host_layout(folder, storage->layout));
   }
 
   CgroupRoots cgroups(folder + "/cgroups.json");
-  if (auto made = cgroups.establish(storage->layout.instance); !made) return made.error();
+  RETURN_IF_ERROR(cgroups.establish(storage->layout.instance));
 
-  Traits traits{.region = settings.region,
-                .storage = storage->layout.storage,
-                .cgroups = cgroups.unified() ? "v2" : "v1",
-                .no_disk_limit = storage->layout.why_not_btrfs};
-  traits.cpus = std::thread::hardware_concurrency();
-  traits.memory_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
+  HostCapabilities capabilities{.region = settings.region,
+                                .storage = storage->layout.storage,
+                                .cgroups = cgroups.unified() ? "v2" : "v1",
+                                .limits_disk = {storage->layout.why_not_btrfs}};
+  capabilities.cpus = std::thread::hardware_concurrency();
+  capabilities.memory_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
   const std::string criu = program_beside_ours("paddock-criu");
-  auto room = std::make_unique<Room>(*storage->pool, MemoryLimit(cgroups.all(), settings),
-                                     settings.disk_reserve);
-  auto machines = std::make_unique<Machines>(*storage->pool, *images, std::move(cgroups),
-                                             Criu(criu, lock->get()), *guest);
-  machines->recover();
-  if (auto trusted = try_criu(*machines, criu, folder + "/criu-passed"); !trusted)
-    traits.no_memory = trusted.error().cause;
+  auto room = std::make_unique<CapacityCheck>(*storage->pool, MemoryLimit(cgroups.all(), settings),
+                                              settings.disk_reserve);
+  auto instances = std::make_unique<Instances>(*storage->pool, *images, std::move(cgroups),
+                                               Criu(criu, lock->get()), *guest);
+  instances->recover();
+  if (auto trusted = try_criu(*instances, criu, folder + "/criu-passed"); !trusted)
+    capabilities.keeps_memory.why_not = trusted.error().cause;
   return std::make_unique<LocalHost>(
-      std::move(traits), Parts{std::move(*lock), std::move(storage->pool), std::move(images),
-                               std::move(machines), std::move(room)});
+      std::move(capabilities), Parts{std::move(*lock), std::move(storage->pool), std::move(images),
+                                     std::move(instances), std::move(room)});
 }
 
 }  // namespace paddock

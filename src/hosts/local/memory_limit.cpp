@@ -79,7 +79,7 @@ Result<> MemoryLimit::enforce() {
     const std::int64_t limit = std::max(share, std::min(needed, written_[index]));
     if (limit == written_[index]) continue;
     const auto done = write_control(memory_limit_file(roots_[index]), std::to_string(limit));
-    // systemd removes an old root with its last machine.
+    // systemd removes an old root with its last instance.
     if (!done && done.error().code != Code::not_found) return done;
     written_[index] = limit;
   }

@@ -10,17 +10,17 @@ namespace paddock {
 // What all sandboxes may hold together, if the gateway and they have `available` in all. Pure.
 std::int64_t shared_memory_limit(std::int64_t available, const LocalHostSettings& settings);
 
-// The one memory limit above all machines. At that limit the kernel kills a process of a sandbox,
+// The one memory limit above all instances. At that limit the kernel kills a process of a sandbox,
 // and never one of the gateway or of the machine. Every call blocks.
 class MemoryLimit {
  public:
-  // `roots` are the cgroups that hold machines.
+  // `roots` are the cgroups that hold instances.
   MemoryLimit(std::vector<CgroupPath> roots, const LocalHostSettings& settings);
 
   // Called several times a second, since each root may have only what the others leave.
   Result<> enforce();
 
-  // What new machines may take. Less than the limit, so that those which run have room to grow.
+  // What new instances may take. Less than the limit, so that those which run have room to grow.
   [[nodiscard]] std::int64_t free_bytes() const;
 
   // The cause of a refusal.

@@ -14,8 +14,8 @@
 #include <thread>
 
 #include "base/files.h"
-#include "base/process.h"
 #include "base/text.h"
+#include "os/process.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {

@@ -8,7 +8,7 @@
 
 namespace paddock {
 
-// Where the disks of all machines lie. A disk is a folder that the pool made. Every call blocks.
+// Where the disks of all instances lie. A disk is a folder that the pool made. Every call blocks.
 class Pool {
  public:
   Pool() = default;
@@ -22,7 +22,7 @@ class Pool {
                         const std::stop_token& stop) = 0;
   // What a copy of it would take beside the pool.
   virtual std::int64_t copy_bytes(const std::string& disk) = 0;
-  // Writes out what a copy would otherwise have to, while the machine is frozen.
+  // Writes out what a copy would otherwise have to, while the instance is frozen.
   virtual void flush(const std::string& disk) = 0;
   // Succeeds if there is no such disk.
   virtual Result<> destroy(const std::string& disk) = 0;

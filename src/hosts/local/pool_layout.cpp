@@ -87,7 +87,7 @@ Result<> copy_ranges(const Fd& from, const Fd& to, const std::vector<ByteRange>&
       const auto piece = read_up_to(from.get(), std::min(left, mib), "the pool's metadata");
       if (!piece) return piece.error();
       if (piece->empty()) return Error{Code::conflict, "the pool's metadata is cut short", {}};
-      if (auto done = write_all(to.get(), *piece, "the pool's metadata"); !done) return done;
+      RETURN_IF_ERROR(write_all(to.get(), *piece, "the pool's metadata"));
       left -= std::ssize(*piece);
     }
   }

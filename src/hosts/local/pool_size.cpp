@@ -141,7 +141,7 @@ Result<bool> PoolSize::shrink() {
   const std::int64_t size =
       std::clamp(wanted_pool_size(now, bounds_), now.size - max_shrink_step, now.size);
   if (size < now.size) {
-    if (auto resized = resize(size); !resized) return resized.error();
+    RETURN_IF_ERROR(resize(size));
   }
   // Also after a crash between the two steps.
   if (::lseek(file_.get(), 0, SEEK_END) <= size + max_tail_bytes) return false;

@@ -8,7 +8,7 @@
 namespace paddock {
 
 Result<> enter_private_mounts() {
-  if (auto made = make_folder(private_root); !made) return made;
+  RETURN_IF_ERROR(make_folder(private_root));
   // As a slave, so that we never pin a file system that the administrator unmounts.
   if (::unshare(CLONE_NEWNS) != 0 || ::mount("", "/", "", MS_REC | MS_SLAVE, "") != 0 ||
       ::mount("paddock", private_root.c_str(), "tmpfs", MS_NOSUID | MS_NODEV, "mode=755") != 0) {
@@ -19,7 +19,7 @@ Result<> enter_private_mounts() {
 }
 
 Result<> bind_folder(const std::string& source, const std::string& target) {
-  if (auto made = make_folder(target); !made) return made;
+  RETURN_IF_ERROR(make_folder(target));
   if (::mount(source.c_str(), target.c_str(), "", MS_BIND, "") != 0) {
     return os_error("bind", source);
   }

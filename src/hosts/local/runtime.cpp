@@ -25,7 +25,7 @@ json::object mount(std::string_view source, std::string_view target, std::string
 
 // There is no tmpfs here, not even for /dev or to mask a folder: a dump runs tar for each one, and
 // its pages could pin the sandbox's memory when no process is left to kill.
-json::array mounts(const MachineFiles& files, const MachineRecord& record) {
+json::array mounts(const InstanceFiles& files, const InstanceRecord& record) {
   json::array list{
       mount("proc", "/proc", "proc", "nosuid noexec nodev"),
       mount("sysfs", "/sys", "sysfs", "nosuid noexec nodev ro"),
@@ -75,24 +75,24 @@ Result<> prepare_runtime() {
   // crun refuses hybrid cgroups even when it is told to leave cgroups alone.
   ::umount2("/sys/fs/cgroup/unified", MNT_DETACH);
   for (const auto& folder : {runtime_state_path, scratch_path, launch_root_path}) {
-    if (auto made = make_folder(folder); !made) return made;
+    RETURN_IF_ERROR(make_folder(folder));
   }
   const auto crun = find_program("crun");
   return crun ? Result<>() : crun.error();
 }
 
-Result<> boot_guest(const std::string& machine, const MachineRecord& record, const Cgroup& cgroup,
+Result<> boot_guest(const InstanceId& instance, const InstanceRecord& record, const Cgroup& cgroup,
                     const std::stop_token& stop) {
   static const json::object same_for_all{{"ociVersion", "1.0.2"},
                                          {"hostname", "sandbox"},
                                          {"root", {{"path", launch_root_path}}},
                                          {"process", process()},
                                          {"linux", isolation()}};
-  const MachineFiles files(machine);
+  const InstanceFiles files(instance);
   json::object config = same_for_all;
-  if (machine == trial_machine) config["process"].at("args").as_array().emplace_back("--trial");
+  if (instance == trial_instance) config["process"].at("args").as_array().emplace_back("--trial");
   config["mounts"] = mounts(files, record);
-  const auto users = make_user_namespace(machine);
+  const auto users = make_user_namespace(instance);
   if (!users) return users.error();
   config["linux"]
       .at("namespaces")
@@ -101,17 +101,16 @@ Result<> boot_guest(const std::string& machine, const MachineRecord& record, con
           {{"type", "user"}, {"path", fmt::format("/proc/{}/fd/{}", ::getpid(), users->get())}});
 
   // crun is needed only for the start. From then on the cgroup is the record.
-  const std::string bundle = scratch_path + "/" + machine;
+  const std::string bundle = scratch_path + "/" + instance;
   const Undo forget([&] {
     std::ignore = remove_tree(bundle);
-    std::ignore = remove_tree(runtime_state_path + "/" + machine);
+    std::ignore = remove_tree(runtime_state_path + "/" + instance);
   });
-  if (auto made = make_folder(bundle); !made) return made;
-  if (auto saved = replace_file(bundle + "/config.json", to_text(config), 0600); !saved)
-    return saved;
+  RETURN_IF_ERROR(make_folder(bundle));
+  RETURN_IF_ERROR(replace_file(bundle + "/config.json", to_text(config), 0600));
 
   Command crun{.argv = {"crun", "--cgroup-manager=disabled", "--root", runtime_state_path, "run",
-                        "--detach", "--no-new-keyring", "--bundle", bundle, machine},
+                        "--detach", "--no-new-keyring", "--bundle", bundle, instance},
                .setup = files.mount_root(record),
                .stop = stop};
   const auto placed = cgroup.place(crun);

@@ -1,9 +1,9 @@
 #pragma once
 
-// Boots a machine with crun, the OCI runtime.
+// Boots an instance with crun, the OCI runtime.
 
 #include "hosts/local/cgroup.h"
-#include "hosts/local/machine_files.h"
+#include "hosts/local/instance_files.h"
 
 namespace paddock {
 
@@ -11,7 +11,7 @@ namespace paddock {
 Result<> prepare_runtime();
 
 // Returns when the guest is listening.
-Result<> boot_guest(const std::string& machine, const MachineRecord& record, const Cgroup& cgroup,
+Result<> boot_guest(const InstanceId& instance, const InstanceRecord& record, const Cgroup& cgroup,
                     const std::stop_token& stop);
 
 }  // namespace paddock

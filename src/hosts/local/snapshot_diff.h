@@ -1,7 +1,7 @@
 #pragma once
 
+#include "archive/walk.h"
 #include "hosts/host.h"
-#include "trees/walk.h"
 
 namespace paddock {
 

@@ -19,18 +19,18 @@ void OperatorClient::disconnect(std::string cause) {
 }
 
 Task<Error> OperatorClient::attend(std::shared_ptr<Stream> stream,
-                                   std::function<Task<>(Traits)> on_traits) {
+                                   std::function<Task<>(HostCapabilities)> on_capabilities) {
   disconnect("the host's operator has connected anew");
   const auto mux = mux_ = wire::Mux::start(std::move(stream), {});
   while (true) {
-    const auto traits = co_await wire::call(
-        mux->open(), protocol::GetTraits{},
+    const auto capabilities = co_await wire::call(
+        mux->open(), protocol::GetCapabilities{},
         {.deadline = after(2 * protocol::heartbeat), .max_reply_bytes = 64 * kib});
-    if (!traits) {
-      mux->close(traits.error());
-      co_return traits.error();
+    if (!capabilities) {
+      mux->close(capabilities.error());
+      co_return capabilities.error();
     }
-    co_await on_traits(*traits);
+    co_await on_capabilities(*capabilities);
     co_await sleep_for(protocol::heartbeat);
   }
 }
@@ -60,7 +60,9 @@ Task<Result<>> OperatorClient::tell(Request request, wire::EventSink on_event,
   co_return reply ? Result<>() : reply.error();
 }
 
-Task<Result<Traits>> OperatorClient::traits() { return ask(protocol::GetTraits{}); }
+Task<Result<HostCapabilities>> OperatorClient::capabilities() {
+  return ask(protocol::GetCapabilities{});
+}
 
 Task<Result<std::optional<Image>>> OperatorClient::find_image(std::string name) {
   auto reply = co_await ask(protocol::FindImage{std::move(name)});
@@ -80,12 +82,12 @@ Task<Result<>> OperatorClient::import_image(std::string name, Source archive) {
   co_return reply ? Result<>() : reply.error();
 }
 
-Task<Result<>> OperatorClient::create(MachineSpec spec) {
+Task<Result<>> OperatorClient::create(InstanceSpec spec) {
   return tell(protocol::Create{{std::move(spec)}});
 }
 
-Task<Result<bool>> OperatorClient::start(std::string machine) {
-  return ask(protocol::Start{{std::move(machine)}});
+Task<Result<bool>> OperatorClient::start(InstanceId instance) {
+  return ask(protocol::Start{{std::move(instance)}});
 }
 
 Task<Result<>> OperatorClient::stop(StopSpec spec) {
@@ -105,16 +107,16 @@ Task<Result<>> OperatorClient::export_changes(DiffSpec spec, wire::EventSink sin
   return tell(protocol::ExportChanges{{std::move(spec)}}, std::move(sink), std::move(stop));
 }
 
-Task<Result<>> OperatorClient::make_root(std::string machine) {
-  return tell(protocol::MakeRoot{{std::move(machine)}});
+Task<Result<>> OperatorClient::make_root(InstanceId instance) {
+  return tell(protocol::MakeRoot{{std::move(instance)}});
 }
 
-Task<Result<std::shared_ptr<Stream>>> OperatorClient::connect(std::string machine,
+Task<Result<std::shared_ptr<Stream>>> OperatorClient::connect(InstanceId instance,
                                                               std::string hostname) {
   if (!online()) co_return offline();
   const auto channel = mux_->open();
   const auto ticket = co_await wire::call(
-      channel, protocol::Connect{std::move(machine), std::move(hostname)}, {.deadline = never});
+      channel, protocol::Connect{std::move(instance), std::move(hostname)}, {.deadline = never});
   if (!ticket) co_return ticket.error();
   if (!passage_) co_return channel;
   auto socket = passage_->claim(*ticket);
@@ -122,20 +124,20 @@ Task<Result<std::shared_ptr<Stream>>> OperatorClient::connect(std::string machin
   co_return std::make_shared<Descriptor>(std::move(*socket));
 }
 
-Task<Result<>> OperatorClient::destroy(std::string machine) {
-  return tell(protocol::Destroy{{std::move(machine)}});
+Task<Result<>> OperatorClient::destroy(InstanceId instance) {
+  return tell(protocol::Destroy{{std::move(instance)}});
 }
 
-Task<Result<std::vector<MachineState>>> OperatorClient::list() { return ask(protocol::List{}); }
+Task<Result<std::vector<InstanceState>>> OperatorClient::list() { return ask(protocol::List{}); }
 
-Task<Result<std::int64_t>> OperatorClient::measure(std::string snapshot) {
+Task<Result<std::int64_t>> OperatorClient::measure(SnapshotId snapshot) {
   return ask(protocol::Measure{{std::move(snapshot)}});
 }
 
 Task<Result<Capacity>> OperatorClient::capacity() { return ask(protocol::GetCapacity{}); }
 
-Task<Result<Statistics>> OperatorClient::statistics(std::string machine) {
-  return ask(protocol::GetStatistics{{std::move(machine)}});
+Task<Result<Statistics>> OperatorClient::statistics(InstanceId instance) {
+  return ask(protocol::GetStatistics{{std::move(instance)}});
 }
 
 }  // namespace paddock

@@ -14,7 +14,8 @@ class OperatorClient final : public Host {
   // For a remote one, which comes and goes. While it is away, every call fails.
   explicit OperatorClient(std::string name) : name_(std::move(name)) {}
   // Serves until the operator has gone or stopped answering, and tells of its traits meanwhile.
-  Task<Error> attend(std::shared_ptr<Stream> stream, std::function<Task<>(Traits)> on_traits);
+  Task<Error> attend(std::shared_ptr<Stream> stream,
+                     std::function<Task<>(HostCapabilities)> on_capabilities);
   void disconnect(std::string cause);
   [[nodiscard]] bool online() const { return mux_ && !mux_->closed(); }
   [[nodiscard]] Error offline() const;
@@ -22,22 +23,22 @@ class OperatorClient final : public Host {
   // Waits until the operator is gone.
   Task<Error> ended() { return mux_->ended(); }
 
-  Task<Result<Traits>> traits() override;
+  Task<Result<HostCapabilities>> capabilities() override;
   Task<Result<std::optional<Image>>> find_image(std::string name) override;
   Task<Result<Image>> build_image(std::string name, bool again, wire::EventSink progress) override;
   Task<Result<>> import_image(std::string name, Source archive) override;
-  Task<Result<>> create(MachineSpec spec) override;
-  Task<Result<bool>> start(std::string machine) override;
+  Task<Result<>> create(InstanceSpec spec) override;
+  Task<Result<bool>> start(InstanceId instance) override;
   Task<Result<>> stop(StopSpec spec) override;
   Task<Result<bool>> copy(CopySpec spec) override;
   Task<Result<Changes>> diff(DiffSpec spec) override;
   Task<Result<>> export_changes(DiffSpec spec, wire::EventSink sink, std::stop_token stop) override;
-  Task<Result<>> make_root(std::string machine) override;
-  Task<Result<std::shared_ptr<Stream>>> connect(std::string machine, std::string hostname) override;
-  Task<Result<>> destroy(std::string machine) override;
-  Task<Result<std::vector<MachineState>>> list() override;
-  Task<Result<Statistics>> statistics(std::string machine) override;
-  Task<Result<std::int64_t>> measure(std::string snapshot) override;
+  Task<Result<>> make_root(InstanceId instance) override;
+  Task<Result<std::shared_ptr<Stream>>> connect(InstanceId instance, std::string hostname) override;
+  Task<Result<>> destroy(InstanceId instance) override;
+  Task<Result<std::vector<InstanceState>>> list() override;
+  Task<Result<Statistics>> statistics(InstanceId instance) override;
+  Task<Result<std::int64_t>> measure(SnapshotId snapshot) override;
   Task<Result<Capacity>> capacity() override;
 
  private:

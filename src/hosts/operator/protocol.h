@@ -7,15 +7,15 @@
 
 namespace paddock::operator_protocol {
 
-// A request about one machine.
+// A request about one instance.
 template <class Result>
 struct MachineRequest {
   using Reply = Result;
-  std::string machine;
+  InstanceId instance;
 
   template <class Request>
   static void describe(Fields<Request>& fields) {
-    fields.required("machine", &MachineRequest::machine).id("m");
+    fields.required("machine", &MachineRequest::instance).id("m");
   }
 };
 
@@ -23,10 +23,10 @@ struct MachineRequest {
 inline constexpr auto route = "/v1/operator";
 inline constexpr auto heartbeat = 10s;  // The gateway asks for the traits this often.
 
-struct GetTraits {
+struct GetCapabilities {
   static constexpr std::string_view method = "traits";
-  using Reply = Traits;
-  static void describe(Fields<GetTraits>& /*fields*/) {}
+  using Reply = HostCapabilities;
+  static void describe(Fields<GetCapabilities>& /*fields*/) {}
 };
 
 struct FindImage {
@@ -66,7 +66,7 @@ struct SpecRequest {
   }
 };
 
-struct Create : SpecRequest<MachineSpec, Empty> {
+struct Create : SpecRequest<InstanceSpec, Empty> {
   static constexpr std::string_view method = "create";
 };
 
@@ -108,7 +108,7 @@ struct GetStatistics : MachineRequest<Statistics> {
 
 struct List {
   static constexpr std::string_view method = "list";
-  using Reply = std::vector<MachineState>;
+  using Reply = std::vector<InstanceState>;
   static void describe(Fields<List>& /*fields*/) {}
 };
 
@@ -133,11 +133,11 @@ struct ImportImage {
 struct Connect {
   static constexpr std::string_view method = "connect";
   using Reply = std::int64_t;
-  std::string machine;
+  InstanceId instance;
   std::string hostname;
 
   static void describe(Fields<Connect>& fields) {
-    fields.required("machine", &Connect::machine).id("m");
+    fields.required("machine", &Connect::instance).id("m");
     fields.required("hostname", &Connect::hostname).max_bytes(63);
   }
 };

@@ -14,9 +14,9 @@ class Operator {
   // Without `passage`, the guests' streams go over the connection itself.
   Operator(Host& host, std::unique_ptr<DescriptorPassage> passage)
       : host_(host), passage_(std::move(passage)) {
-    service_.on<GetTraits>([this](auto, auto&) {
+    service_.on<GetCapabilities>([this](auto, auto&) {
       expect_heartbeat();
-      return host_.traits();
+      return host_.capabilities();
     });
     service_.on<ImportImage>([this](const auto& ask, auto& call) {
       return change(host_.import_image(ask.name, source_of(call.channel)));
@@ -26,21 +26,22 @@ class Operator {
       return host_.build_image(ask.name, ask.again, std::bind_front(&wire::Incoming::emit, call));
     });
     service_.on<Create>([this](const auto& ask, auto&) { return change(host_.create(ask.spec)); });
-    service_.on<Start>([this](const auto& ask, auto&) { return change(host_.start(ask.machine)); });
+    service_.on<Start>(
+        [this](const auto& ask, auto&) { return change(host_.start(ask.instance)); });
     service_.on<Stop>([this](const auto& ask, auto&) { return change(host_.stop(ask.spec)); });
     service_.on<Copy>([this](const auto& ask, auto&) { return change(host_.copy(ask.spec)); });
     service_.on<Diff>([this](const auto& ask, auto&) { return host_.diff(ask.spec); });
     service_.on<ExportChanges>(std::bind_front(&Operator::export_changes, this));
     service_.on<MakeRoot>(
-        [this](const auto& ask, auto&) { return change(host_.make_root(ask.machine)); });
+        [this](const auto& ask, auto&) { return change(host_.make_root(ask.instance)); });
     service_.on<Connect>([this](const auto& ask, auto& call) { return connect(ask, call); });
     service_.on<Destroy>(
-        [this](const auto& ask, auto&) { return change(host_.destroy(ask.machine)); });
+        [this](const auto& ask, auto&) { return change(host_.destroy(ask.instance)); });
     service_.on<List>([this](auto, auto&) { return host_.list(); });
-    service_.on<Measure>([this](const auto& ask, auto&) { return host_.measure(ask.machine); });
+    service_.on<Measure>([this](const auto& ask, auto&) { return host_.measure(ask.instance); });
     service_.on<GetCapacity>([this](auto, auto&) { return host_.capacity(); });
     service_.on<GetStatistics>(
-        [this](const auto& ask, auto&) { return host_.statistics(ask.machine); });
+        [this](const auto& ask, auto&) { return host_.statistics(ask.instance); });
   }
 
   static Task<Error> serve(std::shared_ptr<Operator> self, std::shared_ptr<Stream> stream) {
@@ -78,7 +79,7 @@ class Operator {
   }
 
   Task<Result<Empty>> change(Task<Result<>> work) {
-    if (auto done = co_await change<void>(std::move(work)); !done) co_return done.error();
+    CO_RETURN_IF_ERROR(co_await change<void>(std::move(work)));
     co_return Empty{};
   }
 
@@ -98,7 +99,7 @@ class Operator {
   }
 
   Task<Result<std::int64_t>> connect(Connect request, wire::Incoming& call) {
-    const auto stream = co_await host_.connect(request.machine, request.hostname);
+    const auto stream = co_await host_.connect(request.instance, request.hostname);
     if (!stream) co_return stream.error();
     if (!passage_) {
       call.tunnel = *stream;
@@ -113,7 +114,7 @@ class Operator {
   std::optional<Alarm> silence_;
   wire::Service service_{64 * kib};
   int changes_ = 0;
-  Signal settled_;
+  AsyncCondition settled_;
 };
 
 }  // namespace

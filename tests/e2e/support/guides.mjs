@@ -10,3 +10,9 @@ export function example(page, heading, language = "sh") {
   assert.ok(below, `${page} has no heading ${heading}`);
   return below.split(`\`\`\`${language}\n`)[1].split("```")[0];
 }
+
+// The output that the page shows for that block, as a pattern. An ellipsis stands for any text.
+export function shownOutput(page, heading) {
+  const parts = example(page, heading, "text").trim().split("…");
+  return new RegExp(`^${parts.map((part) => part.replace(/[^\w\s]/g, "\\$&")).join("[^]*")}$`);
+}

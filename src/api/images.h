@@ -1,0 +1,189 @@
+#pragma once
+
+#include "api/common_arguments.h"
+#include "api/operation.h"
+#include "base/units.h"
+
+namespace paddock {
+
+struct NewImage {
+  std::string name;
+  std::string size;
+  StringMap environment;  // On top of that of its base.
+  std::string source;
+};
+
+struct BuildStep {
+  std::string run;
+  std::string cwd;
+  StringMap env;
+
+  static void describe(Fields<BuildStep>& fields) {
+    fields.required("run", &BuildStep::run).max_bytes(100'000);
+    fields.optional("cwd", &BuildStep::cwd).max_bytes(4095);
+    fields.optional("env", &BuildStep::env).sensitive().max_bytes(200 * kib);
+  }
+};
+
+struct Build {
+  std::string base;
+  std::string profile;
+  std::vector<BuildStep> steps;
+};
+
+}  // namespace paddock
+
+namespace paddock::api {
+
+struct ImageView {
+  std::string name;
+  std::string id;
+  std::string source;
+  std::string size;
+  std::string created_at;
+  StringMap environment;
+  std::int64_t sandboxes = 0;
+
+  static void describe(Fields<ImageView>& fields) {
+    fields.required("name", &ImageView::name, "Unique in the workspace.");
+    fields.optional("id", &ImageView::id,
+                    "Its img_ id. A built-in image has none until it is built.");
+    fields.required("source", &ImageView::source, "Where it came from.");
+    fields.optional("size", &ImageView::size, "The size that it fixes.");
+    fields.optional("created_at", &ImageView::created_at, "In RFC 3339.");
+    fields.required("environment", &ImageView::environment,
+                    "The variables that commands start with.");
+    fields.required("sandboxes", &ImageView::sandboxes,
+                    "How many of the workspace's sandboxes were made from it.");
+  }
+};
+
+template <class Arguments>
+void describe_new_image(Fields<Arguments>& fields) {
+  fields
+      .required("image", &NewImage::name,
+                "The image's name. An earlier one of that name is replaced.")
+      .audited(AuditRole::subject)
+      .max_bytes(200);
+  fields.optional("size", &NewImage::size, "A size that every sandbox of it has.");
+  fields.optional("env", &NewImage::environment, "Variables for every command.")
+      .sensitive()
+      .max_bytes(200 * kib);
+}
+
+struct ListImages {
+  static constexpr OperationInfo info{
+      .name = "image_list",
+      .summary = "List the built-in images and the workspace's own.",
+      .route = "GET /v1/images",
+      .scope = Scope::read_only};
+
+  struct Reply {
+    std::vector<ImageView> images;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("images", &Reply::images, "Each as image_save gives it.");
+    }
+  };
+
+  static void describe(Fields<ListImages>& /*fields*/) {}
+};
+
+struct SaveImage : InSandbox, NewImage {
+  static constexpr OperationInfo info{
+      .name = "image_save",
+      .summary = "Keep a sandbox's disk, with its workspace, as an image.",
+      .route = "POST /v1/sandboxes/{sandbox}/save",
+      .effect = Effect::changes,
+      .scope = Scope::full};
+  using Reply = ImageView;
+
+  static void describe(Fields<SaveImage>& fields) {
+    InSandbox::describe(fields);
+    describe_new_image(fields);
+  }
+};
+
+struct ImportImage : NewImage {
+  static constexpr OperationInfo info{
+      .name = "image_import",
+      .summary =
+          "Make an image from the layers of an OCI image: tar archives without compression, one "
+          "after another, the lowest first.",
+      .route = "PUT /v1/images/{image}",
+      .effect = Effect::changes,
+      .scope = Scope::full,
+      .shape = Shape::takes_bytes};
+  using Reply = ImageView;
+  std::vector<std::int64_t> layer_bytes;
+
+  static void describe(Fields<ImportImage>& fields) {
+    describe_new_image(fields);
+    fields.required("layer_bytes", &ImportImage::layer_bytes,
+                    "The size of each layer, as a JSON array.");
+    fields.optional("source", &NewImage::source, "Where it came from, for the list.")
+        .max_bytes(500);
+  }
+};
+
+struct BuildImage : NewImage, Build {
+  static constexpr OperationInfo info{
+      .name = "image_build",
+      .summary =
+          "Run commands in a new sandbox, and keep its disk as an image. Without a base, build the "
+          "built-in image of that name.",
+      .route = "POST /v1/images/{image}/build",
+      .effect = Effect::runs,
+      .scope = Scope::full};
+  using Reply = ImageView;
+  bool force = false;
+
+  static void describe(Fields<BuildImage>& fields) {
+    describe_new_image(fields);
+    fields.optional("base", &Build::base, "The image to begin with.").max_bytes(200);
+    fields.optional("steps", &Build::steps,
+                    "Up to 1,000, each with run, and maybe cwd and env. Each has two hours.");
+    fields.optional("profile", &Build::profile, "Gives the limits and network rules of the build.");
+    fields.optional("force", &BuildImage::force,
+                    "Build a built-in image again, with today's packages. For administrators.");
+  }
+};
+
+struct ExportImage {
+  static constexpr OperationInfo info{
+      .name = "image_export",
+      .summary = "Get an image's files as one tar archive, as `docker import` takes it.",
+      .route = "GET /v1/images/{image}/root",
+      .scope = Scope::read_only,
+      .shape = Shape::gives_bytes};
+  using Reply = Empty;
+  std::string image;
+
+  static void describe(Fields<ExportImage>& fields) {
+    fields.required("image", &ExportImage::image, "Its name or img_ id.")
+        .audited(AuditRole::subject)
+        .max_bytes(200);
+  }
+};
+
+struct DeleteImage {
+  static constexpr OperationInfo info{
+      .name = "image_delete",
+      .summary = "Remove one of the workspace's images, unless a sandbox uses it.",
+      .route = "DELETE /v1/images/{image}",
+      .effect = Effect::replaces,
+      .scope = Scope::full};
+  using Reply = ImageView;
+  std::string image;
+
+  static void describe(Fields<DeleteImage>& fields) {
+    fields.required("image", &DeleteImage::image, "Its name or img_ id.")
+        .audited(AuditRole::subject)
+        .max_bytes(200);
+  }
+};
+
+using ImageOperations =
+    OperationList<ListImages, SaveImage, ImportImage, BuildImage, ExportImage, DeleteImage>;
+
+}  // namespace paddock::api

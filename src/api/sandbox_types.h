@@ -1,0 +1,201 @@
+#pragma once
+
+// What callers say of sandboxes, and are told.
+
+#include "api/ssh_command.h"
+#include "base/enums.h"
+#include "base/fields.h"
+#include "base/units.h"
+
+namespace paddock {
+
+inline constexpr auto default_profile = "default";
+
+enum class Status : std::uint8_t { starting, running, sleeping, stopped, failed, deleted };
+
+constexpr auto enum_names(Status /*value*/) {
+  return std::to_array<std::string_view>(
+      {"starting", "running", "sleeping", "stopped", "failed", "deleted"});
+}
+
+// A server that is started at each boot, and again whenever it ends.
+struct Service {
+  std::string name;
+  std::string command;
+  std::optional<std::int64_t> port;
+
+  static void describe(Fields<Service>& fields) {
+    fields.optional("name", &Service::name);
+    fields.required("command", &Service::command).max_bytes(16 * kib);
+    fields.optional("port", &Service::port).range(3, 65'535);
+  }
+};
+
+// Services as an argument: a list of objects, as the schema says. Models also send bare commands,
+// or an object with the names as keys, as a profile has it.
+struct ServiceList {
+  std::vector<Service> items;
+
+  [[nodiscard]] bool empty() const { return items.empty(); }
+};
+
+template <>
+struct Codec<ServiceList> {
+  static json::object type() { return Codec<std::vector<Service>>::type(); }
+  static Result<> decode(ServiceList& out, const json::value& value, const Decoding& decoding);
+  static json::value encode(const ServiceList& list, std::string& attachments) {
+    return Codec<std::vector<Service>>::encode(list.items, attachments);
+  }
+};
+
+// What a new sandbox and a fork both take.
+struct Naming {
+  std::string name;
+  StringMap labels;
+  std::optional<std::int64_t> ttl_seconds;
+  std::string idempotency_key;
+};
+
+struct SandboxOptions : Naming {
+  std::string profile;
+  std::string size;
+  std::string image;
+  std::string host;
+  std::optional<std::int64_t> disk_gb;
+  std::optional<std::int64_t> idle_timeout_seconds;
+  std::optional<bool> browser;
+  std::optional<bool> desktop;
+  std::optional<double> max_cost;
+  bool shared = false;
+};
+
+struct ForkOptions : Naming {
+  std::int64_t count = 1;
+  std::string checkpoint;
+  std::optional<bool> memory;
+};
+
+template <class Arguments>
+void describe_naming(Fields<Arguments>& fields) {
+  fields.optional("labels", &Naming::labels, "Your own keys and values, to find it by.")
+      .max_bytes(8 * kib);
+  fields
+      .optional("ttl_seconds", &Naming::ttl_seconds,
+                "Delete it after this long. Default, and 0: never.")
+      .range(0, 366 * 86'400);
+  fields
+      .optional("idempotency_key", &Naming::idempotency_key,
+                "A repeat with the same key gives what the first call made. Also the header "
+                "Idempotency-Key.")
+      .max_bytes(255);
+}
+
+struct HoldView {
+  std::string expires_at;
+  std::string reason;
+
+  template <class View>
+  static void describe(Fields<View>& fields) {
+    fields.optional("expires_at", &HoldView::expires_at, "When the hold ends.");
+    fields.optional("reason", &HoldView::reason, "Why it is held.");
+  }
+};
+
+struct ShareView {
+  std::int64_t port = 0;
+  std::string url;
+  std::string access;
+
+  static void describe(Fields<ShareView>& fields) {
+    fields.required("port", &ShareView::port);
+    fields.required("url", &ShareView::url);
+    fields.required("access", &ShareView::access);
+  }
+};
+
+// A sandbox as callers see it.
+struct SandboxView {
+  std::string name;
+  std::string id;
+  Status status = Status::starting;
+  std::string size;
+  std::string region;
+  std::string host;
+  std::string profile;
+  std::string image;
+  std::string resources;
+  std::string persistence;
+  std::string created_at;
+  StringMap labels;
+  std::optional<bool> memory;
+  std::string parent;
+  std::string expires_at;
+  std::optional<HoldView> hold;
+  std::string note;
+  std::string workspace;
+  std::string problem;
+  std::vector<Service> services;
+  std::vector<ShareView> shares;
+  std::string owner;
+  bool shared = false;
+  std::optional<double> max_cost;
+  std::optional<std::int64_t> idle_seconds;
+  std::vector<std::string> capabilities;
+  std::vector<std::string> checkpoints;
+  std::string parent_checkpoint;
+  std::string user;
+  std::string workdir;
+  std::string ssh_command;
+  std::string mount_command;
+
+  template <class View>
+  static void describe(Fields<View>& fields) {
+    fields.required("name", &SandboxView::name, "Unique in the workspace.").names_sandbox();
+    fields.required("id", &SandboxView::id, "Its sbx_ id.").audited(AuditRole::subject);
+    fields.required("status", &SandboxView::status, "Where it is in its life.");
+    fields.required("size", &SandboxView::size, "The size's name.");
+    fields.required("region", &SandboxView::region, "The host's region.");
+    fields.required("host", &SandboxView::host, "Where it runs.");
+    fields.required("profile", &SandboxView::profile, "The profile that it was made from.");
+    fields.required("image", &SandboxView::image, "The image that it was made from.");
+    fields.required("resources", &SandboxView::resources, "Its limits, in words.");
+    fields.required("persistence", &SandboxView::persistence,
+                    "What survives, and whether it sleeps.");
+    fields.required("created_at", &SandboxView::created_at, "In RFC 3339.");
+    fields.required("owner", &SandboxView::owner, "Whose it is.");
+    fields.optional("shared", &SandboxView::shared, "Everyone in the workspace may use it.");
+    fields.optional("max_cost", &SandboxView::max_cost,
+                    "It is stopped when it has cost this much.");
+    fields.optional("labels", &SandboxView::labels, "Its labels.");
+    fields.optional("memory", &SandboxView::memory,
+                    "At rest: whether its processes are saved. After a fork or a start: whether "
+                    "they came along.");
+    fields.optional("parent", &SandboxView::parent,
+                    "The id of the sandbox that it was forked from.");
+    fields.optional("parent_checkpoint", &SandboxView::parent_checkpoint,
+                    "Which of that one's checkpoints, while it is there.");
+    fields.optional("checkpoints", &SandboxView::checkpoints, "The names of its own.");
+    fields.optional("expires_at", &SandboxView::expires_at, "When it will be deleted.");
+    fields.optional("hold", &SandboxView::hold, "While it is held awake: expires_at and reason.");
+    fields.optional("note", &SandboxView::note, "What it waits for, or what happened to it.");
+    fields.required("workspace", &SandboxView::workspace,
+                    "How far it has set itself up: creating, starting, ready or failed.");
+    fields.optional("problem", &SandboxView::problem, "If that failed: what went wrong.");
+    fields.optional("services", &SandboxView::services, "Each with name, command and maybe port.");
+    fields.optional("shares", &SandboxView::shares,
+                    "Each with port, url and access. A read-only key sees none.");
+    fields.optional("idle_seconds", &SandboxView::idle_seconds,
+                    "In a list: how long it has not been used.");
+    fields.optional("capabilities", &SandboxView::capabilities,
+                    "From a create: filesystem, shell, python, and maybe browser and desktop.");
+    fields.optional("user", &SandboxView::user, "Whom its commands and tools act as, if not root.");
+    fields.optional("workdir", &SandboxView::workdir, "Where they run, if not in /workspace.");
+    fields.optional(
+        "ssh_command", &SandboxView::ssh_command,
+        "Not in a list. It runs wherever `paddock` is signed in, and a command may be appended.");
+    fields.optional("mount_command", &SandboxView::mount_command,
+                    "Likewise: mounts the folder where commands run. A folder may be appended.");
+  }
+};
+
+}  // namespace paddock

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "dispatch/dispatcher.h"
+#include "features/connections/broker.h"
+
+namespace paddock {
+
+void register_workspace_handlers(Dispatcher& dispatcher, Sandboxes& sandboxes, Vault& vault,
+                                 Accounts& accounts, Broker& broker);
+
+}  // namespace paddock

@@ -1,0 +1,94 @@
+#include "features/files/transfer_handlers.h"
+
+#include <filesystem>
+
+#include "api/transfers.h"
+#include "features/files/guest_files.h"
+#include "features/snapshots/diff.h"
+#include "wire/file_protocol.h"
+
+namespace paddock {
+namespace {
+
+// The caller sets the pace, so there is no deadline.
+wire::CallOptions streaming(const Call& call) {
+  return {.deadline = never,
+          .stop = call.stop,
+          .on_event = call.on_event,
+          .max_reply_bytes = mib,
+          .body = call.body};
+}
+
+class TransferHandlers {
+ public:
+  explicit TransferHandlers(Sandboxes& sandboxes) : sandboxes_(sandboxes) {}
+
+  Task<Result<api::StatFile::Reply>> run(Call& call, api::StatFile args) const {
+    const auto entry = co_await ask(sandboxes_, call, args, wire::StatFile{});
+    if (!entry) co_return entry.error();
+    co_return api::StatFile::Reply{args.path, entry->type, entry->size, entry->mode,
+                                   format_time(entry->modified_unix_ms)};
+  }
+
+  Task<Result<api::Received>> run(Call& call, api::PutContent args) const {
+    const auto moved =
+        co_await ask(sandboxes_, call, args,
+                     wire::ReceiveFile{.name = args.name, .mode = args.mode}, streaming(call));
+    if (!moved) co_return moved.error();
+    co_return api::Received{moved->path, moved->files, moved->bytes};
+  }
+
+  Task<Result<Empty>> run(Call& call, api::GetContent args) const {
+    CO_RETURN_IF_ERROR(co_await ask(sandboxes_, call, args, wire::SendFile{}, streaming(call)));
+    co_return Empty{};
+  }
+
+  Task<Result<api::Received>> run(Call& call, api::PutArchive args) const {
+    const auto handle = co_await sandboxes_.acquire(call.caller, args.sandbox, call.stop);
+    if (!handle) co_return handle.error();
+    const auto moved = co_await ask(sandboxes_, call, args, wire::ReceiveTree{}, streaming(call));
+    if (!moved) co_return moved.error();
+    const bool again =
+        !args.source.empty() &&
+        std::ranges::count(handle->sandbox()->record().uploads, args.source, &Upload::source) > 0;
+    if (!args.source.empty() || args.as_origin) {
+      const Upload upload{.path = moved->path, .source = args.source};
+      CO_RETURN_IF_ERROR(
+          co_await remember_upload(sandboxes_, handle->sandbox(), upload, args.as_origin));
+    }
+    co_return api::Received{
+        args.path, moved->files, moved->bytes,
+        again ? "Changes now count from this upload. What the sandbox changed before "
+                "it must be downloaded by its path."
+              : ""};
+  }
+
+  Task<Result<Empty>> run(Call& call, api::GetArchive args) const {
+    CO_RETURN_IF_ERROR(co_await ask(sandboxes_, call, args, wire::SendTree{}, streaming(call)));
+    co_return Empty{};
+  }
+
+  Task<Result<Empty>> run(Call& call, api::GetChanges args) const {
+    const auto handle = co_await sandboxes_.acquire(call.caller, args.sandbox, call.stop);
+    if (!handle) co_return handle.error();
+    const auto path = sandbox_path(
+        args.path, profile_of(sandboxes_.profiles, handle->sandbox()->record().profile).workdir);
+    if (!path) co_return path.error();
+    if (!args.path.empty()) args.path = std::filesystem::path(*path).lexically_normal();
+    const auto sent = co_await export_changes(sandboxes_, call.caller, handle->sandbox(), args,
+                                              call.on_event, call.stop);
+    if (!sent) co_return sent.error();
+    co_return Empty{};
+  }
+
+ private:
+  Sandboxes& sandboxes_;
+};
+
+}  // namespace
+
+void register_transfer_handlers(Dispatcher& dispatcher, Sandboxes& sandboxes) {
+  dispatcher.add(api::TransferOperations{}, TransferHandlers(sandboxes));
+}
+
+}  // namespace paddock

@@ -1,0 +1,131 @@
+#include "features/files/transfer_url_handlers.h"
+
+#include <filesystem>
+
+#include "accounts/signed_calls.h"
+#include "api/transfer_urls.h"
+#include "base/files.h"
+#include "features/files/guest_files.h"
+#include "wire/file_protocol.h"
+
+namespace paddock {
+namespace {
+
+constexpr Milliseconds url_lifetime = 15min;
+
+constexpr auto not_done_yet =
+    "Nothing is copied yet: run the curl line in a shell on your machine.";
+
+// Writes the working folder as a tar archive, without what git ignores. It gives tar a list, since
+// GNU's and that of macOS and Windows read patterns differently. The latter would also add files of
+// its own and holes, unless it is told not to.
+constexpr auto pack_folder =
+    R"(if git rev-parse 2>/dev/null && ! git check-ignore -q .; then git ls-files -zco --exclude-standard; find . -type d -empty ! -exec git check-ignore -q {} \; -print0; printf '.git\0'; else printf '.\0'; fi | )"
+    R"(xargs -0 sh -c 'for f; do if [ -e "$f" ] || [ -L "$f" ]; then printf "./%s\0" "$f"; fi; done' sh | )"
+    R"(COPYFILE_DISABLE=1 tar -cf - $(tar --version | grep -q bsdtar && echo --format=gnutar) --null -T -)";
+
+// Makes URLs for one sandbox, by its id, so that none reaches a later one of the same name.
+struct UrlMaker {
+  const std::string& base_url;
+  const Signer& signer;
+  const Accounts& accounts;
+  Caller caller;
+  std::string sandbox;
+  std::int64_t expires_unix_ms = unix_ms() + url_lifetime.count();
+
+  [[nodiscard]] std::string operator()(std::string operation, json::object arguments) const {
+    arguments["sandbox"] = sandbox;
+    return base_url + sign_call(signer, accounts,
+                                {caller, std::move(operation), std::move(arguments)},
+                                expires_unix_ms);
+  }
+
+  [[nodiscard]] TransferView view(const api::LocalTransfer& args) const {
+    return {.path = args.path,
+            .local_path = args.local_path,
+            .expires_at = format_time(expires_unix_ms),
+            .note = not_done_yet};
+  }
+};
+
+class TransferUrlHandlers {
+ public:
+  TransferUrlHandlers(Sandboxes& sandboxes, std::string public_url, const Signer& signer,
+                      Accounts& accounts)
+      : sandboxes_(sandboxes),
+        public_url_(std::move(public_url)),
+        signer_(signer),
+        accounts_(accounts) {}
+
+  Task<Result<TransferView>> run(Call& call, api::UploadUrl args) const {
+    const auto sandbox = sandboxes_.registry.find(call.caller, args.sandbox);
+    if (!sandbox) co_return sandbox.error();
+    const UrlMaker url{public_url_, signer_, accounts_, call.caller, (*sandbox)->record().id};
+    const std::string name = std::filesystem::path(args.local_path).filename();
+    TransferView reply = url.view(args);
+    const std::string folder_url =
+        url("archive_put", {{"path", args.path}, {"host", args.host}, {"source", args.local_path}});
+    reply.curl_for_folder = fmt::format("(cd {} && {} | curl -sS --fail-with-body -T - {})",
+                                        args.local(), pack_folder, shell_word(folder_url));
+    if (name.empty() || name == "." || name == "..") {
+      reply.url = folder_url;
+      reply.curl = std::exchange(reply.curl_for_folder, {});
+    } else {
+      reply.url = url("content_put", {{"path", args.path}, {"host", args.host}, {"name", name}});
+      reply.curl =
+          fmt::format("curl -gsS --fail-with-body -T {} {}", args.local(), shell_word(reply.url));
+    }
+    co_return reply;
+  }
+
+  Task<Result<TransferView>> run(Call& call, api::DownloadUrl args) const {
+    const auto sandbox = sandboxes_.registry.find(call.caller, args.sandbox);
+    if (!sandbox) co_return sandbox.error();
+    const UrlMaker url{public_url_, signer_, accounts_, call.caller, (*sandbox)->record().id};
+    TransferView reply = url.view(args);
+    if (args.changes_only) {
+      reply.url = url("changes_get", {{"path", args.path}, {"source", args.local_path}});
+      reply.curl = "curl -fsS -o changes.tar " + shell_word(reply.url);
+      reply.note = fmt::format(
+          "Nothing is merged yet: run `paddock apply {} {}` on your machine. The curl line only "
+          "fetches "
+          "both versions of each changed file, below before/ and after/.",
+          (*sandbox)->record().name, args.local());
+      co_return reply;
+    }
+    const auto entry = co_await ask(sandboxes_, call, args, wire::StatFile{});
+    if (!entry) co_return entry.error();
+    const bool is_folder = entry->type == "directory";
+    reply.url =
+        url(is_folder ? "archive_get" : "content_get", {{"path", args.path}, {"host", args.host}});
+    const std::string draft = args.local((is_folder ? "/" : "") + hidden_name());
+    const std::string fetch =
+        fmt::format("curl -fsS --create-dirs -o {} {}", draft, shell_word(reply.url));
+    const std::string name = std::filesystem::path(args.path).filename();
+    reply.curl = is_folder
+                     ? fmt::format(
+                           "{0} && tar -xf {1} -C {2} --no-same-owner --no-same-permissions "
+                           "--exclude=.git && rm {1}",
+                           fetch, draft, args.local())
+                     : fmt::format("{0} && if [ -d {2} ]; then mv {1} {3}; else mv {1} {2}; fi",
+                                   fetch, draft, args.local(), args.local("/" + name));
+    co_return reply;
+  }
+
+ private:
+  Sandboxes& sandboxes_;
+  std::string public_url_;
+  const Signer& signer_;
+  Accounts& accounts_;
+};
+
+}  // namespace
+
+void register_transfer_url_handlers(Dispatcher& dispatcher, Sandboxes& sandboxes,
+                                    std::string public_url, const Signer& signer,
+                                    Accounts& accounts) {
+  dispatcher.add(api::TransferUrlOperations{},
+                 TransferUrlHandlers(sandboxes, std::move(public_url), signer, accounts));
+}
+
+}  // namespace paddock

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "egress/http_relay.h"
+#include "features/secrets/leases.h"
+#include "features/secrets/proxy_authority.h"
+
+namespace paddock {
+
+// Stands between a sandbox and the hosts of the secrets that it has by proxy, and of no others.
+class SecretProxy : public GuestServices {
+ public:
+  SecretProxy(ProxyAuthority& authority, const Leases& leases, TlsContext upstream)
+      : authority_(authority), leases_(leases), upstream_(std::move(upstream)) {}
+
+  Result<std::shared_ptr<Stream>> intercept(const std::string& sandbox_id, const HostPort& to,
+                                            const std::shared_ptr<Descriptor>& server) override;
+
+ private:
+  struct Passage;
+  Task<> handle(std::shared_ptr<Passage> passage, http::Exchange& exchange) const;
+  Task<Result<>> pass_on(Passage& passage, http::Exchange& exchange) const;
+
+  ProxyAuthority& authority_;
+  const Leases& leases_;
+  TlsContext upstream_;
+  std::map<std::string, std::shared_ptr<int>>
+      open_;  // Each passage of a sandbox holds its pointer.
+};
+
+}  // namespace paddock

@@ -1,0 +1,274 @@
+#include "hosts/local/instances.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+
+#include <csignal>
+#include <set>
+
+#include "base/files.h"
+#include "base/ids.h"
+#include "base/undo.h"
+#include "hosts/local/dumps.h"
+#include "hosts/local/kernel_limits.h"
+#include "hosts/local/network.h"
+#include "hosts/local/runtime.h"
+
+namespace paddock {
+namespace {
+
+// Exists while an instance is being started, and so may lack its network or its disk limit.
+std::string unfinished_mark(const InstanceId& instance) {
+  return dumps_path + "/" + instance + ".starting";
+}
+
+// Exists while CRIU has a hold on a running instance.
+std::string dumping_mark(const InstanceId& instance) {
+  return dumps_path + "/" + instance + ".dumping";
+}
+
+// Besides the pages of its processes.
+constexpr std::int64_t dump_overhead = mib;
+
+}  // namespace
+
+Instances::Instances(Pool& pool, KeptImages& images, CgroupRoots cgroups, Criu criu,
+                     std::string guest)
+    : pool_(pool),
+      images_(images),
+      cgroups_(std::move(cgroups)),
+      criu_(std::move(criu)),
+      guest_(std::move(guest)) {}
+
+void Instances::recover() {
+  dumps::sweep();
+  for (const auto& instance : list_folder(instances_path)) {
+    const Cgroup cgroup = cgroups_.of(instance);
+    if (exists(unfinished_mark(instance)) || cgroup.guest_id() == 0) {
+      std::ignore = cgroup.destroy();
+    } else {
+      cgroup.thaw();
+      if (exists(dumping_mark(instance))) Criu::clean_up_after(cgroup);
+      std::ignore = dumps::drop(instance);
+    }
+  }
+  // A power cut may have kept the mark of an instance that is gone.
+  for (const auto& name : list_folder(dumps_path))
+    ::unlink(fmt::format("{}/{}", dumps_path, name).c_str());
+  remove_unused_guests();
+}
+
+Result<> Instances::create(const InstanceSpec& spec) {
+  if (!is_id(spec.image, "img") && !is_id(spec.image, "m") && spec.image != empty_image) {
+    return Error{Code::invalid_argument, "the image is not named by an id", {}};
+  }
+  RETURN_IF_ERROR(images_.keep(spec.image));
+  const InstanceFiles files(spec.instance);
+  const InstanceRecord record{.image = spec.image, .guest = guest_, .limits = spec.limits};
+  if (!spec.snapshot.empty()) {
+    RETURN_IF_ERROR(copy_disk({spec.snapshot, spec.instance}, {}));
+    return files.save(record);
+  }
+  RETURN_IF_ERROR(pool_.create(files.disk()));
+  return files.populate(record);
+}
+
+Result<bool> Instances::start(const InstanceId& instance, const std::stop_token& stop) {
+  const InstanceFiles files(instance);
+  const auto record = files.load();
+  if (!record) return record.error();
+  RETURN_IF_ERROR(images_.keep(record->image));
+  RETURN_IF_ERROR(cgroups_.of(instance).destroy());
+  RETURN_IF_ERROR(open_file(unfinished_mark(instance), O_WRONLY | O_CREAT));
+
+  const bool has_memory = dumps::exists_for(instance);
+  const Cgroup cgroup = cgroups_.of(instance);
+  // A disk that is full must still start, so that someone can make room.
+  auto started = pool_.limit(files.disk(), 0);
+  if (started) started = files.fit_overlay(*record);
+  if (started) started = cgroup.create(record->limits);
+  if (started)
+    started = has_memory ? resume(instance, *record, cgroup, stop)
+                         : boot(instance, *record, cgroup, stop);
+  if (started) return has_memory;
+  std::ignore = cgroup.destroy();
+  ::unlink(unfinished_mark(instance).c_str());
+  return started.error();
+}
+
+Result<> Instances::boot(const InstanceId& instance, InstanceRecord record, const Cgroup& cgroup,
+                         const std::stop_token& stop) {
+  const InstanceFiles files(instance);
+  if (std::exchange(record.guest, guest_) != guest_) {
+    RETURN_IF_ERROR(files.save(record));
+  }
+  RETURN_IF_ERROR(files.reset_for_boot());
+  RETURN_IF_ERROR(boot_guest(instance, record, cgroup, stop));
+
+  const Fd guest = cgroup.guest();
+  if (!guest)
+    return Error{Code::unavailable, "the guest ended as it started", "Run `paddock doctor`."};
+  RETURN_IF_ERROR(set_up_network(guest));
+  return finish_start(instance, record, cgroup);
+}
+
+Result<> Instances::resume(const InstanceId& instance, const InstanceRecord& record,
+                           const Cgroup& cgroup, const std::stop_token& stop) {
+  if (!dumps::is_whole(instance)) {
+    return Error{Code::conflict, "its memory cannot be restored: the dump is incomplete",
+                 files_only_remedy};
+  }
+  const auto commit = [&] {
+    if (dumps::has_connections(instance)) cgroup.each_process(&cut_outbound_connections);
+    return finish_start(instance, record, cgroup);
+  };
+  const Criu::Restore request{instance, dumps::path(instance), commit, stop};
+  RETURN_IF_ERROR(criu_.restore(request, record, cgroup));
+  std::ignore = dumps::drop(instance);
+  return {};
+}
+
+Result<> Instances::finish_start(const InstanceId& instance, const InstanceRecord& record,
+                                 const Cgroup& cgroup) {
+  const auto cpus = (record.limits.cpu_millis + 999) / 1000;
+  cgroup.narrow_cpus(cpus, next_cpu_.fetch_add(cpus));
+  // Not earlier: saved memory may hold more watches than it would be given now.
+  RETURN_IF_ERROR(limit_file_watches(cgroup.guest()));
+  RETURN_IF_ERROR(pool_.limit(InstanceFiles(instance).disk(), record.limits.disk_bytes));
+  // Once the processes run, the disk moves on and a dump must never be used again.
+  RETURN_IF_ERROR(dumps::retire(instance));
+  return remove_tree(unfinished_mark(instance));
+}
+
+Result<Fd> Instances::connect(const InstanceId& instance, const std::string& hostname) {
+  const Fd guest = cgroups_.of(instance).guest();
+  if (!guest) return Error{Code::not_found, "the machine is not running", {}};
+  return connect_to_guest(guest, hostname);
+}
+
+Result<> Instances::dump(const Criu::Dump& request, const Cgroup& cgroup) {
+  const std::string mark = dumping_mark(request.instance);
+  RETURN_IF_ERROR(open_file(mark, O_WRONLY | O_CREAT));
+  const Undo unmark([&] { ::unlink(mark.c_str()); });
+  return criu_.dump(request, cgroup);
+}
+
+Result<> Instances::save_and_stop(const InstanceId& instance, const ChangeOptions& options) {
+  const Cgroup cgroup = cgroups_.of(instance);
+  const auto draft = dumps::begin_draft(instance);
+  if (!draft) return draft.error();
+  // The memory fits only the disk as it is now. So the disk is synced before the dump counts, and
+  // from then on no process takes another step.
+  const auto publish = [&] {
+    auto done = options.check_room();
+    if (done) done = pool_.sync();
+    if (done) done = dumps::finish_draft(instance, false);
+    if (done) done = dumps::publish_draft(instance, false);
+    if (done) cgroup.each_process([](pid_t, const Fd& process) { send_signal(process, SIGKILL); });
+    return done;
+  };
+  if (auto dumped = dump({instance, *draft, false, publish, options.stop}, cgroup); !dumped) {
+    std::ignore = dumps::drop(instance);
+    return dumped;
+  }
+  const auto synced = dumps::sync_names();
+  return synced ? cgroup.destroy() : synced;
+}
+
+Result<> Instances::stop(const StopSpec& spec, const ChangeOptions& options) {
+  if (spec.memory) return save_and_stop(spec.instance, options);
+  const Cgroup cgroup = cgroups_.of(spec.instance);
+  const bool was_running = cgroup.guest_id() != 0;
+  auto done = cgroup.destroy();
+  if (done) done = dumps::drop(spec.instance);
+  return done && was_running ? pool_.sync() : done;
+}
+
+Result<> Instances::copy_disk(const CopySpec& spec, const std::stop_token& stop) {
+  return pool_.copy(InstanceFiles(spec.from).disk(), InstanceFiles(spec.to).disk(), stop);
+}
+
+Result<> Instances::copy_with_memory(const CopySpec& spec, const ChangeOptions& options) {
+  const auto draft = dumps::begin_draft(spec.to);
+  if (!draft) return draft.error();
+  // Any later, and the disk would be ahead of the memory.
+  const auto copy = [&] { return copy_disk(spec, options.stop); };
+  auto done = dump({spec.from, *draft, true, copy, options.stop}, cgroups_.of(spec.from));
+  if (done) done = options.check_room();
+  if (done) done = dumps::finish_draft(spec.to, spec.transient);
+  return done ? dumps::publish_draft(spec.to, spec.transient) : done;
+}
+
+Result<> Instances::copy_at_rest(const CopySpec& spec, const std::stop_token& stop) {
+  RETURN_IF_ERROR(copy_disk(spec, stop));
+  return spec.memory && dumps::exists_for(spec.from)
+             ? dumps::share(spec.from, spec.to, spec.transient)
+             : Result<>();
+}
+
+Result<bool> Instances::copy(const CopySpec& spec, const ChangeOptions& options) {
+  const Cgroup cgroup = cgroups_.of(spec.from);
+  Result<> made;
+  if (!cgroup.guest()) {
+    made = copy_at_rest(spec, options.stop);
+  } else {
+    pool_.flush(InstanceFiles(spec.from).disk());
+    made = spec.memory
+               ? copy_with_memory(spec, options)
+               : cgroup.while_frozen([&] { return copy_disk(spec, options.stop); }, options.stop);
+  }
+  const bool has_memory = dumps::exists_for(spec.to);
+  if (made && has_memory && !spec.transient) made = dumps::sync_names();
+  return made ? Result<bool>(has_memory) : made.error();
+}
+
+Result<> Instances::destroy(const InstanceId& instance) {
+  RETURN_IF_ERROR(cgroups_.of(instance).destroy());
+  RETURN_IF_ERROR(dumps::drop(instance));
+  RETURN_IF_ERROR(remove_tree(image_root(instance)));
+  return pool_.destroy(InstanceFiles(instance).disk());
+}
+
+Result<std::vector<InstanceState>> Instances::list() {
+  std::vector<InstanceState> instances;
+  for (const auto& name : list_folder(instances_path)) {
+    if (!is_id(name, "m")) continue;
+    instances.push_back({name, cgroups_.of(name).guest_id() != 0, dumps::exists_for(name),
+                         pool_.usage(InstanceFiles(name).disk()), dumps::bytes(name)});
+  }
+  RETURN_IF_ERROR(pool_.commit());
+  return instances;
+}
+
+std::int64_t Instances::unsaved_bytes(const InstanceId& instance) {
+  const Cgroup cgroup = cgroups_.of(instance);
+  return cgroup.guest_id() == 0 ? 0 : cgroup.held_bytes() + dump_overhead;
+}
+
+Statistics Instances::statistics(const InstanceId& instance) {
+  const Cgroup cgroup = cgroups_.of(instance);
+  const bool running = cgroup.guest_id() != 0;
+  return {.running = running,
+          .cpu_ms = cgroup.cpu_ms(),
+          .disk_bytes = pool_.usage(InstanceFiles(instance).disk()),
+          .memory_kills = cgroup.memory_kills(),
+          .refused_processes = cgroup.refused_processes(),
+          .memory_bytes = cgroup.memory_bytes(),
+          .processes = cgroup.processes(),
+          .dump_bytes = running ? cgroup.held_bytes() : dumps::bytes(instance),
+          .below_memory_limit = running && !cgroup.has_reached_memory_limit()};
+}
+
+void Instances::remove_unused_guests() {
+  const auto guests = list_folder(guests_path);
+  if (guests.size() == 1) return;
+  std::set<std::string> used{guest_};
+  for (const auto& name : list_folder(instances_path)) {
+    if (const auto record = InstanceFiles(name).load()) used.insert(record->guest);
+  }
+  for (const auto& guest : guests) {
+    if (!used.contains(guest)) std::ignore = remove_tree(fmt::format("{}/{}", guests_path, guest));
+  }
+}
+
+}  // namespace paddock

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <atomic>
+
+#include "hosts/local/cgroup_roots.h"
+#include "hosts/local/criu.h"
+#include "hosts/local/host_folder.h"
+#include "hosts/local/instance_files.h"
+#include "hosts/local/kept_images.h"
+
+namespace paddock {
+
+struct ChangeOptions {
+  std::stop_token stop;  // The instance is about to be destroyed.
+  // Asked once a dump is written, which may be larger than was foreseen.
+  std::function<Result<>()> check_room = [] { return Result<>(); };
+};
+
+// The local host's work on instances, as `Host` describes it. Calls block, and run on
+// several threads, but never two that change the same instance. All state is in the kernel and on
+// disk.
+//
+// An instance has a dump only while it is not running, and its disk is then exactly as the dump
+// left it. `recover` restores that after a crash.
+class Instances {
+ public:
+  Instances(Pool& pool, KeptImages& images, CgroupRoots cgroups, Criu criu, std::string guest);
+
+  // Once, before any other call.
+  void recover();
+
+  Result<> create(const InstanceSpec& spec);
+  Result<bool> start(const InstanceId& instance, const std::stop_token& stop);
+  Result<Fd> connect(const InstanceId& instance, const std::string& hostname);
+  Result<> stop(const StopSpec& spec, const ChangeOptions& options);
+  Result<bool> copy(const CopySpec& spec, const ChangeOptions& options);
+  Result<> destroy(const InstanceId& instance);
+  Result<std::vector<InstanceState>> list();
+  Statistics statistics(const InstanceId& instance);
+
+  // About what saving its memory would write now. Zero unless it runs.
+  std::int64_t unsaved_bytes(const InstanceId& instance);
+
+ private:
+  Result<> boot(const InstanceId& instance, InstanceRecord record, const Cgroup& cgroup,
+                const std::stop_token& stop);
+  Result<> resume(const InstanceId& instance, const InstanceRecord& record, const Cgroup& cgroup,
+                  const std::stop_token& stop);
+  Result<> finish_start(const InstanceId& instance, const InstanceRecord& record,
+                        const Cgroup& cgroup);
+  Result<> dump(const Criu::Dump& request, const Cgroup& cgroup);
+  Result<> save_and_stop(const InstanceId& instance, const ChangeOptions& options);
+  Result<> copy_disk(const CopySpec& spec, const std::stop_token& stop);
+  Result<> copy_at_rest(const CopySpec& spec, const std::stop_token& stop);
+  Result<> copy_with_memory(const CopySpec& spec, const ChangeOptions& options);
+  void remove_unused_guests();
+
+  Pool& pool_;
+  KeptImages& images_;
+  CgroupRoots cgroups_;
+  Criu criu_;
+  std::string guest_;
+  std::atomic<std::size_t> next_cpu_ = 0;
+};
+
+}  // namespace paddock
