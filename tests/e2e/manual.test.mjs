@@ -3,8 +3,8 @@ import assert from "node:assert/strict";
 import fs from "node:fs";
 import path from "node:path";
 import { test } from "node:test";
-import { root, sharedGateway } from "./support/gateway.mjs";
-import { example } from "./support/guides.mjs";
+import { ownGateway, root, sharedGateway } from "./support/gateway.mjs";
+import { example, shownOutput } from "./support/guides.mjs";
 
 const gateway = sharedGateway();
 const read = (file) => fs.readFileSync(path.join(root, file), "utf8");
@@ -13,6 +13,7 @@ const filesIn = (folder) =>
 const pages = [
   "README.md",
   "CHANGELOG.md",
+  "CONTRIBUTING.md",
   ...filesIn("docs").filter((file) => file.endsWith(".md")),
 ];
 const withoutBlocks = (text) => text.replace(/^```(\w+)\n[^]*?^```$/gm, "```$1");
@@ -100,6 +101,82 @@ test("every link leads somewhere", () => {
   );
   assert.deepEqual(broken, []);
 });
+
+test("every message that is explained is one that the program has", () => {
+  const source = filesIn("src")
+    .filter((file) => /(?<!_test)\.(h|cpp)$/.test(file))
+    .map(read)
+    .join("")
+    .replace(/"\s+"/g, "");
+  const messages = [...read("docs/troubleshooting.md").matchAll(/^\| `(.*?)` \|/gm)];
+  assert.ok(messages.length > 0);
+  assert.deepEqual(
+    messages.map(([, message]) => message).filter((message) => !source.includes(message)),
+    [],
+  );
+});
+
+test("every file that the pages for contributors name exists", () => {
+  const files = [...filesIn("src"), ...filesIn("tests"), ...filesIn("docs")];
+  const missing = ["CONTRIBUTING.md", "docs/architecture.md"]
+    .flatMap((page) => [...read(page).matchAll(/`([a-z_\d/.]+\.(?:h|cpp|mjs|py|md))`/g)])
+    .map(([, name]) => name)
+    .filter((name) => !files.some((file) => `/${file}`.endsWith(`/${name}`)));
+  assert.deepEqual(missing, []);
+});
+
+// Runs the blocks in one folder of a new gateway, and compares what each prints with what is shown.
+async function follow(t, steps, prepare = "true") {
+  const own = await ownGateway(t).start();
+  const folder = own.scratch();
+  await own.shell(prepare, folder);
+  for (const [page, heading, below = "."] of steps) {
+    const script = example(page, heading).replaceAll("http://127.0.0.1:7723", own.url);
+    const said = await own.shell(
+      `exec 2>&1; KEY=${own.token}; ${script}`,
+      path.join(folder, below),
+    );
+    assert.match(said, shownOutput(page, heading));
+  }
+}
+
+test("the tutorial prints what it shows", (t) =>
+  follow(t, [
+    ["tutorial.md", "Put a project into a sandbox"],
+    ["tutorial.md", "Run it", "counter"],
+    ["tutorial.md", "Fork it while it runs", "counter"],
+    ["tutorial.md", "Connect an agent", "counter"],
+    ["tutorial.md", "Let the agent try a change in a fork", "counter"],
+    ["tutorial.md", "Bring the change home", "counter"],
+    ["tutorial.md", "Clean up", "counter"],
+  ]));
+
+test("the guides print what they show", (t) =>
+  follow(
+    t,
+    [
+      ["cli.md", "A session"],
+      ["api.md", "REST"],
+      ["images.md", "Build one"],
+      ["images.md", "Save one"],
+      ["state.md", "Try two ways, and go back"],
+      ["your-work.md", "A checkout"],
+      ["team.md", "Workspaces, people and keys"],
+      ["hosts.md", "Hosts"],
+      ["running.md", "Metrics and logs"],
+    ],
+    `cat >tools.toml <<'END'\n${example("images.md", "Build one", "toml")}END`,
+  ));
+
+test("the guide to shares and links prints what it shows", (t) =>
+  follow(
+    t,
+    [
+      ["access.md", "Share a port"],
+      ["access.md", "Link a file"],
+    ],
+    "paddock new site; paddock exec site touch report.html",
+  ));
 
 test("the README's server forks with its count", async () => {
   const said = await gateway.shell(example("../README.md", "Fork a running server"));
