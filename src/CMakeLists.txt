@@ -130,7 +130,7 @@ foreach(image base data browser desktop)
   paddock_embed(paddock_builtin_images images/${image}/packages images/${image}/customize.sh)
 endforeach()
 
-add_executable(paddock main/main.cpp main/all_subcommands.cpp)
+add_executable(paddock main/main.cpp main/all_subcommands.cpp main/manual_commands.cpp)
 target_link_libraries(paddock PRIVATE paddock_server CLI11::CLI11)
 target_compile_options(paddock PRIVATE ${for_size})
 
