@@ -104,7 +104,8 @@ test("a full disk is named, spares a neighbour, and can be started, emptied or d
   await box.start();
   assert.match((await box.exec("head -c 10M /dev/zero > more")).stderr, /Disk quota exceeded/);
   await box.sh("rm /var/filler");
-  await box.sh("head -c 100M /dev/zero > filler && rm filler");
+  const refill = "head -c 100M /dev/zero > filler && rm filler";
+  await until(async () => (await box.exec(refill)).exit_code === 0, "the freed space to count");
   await box.exec(fill);
   await box.delete();
 });
