@@ -24,8 +24,10 @@ class RandomHistory {
       EXPECT_TRUE(co_await FakeGateway::eventually(
           [&] { return *acknowledged || gateway_.host().crashed(); }));
       gateway_.host().fault = [](std::string_view) { return Fault::none; };
+      // A crashed gateway still writes to the database that it leaves behind. Nobody hears of that.
+      const bool was_acknowledged = acknowledged->value_or(false);
       if (gateway_.host().crashed() || random_() % 20 == 0) co_await gateway_.restart();
-      co_await check(acknowledged->value_or(false));
+      co_await check(was_acknowledged);
     }
     for (const auto& entry : told_) EXPECT_EQ(outcome(co_await gateway_.remove(entry.first)), "ok");
     co_await gateway_.restart();
@@ -116,7 +118,8 @@ class RandomHistory {
         EXPECT_EQ(snapshot.has_saved_memory, checkpoint.memory);
       }
     }
-    EXPECT_TRUE(found == intended_ || (!acknowledged && found == told_));
+    const Model& unless_lost = acknowledged ? intended_ : told_;
+    EXPECT_THAT(found, testing::AnyOf(intended_, unless_lost));
     told_ = found;
   }
 
