@@ -85,6 +85,10 @@ test("sandboxes that stood on the cache, as in layout 1, move to the state's own
     assert.equal(await box.count(), 1);
     await box.sh("grep mine /etc/issue && ! ls /etc/debian_version && ls /opt/misc/magic.mgc");
   }
+  // The cache's folder and the state's file number their inodes differently.
+  const inode = "stat -c %i /usr/bin/git";
+  assert.equal(await running.sh(inode), await stopped.sh(inode));
+  assert.equal(await running.count(), 1);
 });
 
 test("a build that fails leaves the sandbox failed, with the cause", async (t) => {

@@ -87,10 +87,14 @@ Result<> InstanceFiles::reset_for_boot() const {
   return {};
 }
 
+bool InstanceFiles::image_has_moved(const InstanceRecord& record) const {
+  return has_stale_note(disk_ + "/upper", origin_note, image_root(record.image));
+}
+
 // In both, the note that tells of the need goes last, so that a crash leaves the work to do again.
 Result<> InstanceFiles::fit_overlay(const InstanceRecord& record) const {
   const std::string upper = disk_ + "/upper";
-  if (has_stale_note(upper, origin_note, image_root(record.image))) return forget_origins();
+  if (image_has_moved(record)) return forget_origins();
   const std::string index = disk_ + "/work/index";
   if (!has_stale_note(index, upper_note, upper)) return {};
   // The index's files must stay, or the image's hard links would split.

@@ -71,7 +71,9 @@ class InstanceFiles {
   // Before a start. overlayfs notes its folders by file handles, and refuses to mount once the disk
   // is a copy or the image has been moved. This removes such notes, and it makes them afresh.
   Result<> fit_overlay(const InstanceRecord& record) const;
-  // The part of that which concerns the image.
+  // Whether it was last mounted on another copy of its image than today's.
+  [[nodiscard]] bool image_has_moved(const InstanceRecord& record) const;
+  // The part of `fit_overlay` which concerns the image.
   Result<> forget_origins() const;
   Result<InstanceRecord> load() const;
   Result<> save(const InstanceRecord& record) const;

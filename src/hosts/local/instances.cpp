@@ -8,6 +8,7 @@
 
 #include "base/files.h"
 #include "base/ids.h"
+#include "base/log.h"
 #include "base/undo.h"
 #include "hosts/local/dumps.h"
 #include "hosts/local/kernel_limits.h"
@@ -56,6 +57,19 @@ void Instances::recover() {
   for (const auto& name : list_folder(dumps_path))
     ::unlink(fmt::format("{}/{}", dumps_path, name).c_str());
   remove_unused_guests();
+}
+
+void Instances::move_off_the_cache(const ChangeOptions& options) {
+  for (const auto& instance : list_folder(instances_path)) {
+    if (cgroups_.of(instance).guest_id() == 0) continue;
+    const InstanceFiles files(instance);
+    const auto record = files.load();
+    if (!record || !images_.keep(record->image) || !files.image_has_moved(*record)) continue;
+    const auto saved = save_and_stop(instance, options);
+    // One that is saved and does not start is asleep, and its next use tries again.
+    const auto moved = saved ? start(instance, {}) : saved.error();
+    if (!moved) log("cannot move {} off the cache: {}", instance, moved.error().cause);
+  }
 }
 
 Result<> Instances::create(const InstanceSpec& spec) {

@@ -28,6 +28,9 @@ class Instances {
 
   // Once, before any other call.
   void recover();
+  // An instance that has run since layout 1 reads its image from the cache, which may be cleared.
+  // This saves and restores each such one, onto the image in the host folder.
+  void move_off_the_cache(const ChangeOptions& options);
 
   Result<> create(const InstanceSpec& spec);
   Result<bool> start(const InstanceId& instance, const std::stop_token& stop);

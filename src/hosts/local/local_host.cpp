@@ -252,6 +252,8 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   instances->recover();
   if (auto trusted = try_criu(*instances, criu, folder + "/criu-passed"); !trusted)
     capabilities.keeps_memory.why_not = trusted.error().cause;
+  if (capabilities.keeps_memory)
+    instances->move_off_the_cache({.check_room = [&] { return room->expect_disk_reserve(); }});
   return std::make_unique<LocalHost>(
       std::move(capabilities), Parts{std::move(*lock), std::move(storage->pool), std::move(images),
                                      std::move(instances), std::move(room)});
