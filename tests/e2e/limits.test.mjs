@@ -3,8 +3,9 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 import { test } from "node:test";
+import { keepPoolStill } from "./support/disks.mjs";
 import { ownGateway, sharedGateway } from "./support/gateway.mjs";
-import { until } from "./support/wait.mjs";
+import { run, until } from "./support/wait.mjs";
 
 const gateway = sharedGateway({
   settings: `[profiles.tight]
@@ -90,7 +91,8 @@ while True:
   assert.equal(await box.sh("pgrep -c python || true"), "0");
 });
 
-test("a full disk is named, spares a neighbour, and can be started, emptied or deleted", async () => {
+test("a full disk is named, spares a neighbour, and can be started, emptied or deleted", async (t) => {
+  await keepPoolStill(t, gateway); // Limits are exact only while no data moves.
   const [box, neighbour] = [await tight(), await tight()];
   const fill = "head -c 300M /dev/zero > /var/filler";
   const result = await box.exec(fill);
@@ -104,10 +106,28 @@ test("a full disk is named, spares a neighbour, and can be started, emptied or d
   await box.start();
   assert.match((await box.exec("head -c 10M /dev/zero > more")).stderr, /Disk quota exceeded/);
   await box.sh("rm /var/filler");
-  const refill = "head -c 100M /dev/zero > filler && rm filler";
-  await until(async () => (await box.exec(refill)).exit_code === 0, "the freed space to count");
+  await box.sh("head -c 100M /dev/zero > filler && rm filler");
   await box.exec(fill);
   await box.delete();
+});
+
+test("a disk below its limit takes every write while the pool moves its data", async (t) => {
+  const own = await ownGateway(t, { settings: '[profiles.tight]\ndisk = "200MB"' }).start();
+  const [first, box] = [await own.create(), await own.create({ profile: "tight" })];
+  // They share block groups, which are mostly empty once the first has gone.
+  for (let part = 0; part < 6; ++part) {
+    await first.sh("head -c 100M /dev/zero >> filler; sync filler");
+    await box.sh("head -c 30M /dev/zero >> kept; sync kept");
+  }
+  const kept = own.disks().map((disk) => own.pool("machines", disk, "workspace/kept"));
+  const place = async () => (await run("/sbin/filefrag", ["-v", kept.find(fs.existsSync)])).stdout;
+  const before = await place();
+  const writer = await box.background("until [ -e done ]; do echo x > small || exit; done");
+  await first.delete();
+  await until(async () => (await place()) !== before, "the data to move");
+  await keepPoolStill(t, own);
+  await box.write("done", "");
+  assert.equal((await box.wait(writer)).exit_code, 0);
 });
 
 test("128 MiB fit in /dev/shm", async () => {

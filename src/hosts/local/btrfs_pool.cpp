@@ -10,6 +10,8 @@
 #include <algorithm>
 #include <atomic>
 #include <filesystem>
+#include <map>
+#include <mutex>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -149,18 +151,16 @@ class BtrfsPool final : public Pool {
   Result<> destroy(const std::string& disk) override {
     if (!exists(disk)) return {};
     cleaning_until_ = after(25s);
-    return on_subvolume(BTRFS_IOC_SNAP_DESTROY, disk, "delete");
+    RETURN_IF_ERROR(on_subvolume(BTRFS_IOC_SNAP_DESTROY, disk, "delete"));
+    const std::scoped_lock lock(limiting_);
+    limits_.erase(disk);
+    return {};
   }
 
   Result<> limit(const std::string& disk, std::int64_t bytes) override {
-    btrfs_ioctl_qgroup_limit_args args{};
-    args.qgroupid = subvolume_id(disk);
-    if (args.qgroupid == 0) return disk_error("find");
-    args.lim.flags = BTRFS_QGROUP_LIMIT_MAX_RFER;
-    args.lim.max_rfer = bytes == 0 ? UINT64_MAX : bytes;
-    // Not through the disk itself: some kernels charge the change to it, and it may be full.
-    if (::ioctl(root_.get(), BTRFS_IOC_QGROUP_LIMIT, &args) != 0) return disk_error("limit");
-    return {};
+    const std::scoped_lock lock(limiting_);
+    limits_[disk] = bytes;
+    return apply_limit(disk, bytes);
   }
 
   std::int64_t usage(const std::string& disk) override {
@@ -195,10 +195,39 @@ class BtrfsPool final : public Pool {
       ::ioctl(root_.get(), BTRFS_IOC_SYNC);
       last_cleaned_ = now;
     }
-    return size_.shrink();
+    auto shrunk = size_.shrink([this] { enter(DataIs::moving); });
+    if (data_is_ == DataIs::moving) {
+      std::ignore = commit();  // The old places are free from here on.
+      enter(DataIs::still);
+    }
+    return shrunk;
   }
 
  private:
+  // Simple quotas count data twice while it is moved, and what is deleted meanwhile stays counted.
+  // That concerns one block group at a time, so each limit is raised by as much as its disk can
+  // have in one.
+  enum class DataIs : std::uint8_t { still, moving };
+
+  void enter(DataIs state) {
+    const std::scoped_lock lock(limiting_);
+    if (data_is_.exchange(state) == state) return;
+    for (const auto& [disk, bytes] : limits_) std::ignore = apply_limit(disk, bytes);
+  }
+
+  Result<> apply_limit(const std::string& disk, std::int64_t bytes) {
+    constexpr std::int64_t largest_block_group = gib;
+    const std::int64_t counted_twice =
+        data_is_ == DataIs::moving ? std::min({usage(disk), bytes, largest_block_group}) : 0;
+    btrfs_ioctl_qgroup_limit_args args{};
+    args.qgroupid = subvolume_id(disk);
+    if (args.qgroupid == 0) return disk_error("find");
+    args.lim.flags = BTRFS_QGROUP_LIMIT_MAX_RFER;
+    args.lim.max_rfer = bytes == 0 ? UINT64_MAX : bytes + counted_twice;
+    // Not through the disk itself: some kernels charge the change to it, and it may be full.
+    if (::ioctl(root_.get(), BTRFS_IOC_QGROUP_LIMIT, &args) != 0) return disk_error("limit");
+    return {};
+  }
   [[nodiscard]] std::int64_t quota_counter(const std::string& disk,
                                            std::initializer_list<const char*> parts) const {
     const auto folder = fmt::format("{}/0_{}/", quota_folder_, subvolume_id(disk));
@@ -213,6 +242,9 @@ class BtrfsPool final : public Pool {
   Fd root_;
   std::string quota_folder_;
   PoolSize size_;
+  std::mutex limiting_;
+  std::map<std::string, std::int64_t> limits_;  // By disk.
+  std::atomic<DataIs> data_is_ = DataIs::still;
   std::atomic<bool> has_new_disks_ = true;
   std::atomic<Deadline> cleaning_until_ = after(25s);  // The last operator may have left some.
   Clock::time_point last_cleaned_ = Clock::now();

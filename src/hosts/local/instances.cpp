@@ -51,6 +51,9 @@ void Instances::recover() {
       cgroup.thaw();
       if (exists(dumping_mark(instance))) Criu::clean_up_after(cgroup);
       std::ignore = dumps::drop(instance);
+      const InstanceFiles files(instance);
+      if (const auto record = files.load())
+        std::ignore = pool_.limit(files.disk(), record->limits.disk_bytes);
     }
   }
   // A power cut may have kept the mark of an instance that is gone.

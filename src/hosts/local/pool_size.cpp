@@ -112,7 +112,7 @@ Result<> PoolSize::grow() {
 }
 
 // Moves the data of block groups that have room to spare together, the emptiest first.
-void PoolSize::compact() {
+void PoolSize::compact(const std::function<void()>& before_moving) {
   const auto is_worth_it = [&] {
     const std::int64_t slack = slack_bytes();
     lasting_slack_ = std::min(lasting_slack_, slack);
@@ -124,23 +124,24 @@ void PoolSize::compact() {
     btrfs_ioctl_balance_args args{.flags = BTRFS_BALANCE_DATA};
     args.data.flags = BTRFS_BALANCE_ARGS_USAGE;
     args.data.usage = percent_used;
+    before_moving();
     if (::ioctl(root_.get(), BTRFS_IOC_BALANCE_V2, &args) != 0 && errno != ENOSPC) return;
     if (!is_worth_it()) return;
   }
   lasting_slack_ = slack_bytes();
 }
 
-Result<bool> PoolSize::shrink() {
+Result<bool> PoolSize::shrink(const std::function<void()>& before_moving) {
   if (::flock(file_.get(), LOCK_EX | LOCK_NB) != 0) return false;
   const Undo unlock([&] { ::flock(file_.get(), LOCK_UN); });
   const std::scoped_lock lock(resizing_);
-  compact();
-
+  compact(before_moving);
   const PoolUse now = use();
   if (now.size == 0) return os_error("examine", "the pool");
   const std::int64_t size =
       std::clamp(wanted_pool_size(now, bounds_), now.size - max_shrink_step, now.size);
   if (size < now.size) {
+    before_moving();
     RETURN_IF_ERROR(resize(size));
   }
   // Also after a crash between the two steps.

@@ -31,7 +31,8 @@ class PoolSize {
 
   // As `Pool::make_room` and `Pool::give_back`.
   Result<> grow();
-  Result<bool> shrink();
+  // It calls `before_moving` ahead of each step that may move data.
+  Result<bool> shrink(const std::function<void()>& before_moving);
 
   [[nodiscard]] bool is_tight() const;
 
@@ -40,7 +41,7 @@ class PoolSize {
   [[nodiscard]] std::int64_t slack_bytes() const;
   [[nodiscard]] Result<> resize(std::int64_t size) const;
   void interrupt_shrinking() const;
-  void compact();
+  void compact(const std::function<void()>& before_moving);
 
   const Fd& file_;
   const Fd& device_;

@@ -1,5 +1,7 @@
 // Gateways whose cache or disk a test can do with as it likes.
 import assert from "node:assert/strict";
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import fs from "node:fs";
 import path from "node:path";
 import { Gateway } from "./gateway.mjs";
@@ -68,4 +70,11 @@ export async function fillUp(file) {
     "conv=notrunc",
   ]);
   assert.match(stderr, /No space left/);
+}
+
+// Until the test ends, the pool moves no data, as during a backup.
+export async function keepPoolStill(t, gateway) {
+  const holder = spawn("flock", [`${gateway.state}/host/pool.img`, "sh", "-c", "echo; cat"]);
+  t.after(() => holder.stdin.end());
+  await once(holder.stdout, "data");
 }
