@@ -5,6 +5,7 @@ import path from "node:path";
 import { Gateway } from "../tests/e2e/support/gateway.mjs";
 import { connect } from "../tests/e2e/support/mcp.mjs";
 import * as access from "./access.mjs";
+import { build } from "./building.mjs";
 import * as core from "./core.mjs";
 import * as docker from "./docker.mjs";
 import { checkpoint, eight, scaling } from "./forking.mjs";
@@ -28,6 +29,7 @@ const groups = {
   ...tools,
   ...team,
   ...secrets,
+  build,
   scale,
   sizes,
 };

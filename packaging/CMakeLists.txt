@@ -42,7 +42,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION admin)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS
-    "btrfs-progs, ca-certificates, crun, dbus | dbus-system-bus, debian-archive-keyring, e2fsprogs, mmdebstrap, nftables, passwd")
+    "btrfs-progs, ca-certificates, crun, dbus | dbus-system-bus, debian-archive-keyring, distro-info-data, e2fsprogs, mmdebstrap, nftables, passwd")
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "git, openssh-client, skopeo")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS "sshfs, zstd")
 foreach(script postinst prerm postrm)

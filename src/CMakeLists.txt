@@ -55,13 +55,13 @@ endforeach()
 
 # What clients and the server share.
 paddock_library(crypto FOR_SPEED USES base LINKS OpenSSL::Crypto fmt::fmt)
-paddock_library(diffs USES archive LINKS PkgConfig::git2 fmt::fmt)
 paddock_library(net FOR_SPEED USES crypto LINKS Boost::url OpenSSL::SSL)
 paddock_library(store USES base LINKS SQLite::SQLite3 fmt::fmt)
 paddock_library(toml USES base LINKS tomlplusplus::tomlplusplus fmt::fmt)
 paddock_library(builtin_images USES os crypto)
 paddock_library(egress FOR_SPEED USES os wire net LINKS PkgConfig::cares PkgConfig::nghttp2 resolv)
 paddock_library(api USES wire crypto)
+paddock_library(diffs USES archive api LINKS PkgConfig::git2 fmt::fmt)
 paddock_library(frontends/rest USES net api)
 paddock_library(frontends/mcp USES os net api)
 
@@ -88,8 +88,10 @@ paddock_library(features/lifecycle USES features/secrets features/usage)
 paddock_library(features/snapshots USES diffs features/lifecycle)
 paddock_library(features/images USES dispatch sandboxes)
 paddock_library(features/hosts USES dispatch sandboxes)
+paddock_library(features/volumes USES dispatch sandboxes)
 paddock_library(features/exec USES features/history features/secrets)
 paddock_library(features/files USES features/snapshots)
+paddock_library(features/checkouts USES features/files)
 paddock_library(features/python USES features/exec)
 paddock_library(features/browser USES features/exec features/files)
 paddock_library(features/shares USES dispatch sandboxes)
@@ -108,7 +110,8 @@ paddock_library(features/metadata_service USES frontends/mcp dispatch sandboxes)
 paddock_library(server USES cli hosts/local hosts/containers features/audit features/environments
                 features/images features/hosts features/python features/browser features/desktop
                 features/links features/ssh features/identity features/web features/skills
-                features/auth features/activity features/metadata_service)
+                features/auth features/activity features/metadata_service features/volumes
+                features/checkouts)
 
 find_program(PROTOC_C protoc-c REQUIRED)
 add_custom_command(
@@ -121,12 +124,14 @@ set_target_properties(criu_rpc PROPERTIES UNITY_BUILD OFF)
 target_include_directories(criu_rpc SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(criu_rpc PUBLIC PkgConfig::protobuf)
 
-paddock_embed(paddock_guest src/guest/kernel.py)
+paddock_embed(paddock_guest src/guest/kernel.py src/guest/docker_engine.sh)
+paddock_embed(paddock_features_images src/features/images/builder.py)
+paddock_embed(paddock_cli src/cli/compose_devcontainer.py)
 paddock_embed(paddock_features_connections src/features/connections/catalogue.json)
 paddock_embed(paddock_server skills/paddock/SKILL.md console/index.html console/icon.svg)
 include(../console/bundle.cmake)
 paddock_embed(paddock_builtin_images images/extend.sh)
-foreach(image base data browser desktop)
+foreach(image base data browser desktop docker)
   paddock_embed(paddock_builtin_images images/${image}/packages images/${image}/customize.sh)
 endforeach()
 

@@ -34,6 +34,7 @@ export interface Sandbox {
   checkpoints?: string[];
   shares?: { port: number; url: string; access: string }[];
   ssh_command?: string;
+  allow?: string[];
 }
 
 export interface Fleet {

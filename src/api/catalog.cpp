@@ -5,6 +5,7 @@
 #include "api/activity.h"
 #include "api/audit.h"
 #include "api/browser.h"
+#include "api/checkouts.h"
 #include "api/checkpoints.h"
 #include "api/connection_tools.h"
 #include "api/connections.h"
@@ -33,6 +34,7 @@
 #include "api/transfer_urls.h"
 #include "api/transfers.h"
 #include "api/usage.h"
+#include "api/volumes.h"
 #include "api/web.h"
 #include "api/workspaces.h"
 
@@ -65,6 +67,7 @@ std::vector<Operation> declare_all() {
   declare(all, api::FileOperations{});
   declare(all, api::TransferUrlOperations{});
   declare(all, api::TransferOperations{});
+  declare(all, api::CheckoutOperations{});
   declare(all, api::ForkOperations{});
   declare(all, api::HibernationOperations{});
   declare(all, api::CheckpointOperations{});
@@ -86,6 +89,7 @@ std::vector<Operation> declare_all() {
   declare(all, api::HistoryOperations{});
   declare(all, api::SkillOperations{});
   declare(all, api::ImageOperations{});
+  declare(all, api::VolumeOperations{});
   declare(all, api::HostOperations{});
   declare(all, api::ActivityOperations{});
   return all;

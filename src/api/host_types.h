@@ -13,6 +13,9 @@ inline constexpr auto kubernetes = "kubernetes-operator";
 inline constexpr auto machine = "machine";
 }  // namespace host_kind
 
+// Where a volume or a folder may appear in a sandbox. Gives the path in its one spelling.
+Result<std::string> mount_target(std::string_view path);
+
 struct Limits {
   std::int64_t cpu_millis = 0;
   std::int64_t memory_bytes = 0;
@@ -71,7 +74,8 @@ struct HostCapabilities {
   // Its instances are an engine's containers: they take images by reference, reach the network by
   // proxy variables, and count their own use.
   bool containers = false;
-  bool takes_images = false;  // From the gateway, by `import_image`.
+  bool takes_images = false;      // From the gateway, by `import_image`.
+  bool nests_containers = false;  // Its instances can be allowed to run containers.
   bool only_workspace =
       false;  // The rest of a disk does not survive a stop, or come along in a copy.
   std::int64_t cpus = 0;
@@ -117,6 +121,8 @@ struct HostCapabilities {
                     "The gateway sends it images.");
     fields.optional("only_workspace", &HostCapabilities::only_workspace,
                     "Only /workspace outlasts a boot.");
+    fields.optional("nests_containers", &HostCapabilities::nests_containers,
+                    "Its sandboxes can be allowed to run containers.");
     fields.optional("cpus", &HostCapabilities::cpus, "Of its machine.");
     fields.optional("memory_bytes", &HostCapabilities::memory_bytes, "Likewise.");
   }

@@ -11,6 +11,8 @@ struct NewImage {
   std::string size;
   StringMap environment;  // On top of that of its base.
   std::string source;
+  std::string user;
+  std::string workdir;
 };
 
 struct BuildStep {
@@ -43,8 +45,11 @@ struct ImageView {
   std::string created_at;
   StringMap environment;
   std::int64_t sandboxes = 0;
+  std::string user;
+  std::string workdir;
 
-  static void describe(Fields<ImageView>& fields) {
+  template <class View>
+  static void describe(Fields<View>& fields) {
     fields.required("name", &ImageView::name, "Unique in the workspace.");
     fields.optional("id", &ImageView::id,
                     "Its img_ id. A built-in image has none until it is built.");
@@ -55,6 +60,8 @@ struct ImageView {
                     "The variables that commands start with.");
     fields.required("sandboxes", &ImageView::sandboxes,
                     "How many of the workspace's sandboxes were made from it.");
+    fields.optional("user", &ImageView::user, "Whom commands run as, unless the profile says.");
+    fields.optional("workdir", &ImageView::workdir, "Where they run, likewise.");
   }
 };
 
@@ -123,6 +130,8 @@ struct ImportImage : NewImage {
                     "The size of each layer, as a JSON array.");
     fields.optional("source", &NewImage::source, "Where it came from, for the list.")
         .max_bytes(500);
+    fields.optional("user", &NewImage::user, "As a Dockerfile's USER.").max_bytes(200);
+    fields.optional("workdir", &NewImage::workdir, "As its WORKDIR.").max_bytes(max_path_bytes);
   }
 };
 
@@ -147,6 +156,92 @@ struct BuildImage : NewImage, Build {
     fields.optional("force", &BuildImage::force,
                     "Build a built-in image again, with today's packages. For administrators.");
   }
+};
+
+// If a build's error has this remedy, the name of an image follows, and then a backtick.
+inline constexpr std::string_view pull_first_remedy = "Bring it in with `paddock image pull ";
+
+// How a sandbox of a dev container's image is to be set up.
+struct DevContainerPlan {
+  Strings on_create;  // Commands, once the project's files are there.
+  std::string on_start;
+  std::string on_attach;
+  std::vector<std::int64_t> ports;
+  Strings left_out;  // Settings that have no meaning in a sandbox.
+
+  static void describe(Fields<DevContainerPlan>& fields) {
+    fields.optional("on_create", &DevContainerPlan::on_create);
+    fields.optional("on_start", &DevContainerPlan::on_start);
+    fields.optional("on_attach", &DevContainerPlan::on_attach);
+    fields.optional("ports", &DevContainerPlan::ports);
+    fields.optional("left_out", &DevContainerPlan::left_out);
+  }
+};
+
+struct BuildProject : NewImage {
+  static constexpr OperationInfo info{
+      .name = "image_build_project",
+      .summary =
+          "Build an image with BuildKit, in a sandbox. The body is a tar archive with the context "
+          "below "
+          "context/NAME/, and beside that the Dockerfile and maybe its Dockerfile.dockerignore.",
+      .route = "PUT /v1/images/{image}/project",
+      .effect = Effect::runs,
+      .scope = Scope::full,
+      .shape = Shape::takes_bytes};
+
+  std::string profile;
+  StringMap build_arguments;
+  std::string target;
+  std::string devcontainer;
+
+  struct Reply : ImageView {
+    std::optional<DevContainerPlan> plan;
+
+    static void describe(Fields<Reply>& fields) {
+      ImageView::describe(fields);
+      fields
+          .optional("plan", &Reply::plan,
+                    "For a dev container: on_create, on_start, on_attach, ports and left_out.")
+          .sensitive();
+    }
+  };
+
+  static void describe(Fields<BuildProject>& fields) {
+    describe_new_image(fields);
+    fields
+        .optional("profile", &BuildProject::profile,
+                  "Gives the limits and network rules of the build.")
+        .max_bytes(63);
+    fields.optional("build_args", &BuildProject::build_arguments, "Values for ARG.")
+        .sensitive()
+        .max_bytes(16 * kib);
+    fields.optional("target", &BuildProject::target, "The stage to build. Default: the last.")
+        .max_bytes(200);
+    fields
+        .optional("devcontainer", &BuildProject::devcontainer,
+                  "In place of a Dockerfile: the path of a devcontainer.json in the context.")
+        .max_bytes(max_path_bytes);
+  }
+};
+
+struct PruneBuilds {
+  static constexpr OperationInfo info{
+      .name = "image_prune",
+      .summary = "Delete your build caches, or as an administrator the workspace's.",
+      .route = "DELETE /v1/build-cache",
+      .effect = Effect::replaces,
+      .scope = Scope::full};
+
+  struct Reply {
+    std::int64_t freed_bytes = 0;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("freed_bytes", &Reply::freed_bytes, "What they took.");
+    }
+  };
+
+  static void describe(Fields<PruneBuilds>& /*fields*/) {}
 };
 
 struct ExportImage {
@@ -183,7 +278,7 @@ struct DeleteImage {
   }
 };
 
-using ImageOperations =
-    OperationList<ListImages, SaveImage, ImportImage, BuildImage, ExportImage, DeleteImage>;
+using ImageOperations = OperationList<ListImages, SaveImage, ImportImage, BuildImage, BuildProject,
+                                      PruneBuilds, ExportImage, DeleteImage>;
 
 }  // namespace paddock::api

@@ -48,6 +48,39 @@ struct Codec<ServiceList> {
   }
 };
 
+// A volume or a folder in a sandbox.
+struct Mount {
+  std::string
+      source;  // The name of a volume, or the fld_ id of a folder that the operator was handed.
+  std::string target;
+  bool writable = false;
+
+  // From SOURCE:/PATH, maybe with :ro or :rw. A volume is writable by default, and a folder is not.
+  static Result<Mount> parse(std::string_view text);
+  [[nodiscard]] bool is_folder() const;
+  // As `parse` takes it, but without the id of a folder, which would let anyone mount that.
+  [[nodiscard]] std::string shown() const;
+
+  static void describe(Fields<Mount>& fields) {
+    fields.required("source", &Mount::source);
+    fields.required("target", &Mount::target);
+    fields.optional("writable", &Mount::writable);
+  }
+};
+
+// What a sandbox has in place of its profile's user, and after its wrapper and hooks.
+struct ProjectSettings {
+  std::string user;
+  std::string wrapper;
+  std::string on_start;
+
+  static void describe(Fields<ProjectSettings>& fields) {
+    fields.optional("user", &ProjectSettings::user).max_bytes(200);
+    fields.optional("wrapper", &ProjectSettings::wrapper).max_bytes(16 * kib);
+    fields.optional("on_start", &ProjectSettings::on_start).max_bytes(16 * kib);
+  }
+};
+
 // What a new sandbox and a fork both take.
 struct Naming {
   std::string name;
@@ -67,6 +100,8 @@ struct SandboxOptions : Naming {
   std::optional<bool> desktop;
   std::optional<double> max_cost;
   bool shared = false;
+  Strings volumes;
+  Strings folders;
 };
 
 struct ForkOptions : Naming {
@@ -147,6 +182,9 @@ struct SandboxView {
   std::string workdir;
   std::string ssh_command;
   std::string mount_command;
+  Strings mounts;
+  Strings allow;
+  Strings deny;
 
   template <class View>
   static void describe(Fields<View>& fields) {
@@ -190,6 +228,11 @@ struct SandboxView {
                     "From a create: filesystem, shell, python, and maybe browser and desktop.");
     fields.optional("user", &SandboxView::user, "Whom its commands and tools act as, if not root.");
     fields.optional("workdir", &SandboxView::workdir, "Where they run, if not in /workspace.");
+    fields.optional("mounts", &SandboxView::mounts,
+                    "Its volumes and mounted folders, which its forks share.");
+    fields.optional("allow", &SandboxView::allow,
+                    "Network rules of its own, beside its profile's.");
+    fields.optional("deny", &SandboxView::deny, "Likewise.");
     fields.optional(
         "ssh_command", &SandboxView::ssh_command,
         "Not in a list. It runs wherever `paddock` is signed in, and a command may be appended.");

@@ -105,6 +105,16 @@ struct CreateSandbox : SandboxOptions {
     fields.optional(
         "services", &Self::wanted_services,
         "Servers to start at each boot and keep running, each with name, command and port.");
+    fields
+        .optional("volumes", &Self::volumes,
+                  "Volumes to mount, each as NAME:/path or NAME:/path:ro.")
+        .audited()
+        .max_bytes(16 * kib);
+    fields
+        .optional("folders", &Self::folders,
+                  "For `paddock new --mount`, which gets their ids from the gateway's machine.")
+        .sensitive()
+        .max_bytes(16 * kib);
     fields.optional("git_repo", &Self::git_repo, "A label only: nothing is cloned.").max_bytes(kib);
     fields.optional("git_branch", &Self::git_branch, "A label only.").max_bytes(kib);
     fields.optional("pr_number", &Self::pr_number, "A label only.").range(0, INT64_MAX);
@@ -144,14 +154,21 @@ struct EnsureSandbox : InSandbox {
 };
 
 struct UpdateSandbox : InSandbox {
-  static constexpr OperationInfo info{
-      .name = "sandbox_update",
-      .summary = "As its owner, change who may use a sandbox, or its cost cap.",
-      .route = "PATCH /v1/sandboxes/{sandbox}",
-      .effect = Effect::adjusts};
+  static constexpr OperationInfo info{.name = "sandbox_update",
+                                      .summary =
+                                          "As its owner, change a sandbox's size, network rules, "
+                                          "cost cap or audience, also while it runs.",
+                                      .route = "PATCH /v1/sandboxes/{sandbox}",
+                                      .effect = Effect::adjusts};
   using Reply = SandboxView;
   std::optional<bool> shared;
   std::optional<double> max_cost;
+  std::optional<double> cpus;
+  std::optional<std::int64_t> memory_bytes;
+  std::optional<std::int64_t> disk_bytes;
+  Strings allow;
+  Strings deny;
+  std::optional<ProjectSettings> project;
 
   static void describe(Fields<UpdateSandbox>& fields) {
     InSandbox::describe(fields);
@@ -160,6 +177,27 @@ struct UpdateSandbox : InSandbox {
         .audited();
     fields.optional("max_cost", &UpdateSandbox::max_cost, "For its whole life. 0 for no cap.")
         .audited();
+    fields.optional("cpus", &UpdateSandbox::cpus, "Such as 0.5 or 4.").audited();
+    fields.optional("memory_bytes", &UpdateSandbox::memory_bytes, "Its memory limit.")
+        .audited()
+        .range(lowest_limits.memory_bytes, highest_limits.memory_bytes);
+    fields.optional("disk_bytes", &UpdateSandbox::disk_bytes, "Its disk limit.")
+        .audited()
+        .range(lowest_limits.disk_bytes, highest_limits.disk_bytes);
+    fields
+        .optional(
+            "allow", &UpdateSandbox::allow,
+            "Network rules to add, or to take off its own deny list. This needs the scope full.")
+        .audited()
+        .max_bytes(16 * kib);
+    fields
+        .optional("deny", &UpdateSandbox::deny,
+                  "Network rules to add. Open connections that they cover are cut.")
+        .audited()
+        .max_bytes(16 * kib);
+    fields.optional(
+        "project", &UpdateSandbox::project,
+        "For a dev container: a user, a wrapper and an on_start command, as in a profile.");
   }
 };
 

@@ -10,6 +10,8 @@ inline constexpr auto memory = "saved memory";
 inline constexpr auto checkpoint = "checkpoint";
 inline constexpr auto image = "image";
 inline constexpr auto artifact = "artifact";
+inline constexpr auto volume = "volume";
+inline constexpr auto build_cache = "build cache";
 }  // namespace stored_kind
 
 struct StoredItem {

@@ -40,8 +40,13 @@ struct UploadUrl : LocalTransfer {
       .route = "POST /v1/sandboxes/{sandbox}/upload",
       .effect = Effect::replaces};
 
+  bool changes_only = false;
+
   static void describe(Fields<UploadUrl>& fields) {
     LocalTransfer::describe(fields, "Where it goes. Default: into the folder where commands run.");
+    fields.optional(
+        "changes_only", &UploadUrl::changes_only,
+        "Merge what changed in your folder since its upload, and keep the sandbox's edits.");
   }
 };
 
@@ -55,6 +60,7 @@ struct DownloadUrl : LocalTransfer {
       .route = "POST /v1/sandboxes/{sandbox}/download",
       .effect = Effect::replaces};
   bool changes_only = false;
+  bool commits = false;
 
   static void describe(Fields<DownloadUrl>& fields) {
     LocalTransfer::describe(
@@ -64,6 +70,9 @@ struct DownloadUrl : LocalTransfer {
     fields.optional(
         "changes_only", &DownloadUrl::changes_only,
         "A three-way merge. Conflicts are marked, and nothing of yours is overwritten.");
+    fields.optional(
+        "commits", &DownloadUrl::commits,
+        "Instead fetch its branches to refs/remotes/paddock/NAME/* of your repository.");
   }
 };
 

@@ -9,6 +9,7 @@ struct AppliedChange {
   std::string path;
   std::string change;  // added, modified, deleted, renamed, merged or conflict.
   std::string note;
+  bool is_taken = true;  // The other side's version is now in the folder, if only between marks.
 
   static void describe(Fields<AppliedChange>& fields) {
     fields.required("path", &AppliedChange::path);
@@ -38,9 +39,10 @@ struct TransferView {
     fields.required("local_path", &Self::local_path, "On your machine.");
     fields.optional("files", &Self::files, "How many files and links were copied.");
     fields.optional("bytes", &Self::bytes, "Their size.");
-    fields.optional("changes", &Self::changes,
-                    "With changes_only: each with path and change (added, modified, deleted, "
-                    "renamed, merged or conflict). The first 1,000, conflicts first.");
+    fields.optional(
+        "changes", &Self::changes,
+        "With changes_only or commits: each with path and change (added, modified, deleted, "
+        "renamed, merged or conflict). The first 1,000, conflicts first.");
     fields.optional("conflicts", &Self::conflicts, "How many of them need your hand.");
     fields.optional("url", &Self::url, "Over HTTP: a signed URL that needs no key.");
     fields.optional("curl", &Self::curl,

@@ -14,6 +14,8 @@ struct WantedChanges {
   std::string source;        // The caller's folder.
   bool same_source = false;  // Refuse a folder that was not uploaded, if another was.
   std::string against;       // As for a diff, but the default is the upload if there was one.
+  bool all = false;          // Also those that the caller has taken before.
+  std::string offer;
 };
 
 }  // namespace paddock
@@ -125,7 +127,8 @@ struct GetChanges : InSandbox, WantedChanges {
   static constexpr OperationInfo info{
       .name = "changes_get",
       .summary =
-          "Read the files that changed in a folder since it was uploaded, as a tar archive with "
+          "Read the files that changed in a folder since it was uploaded or last merged, as a tar "
+          "archive with "
           "their old versions below before/ and their new ones below after/.",
       .route = "GET /v1/sandboxes/{sandbox}/changes",
       .scope = Scope::read_only,
@@ -147,6 +150,12 @@ struct GetChanges : InSandbox, WantedChanges {
     fields
         .optional("against", &GetChanges::against, "Count from this checkpoint or sandbox instead.")
         .max_bytes(200);
+    fields.optional("all", &GetChanges::all,
+                    "Count from the upload, even if you have taken changes since.");
+    fields
+        .optional("offer", &GetChanges::offer,
+                  "A name of your own for these changes, for changes_taken.")
+        .max_bytes(64);
   }
 };
 

@@ -61,7 +61,7 @@ struct GetUsage : UsageQuery {
                       "a pr its repo.");
       fields.required("storage", &Reply::storage,
                       "What is stored now, as count and bytes for each kind: files, saved memory, "
-                      "checkpoint, image and artifact.");
+                      "checkpoint, image, artifact, volume and build cache.");
       fields.required("largest", &Reply::largest,
                       "The largest 100 of those, each with kind, name, person and bytes.");
     }

@@ -1,15 +1,23 @@
 #pragma once
 
+#include <map>
+
 #include "archive/unpacker.h"
 #include "archive/walk.h"
 
 namespace paddock {
 
-// Makes a tar archive of files, folders and links, piece by piece. Owners and special modes are
-// left out, unless it is `exact`.
+// Makes a tar archive of files, folders and links, piece by piece.
 class Packer {
  public:
-  explicit Packer(TreeItems items, bool exact = false) : items_(std::move(items)), exact_(exact) {}
+  enum class Kind : std::uint8_t {
+    plain,
+    exact,  // With owners, special modes, capabilities and hard links.
+    layer,  // Likewise, and with the whiteouts of overlayfs as an OCI layer has them.
+  };
+
+  explicit Packer(TreeItems items, Kind kind = Kind::plain)
+      : items_(std::move(items)), kind_(kind) {}
 
   // The next piece. Empty at the end.
   Result<std::string> next();
@@ -18,10 +26,12 @@ class Packer {
 
  private:
   Result<> begin(const TreeItem& item, std::string& out);
+  Result<> begin_file(const TreeItem& item);
   Result<> go_on(std::string& out);
 
   TreeItems items_;
-  bool exact_;
+  Kind kind_;
+  std::map<std::pair<dev_t, ino_t>, std::string> linked_;  // Where each such file came first.
   Fd file_;
   TarEntry entry_;
   std::int64_t left_ = 0;

@@ -34,6 +34,7 @@ constexpr Span prefix_field{345, 155};
 
 constexpr std::string_view type_flags = "05216";  // In the order of TarEntry::Type.
 constexpr std::int64_t max_extension_bytes = mib;
+constexpr std::string_view capabilities_key = "SCHILY.xattr.security.capability";
 
 Error corrupt(std::string_view why) {
   return {Code::invalid_argument, "not a valid tar archive: " + std::string(why),
@@ -100,6 +101,14 @@ void append_if_long(std::string& out, const std::string& text, char type) {
   append_tar_padding(out, std::ssize(text) + 1);
 }
 
+void append_capabilities(std::string& out, const std::string& value) {
+  const std::string rest = " " + std::string(capabilities_key) + "=" + value + "\n";
+  // The length counts its own two digits.
+  const std::string record = std::to_string(rest.size() + 2) + rest;
+  append_block(out, {.path = "././@PaxHeader", .size = std::ssize(record)}, 'x');
+  append_tar_padding(out += record, std::ssize(record));
+}
+
 TarEntry entry_in(std::string_view header) {
   TarEntry entry{.path = until_nul(name_field.in(header)),
                  .mode = number_in(mode_field.in(header)),
@@ -123,6 +132,7 @@ void complete(TarEntry& entry, const std::map<std::string, std::string>& overrid
   for (const auto& [key, value] : overrides) {
     if (key == "path") entry.path = value;
     if (key == "linkpath") entry.target = value;
+    if (key == capabilities_key) entry.capabilities = value;
     if (key == "size") entry.size = parse_integer(value).value_or(-1);
     if (key == "uid") entry.user = parse_integer(value).value_or(-1);
     if (key == "gid") entry.group = parse_integer(value).value_or(-1);
@@ -135,6 +145,7 @@ void complete(TarEntry& entry, const std::map<std::string, std::string>& overrid
 }  // namespace
 
 void append_tar_header(std::string& out, const TarEntry& entry) {
+  if (!entry.capabilities.empty()) append_capabilities(out, entry.capabilities);
   append_if_long(out, entry.target, 'K');
   append_if_long(out, entry.path, 'L');
   append_block(out, entry, type_flags[static_cast<std::size_t>(entry.type)]);
@@ -209,6 +220,7 @@ Result<> TarParser::read_extension() {
     if (key == "path" || key == "linkpath" || key == "size" || key == "uid" || key == "gid") {
       overrides_[key] = until_nul(rest.substr(equals + 1, length - equals - 2));
     }
+    if (key == capabilities_key) overrides_[key] = rest.substr(equals + 1, length - equals - 2);
     rest.remove_prefix(length);
   }
   return {};

@@ -26,6 +26,7 @@ struct TarEntry {
   std::int64_t modified_unix = 0;
   std::int64_t size = 0;
   std::string target;
+  std::string capabilities;  // The value of a file's security.capability.
 
   bool operator==(const TarEntry&) const = default;
 };

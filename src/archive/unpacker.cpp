@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "archive/file_capabilities.h"
+
 namespace paddock {
 namespace {
 
@@ -47,8 +49,11 @@ Result<> Unpacker::feed(std::string_view bytes) {
     tally_.bytes += std::ssize(piece->content);
     RETURN_IF_ERROR(draft_->write(piece->content));
     if (!piece->entry_ends) continue;
-    RETURN_IF_ERROR(draft_->commit(modified_unix_));
+    RETURN_IF_ERROR(draft_->commit(draft_entry_.modified_unix));
     draft_.reset();
+    if (!is_exact() || draft_entry_.capabilities.empty()) continue;
+    RETURN_IF_ERROR(write_file_capabilities(path_of(*folder_, split(draft_entry_.path, '/').back()),
+                                            draft_entry_.capabilities));
   }
   return {};
 }
@@ -61,8 +66,8 @@ Result<> Unpacker::begin(const TarEntry& entry) {
   if (names->empty() || in_git) return {};
 
   const std::string name(names->back());
-  names->pop_back();
-  RETURN_IF_ERROR(enter(*names));
+  RETURN_IF_ERROR(enter({names->begin(), names->end() - 1}));
+  if (before_entry) RETURN_IF_ERROR(before_entry(*folder_, *names));
   if (kind_ == Kind::layer) {
     if (name.starts_with(whiteout)) return white_out(name);
     RETURN_IF_ERROR(clear_way(entry, name));
@@ -94,7 +99,7 @@ Result<> Unpacker::create(const TarEntry& entry, const std::string& name) {
       auto draft = AtomicFile::begin(folder_, name, quote(entry.path), mode_of(entry), owner);
       if (!draft) return draft.error();
       draft_.emplace(std::move(*draft));
-      modified_unix_ = entry.modified_unix;
+      draft_entry_ = entry;
       return {};
     }
     case Type::folder:

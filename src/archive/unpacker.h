@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <set>
 
 #include "archive/tar.h"
@@ -23,6 +24,9 @@ class Unpacker {
   };
 
   Unpacker(Fd root, Kind kind) : root_(std::move(root)), kind_(kind) {}
+
+  // Is told of each entry before it is written, and may refuse the archive.
+  std::function<Result<>(const Fd& folder, const Names& path)> before_entry;
 
   Result<> feed(std::string_view bytes);
   Result<> finish() const { return parser_.finish(kind_ != Kind::layer); }
@@ -49,7 +53,7 @@ class Unpacker {
   Folder folder_;  // That of the latest entry.
   std::string folder_path_;
   std::optional<AtomicFile> draft_;
-  std::int64_t modified_unix_ = 0;
+  TarEntry draft_entry_;
   std::set<std::string> in_layer_;
   Tally tally_;
   bool left_git_out_ = false;

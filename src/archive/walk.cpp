@@ -2,6 +2,8 @@
 
 #include <fcntl.h>
 
+#include <ctime>
+
 #include "base/text.h"
 
 namespace paddock {
@@ -59,6 +61,40 @@ class Walk {
 };
 
 }  // namespace
+
+TreeItem TreeItem::with_content(std::string path, std::string content) {
+  TreeItem item{.path = std::move(path)};
+  item.info.st_mode = S_IFREG | 0644;
+  item.info.st_size = std::ssize(content);
+  item.info.st_mtim.tv_sec = std::time(nullptr);
+  item.content = std::move(content);
+  return item;
+}
+
+TreeItems in_sequence(std::shared_ptr<std::deque<TreeItems>> parts) {
+  return [parts = std::move(parts)]() -> Result<std::optional<TreeItem>> {
+    for (; !parts->empty(); parts->pop_front()) {
+      auto item = parts->front()();
+      if (!item || *item) return item;
+    }
+    return std::nullopt;
+  };
+}
+
+TreeItems only(TreeItem item) {
+  return [left = std::optional(std::move(item))]() mutable -> Result<std::optional<TreeItem>> {
+    return std::exchange(left, std::nullopt);
+  };
+}
+
+TreeItems below(std::string prefix, TreeItems items) {
+  return [prefix = std::move(prefix), items = std::move(items)] {
+    auto next = items();
+    if (!next) return next;
+    if (std::optional<TreeItem>& item = *next) item->path.insert(0, prefix);
+    return next;
+  };
+}
 
 TreeItems walk_tree(Fd root, std::function<bool(const TreeItem&)> leave_out) {
   return Walk(std::move(root), std::move(leave_out));

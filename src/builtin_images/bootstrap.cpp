@@ -19,6 +19,24 @@ constexpr auto extend_script =
 #include "embedded/images/extend.sh.inc"
     ;
 
+constexpr auto debian_suite = "trixie";
+// mmdebstrap would find this by itself only with gpg, and Ubuntu's apt does not trust it.
+constexpr auto debian_keyring = "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg";
+
+// In namespaces of its own, neither a mount nor a process of the build can outlive it.
+Command confined(Strings argv) {
+  Command command{.argv = std::move(argv),
+                  .setup = {step::DieWithParent{}, step::Unshare{CLONE_NEWNS},
+                            step::Mount{.target = "/", .flags = MS_REC | MS_PRIVATE},
+                            step::Mount{.source = "proc", .target = "/proc", .type = "proc"}},
+                  .own_pid_namespace = true};
+  for (const char* name : {"http_proxy", "https_proxy", "no_proxy"}) {
+    const auto value = environment_variable(name);
+    if (!value.empty()) command.environment.push_back(fmt::format("{}={}", name, value));
+  }
+  return command;
+}
+
 // Turns the log of mmdebstrap, apt and dpkg into a few lines for people.
 class ProgressFilter {
  public:
@@ -86,36 +104,46 @@ Result<> bootstrap(const Recipe& recipe, const std::string& below, const std::st
   RETURN_IF_ERROR(make_folder(draft));
   const std::string script = draft + "/customize.sh";
   RETURN_IF_ERROR(replace_file(script, recipe.customize, 0755));
-
   std::string packages(recipe.packages);
   std::ranges::replace(packages, '\n', ' ');
-  // In namespaces of its own, neither a mount nor a process of the build can outlive it.
-  Command command{
-      .argv = {"mmdebstrap", "--verbose", "--mode=root", "--variant=apt",
-               // It would find this by itself only with gpg, and Ubuntu's apt does not trust it.
-               "--keyring=/usr/share/keyrings/debian-archive-keyring.gpg",
-               "--include=" + join(split(packages, ' '), ","),
-               "--dpkgopt=path-exclude=/usr/share/doc/*",
-               "--dpkgopt=path-include=/usr/share/doc/*/copyright",
-               "--dpkgopt=path-exclude=/usr/share/locale/*",
-               "--customize-hook=sh " + shell_word(script) + " \"$1\"", "trixie", draft + "/root"},
-      .setup = {step::DieWithParent{}, step::Unshare{CLONE_NEWNS},
-                step::Mount{.target = "/", .flags = MS_REC | MS_PRIVATE},
-                step::Mount{.source = "proc", .target = "/proc", .type = "proc"}},
-      .own_pid_namespace = true};
-  if (!below.empty()) command.argv = {"sh", "-c", extend_script, "sh", below, draft, packages};
-  for (const char* name : {"http_proxy", "https_proxy", "no_proxy"}) {
-    const auto value = environment_variable(name);
-    if (!value.empty()) command.environment.push_back(fmt::format("{}={}", name, value));
+
+  const std::string retry = fmt::format("then run `paddock image build {}`.", recipe.name);
+  const auto run = [&](std::string_view mirror, Strings argv) -> Result<> {
+    const auto built = run_command(confined(std::move(argv)), 2h, ProgressFilter(progress));
+    if (built) return {};
+    return Error{
+        built.error().code, built.error().cause,
+        fmt::format("Check the disk space and that {}'s mirror can be reached, {}", mirror, retry)};
+  };
+  if (!below.empty()) {
+    RETURN_IF_ERROR(run("Debian", {"sh", "-c", extend_script, "sh", below, draft, packages}));
+    return remove_tree(draft + "/work");
   }
 
-  if (auto built = run_command(command, 2h, ProgressFilter(progress)); !built) {
-    return Error{built.error().code, built.error().cause,
-                 "Check the disk space and that Debian's mirror can be reached, then run "
-                 "`paddock image build " +
-                     std::string(recipe.name) + "`."};
+  Strings install{"mmdebstrap",
+                  "--verbose",
+                  "--mode=root",
+                  "--variant=apt",
+                  "--include=" + join(split(packages, ' '), ","),
+                  "--dpkgopt=path-exclude=/usr/share/doc/*",
+                  "--dpkgopt=path-include=/usr/share/doc/*/copyright",
+                  "--dpkgopt=path-exclude=/usr/share/locale/*",
+                  "--customize-hook=sh " + shell_word(script) + " \"$1\""};
+  if (recipe.distribution == Distribution::debian) {
+    install.insert(install.end(), {debian_keyring, debian_suite, draft + "/root"});
+    RETURN_IF_ERROR(run("Debian", std::move(install)));
+  } else {
+    // Not every machine has a package with Ubuntu's key, but our own Debian has.
+    const std::string keys = draft + "/keys";
+    RETURN_IF_ERROR(
+        run("Debian", {"mmdebstrap", "--mode=root", "--variant=extract", "--include=ubuntu-keyring",
+                       debian_keyring, debian_suite, keys}));
+    install.insert(install.end(),
+                   {"--keyring=" + keys + "/usr/share/keyrings/ubuntu-archive-keyring.gpg",
+                    "--components=main,universe", "noble", draft + "/root"});
+    RETURN_IF_ERROR(run("Ubuntu", std::move(install)));
+    RETURN_IF_ERROR(remove_tree(keys));
   }
-  if (!below.empty()) return remove_tree(draft + "/work");
   // Device nodes are of no use in a user namespace, and the host binds its own over /dev.
   RETURN_IF_ERROR(remove_tree(draft + "/root/dev"));
   return make_folder(draft + "/root/dev");

@@ -6,8 +6,8 @@
 
 namespace paddock {
 
-// Installs the recipe in `draft`/root: as a layer on the layers `below`, or else with Debian
-// itself.
+// Installs the recipe in `draft`/root: as a layer on the layers `below`, or else with its
+// distribution.
 Result<> bootstrap(const Recipe& recipe, const std::string& below, const std::string& draft,
                    const LineSink& progress);
 

@@ -20,12 +20,17 @@ struct Image {
   LayerId root;
   // The snapshot that its instances begin as, if they do not begin blank.
   SnapshotId snapshot;
+  // As a Dockerfile's USER and WORKDIR. A profile's come first.
+  std::string user;
+  std::string workdir;
 
   static void describe(Fields<Image>& fields) {
     fields.required("id", &Image::id);
     fields.required("environment", &Image::environment);
     fields.optional("root", &Image::root);
     fields.optional("snapshot", &Image::snapshot);
+    fields.optional("user", &Image::user);
+    fields.optional("workdir", &Image::workdir);
   }
 
   [[nodiscard]] const std::string& files() const { return root.empty() ? id : root; }

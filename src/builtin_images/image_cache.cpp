@@ -21,9 +21,7 @@ std::string id_of(const std::string& digest, const std::string& below) {
 }
 
 Result<const Recipe*> recipe_named(const std::string& name) {
-  for (const auto& recipe : recipes()) {
-    if (recipe.name == name) return &recipe;
-  }
+  if (const Recipe* recipe = find_recipe(name)) return recipe;
   return Error{Code::not_found, "there is no image " + quote(name), suggest(name, recipe_names())};
 }
 
@@ -42,12 +40,10 @@ std::string layers_of(const std::string& images, std::string id) {
 }
 
 std::string pointer_name(std::string_view name) {
-  Sha256 digest;
-  for (const Recipe& layer : recipes()) {
-    digest.add(layer.packages).add(layer.customize);
-    if (layer.name == name) break;
-  }
-  return fmt::format("{}-{}", name, digest.hex().substr(0, 16));
+  std::string texts;
+  for (const Recipe* layer = find_recipe(name); layer != nullptr; layer = find_recipe(layer->below))
+    texts.insert(0, std::string(layer->packages).append(layer->customize));
+  return fmt::format("{}-{}", name, sha256(texts).substr(0, 16));
 }
 
 std::optional<Image> read_image(const std::string& images, const std::string& id) {
@@ -104,7 +100,7 @@ Result<Image> ImageCache::build_locked(const Recipe& recipe, bool again,
   const std::string name(recipe.name);
   if (const auto built = find(name).value_or(std::nullopt); built && !again) return *built;
   const auto below =
-      &recipe == recipes().data() ? Image{} : build_locked(*std::prev(&recipe), false, progress);
+      recipe.below.empty() ? Image{} : build_locked(*find_recipe(recipe.below), false, progress);
   if (!below) return below;
 
   progress("beginning the layer " + name);

@@ -20,7 +20,7 @@ Result<std::string> image_name(std::string_view name) {
     return Error{Code::invalid_argument, quote(name) + " is not a valid name for an image",
                  "Use up to 200 letters, digits and the signs . _ - : / @, as in tools:2."};
   }
-  if (std::ranges::count(recipe_names(), name) > 0) {
+  if (const Recipe* recipe = find_recipe(name); recipe != nullptr && !recipe->is_public_name) {
     return Error{Code::conflict, quote(name) + " is a built-in image", "Choose another name."};
   }
   return std::string(name);

@@ -29,17 +29,21 @@ constexpr std::string_view desktop_packages =
 constexpr std::string_view desktop_script =
 #include "embedded/images/desktop/customize.sh.inc"
     ;
-
-}  // namespace
+constexpr std::string_view docker_packages =
+#include "embedded/images/docker/packages.inc"
+    ;
+constexpr std::string_view docker_script =
+#include "embedded/images/docker/customize.sh.inc"
+    ;
 
 std::span<const Recipe> recipes() {
+  static const StringMap usual{
+      {"PATH", default_search_path}, {"LANG", "C.UTF-8"}, {"DEBIAN_FRONTEND", "noninteractive"}};
   static const std::vector<Recipe> all{
-      {"base",
-       base_packages,
-       base_script,
-       {{"PATH", default_search_path}, {"LANG", "C.UTF-8"}, {"DEBIAN_FRONTEND", "noninteractive"}}},
-      {"data", data_packages, data_script, {}},
+      {"base", "", base_packages, base_script, usual},
+      {"data", "base", data_packages, data_script, {}},
       {"browser",
+       "data",
        browser_packages,
        browser_script,
        {{browser_variable, "/dev/shm/agent-browser"},
@@ -48,11 +52,21 @@ std::span<const Recipe> recipes() {
         {"AGENT_BROWSER_IDLE_TIMEOUT_MS", "0"},
         {"AGENT_BROWSER_NO_VERSION_CHECK", "1"}}},
       {"desktop",
+       "browser",
        desktop_packages,
        desktop_script,
        {{desktop_variable, "paddock-desktop"}, {"DISPLAY", ":0"}}},
+      {docker_image, "base", docker_packages, docker_script, {}, Distribution::debian, true},
+      {"ubuntu", "", base_packages, base_script, usual, Distribution::ubuntu, true},
   };
   return all;
+}
+
+}  // namespace
+
+const Recipe* find_recipe(std::string_view name) {
+  const auto found = std::ranges::find(recipes(), name, &Recipe::name);
+  return found == recipes().end() ? nullptr : &*found;
 }
 
 Names recipe_names() {
@@ -63,11 +77,9 @@ Names recipe_names() {
 
 StringMap built_in_environment(std::string_view name) {
   StringMap variables;
-  for (const auto& recipe : recipes()) {
-    variables.insert(recipe.environment.begin(), recipe.environment.end());
-    if (recipe.name == name) return variables;
-  }
-  return {};
+  for (const Recipe* layer = find_recipe(name); layer != nullptr; layer = find_recipe(layer->below))
+    variables.insert(layer->environment.begin(), layer->environment.end());
+  return variables;
 }
 
 }  // namespace paddock

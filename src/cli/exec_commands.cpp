@@ -1,4 +1,5 @@
 #include "base/ids.h"
+#include "cli/mounts.h"
 #include "cli/options.h"
 #include "cli/remote_command.h"
 
@@ -27,6 +28,7 @@ Task<Result<int>> run(ParsedArgs args) {
   json::object wanted = given(args, {"profile", "size", "image"});
   wanted["name"] = name;
   wanted["wait"] = true;
+  CO_RETURN_IF_ERROR(co_await add_mounts(args, wanted));
   const auto created = co_await call(*client, "sandbox_create", wanted, interruption.token());
   const bool interrupted = interruption.token().stop_requested();
   if (!created && !interrupted && created.error().code != Code::conflict) co_return created.error();
@@ -65,7 +67,9 @@ std::vector<Subcommand> exec_commands() {
       {"run", "Run a command in a throwaway sandbox", "paddock run -- python3 -c 'print(6 * 7)'",
        with_command_options({{"--profile", "The profile to make it from"},
                              {"--size", "Its size, such as small or large"},
-                             {"--image", "Its image"}}),
+                             {"--image", "Its image"},
+                             volume_option,
+                             mount_option}),
        &run, Rest::unless_terminal},
   };
 }

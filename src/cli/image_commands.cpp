@@ -4,8 +4,8 @@
 #include "api/catalog.h"
 #include "base/files.h"
 #include "builtin_images/image_cache.h"
+#include "cli/image_builds.h"
 #include "cli/options.h"
-#include "cli/progress_bar.h"
 #include "cli/recipe_file.h"
 #include "cli/remote_command.h"
 #include "cli/table.h"
@@ -16,14 +16,6 @@ namespace {
 
 int show_image(const ParsedArgs& args, const std::string& name, const json::value& image) {
   return show(args, image, name + " is " + cell(image, "id"));
-}
-
-Task<Result<json::value>> pull_image(ClientPtr client, client::ImageSource source,
-                                     json::object arguments, bool insecure, std::stop_token stop) {
-  ProgressBar bar;
-  co_return co_await client::pull_image({invoker_of(std::move(client)), std::move(source), insecure,
-                                         std::move(stop), &remark, bar.sink()},
-                                        std::move(arguments));
 }
 
 Task<Result<int>> pull(ParsedArgs args) {
@@ -70,6 +62,9 @@ Task<Result<json::value>> find_base(ClientPtr client, std::string name, std::sto
     if (cell(image, "id") != name && cell(image, "name") != name &&
         cell(image, "name") + ":latest" != name)
       continue;
+    if (cell(image, "source") == "built in" && name.ends_with(":latest") &&
+        find_recipe(cell(image, "name"))->is_public_name)
+      continue;
     if (!cell(image, "id").empty()) co_return image;
     co_return co_await call(client, "image_build", {{"image", cell(image, "name")}}, stop);
   }
@@ -77,37 +72,66 @@ Task<Result<json::value>> find_base(ClientPtr client, std::string name, std::sto
   co_return co_await pull_image(client, {"docker://" + name, name}, {}, false, stop);
 }
 
-Task<> show_build(wire::Event event) {
-  if (event.kind == "progress") remark(event.bytes.data);
-  if (event.kind == "stdout" || event.kind == "stderr")
-    std::ignore = write_all(STDERR_FILENO, event.bytes.data);
-  co_return;
-}
-
-Task<Result<json::value>> build_recipe(ParsedArgs args, std::string file) {
-  auto recipe = load_recipe(file, [](const auto&) { return StringMap(); });
-  if (!recipe) co_return recipe.error();
-  if (args.has("check")) co_return encode(*recipe);
+Task<Result<json::value>> build_toml(ParsedArgs args, ImageRecipe recipe) {
+  if (args.has("build-arg") || args.has("target") || args.has("context"))
+    co_return Error{Code::invalid_argument,
+                    "--build-arg, --target and --context are for a Dockerfile", "Leave them out."};
+  if (args.has("check")) co_return encode(recipe);
   const auto client = make_client(args);
   if (!client) co_return client.error();
   const Interruption interruption;
-  const auto base = co_await find_base(*client, recipe->base, interruption.token());
-  if (!base) co_return base;
-  recipe = load_recipe(file, [&](const auto&) {
-    return decode<StringMap>(member(*base, "environment")).value_or(StringMap());
-  });
-  if (!recipe) co_return recipe.error();
-
-  json::object arguments = encode(*recipe).as_object();
+  CO_RETURN_IF_ERROR(co_await find_base(*client, recipe.base, interruption.token()));
+  json::object arguments = encode(recipe).as_object();
   for (auto& entry : given(args, {"image", "size", "profile"}))
     arguments[entry.key()] = entry.value();
   co_return co_await (*client)->invoke(operation_named("image_build"), std::move(arguments),
                                        {interruption.token(), &show_build});
 }
 
+// What a build would send.
+Result<json::value> check_dockerfile(const Dockerfile& file, const std::string& context) {
+  const auto items = dockerfile_project(file, context);
+  if (!items) return items.error();
+  json::array files;
+  while (true) {
+    const auto next = (*items)();
+    if (!next) return next.error();
+    const std::optional<TreeItem>& item = *next;
+    if (!item) return json::object{{"dockerfile", file.path}, {"context", std::move(files)}};
+    const Names names = split(item->path, '/');
+    if (!item->content && !S_ISDIR(item->info.st_mode))
+      files.emplace_back(join({names.begin() + 2, names.end()}, "/"));
+  }
+}
+
+Task<Result<json::value>> build_recipe(ParsedArgs args, std::string path) {
+  const auto recipe = load_recipe(std::move(path));
+  if (!recipe) co_return recipe.error();
+  const auto* file = std::get_if<Dockerfile>(&*recipe);
+  if (file == nullptr) co_return co_await build_toml(args, std::get<ImageRecipe>(*recipe));
+  if (args.has("check")) co_return check_dockerfile(*file, args.text("context"));
+  const auto client = make_client(args);
+  if (!client) co_return client.error();
+  const Interruption interruption;
+  json::object arguments = given(args, {"image", "size", "profile", "target"});
+  arguments["build_args"] = encode(variables_in(args, "build-arg"));
+  co_return co_await build_project(
+      *client, std::move(arguments),
+      std::bind_front(&dockerfile_project, *file, args.text("context")), interruption.token());
+}
+
+Task<Result<int>> prune(ParsedArgs args) {
+  const auto reply = co_await call_once(args, "image_prune", {});
+  if (!reply) co_return reply.error();
+  co_return show(args, *reply, "freed " + rough_size(number_in(*reply, "freed_bytes")));
+}
+
 Task<Result<int>> build(ParsedArgs args) {
   const std::string file = args.has("file") ? args.text("file") : args.text("recipe");
-  if (file.empty() && (args.has("check") || args.has("size") || args.has("profile"))) {
+  const auto is_given = [&](auto name) { return args.has(name); };
+  if (file.empty() &&
+      std::ranges::any_of(Names{"check", "size", "profile", "build-arg", "target", "context"},
+                          is_given)) {
     co_return Error{Code::invalid_argument, "these options are for a recipe",
                     "Give one with --file."};
   }
@@ -181,9 +205,18 @@ std::vector<Subcommand> image_commands() {
         {"-f,--file", "A Dockerfile, a folder with one, or a TOML recipe"},
         size,
         {"--profile", "The profile whose limits and network the build has"},
-        flag("--check", "Only read the recipe, and print what it means"),
+        {"--context", "The folder that COPY reads (default: the Dockerfile's)"},
+        many("--build-arg", "NAME=VALUE for an ARG, or NAME to pass on yours"),
+        {"--target", "The stage to build (default: the last)"},
+        flag("--check",
+             "Only print what a TOML recipe means, or which files a Dockerfile's build is sent"),
         flag("--force", "Build a built-in image again, with today's packages")},
        &build},
+      {"image prune",
+       "Delete the layer cache of Dockerfile builds",
+       "paddock image prune",
+       {},
+       &prune},
       {"image export",
        "Write an image's files as a tar archive",
        "paddock image export base | docker import - registry.example.com/paddock-base",

@@ -29,9 +29,17 @@ Result<std::int64_t> seconds_in(const ParsedArgs& args, std::string_view name) {
   return (*milliseconds + 999) / 1000;
 }
 
-StringMap variables_in(const ParsedArgs& args) {
+Result<> add_size(const ParsedArgs& args, const std::string& name, json::object& arguments) {
+  if (!args.has(name)) return {};
+  const auto bytes = parse_size(args.text(name));
+  if (!bytes) return bytes.error().during("--" + name);
+  arguments[name + "_bytes"] = *bytes;
+  return {};
+}
+
+StringMap variables_in(const ParsedArgs& args, std::string_view name) {
   StringMap variables;
-  for (const auto& entry : args.all("env")) {
+  for (const auto& entry : args.all(name)) {
     const auto equals = entry.find('=');
     variables[entry.substr(0, equals)] = equals == std::string::npos
                                              ? environment_variable(entry.c_str())

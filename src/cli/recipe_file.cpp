@@ -10,7 +10,7 @@
 namespace paddock::cli {
 namespace {
 
-void read_recipe(SettingsTable& table, client::ImageRecipe& recipe) {
+void read_recipe(SettingsTable& table, ImageRecipe& recipe) {
   table.text("base", recipe.base);
   table.choice("size", size_names(), recipe.size);
   table.variables("env",
@@ -38,8 +38,7 @@ bool is_toml(const std::string& file, std::string_view text) {
 
 }  // namespace
 
-Result<client::ImageRecipe> load_recipe(std::string file,
-                                        const client::BaseEnvironment& environment_of) {
+Result<std::variant<ImageRecipe, Dockerfile>> load_recipe(std::string file) {
   if (std::error_code ignored; std::filesystem::is_directory(file, ignored)) {
     file += exists(file + "/Containerfile") ? "/Containerfile" : "/Dockerfile";
   }
@@ -48,11 +47,9 @@ Result<client::ImageRecipe> load_recipe(std::string file,
   if (!is_toml(file, *text)) {
     if (valid_utf8_prefix(*text) < text->size())
       return Error{Code::invalid_argument, file + " is not UTF-8", "Save it as UTF-8."};
-    auto recipe = client::parse_dockerfile(*text, environment_of);
-    if (!recipe) recipe.error().cause.insert(0, file + ":");
-    return recipe;
+    return Dockerfile{file, *text};
   }
-  client::ImageRecipe recipe{.base = "base"};
+  ImageRecipe recipe{.base = "base"};
   if (auto read = read_toml(*text, file, [&](SettingsTable& table) { read_recipe(table, recipe); });
       !read)
     return read.error();

@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "base/units.h"
+#include "cli/devcontainer.h"
+#include "cli/mounts.h"
 #include "cli/options.h"
 #include "cli/progress_bar.h"
 #include "cli/remote_command.h"
@@ -34,6 +36,9 @@ Task<Result<int>> create(ParsedArgs args) {
   }
   const auto client = make_client(args);
   if (!client) co_return client.error();
+  CO_RETURN_IF_ERROR(co_await add_mounts(args, *arguments));
+  const auto dev_container = co_await prepare_dev_container(args, *client, *arguments);
+  if (!dev_container) co_return dev_container.error();
   (*arguments)["wait"] = true;
   for (const char* feature : {"browser", "desktop", "shared"}) {
     if (args.has(feature)) (*arguments)[feature] = true;
@@ -53,11 +58,18 @@ Task<Result<int>> create(ParsedArgs args) {
       co_return brought.error();
     }
   }
-  co_return show(args, *sandbox, cell(*sandbox, "name"));
+  Result<> set_up;
+  if (const std::optional<DevContainer>& wanted = *dev_container)
+    set_up = co_await start_dev_container(*client, cell(*sandbox, "name"), *wanted);
+  // It stays even then, so that the failure can be looked into.
+  show(args, *sandbox, cell(*sandbox, "name"));
+  co_return set_up ? Result<int>(0) : set_up.error();
 }
 
 Task<Result<int>> update(ParsedArgs args) {
-  json::object arguments = given(args, {"sandbox", "max-cost"});
+  json::object arguments = given(args, {"sandbox", "max-cost", "cpus"});
+  for (const char* size : {"memory", "disk"}) CO_RETURN_IF_ERROR(add_size(args, size, arguments));
+  for (const char* rules : {"allow", "deny"}) arguments[rules] = all_given(args, rules);
   if (args.has("shared") || args.has("private")) arguments["shared"] = !args.has("private");
   const auto reply = co_await call_once(args, "sandbox_update", arguments);
   if (!reply) co_return reply.error();
@@ -160,7 +172,12 @@ std::vector<Subcommand> sandbox_commands() {
        "Create a sandbox, and print its name",
        "paddock new demo --from .\npaddock new --image ubuntu:24.04 --ttl 2h",
        {{"[name]", "Made up if you give none"},
-        {"--from", "A folder to bring in as /workspace, without the files that git ignores"},
+        {"--from",
+         "A folder to bring in to where commands run, without the files that git ignores"},
+        flag("--devcontainer", "Set it up as that folder's devcontainer.json says"),
+        {"--devcontainer-file", "Likewise, by this one of several"},
+        volume_option,
+        mount_option,
         {"--profile", "The profile to make it from"},
         {"--size", "Its size, such as small or large"},
         {"--image", "Its image"},
@@ -189,9 +206,14 @@ std::vector<Subcommand> sandbox_commands() {
        {many("[sandbox]", "Names or ids"), {"-l,--label", "All that have this KEY or KEY=VALUE"}},
        &remove_sandboxes},
       {"update",
-       "Change who may use a sandbox, or its cost cap",
-       "paddock update demo --shared",
+       "Change a sandbox's size, network rules, cost cap or audience",
+       "paddock update demo --cpus 4 --memory 8GiB\npaddock update demo --allow example.com:443",
        {sandbox_option,
+        {"--cpus", "Such as 0.5 or 4"},
+        {"--memory", "Such as 8GiB"},
+        {"--disk", "Such as 50GB"},
+        many("--allow", "A name, address or range, maybe with a port"),
+        many("--deny", "Likewise. Open connections are cut"),
         flag("--shared", "For everyone in the workspace"),
         flag("--private", "For its owner alone"),
         {"--max-cost", "0 for no cap"}},

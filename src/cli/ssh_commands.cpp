@@ -64,7 +64,8 @@ Result<> leave_keys(const std::string& host, const json::value& keys) {
 
 // It goes into ssh's options, so it must be no more than a name.
 Result<std::string> user_of(const json::value& sandbox) {
-  const std::string user = text_in(sandbox, "user");
+  const std::string with_group = text_in(sandbox, "user");
+  const std::string user = with_group.substr(0, with_group.find(':'));
   const auto in_name = [](unsigned char c) {
     return std::isalnum(c) != 0 || c == '_' || c == '.' || c == '-';
   };

@@ -74,6 +74,7 @@ std::vector<Subcommand> host_commands();
 std::vector<Subcommand> account_commands();
 std::vector<Subcommand> connection_commands();
 std::vector<Subcommand> image_commands();
+std::vector<Subcommand> volume_commands();
 std::vector<Subcommand> mcp_commands();
 std::vector<Subcommand> login_commands();
 

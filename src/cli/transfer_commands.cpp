@@ -7,6 +7,7 @@
 #include "cli/progress_bar.h"
 #include "cli/remote_command.h"
 #include "cli/table.h"
+#include "client/commits.h"
 #include "client/transfers.h"
 
 namespace paddock::cli {
@@ -79,36 +80,57 @@ Task<Result<int>> copy(ParsedArgs args) {
   co_return 0;
 }
 
-Task<Result<TransferView>> merge(ClientPtr client, ParsedArgs args) {
-  const Interruption interruption;
-  ProgressBar bar;
-  const json::object arguments{{"against", args.text("against")},
-                               {"same_source", !args.has("folder")}};
-  co_return co_await client::apply(
-      {invoker_of(client), args.text("sandbox"), args.text("path"),
-       args.has("folder") ? args.text("folder") : ".", interruption.token(), bar.sink()},
-      arguments);
-}
-
-Task<Result<int>> apply(ParsedArgs args) {
+// Runs an exchange between the sandbox and the user's folder, and prints what has changed.
+Task<Result<int>> exchange(ParsedArgs args,
+                           std::function<Task<Result<TransferView>>(client::Transfer)> run,
+                           std::string if_nothing) {
   const auto client = make_client(args);
   if (!client) co_return client.error();
-  const auto view = co_await merge(*client, args);
+  const Interruption interruption;
+  std::optional<ProgressBar> bar(std::in_place);
+  const auto view = co_await run({invoker_of(*client), args.text("sandbox"), args.text("path"),
+                                  args.has("folder") ? args.text("folder") : ".",
+                                  interruption.token(), bar->sink()});
+  bar.reset();
   if (!view) co_return view.error();
   std::vector<Strings> rows;
   for (const auto& one : view->changes.value_or(std::vector<AppliedChange>()))
     rows.push_back({one.change, one.path, one.note});
   show(args, encode(*view), rows);
-  if (rows.empty()) remark("there was nothing to apply");
-  if (view->conflicts == 0) co_return 0;
+  if (rows.empty()) remark(if_nothing);
+  if (!view->note.empty()) remark(view->note);
+  if (view->conflicts.value_or(0) == 0) co_return 0;
   remark(fmt::format("conflicts that need your hand: {}. All else is applied",
                      view->conflicts.value_or(0)));
   co_return 1;
 }
 
+Task<Result<int>> apply(ParsedArgs args) {
+  const json::object arguments{{"against", args.text("against")},
+                               {"same_source", !args.has("folder")},
+                               {"all", args.has("all")}};
+  const auto merge = [arguments](client::Transfer transfer) {
+    return client::apply(std::move(transfer), arguments);
+  };
+  return exchange(args, merge,
+                  args.has("all")
+                      ? "there was nothing to apply"
+                      : "there was nothing to apply. --all repeats earlier changes too");
+}
+
+Task<Result<int>> push(ParsedArgs args) {
+  return exchange(std::move(args), &client::push, "there was nothing to push");
+}
+
+Task<Result<int>> fetch_commits(ParsedArgs args) {
+  return exchange(std::move(args), &client::fetch_commits, "there are no new commits");
+}
+
 }  // namespace
 
 std::vector<Subcommand> transfer_commands() {
+  const Option folder{"[folder]", "Your folder (default: this one)"};
+  const Option path{"--path", "The folder in the sandbox (default: where yours was brought to)"};
   return {
       {"cp",
        "Copy a file or folder into a sandbox, or out of one",
@@ -121,10 +143,22 @@ std::vector<Subcommand> transfer_commands() {
        "Merge a sandbox's changes into your folder",
        "paddock apply try-2",
        {sandbox_option,
-        {"[folder]", "Your folder (default: this one)"},
-        {"--path", "The folder in the sandbox (default: where yours was brought to)"},
-        {"--against", "Only what changed since this checkpoint"}},
+        folder,
+        path,
+        {"--against", "Only what changed since this checkpoint"},
+        flag("--all",
+             "All that changed since the upload, and not only since the last apply or push")},
        &apply},
+      {"push",
+       "Merge your folder's later edits into a sandbox",
+       "paddock push demo",
+       {sandbox_option, folder, path},
+       &push},
+      {"git fetch",
+       "Fetch a sandbox's branches to refs/remotes/paddock/NAME/",
+       "paddock git fetch demo\ngit log paddock/demo/main",
+       {sandbox_option, folder, path},
+       &fetch_commits},
   };
 }
 

@@ -8,6 +8,7 @@
 #include "archive/ignore.h"
 #include "base/text.h"
 #include "base/units.h"
+#include "client/git_folder.h"
 #include "os/process.h"
 
 namespace paddock::client {
@@ -22,10 +23,7 @@ struct Level {
 
 class Ignored {
  public:
-  explicit Ignored(std::string top) : top_(std::move(top)) {
-    if (has_detached_git(top_)) by_git_.emplace(".git");
-    enter("", true, false);
-  }
+  explicit Ignored(std::string top) : top_(std::move(top)) { enter("", true, false); }
 
   bool operator()(const TreeItem& item) {
     while (!item.path.starts_with(levels_.back().prefix)) {
@@ -34,7 +32,6 @@ class Ignored {
     }
     const bool is_folder = S_ISDIR(item.info.st_mode);
     if (by_git_.contains(item.path)) return true;
-    if (("/" + item.path + "/").find("/.git/") != std::string::npos) return false;
     const bool git_answered = levels_.back().git_answered;
     if (!git_answered && rules_.ignores(item.path, is_folder)) return true;
     if (is_folder) enter(item.path + "/", exists(top_ + "/" + item.path + "/.git"), git_answered);
@@ -53,14 +50,10 @@ class Ignored {
   }
 
   bool ask_git(const std::string& prefix) {
-    Command git{.argv = {"git", "-C", top_ + "/" + prefix, "-c", "core.fsmonitor=false", "ls-files",
-                         "-z", "--others", "--ignored", "--exclude-standard", "--directory"},
-                .environment = current_environment()};
-    // In a git hook, these would point it at another repository.
-    std::erase_if(git.environment, [](const std::string& entry) {
-      return entry.starts_with("GIT_") && !entry.starts_with("GIT_CONFIG");
-    });
-    const auto listed = output_of(git, 256 * mib);
+    const auto listed =
+        output_of(git_command(top_ + "/" + prefix, {"ls-files", "-z", "--others", "--ignored",
+                                                    "--exclude-standard", "--directory"}),
+                  256 * mib);
     if (!listed) return false;
     const Names paths = split(*listed, '\0');
     if (paths == Names{"./"}) return false;  // It is itself ignored, by a repository around it.
@@ -78,15 +71,22 @@ class Ignored {
 
 }  // namespace
 
-bool has_detached_git(const std::string& folder) {
-  std::error_code ignored;
-  return std::filesystem::is_regular_file(folder + "/.git", ignored);
-}
-
-Result<TreeItems> walk_checkout(const std::string& folder) {
+Result<TreeItems> walk_checkout(const std::string& folder, History history) {
   auto root = open_file(folder, O_DIRECTORY);
   if (!root) return root.error();
-  return walk_tree(std::move(*root), Ignored(folder));
+  const auto parts = std::make_shared<std::deque<TreeItems>>();
+  // The list owns this function, and so outlives it.
+  auto leave_out = [&later = *parts, folder, history,
+                    is_ignored = Ignored(folder)](const TreeItem& item) mutable {
+    if (item.name != ".git") return is_ignored(item);
+    if (history == History::left_out) return true;
+    const std::string prefix = item.path.substr(0, item.path.size() - item.name.size());
+    for (TreeItems& part : git_folder_items(folder + "/" + prefix))
+      later.push_back(below(prefix, std::move(part)));
+    return true;
+  };
+  parts->push_back(walk_tree(std::move(*root), std::move(leave_out)));
+  return in_sequence(parts);
 }
 
 }  // namespace paddock::client

@@ -77,6 +77,8 @@ Task<Result<json::value>> pull_image(Pull pull, json::object arguments) {
   arguments["image"] = *name;
   arguments["source"] = "pulled from " + one_line(pull.source.reference, 400);
   arguments["env"] = encode(image->environment);
+  arguments["user"] = image->user;
+  arguments["workdir"] = image->workdir;
   arguments["layer_bytes"] = encode(layers.sizes());
   co_return co_await pull.invoke(
       operation_named("image_import"), std::move(arguments),

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "client/commits.h"
 #include "client/transfers.h"
 
 namespace paddock::client {
@@ -77,8 +78,12 @@ Task<Result<json::value>> invoke_here(Invoker remote, Strings allowed, const Ope
       {},     member(*normal, "host") == true};
   const bool merges = member(*normal, "changes_only") == true;
   Result<TransferView> view;
-  if (uploads) {
+  if (uploads && merges) {
+    view = co_await push(transfer);
+  } else if (uploads) {
     view = co_await upload(transfer, FolderUpload::checkout);
+  } else if (member(*normal, "commits") == true) {
+    view = co_await fetch_commits(transfer);
   } else if (merges) {
     view = co_await apply(transfer);
   } else {

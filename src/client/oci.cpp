@@ -66,7 +66,8 @@ Result<FetchedImage> read_image(const std::string& folder) {
   if (const auto system = string_of(member(*config, "os")); system != "linux" && !system.empty()) {
     return Error{Code::invalid_argument, "the image is for " + quote(system), "Use one for Linux."};
   }
-  FetchedImage image;
+  FetchedImage image{.user = text_in(member(*config, "config"), "User"),
+                     .workdir = text_in(member(*config, "config"), "WorkingDir")};
   for (const auto& entry : strings_in(member(*config, "config"), "Env")) {
     const auto equals = entry.find('=');
     if (equals != std::string::npos)

@@ -18,6 +18,8 @@ ImageSource image_source(const std::string& args);
 struct FetchedImage {
   Strings layers;  // Files, without compression, the lowest first.
   StringMap environment;
+  std::string user;
+  std::string workdir;
 };
 
 // Checks every digest. Blocks.

@@ -7,9 +7,11 @@
 
 #include "api/catalog.h"
 #include "archive/packer.h"
+#include "base/ids.h"
 #include "base/undo.h"
-#include "client/apply.h"
 #include "client/checkout.h"
+#include "client/git_folder.h"
+#include "diffs/apply.h"
 
 namespace paddock::client {
 namespace {
@@ -17,11 +19,10 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr auto git_note =
-    ".git was left out: nothing from a sandbox is written there. Use `git bundle` to bring commits "
-    "out.";
+    ".git was left out: nothing from a sandbox is written there. Use `paddock git fetch` to bring "
+    "commits out.";
 
 using Pieces = std::function<Result<std::string>()>;
-using Taker = std::function<Result<>(std::string_view)>;
 
 class Meter {
  public:
@@ -49,7 +50,7 @@ Task<Result<TransferView>> send(const Transfer& transfer, std::string_view opera
                                 json::object arguments, Pieces pieces, std::int64_t total) {
   arguments["sandbox"] = transfer.sandbox;
   arguments["path"] = transfer.path;
-  arguments["host"] = transfer.host;
+  if (transfer.host) arguments["host"] = true;
   Meter meter(transfer, total);
   auto reply = co_await transfer.invoke(
       operation_named(operation), std::move(arguments),
@@ -74,18 +75,6 @@ Task<> take_event(Reception& reception, wire::Event event) {
   if (!reception.outcome) reception.stop.request_stop();
 }
 
-Task<Result<>> receive(const Transfer& transfer, std::string_view operation, json::object arguments,
-                       Taker take, std::int64_t total) {
-  arguments["sandbox"] = transfer.sandbox;
-  arguments["path"] = transfer.path;
-  Reception reception{std::move(take), Meter(transfer, total)};
-  const std::stop_callback pass_on(transfer.stop, [&] { reception.stop.request_stop(); });
-  const auto reply = co_await transfer.invoke(
-      operation_named(operation), std::move(arguments),
-      {reception.stop.get_token(), std::bind_front(&take_event, std::ref(reception))});
-  co_return reply || !reception.outcome ? reception.outcome : reply.error();
-}
-
 Task<Result<TransferView>> receive_tree(const Transfer& transfer, std::string_view operation,
                                         json::object arguments, std::string inner) {
   CO_RETURN_IF_ERROR(make_folder(transfer.local_path));
@@ -106,7 +95,7 @@ Task<Result<TransferView>> receive_tree(const Transfer& transfer, std::string_vi
 }
 
 Result<TreeItems> items_of(const std::string& folder, FolderUpload kind) {
-  if (kind != FolderUpload::everything) return walk_checkout(folder);
+  if (kind != FolderUpload::everything) return walk_checkout(folder, History::included);
   auto root = open_file(folder, O_DIRECTORY);
   if (!root) return root.error();
   return walk_tree(std::move(*root));
@@ -135,9 +124,9 @@ Task<Result<TransferView>> upload_folder(const Transfer& transfer, FolderUpload 
   auto view =
       co_await send(transfer, "archive_put", arguments, std::bind_front(&Packer::next, &packer),
                     counted ? archive_size(*counted) : 0);
-  if (view && is_checkout && has_detached_git(transfer.local_path)) {
-    view->note = "Its history did not come along, because it is a linked worktree or a submodule.";
-  }
+  if (view && is_checkout && exists(transfer.local_path + "/.git") &&
+      git_folder_items(transfer.local_path).empty())
+    view->note = "Its history did not come along, because its .git leads to no repository.";
   co_return view;
 }
 
@@ -169,7 +158,63 @@ Task<Result<TransferView>> download_file(Transfer transfer, json::value entry) {
   co_return TransferView{.path = transfer.path, .local_path = place, .files = 1, .bytes = bytes};
 }
 
+// Tells the gateway that the changes are merged. Conflicts of earlier merges that nobody has
+// touched since are added to `changes`, as git goes on listing unmerged paths.
+Task<> acknowledge(const Transfer& transfer, std::string offer, const Fd& folder,
+                   std::vector<AppliedChange>& changes) {
+  constexpr std::size_t max_remembered = 200;
+  if (!std::ranges::all_of(changes, &AppliedChange::is_taken)) co_return;
+  StringMap conflicts;
+  for (const auto& change : changes) {
+    if (change.change == "conflict" && conflicts.size() < max_remembered)
+      conflicts[change.path] = conflict_fingerprint(folder, change.path, transfer.sandbox);
+  }
+  const auto tell = [&] {
+    return transfer.invoke(
+        operation_named("changes_taken"),
+        json::object{
+            {"sandbox", transfer.sandbox}, {"offer", offer}, {"conflicts", encode(conflicts)}},
+        {});
+  };
+  // If this fails, as for a key that only reads, the next merge repeats this one.
+  const auto reply = co_await tell();
+  if (!reply) co_return;
+  const std::size_t told = conflicts.size();
+  for (const auto& [path, fingerprint] :
+       decode<StringMap>(member(*reply, "earlier_conflicts")).value_or(StringMap())) {
+    const auto names = plain_names(path);
+    if (!names || names->empty() || conflicts.size() == max_remembered ||
+        conflict_fingerprint(folder, path, transfer.sandbox) != fingerprint)
+      continue;
+    if (conflicts.emplace(path, fingerprint).second)
+      changes.push_back({path, "conflict", "from an earlier apply, until you edit or touch it"});
+  }
+  if (conflicts.size() > told) std::ignore = co_await tell();
+}
+
 }  // namespace
+
+Task<Result<>> receive(const Transfer& transfer, std::string_view operation, json::object arguments,
+                       Taker take, std::int64_t total) {
+  arguments["sandbox"] = transfer.sandbox;
+  arguments["path"] = transfer.path;
+  Reception reception{std::move(take), Meter(transfer, total)};
+  const std::stop_callback pass_on(transfer.stop, [&] { reception.stop.request_stop(); });
+  const auto reply = co_await transfer.invoke(
+      operation_named(operation), std::move(arguments),
+      {reception.stop.get_token(), std::bind_front(&take_event, std::ref(reception))});
+  co_return reply || !reception.outcome ? reception.outcome : reply.error();
+}
+
+Task<Result<TransferView>> push(Transfer transfer) {
+  auto items = walk_checkout(transfer.local_path, History::left_out);
+  if (!items) co_return items.error();
+  Packer packer(std::move(*items));
+  transfer.host = false;
+  const json::object arguments{{"source", real_path(transfer.local_path)}};
+  co_return co_await send(transfer, "changes_put", arguments,
+                          std::bind_front(&Packer::next, &packer), 0);
+}
 
 std::string real_path(const std::string& path) {
   std::error_code failure;
@@ -221,6 +266,8 @@ Task<Result<TransferView>> apply(Transfer transfer, json::object arguments) {
   const std::string staging = transfer.local_path + "/" + hidden;
   const Undo clean([&] { std::ignore = remove_tree(staging); });
   arguments["source"] = real_path(transfer.local_path);
+  const std::string offer = random_text(16);
+  arguments["offer"] = offer;
   const auto received = co_await receive_tree(transfer, "changes_get", arguments, hidden);
   if (!received) co_return received;
 
@@ -231,6 +278,7 @@ Task<Result<TransferView>> apply(Transfer transfer, json::object arguments) {
   if (!before || !after) co_return (before ? after : before).error();
   auto changes = apply_changes(**before, **after, *folder, transfer.sandbox);
   if (!changes) co_return changes.error();
+  co_await acknowledge(transfer, offer, *folder, *changes);
   const auto conflicts = std::ranges::count(*changes, "conflict", &AppliedChange::change);
   co_return TransferView{.local_path = transfer.local_path,
                          .changes = std::move(*changes),

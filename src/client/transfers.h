@@ -36,6 +36,15 @@ Task<Result<TransferView>> download(Transfer transfer, std::string inner = {});
 // `arguments` are further ones for changes_get.
 Task<Result<TransferView>> apply(Transfer transfer, json::object arguments = {});
 
+// Merges what has changed in the folder `local_path` since it was uploaded or last merged.
+Task<Result<TransferView>> push(Transfer transfer);
+
+// Gives `take` the bytes of an operation on the transfer's sandbox and path. `total` is for
+// progress.
+using Taker = std::function<Result<>(std::string_view)>;
+Task<Result<>> receive(const Transfer& transfer, std::string_view operation, json::object arguments,
+                       Taker take, std::int64_t total);
+
 // Absolute, with the links of the part that exists followed.
 std::string real_path(const std::string& path);
 

@@ -40,6 +40,10 @@ bool opens_special(const EgressRule& rule, const Destination& to) {
 }
 
 Error denied_by(const EgressRule& rule) {
+  if (rule.is_sandboxs_own) {
+    return {Code::denied, "the sandbox's own rules deny " + quote(rule.text),
+            "A person can take that back with `paddock update --allow`."};
+  }
   return {Code::denied, "the profile's egress.deny lists " + quote(rule.text),
           "An administrator can change the profile."};
 }
@@ -83,6 +87,15 @@ Result<EgressRule> EgressRule::parse(std::string_view text) {
   return Error{Code::invalid_argument, quote(text) + " is not an egress rule",
                R"(Write a name, an address or a range, with or without a port: "example.com", )"
                R"("*.example.com:443", "10.0.0.0/8", "[::1]:8080".)"};
+}
+
+bool EgressRule::covers(const EgressRule& other) const {
+  if (port && port != other.port) return false;
+  if (!other.range) return other.name == "*" ? name == "*" : names(*this, other.name);
+  if (!range || range->prefix > other.range->prefix || !range->contains(other.range->base))
+    return false;
+  return range->prefix == other.range->prefix ||
+         opens_special(*this, {"", other.range->base, other.port.value_or(0)});
 }
 
 std::string_view special_kind(const IpAddress& address, std::span<const IpAddress> own) {

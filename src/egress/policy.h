@@ -19,8 +19,13 @@ struct EgressRule {
   std::string name;
   std::optional<IpRange> range;
   std::optional<std::uint16_t> port;
+  bool is_sandboxs_own = false;  // And not its profile's.
 
   static Result<EgressRule> parse(std::string_view text);
+
+  // Whether it stands for all that `other` does. No name stands for an address, and neither does a
+  // range of all addresses for one that is not public.
+  [[nodiscard]] bool covers(const EgressRule& other) const;
 };
 
 // A name in its one spelling, or nothing if it is no valid host name.

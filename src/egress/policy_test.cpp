@@ -86,6 +86,27 @@ TEST(Egress, RefusesRulesThatWouldSilentlyMatchNothing) {
   }
 }
 
+TEST(Egress, ARuleThatIsCoveredOpensNothingMore) {
+  for_all([] {
+    const auto any_rule = [] {
+      const std::string host =
+          *rc::gen::element("*", "a.test", "*.test", "*.a.test", "b.a.test", "0.0.0.0/0",
+                            "10.0.0.0/8", "10.0.0.1", "198.51.100.0/24", "198.51.100.1");
+      return rules({host + *rc::gen::element("", ":1")});
+    };
+    const EgressPolicy wide{any_rule(), {}, false};
+    const EgressPolicy narrow{any_rule(), {}, false};
+    RC_ASSERT(wide.allow[0].covers(wide.allow[0]));
+    if (!wide.allow[0].covers(narrow.allow[0])) return;
+    for (const char* name : {"", "a.test", "b.a.test", "c.other"}) {
+      for (const char* address : {"10.0.0.1", "198.51.100.1", "203.0.113.1"}) {
+        for (const std::uint16_t port : {1, 2})
+          RC_ASSERT(allows(wide, name, address, port) || !allows(narrow, name, address, port));
+      }
+    }
+  });
+}
+
 TEST(Egress, DenyAlwaysWinsAndANameIsJudgedAlikeBeforeAndAfterDns) {
   for_all([](bool open) {
     const std::vector<std::string> pool{"*",      "*:1",      "a.test",

@@ -105,7 +105,7 @@ Result<> pack(Fd workspace) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const Undo release(&release_held_processes);
   RETURN_IF_ERROR(hold_processes());
-  Packer packer(walk_tree(std::move(workspace)), true);
+  Packer packer(walk_tree(std::move(workspace)), Packer::Kind::exact);
   while (true) {
     const auto piece = packer.next();
     if (!piece) return piece.error();

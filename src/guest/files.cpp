@@ -9,6 +9,7 @@
 #include <deque>
 #include <filesystem>
 
+#include "base/clock.h"
 #include "base/files.h"
 #include "guest/edit.h"
 
@@ -115,7 +116,19 @@ Result<AtomicFile> begin_file(const std::string& path, std::optional<mode_t> mod
   return AtomicFile::at(*target, mode.value_or(old.st_mode & 07777U), {old.st_uid, old.st_gid});
 }
 
+Result<> expect_unchanged(const std::string& path, std::int64_t since_unix_ms) {
+  struct stat info{};
+  if (::lstat(path.c_str(), &info) != 0 || S_ISDIR(info.st_mode) ||
+      (1000 * info.st_ctim.tv_sec) + (info.st_ctim.tv_nsec / 1'000'000) < since_unix_ms)
+    return {};
+  return Error{Code::conflict,
+               quote(fs::path(path).filename().string()) + " is being changed in the sandbox",
+               "Try again when nothing writes to it."};
+}
+
 Result<TreeRemoval> begin_removal(const wire::RemoveFile& request) {
+  if (request.unchanged_for_ms > 0)
+    RETURN_IF_ERROR(expect_unchanged(request.path, unix_ms() - request.unchanged_for_ms));
   const fs::path path = request.path.substr(0, request.path.find_last_not_of('/') + 1);
   struct stat info{};
   if (::lstat(path.c_str(), &info) != 0) return os_error("delete", request.path, missing_remedy);

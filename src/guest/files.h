@@ -17,6 +17,9 @@ Result<wire::FileEntry> perform(const wire::StatFile& request);
 // The caller takes the steps, since a large tree takes longer than the guest may be away.
 Result<TreeRemoval> begin_removal(const wire::RemoveFile& request);
 
+// A `conflict` if a file or a link is there that has changed since that time.
+Result<> expect_unchanged(const std::string& path, std::int64_t since_unix_ms);
+
 // Empty if it cannot be read.
 std::string text_of_file(const std::string& path);
 

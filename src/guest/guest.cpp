@@ -49,7 +49,7 @@ Guest::Guest(Sockets sockets)
   service_.on<Resume>([this](Resume request, auto&) {
     return ready<Result<Resume::Reply>>(resume(std::move(request)));
   });
-  service_.on<Quiesce>([this](auto, auto&) { return ready<Result<Empty>>(quiesce()); });
+  service_.on<Quiesce>(std::bind_front(&Guest::quiesce, this));
 
   service_.on<RunJob>(std::bind_front(&Guest::run_job, this));
   service_.on<ReadJob>([this](ReadJob request, auto& call) {
@@ -78,7 +78,7 @@ Guest::Guest(Sockets sockets)
   service_.on<RemoveFile>(std::bind_front(&Guest::remove_file, this));
   service_.on<ReadCounters>(
       [](auto, auto&) { return ready<Result<ReadCounters::Reply>>(read_counters()); });
-  service_.on<ConnectPort>(&connect_to_port);
+  service_.on<ConnectPort>(std::bind_front(&Guest::connect_port, this));
   service_.on<SendFile>(&send_file);
   service_.on<SendTree>(&send_tree);
   service_.on<ReceiveFile>(std::bind_front(&Guest::take_in<ReceiveFile>, this));
@@ -117,20 +117,31 @@ wire::Resume::Reply Guest::resume(wire::Resume request) {
   record_hostname(request.hostname);
   request.environment.insert(own_environment_.begin(), own_environment_.end());
   jobs_.set_environment(std::move(request.environment));
+  if (request.runs_containers) docker_.listen();
+  docker_.resume();
   if (request.setup) setup_.begin(std::move(*request.setup));
   quiesced_ = false;
   resumed_.notify();
   return {};
 }
 
-Empty Guest::quiesce() {
+Task<Result<Empty>> Guest::quiesce(wire::Quiesce request, wire::Incoming& /*call*/) {
   quiesced_ = true;
+  if (request.saves_memory) co_await docker_.pause();
   ::malloc_trim(0);
-  return {};
+  co_return Empty{};
+}
+
+Task<Result<Empty>> Guest::connect_port(wire::ConnectPort request, wire::Incoming& call) {
+  co_await docker_.wait_until_resumed();
+  co_return co_await connect_to_port(request, call);
 }
 
 Task<> Guest::wait_for_resume(const wire::Channel& channel) {
-  while (quiesced_ && !channel.closed()) co_await resumed_.wait();
+  do {
+    co_await resumed_.wait_until([&] { return !quiesced_ || channel.closed(); });
+    co_await docker_.wait_until_resumed();
+  } while (quiesced_ && !channel.closed());
 }
 
 Task<Result<wire::JobReport>> Guest::run_job(wire::RunJob request, wire::Incoming& call) {

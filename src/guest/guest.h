@@ -1,5 +1,6 @@
 #pragma once
 
+#include "guest/docker_engine.h"
 #include "guest/jobs.h"
 #include "guest/network.h"
 #include "guest/python.h"
@@ -39,13 +40,15 @@ class Guest {
   template <class Request>
   Task<Result<wire::Moved>> take_in(Request request, wire::Incoming& call);
   wire::Resume::Reply resume(wire::Resume request);
-  Empty quiesce();
+  Task<Result<Empty>> quiesce(wire::Quiesce request, wire::Incoming& call);
+  Task<Result<Empty>> connect_port(wire::ConnectPort request, wire::Incoming& call);
 
   Descriptor listener_;
   Uplink uplink_;
   Jobs jobs_;
   Setup setup_{jobs_};
   Python python_{jobs_};
+  DockerEngine docker_{jobs_};
   Network network_;
   wire::Service service_;
   StringMap own_environment_;

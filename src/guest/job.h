@@ -30,6 +30,8 @@ class Job : public std::enable_shared_from_this<Job> {
 
   [[nodiscard]] const std::string& id() const { return state_.id; }
   [[nodiscard]] bool running() const { return !state_.exit_code; }
+  // The process that it began as, while it runs.
+  [[nodiscard]] pid_t program() const { return program_of(supervisor_); }
   [[nodiscard]] bool has_processes() const { return reports_ != nullptr; }
   [[nodiscard]] Clock::time_point ended_at() const {
     return started_ + Milliseconds(state_.duration_ms);

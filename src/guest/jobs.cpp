@@ -115,6 +115,8 @@ Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& ca
   const auto started = co_await start(std::move(request), attachment);
   if (!started) co_return started.error();
   const std::shared_ptr<Job>& job = *started;
+  if (!waiting_note_.empty() && attachment == Attachment::none)
+    job->add_note(std::exchange(waiting_note_, {}));
   call.tunnel = job->take_attachment();
   if (!background && follow) co_await job->follow(call);
   if (!background && !follow) co_await job->wait(*call.channel, never);

@@ -23,6 +23,8 @@ class Jobs {
 
   // Tells every running job of something that happened in the sandbox.
   void add_note(const std::string& note);
+  // Tells the next one that a caller starts.
+  void add_note_for_next(std::string note) { waiting_note_ = std::move(note); }
 
  private:
   [[nodiscard]] Result<Program> plan(const wire::RunJob& request) const;
@@ -30,6 +32,7 @@ class Jobs {
   void forget_old();
 
   StringMap environment_;
+  std::string waiting_note_;
   std::vector<std::shared_ptr<Job>> jobs_;  // Oldest first.
 };
 

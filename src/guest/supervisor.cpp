@@ -159,11 +159,15 @@ void resize_terminal(int terminal, wire::TerminalSize size) {
 }
 
 // Children are listed in the order in which they came, and orphans come later.
-void kill_program(pid_t supervisor) {
+pid_t program_of(pid_t supervisor) {
   const std::string id = std::to_string(supervisor);
   const std::string children = read_file("/proc/" + id + "/task/" + id + "/children").value_or("");
-  const auto first = parse_integer(children.substr(0, children.find(' ')));
-  first ? void(::kill(static_cast<pid_t>(*first), SIGKILL)) : kill_descendants(supervisor);
+  return static_cast<pid_t>(parse_integer(children.substr(0, children.find(' '))).value_or(0));
+}
+
+void kill_program(pid_t supervisor) {
+  const pid_t program = program_of(supervisor);
+  program != 0 ? void(::kill(program, SIGKILL)) : kill_descendants(supervisor);
 }
 
 void kill_descendants(pid_t supervisor) {

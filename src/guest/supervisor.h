@@ -38,6 +38,9 @@ Result<Supervised> start_supervised(const Program& program);
 
 void resize_terminal(int terminal, wire::TerminalSize size);
 
+// Zero if it is not known.
+pid_t program_of(pid_t supervisor);
+
 // Kills the program alone, while it runs.
 void kill_program(pid_t supervisor);
 

@@ -1,10 +1,13 @@
 #include "guest/transfers.h"
 
 #include <fcntl.h>
+#include <fmt/core.h>
 
 #include <filesystem>
+#include <set>
 
 #include "archive/packer.h"
+#include "base/clock.h"
 #include "guest/files.h"
 #include "guest/user_rights.h"
 
@@ -20,6 +23,60 @@ Task<Result<>> read_into(Stream& body, std::function<Result<>(std::string_view)>
     if (*count == 0) co_return Result<>();
     CO_RETURN_IF_ERROR(take(piece));
   }
+}
+
+// What a host mounts in a root. A layer that is laid over a running one must not touch even the
+// mount points, whereas its /work is meant for the workspace.
+bool is_mounted(const wire::SendTree& request, const TreeItem& item) {
+  if (request.as_layer)
+    return std::ranges::count(Names{"proc", "sys", "dev", ".paddock"}, item.path) > 0;
+  return std::ranges::any_of(Names{"proc/", "sys/", "dev/", "work/", ".paddock/"},
+                             [&](auto folder) { return item.path.starts_with(folder); });
+}
+
+Packer packer_for(const wire::SendTree& request, Fd root) {
+  if (!request.as_image) return Packer(walk_tree(std::move(root)));
+  return Packer(walk_tree(std::move(root), std::bind_front(&is_mounted, request)),
+                request.as_layer ? Packer::Kind::layer : Packer::Kind::exact);
+}
+
+// Paths, with all the folders that lead to them.
+class PathSet {
+ public:
+  void add(const Names& names) {
+    for (auto end = names.end();
+         end != names.begin() && paths_.insert(join({names.begin(), end}, "/")).second;)
+      --end;
+  }
+
+  // What `folder` has besides them and .git. A folder stands for all that is in it.
+  [[nodiscard]] Result<Strings> others_in(const std::string& folder,
+                                          const Strings& passed_over = {}) const {
+    auto root = open_file(folder, O_DIRECTORY);
+    if (!root) return root.error();
+    Strings others;
+    const TreeItems next = walk_tree(std::move(*root), [&](const TreeItem& item) {
+      if (item.name == ".git" || std::ranges::count(passed_over, item.path) > 0) return true;
+      if (!paths_.contains(item.path)) others.push_back(item.path);
+      return !paths_.contains(item.path);
+    });
+    while (true) {
+      const auto item = next();
+      if (!item) return item.error();
+      if (!*item) return others;
+    }
+  }
+
+ private:
+  std::set<std::string> paths_;
+};
+
+Result<> remove_others(const std::string& folder, PathSet received, const Strings& kept) {
+  for (const auto& path : kept) received.add(split(path, '/'));
+  const auto others = received.others_in(folder, kept);
+  if (!others) return others.error();
+  for (const auto& path : *others) RETURN_IF_ERROR(remove_tree(fmt::format("{}/{}", folder, path)));
+  return {};
 }
 
 }  // namespace
@@ -48,13 +105,7 @@ Task<Result<wire::Moved>> send_tree(wire::SendTree request, wire::Incoming& call
   if (!account) co_return account.error();
   auto root = as_account(*account, [&] { return open_file(request.path, O_DIRECTORY); });
   if (!root) co_return root.error();
-  const auto is_mounted = [](const TreeItem& item) {
-    return std::ranges::any_of(Names{"proc/", "sys/", "dev/", "work/", ".paddock/"},
-                               [&](auto folder) { return item.path.starts_with(folder); });
-  };
-  Packer packer(
-      request.as_image ? walk_tree(std::move(*root), is_mounted) : walk_tree(std::move(*root)),
-      request.as_image);
+  Packer packer = packer_for(request, std::move(*root));
   while (!call.channel->closed()) {
     auto piece = as_account(*account, [&] { return packer.next(); });
     if (!piece) co_return piece.error();
@@ -97,12 +148,30 @@ Task<Result<wire::Moved>> receive(wire::ReceiveTree request, Stream& body) {
   const std::string real_path = std::filesystem::canonical(request.path, ignored);
   Unpacker unpacker(std::move(*root),
                     request.layer ? Unpacker::Kind::layer : Unpacker::Kind::upload);
+  const bool has_others =
+      (request.lists_others || request.keeps_only) && !list_folder(real_path).empty();
+  const std::int64_t unchanged_since = unix_ms() - request.unchanged_for_ms;
+  PathSet received;
+  unpacker.before_entry = [&](const Fd& folder, const Names& path) {
+    if (has_others) received.add(path);
+    return request.unchanged_for_ms == 0
+               ? Result<>()
+               : expect_unchanged(path_of(folder, path.back()), unchanged_since);
+  };
   auto done = co_await read_into(body, [&](std::string_view piece) {
     return as_account(*account, [&] { return unpacker.feed(piece); });
   });
   if (done) done = unpacker.finish();
+  if (done && request.keeps_only && has_others)
+    done = remove_others(real_path, received, *request.keeps_only);
   if (!done) co_return done.error();
-  co_return wire::Moved{unpacker.tally().files, unpacker.tally().bytes, real_path};
+
+  wire::Moved moved{unpacker.tally().files, unpacker.tally().bytes, real_path};
+  if (!request.lists_others) co_return moved;
+  const auto others = has_others ? received.others_in(real_path) : Strings();
+  if (others && std::ssize(to_text(encode(*others))) <= wire::max_others_bytes)
+    moved.others = *others;
+  co_return moved;
 }
 
 }  // namespace paddock::guest

@@ -23,11 +23,44 @@ inline constexpr auto files_only_remedy = "Repeat with memory set to false to ke
 inline constexpr auto short_of_disk_remedy = "Delete sandboxes, checkpoints, images or artifacts.";
 inline constexpr auto short_of_memory_remedy = "Stop or delete a sandbox, and try again.";
 
+// A volume, or a folder of the host's machine, as an instance sees it.
+struct SharedMount {
+  std::string target;
+  InstanceId volume;
+  std::string folder;  // In place of a volume: the id that the operator gave its owner.
+  bool writable = false;
+
+  bool operator==(const SharedMount&) const = default;
+
+  static void describe(Fields<SharedMount>& fields) {
+    fields.required("target", &SharedMount::target);
+    fields.optional("volume", &SharedMount::volume).id("m");
+    fields.optional("folder", &SharedMount::folder).id("fld");
+    fields.optional("writable", &SharedMount::writable);
+  }
+};
+
+// What an instance runs with. It is given at every start, since a copy may be older than a change.
+struct InstanceSettings {
+  Limits limits;
+  std::vector<SharedMount> mounts;  // The same at every start of an instance and of its copies.
+  bool allows_containers = false;   // Its root may make namespaces and mounts.
+  std::string user;                 // Who owns the files of mounted folders. Empty for root.
+
+  static void describe(Fields<InstanceSettings>& fields) {
+    fields.required("limits", &InstanceSettings::limits);
+    fields.optional("mounts", &InstanceSettings::mounts);
+    fields.optional("allows_containers", &InstanceSettings::allows_containers);
+    fields.optional("user", &InstanceSettings::user);
+  }
+};
+
 struct InstanceSpec {
   InstanceId instance;
   LayerId image;  // As `Image::files` gives it.
   Limits limits;
   SnapshotId snapshot;  // If it begins with the files of one.
+  std::vector<SharedMount> mounts;
 
   static InstanceSpec of(InstanceId instance, const Image& image, const Limits& limits) {
     return {std::move(instance), image.files(), limits, image.snapshot};
@@ -38,6 +71,7 @@ struct InstanceSpec {
     fields.required("image", &InstanceSpec::image);
     fields.optional("snapshot", &InstanceSpec::snapshot).id("m");
     fields.required("limits", &InstanceSpec::limits);
+    fields.optional("mounts", &InstanceSpec::mounts);
   }
 };
 
@@ -139,9 +173,18 @@ class Host {
 
   // Makes a disk. Nothing runs until `start`.
   virtual Task<Result<>> create(InstanceSpec spec) = 0;
+  // Makes an instance that is never started, and whose workspace any number of others can mount.
+  virtual Task<Result<>> create_volume(InstanceId volume, std::int64_t bytes) = 0;
+
   // Resumes the instance's saved memory if it has any, and then gives true. Otherwise boots it.
-  // Memory that cannot be restored is a `conflict`, and stays saved.
-  virtual Task<Result<bool>> start(InstanceId instance) = 0;
+  // Memory that cannot be restored is a `conflict`, and stays saved. Without `settings` it has the
+  // limits that it was made with.
+  virtual Task<Result<bool>> start(InstanceId instance,
+                                   std::optional<InstanceSettings> settings) = 0;
+
+  // Takes effect at once if it runs. Fails, and changes nothing, if it uses more than the new
+  // limits.
+  virtual Task<Result<>> resize(InstanceId instance, Limits limits) = 0;
   // With memory, saves it; if that fails, the instance runs on. Without, forgets any that was
   // saved.
   virtual Task<Result<>> stop(StopSpec spec) = 0;

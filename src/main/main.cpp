@@ -19,6 +19,8 @@ constexpr int usage_error = 2;
 const std::map<std::string_view, std::string> groups{
     {"checkpoint", "Save a sandbox's state, and roll back to it"},
     {"image", "Manage images"},
+    {"volume", "Manage volumes"},
+    {"git", "Bring commits out of a sandbox"},
     {"backup", "Back up a gateway's state, and restore it"},
     {"profile", "List and test profiles"},
     {"skill", "List, run and export skills"},

@@ -22,6 +22,20 @@ std::optional<uid_t> id_in(std::string_view text) {
 
 Result<Account> find_account(std::string_view wanted, std::string_view users,
                              std::string_view groups) {
+  if (const auto colon = wanted.find(':'); colon != std::string_view::npos) {
+    auto account = find_account(wanted.substr(0, colon), users, "");
+    if (!account) return account;
+    const auto name = wanted.substr(colon + 1);
+    auto group = id_in(name);
+    for (const auto entry : split(groups, '\n')) {
+      if (field(entry, 0) == name) group = id_in(field(entry, 2));
+    }
+    if (!group)
+      return Error{Code::conflict, "the sandbox has no group " + quote(name),
+                   "A call with host set to true acts as root."};
+    account->groups = {account->group = *group};
+    return account;
+  }
   for (const auto line : split(users, '\n')) {
     if (std::ranges::count(line, ':') != 6) continue;
     const auto user = id_in(field(line, 2));

@@ -19,8 +19,8 @@ struct Account {
   std::string entry;  // Its line in /etc/passwd, if it has one.
 };
 
-// `wanted` is a name, or a number that need not be listed. The texts are those of /etc/passwd and
-// /etc/group, which a static program must read by itself.
+// `wanted` is a name, or a number that need not be listed, maybe with a colon and a group. The
+// texts are those of /etc/passwd and /etc/group, which a static program must read by itself.
 Result<Account> find_account(std::string_view wanted, std::string_view users,
                              std::string_view groups);
 

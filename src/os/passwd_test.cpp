@@ -15,5 +15,16 @@ TEST(Account, IsFoundAmongAnyOtherLines) {
   });
 }
 
+TEST(Account, TakesAGroupAsADockerfileGivesIt) {
+  const auto groups = [](const char* wanted) {
+    return find_account(wanted, "dev::1000:100::/home/dev:\n", "sudo:x:27:dev\nweb:x:33:\n")
+        .value_or(Account{})
+        .groups;
+  };
+  EXPECT_THAT(groups("dev:web"), ElementsAre(33));
+  EXPECT_THAT(groups("5:6"), ElementsAre(6));
+  EXPECT_THAT(outcome(find_account("0:none", "", "")), HasSubstr("no group"));
+}
+
 }  // namespace
 }  // namespace paddock

@@ -42,6 +42,10 @@ bool perform(const step::Mount& step) noexcept {
   return ::mount(step.source.c_str(), step.target.c_str(), step.type.c_str(), step.flags,
                  step.options.c_str()) == 0;
 }
+bool perform(const step::AttachMount& step) noexcept {
+  return ::move_mount(step.mount, "", AT_FDCWD, step.target.c_str(), MOVE_MOUNT_F_EMPTY_PATH) == 0;
+}
+
 bool perform(const step::Write& step) noexcept {
   const Fd file(::open(step.path.c_str(), O_WRONLY | O_CLOEXEC));
   return file && ::write(file.get(), step.text.data(), step.text.size()) >= 0;
@@ -173,16 +177,17 @@ Result<Child> Child::start(const Command& command, int output, int errors) {
   auto report = make_pipe();
   if (!report) return report.error();
 
-  auto cloned = clone_child(command, {.setup = command.setup,
-                                      .inherited = command.inherited,
-                                      .program = *program,
-                                      .argv = c_strings(command.argv),
-                                      .environment = c_strings(command.environment),
-                                      .input = nothing->read.get(),
-                                      .output = output,
-                                      .errors = errors < 0 ? output : errors,
-                                      .report = report->write.get(),
-                                      .ignored_signal = command.ignored_signal});
+  auto cloned =
+      clone_child(command, {.setup = command.setup,
+                            .inherited = command.inherited,
+                            .program = *program,
+                            .argv = c_strings(command.argv),
+                            .environment = c_strings(command.environment),
+                            .input = command.input < 0 ? nothing->read.get() : command.input,
+                            .output = output,
+                            .errors = errors < 0 ? output : errors,
+                            .report = report->write.get(),
+                            .ignored_signal = command.ignored_signal});
   if (!cloned) return cloned.error();
   Child child(cloned->first, std::move(cloned->second));
   report->write = Fd();

@@ -39,6 +39,12 @@ struct Mount {
   unsigned long flags = 0;
   std::string options;
 };
+// Attaches a mount that open_tree has made.
+struct AttachMount {
+  int mount;
+  std::string target;
+};
+
 struct Write {
   std::string path;
   std::string text;
@@ -47,13 +53,14 @@ struct Write {
 }  // namespace step
 
 using Step = std::variant<step::NewSession, step::DieWithParent, step::Unshare, step::Enter,
-                          step::Mount, step::Write>;
+                          step::Mount, step::AttachMount, step::Write>;
 
 struct Command {
   Strings argv;  // A program without a slash is looked for in the system's folders.
   Strings environment = {"PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"};
   std::vector<Step> setup;
   std::vector<int> inherited;  // Become its descriptors 3, 4 and so on.
+  int input = -1;              // Its standard input, which is otherwise empty.
   int cgroup = -1;             // A cgroup v2 folder to be born in.
   bool own_pid_namespace = false;
   std::stop_token stop;  // Makes `run_command` kill it.

@@ -12,6 +12,7 @@ namespace paddock {
 //   paddock.lock   held while it runs, and the mark of a state folder
 //   paddock.sock   its Unix socket
 //   backup.sock    where root asks it for snapshots to back up
+//   folders.sock   where users hand the operator the folders that they mount
 //   admin.token    the first API key
 //   vault.key      what the secrets in the database are encrypted with
 //   url            where it last listened
@@ -28,6 +29,7 @@ class StateFolder {
   [[nodiscard]] std::string lock_file() const { return path_ + "/paddock.lock"; }
   [[nodiscard]] std::string socket() const { return path_ + "/paddock.sock"; }
   [[nodiscard]] std::string backup_socket() const { return path_ + "/backup.sock"; }
+  [[nodiscard]] std::string folders_socket() const { return path_ + "/folders.sock"; }
   [[nodiscard]] std::string token() const { return path_ + "/admin.token"; }
   [[nodiscard]] std::string vault_key() const { return path_ + "/vault.key"; }
   [[nodiscard]] std::string url() const { return path_ + "/url"; }

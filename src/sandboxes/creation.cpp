@@ -2,9 +2,11 @@
 
 #include <fmt/core.h>
 
+#include "api/volumes.h"
 #include "base/ids.h"
 #include "builtin_images/recipes.h"
 #include "sandboxes/placement.h"
+#include "sandboxes/setup.h"
 
 namespace paddock {
 namespace {
@@ -30,6 +32,52 @@ Result<> check_host(const Profile& profile, const SandboxRecord& record,
                    (profile.host == local_host ? " has network rules that this host may not enforce"
                                                : " runs only on " + profile.host),
                "Leave host out, or use another profile."};
+}
+
+// The caller's take the place of the profile's at the same path. Outer ones come first.
+Result<std::vector<Mount>> plan_mounts(const Profile& profile, const NewSandbox& request,
+                                       const SandboxRecord& record) {
+  constexpr std::size_t max_mounts = 32;
+  std::map<std::string, Mount> by_target;
+  for (const Strings* texts : {&request.volumes, &request.folders}) {
+    for (const auto& text : *texts) {
+      const auto mount = Mount::parse(text);
+      if (!mount) return mount.error();
+      if (mount->is_folder() != (texts == &request.folders) ||
+          (mount->is_folder() && !record.host_key().empty())) {
+        return Error{Code::invalid_argument,
+                     "a folder can be mounted only with `paddock new --mount`, on the local host",
+                     "Use a volume, or upload the folder."};
+      }
+      if (!mount->is_folder() && !check_name(mount->source))
+        return Error{Code::invalid_argument, quote(mount->source) + " is not the name of a volume",
+                     "Only `paddock new --mount` takes a folder."};
+      if (!by_target.emplace(mount->target, *mount).second)
+        return Error{Code::invalid_argument, "there are two mounts at " + mount->target,
+                     "Leave one out."};
+    }
+  }
+  // What is in a volume must not reach the gateway's own sandboxes.
+  if (!request.without_setup && !request.internal) {
+    for (const Mount& mount : profile.volumes) by_target.emplace(mount.target, mount);
+  }
+  if (by_target.size() > max_mounts)
+    return Error{Code::invalid_argument, "a sandbox has at most 32 mounts", "Join some."};
+  std::vector<Mount> mounts;
+  for (auto& entry : by_target) mounts.push_back(std::move(entry.second));
+  return mounts;
+}
+
+// A profile serves every workspace, so its volumes are made as each first needs them.
+Task<Result<>> make_profile_volumes(Sandboxes& sandboxes, Caller caller, SandboxRecord record) {
+  const std::vector<Mount> listed = profile_of(sandboxes.profiles, record.profile).volumes;
+  for (const Mount& mount : record.mounts) {
+    if (std::ranges::count(listed, mount.source, &Mount::source) == 0) continue;
+    const auto made = co_await sandboxes.volumes.create(
+        caller, {.name = mount.source, .host = record.host, .bytes = default_volume_bytes});
+    if (!made && made.error().code != Code::conflict) co_return made.error();
+  }
+  co_return Result<>();
 }
 
 Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
@@ -61,6 +109,17 @@ Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
   record->max_cost = request.max_cost;
   record->shared = request.shared;
   record->internal = request.internal;
+  record->builds_images = request.builds_images;
+  if (runs_containers(profiles, *record) && !sandboxes.capabilities_of(*record).nests_containers &&
+      sandboxes.hosts.online(record->host_key())) {
+    return Error{Code::conflict,
+                 fmt::format("the profile {} allows containers, and the host {} cannot run them",
+                             record->profile, record->host),
+                 "Use the local host or a machine."};
+  }
+  auto mounts = plan_mounts(profile, request, *record);
+  if (!mounts) return mounts.error();
+  record->mounts = std::move(*mounts);
   if (!request.without_setup) record->lineage = record->id;
   record->image_name = request.image.empty() ? profile.image : request.image;
 
@@ -88,7 +147,9 @@ Result<> use_image(SandboxRecord& record, const ImageRecord& image, const std::s
 Result<> add_features(const Sandboxes& sandboxes, const Caller& caller, const NewSandbox& request,
                       SandboxRecord& record) {
   const auto found = sandboxes.workspace_defaults.find(caller.workspace);
-  const bool is_built_in = !built_in_environment(record.image_name).empty();
+  // The others are not among the layers of the images that have a browser.
+  const Recipe* recipe = find_recipe(record.image_name);
+  const bool is_built_in = recipe != nullptr && !recipe->is_public_name;
   const bool by_default =
       found != sandboxes.workspace_defaults.end() && is_built_in && request.image.empty();
   for (const auto& [image, variable, wanted] :
@@ -116,7 +177,10 @@ Task<Result<GuestConnection>> first_connection(Sandboxes& sandboxes, SandboxReco
     // If its guest has died meanwhile, it is simply booted again.
     if (auto guest = co_await sandboxes.guests.open(record)) co_return guest;
   } else {
-    const auto spec = InstanceSpec::of(record.instance, record.image, record.limits);
+    const auto mounts = sandboxes.volumes.mounts_of(record);
+    if (!mounts) co_return mounts.error();
+    auto spec = InstanceSpec::of(record.instance, record.image, record.limits);
+    spec.mounts = *mounts;
     CO_RETURN_IF_ERROR(co_await sandboxes.hosts.of(record).create(spec));
   }
   co_return co_await sandboxes.lifecycle.launch(std::move(record));
@@ -190,10 +254,17 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   if (!record) co_return record.error();
   CO_RETURN_IF_ERROR(add_features(sandboxes, caller, request, *record));
   CO_RETURN_IF_ERROR(sandboxes.hosts.expect_open(*record));
-  if (const ImageRecord* own = sandboxes.images.find(caller, record->image_name)) {
+  // No image of the workspace's may stand in for the builder's, which is trusted with containers.
+  const ImageRecord* own =
+      record->builds_images ? nullptr : sandboxes.images.find(caller, record->image_name);
+  if (own != nullptr) {
     if (sandboxes.capabilities_of(*record).stores_images) record->origin = own->image.snapshot;
     if (auto used = use_image(*record, *own, request.size); !used) co_return used.error();
   }
+  const Profile& profile = profile_of(sandboxes.profiles, record->profile);
+  CO_RETURN_IF_ERROR(check_limits(profile, profile.limits, record->limits));
+  CO_RETURN_IF_ERROR(co_await make_profile_volumes(sandboxes, caller, *record));
+  CO_RETURN_IF_ERROR(sandboxes.volumes.mounts_of(*record));
   const auto found = co_await find_image(sandboxes, *record);
   if (!found) co_return found.error();
   const std::optional<Image>& image = *found;
@@ -207,8 +278,9 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   CO_RETURN_IF_ERROR(sandboxes.registry.admit({&*record, 1}, Arrival::created));
   // A warm instance would get past the host's refusal.
   const Capacity& room = sandboxes.memory.local_capacity();
-  if (image && sandboxes.capabilities_of(*record).has_warm_pool && room.memory_bytes > 0 &&
-      room.disk_bytes >= 0)
+  const bool is_plain = record->mounts.empty() && !runs_containers(sandboxes.profiles, *record);
+  if (image && is_plain && sandboxes.capabilities_of(*record).has_warm_pool &&
+      room.memory_bytes > 0 && room.disk_bytes >= 0)
     warm = sandboxes.warm_pool.take(*record);
   record->instance = warm.value_or(record->instance);
   const auto added = co_await sandboxes.registry.add({std::move(*record)});

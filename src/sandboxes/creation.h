@@ -11,6 +11,7 @@ struct NewSandbox : SandboxOptions {
   Environment environment;
   bool without_setup = false;
   bool internal = false;
+  bool builds_images = false;
   std::optional<IdempotencyKey> idempotency_key;
 };
 

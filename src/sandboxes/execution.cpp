@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include "sandboxes/setup.h"
+
 namespace paddock {
 namespace {
 
@@ -13,12 +15,33 @@ bool beyond_suspicion(const wire::JobState& job) {
   return job.exit_code.value_or(0) == 0 && job.duration_ms < 50;
 }
 
+bool has_missed_docker(const wire::JobReport& report) {
+  if (report.state.exit_code.value_or(0) == 0) return false;
+  const std::string output =
+      report.out.head.data + report.out.tail.data + report.err.head.data + report.err.tail.data;
+  return std::ranges::any_of(
+      Names{"docker: command not found", "docker: not found", "docker: No such file",
+            "docker-compose: command not found", "docker-compose: not found",
+            "connect to the Docker daemon", "connect to the docker API",
+            "find a working container runtime", "find a valid Docker environment"},
+      [&](auto sign) { return output.find(sign) != std::string::npos; });
+}
+
 }  // namespace
 
 Task<wire::JobReport> annotate(Sandboxes& sandboxes, SandboxPtr sandbox, wire::JobReport report) {
   auto& notes = report.state.notes;
   if (auto notice = co_await sandboxes.lifecycle.take_notice(sandbox); !notice.empty()) {
     notes.insert(notes.begin(), std::move(notice));
+  }
+  if (has_missed_docker(report) && !runs_containers(sandboxes.profiles, sandbox->record())) {
+    notes.emplace_back(
+        "This sandbox may not run containers. An administrator can give a profile `containers = "
+        "true` and "
+        "`image = \"docker\"` in the gateway's settings; then create a sandbox from that profile.");
+  } else if (has_missed_docker(report) && sandbox->record().image_name != "docker") {
+    notes.emplace_back(
+        "This sandbox may run containers, and the image `docker` has an engine for them.");
   }
   if (beyond_suspicion(report.state) && report.err.total == 0) co_return report;
 

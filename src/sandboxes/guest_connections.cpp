@@ -5,6 +5,7 @@
 #include "base/files.h"
 #include "base/undo.h"
 #include "egress/inspected_stream.h"
+#include "net/sockets.h"
 #include "sandboxes/setup.h"
 #include "wire/guest_protocol.h"
 #include "wire/rpc.h"
@@ -46,10 +47,7 @@ StringMap GuestConnections::environment_of(const SandboxRecord& record) const {
 class GuestConnections::NetworkService {
  public:
   NetworkService(GuestConnections& guests, const SandboxRecord& record)
-      : dialler_(guests.dialler),
-        guests_(guests),
-        sandbox_id_(record.id),
-        profile_(record.profile) {
+      : dialler_(guests.dialler), guests_(guests), sandbox_id_(record.id) {
     service_.on<wire::LookUp>([this](const auto& request, auto&) {
       return request.name == gateway_name ? wire::ready(Result<bool>(true))
                                           : dialler_.name_exists(client_, request.name);
@@ -58,8 +56,19 @@ class GuestConnections::NetworkService {
     service_.on<wire::Dial>(std::bind_front(&NetworkService::dial, this));
   }
 
-  void take_policy(const Profiles& profiles) {
-    client_.policy = profile_of(profiles, profile_).egress;
+  void take_policy(const SandboxRecord& record) {
+    client_.policy = egress_of(guests_.profiles_, record);
+  }
+
+  void cut_refused_connections() {
+    for (const OpenConnection& open : open_) {
+      const auto server = open.server.lock();
+      if (!server) continue;
+      const auto is_denied = [&](const EgressRule& rule) {
+        return rule.is_sandboxs_own && matches(rule, open.to);
+      };
+      if (std::ranges::any_of(client_.policy.deny, is_denied)) server->abort();
+    }
   }
 
   void use_connection(const GuestConnection& guest) { guest_ = guest; }
@@ -125,6 +134,10 @@ class GuestConnections::NetworkService {
                       static_cast<std::uint16_t>(request.port)};
     note_outcome(to.text(), socket ? Result<>() : socket.error());
     if (!socket) co_return socket.error();
+    std::erase_if(open_, [](const OpenConnection& open) { return open.server.expired(); });
+    open_.push_back({{to.host, peer_address(**socket).value_or(IpAddress{}),
+                      static_cast<std::uint16_t>(request.port)},
+                     *socket});
     auto tunnel = tunnel_to(to, *socket);
     if (!tunnel) co_return tunnel.error();
     call.tunnel = std::move(*tunnel);
@@ -136,11 +149,16 @@ class GuestConnections::NetworkService {
     co_return Empty{};
   }
 
+  struct OpenConnection {
+    Destination to;
+    std::weak_ptr<Descriptor> server;
+  };
+
   Dialler& dialler_;
   EgressClient client_;
   const GuestConnections& guests_;
   std::string sandbox_id_;
-  std::string profile_;
+  std::vector<OpenConnection> open_;
   std::weak_ptr<wire::Mux> guest_;
   wire::Service service_{4 * kib};
   std::size_t serving_ = 0;
@@ -151,15 +169,21 @@ std::shared_ptr<GuestConnections::NetworkService> GuestConnections::network_of(
   std::erase_if(networks_, [](const auto& entry) { return entry.second.expired(); });
   auto network = networks_[record.id].lock();
   if (!network) network = std::make_shared<NetworkService>(*this, record);
-  network->take_policy(profiles_);
+  network->take_policy(record);
   networks_[record.id] = network;
   return network;
 }
 
 void GuestConnections::renew_policies() {
   for (const auto& entry : networks_) {
-    if (const auto network = entry.second.lock()) network->take_policy(profiles_);
+    const auto network = entry.second.lock();
+    const SandboxPtr sandbox = registry_.with_id(entry.first);
+    if (network && sandbox) network->take_policy(sandbox->record());
   }
+}
+
+void GuestConnections::enforce_rules(const SandboxRecord& record) {
+  network_of(record)->cut_refused_connections();
 }
 
 Task<Result<GuestConnection>> GuestConnections::open(SandboxRecord record) {
@@ -174,13 +198,15 @@ Task<Result<GuestConnection>> GuestConnections::open(SandboxRecord record) {
   co_return guest;
 }
 
-Task<Result<>> GuestConnections::quiesce(GuestConnection guest) {
-  const auto reply = co_await wire::call(guest->open(), wire::Quiesce{});
+Task<Result<>> GuestConnections::quiesce(GuestConnection guest, wire::Quiesce request) {
+  const auto reply = co_await wire::call(guest->open(), request,
+                                         {.deadline = after(request.saves_memory ? 2min : 1min)});
   co_return reply ? Result<>() : reply.error().during("its guest does not answer");
 }
 
 Task<Result<>> GuestConnections::resume(GuestConnection guest, SandboxRecord record) const {
-  const wire::Resume request{record.name, environment_of(record), setup_plan(profiles_, record)};
+  const wire::Resume request{record.name, environment_of(record), setup_plan(profiles_, record),
+                             runs_containers(profiles_, record)};
   const auto reply = co_await wire::call(guest->open(), request);
   if (reply && reply->version <= wire::guest_protocol_version) co_return Result<>();
 

@@ -8,6 +8,7 @@
 #include "sandboxes/record.h"
 #include "sandboxes/registry.h"
 #include "sandboxes/sandbox.h"
+#include "wire/guest_protocol.h"
 #include "wire/mux.h"
 
 namespace paddock {
@@ -36,8 +37,10 @@ class GuestConnections {
 
   // After the profiles have changed. Connections that are open stay so.
   void renew_policies();
+  // After the sandbox's own rules have changed. Connections that they now refuse are cut.
+  void enforce_rules(const SandboxRecord& record);
 
-  static Task<Result<>> quiesce(GuestConnection guest);
+  static Task<Result<>> quiesce(GuestConnection guest, wire::Quiesce request);
   // Closes the link if the guest does not answer properly.
   Task<Result<>> resume(GuestConnection guest, SandboxRecord record) const;
 

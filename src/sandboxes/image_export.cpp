@@ -10,7 +10,7 @@ Task<Result<>> send_root(Sandboxes& sandboxes, InstanceId instance, Image image,
   CO_RETURN_IF_ERROR(
       co_await sandboxes.hosts.local().create(InstanceSpec::of(instance, image, import_limits)));
   const auto guest = co_await sandboxes.lifecycle.launch(
-      {.id = instance, .name = "sandbox", .instance = instance});
+      {.id = instance, .name = "sandbox", .instance = instance, .limits = import_limits});
   if (!guest) co_return guest.error();
   const auto sent = co_await wire::call(
       (*guest)->open(), wire::SendTree{"/", true},

@@ -89,7 +89,8 @@ Result<> expect_settled(const Sandbox& sandbox) {
 Task<Result<>> Lifecycle::recover() {
   CO_RETURN_IF_ERROR(co_await registry_.load());
   for (const auto& sandbox : registry_.all()) {
-    if (sandbox->record().status != Status::starting && !sandbox->record().internal) continue;
+    const bool ends_with_gateway = sandbox->record().internal && !sandbox->record().builds_images;
+    if (sandbox->record().status != Status::starting && !ends_with_gateway) continue;
     if (auto gone = co_await remove(sandbox); !gone)
       log("cannot clear away {}: {}", sandbox->record().name, gone.error().text());
   }
@@ -221,9 +222,13 @@ Task<Result<>> Lifecycle::check_connection(const SandboxLock& lock) {
 Task<Result<bool>> Lifecycle::start_instance(SandboxRecord record) {
   constexpr std::int64_t room_to_begin = 16 * mib;
   Host& host = hosts_.of(record);
+  const auto mounts = volumes_.mounts_of(record);
+  if (!mounts) co_return mounts.error();
+  const InstanceSettings settings{record.limits, *mounts, runs_containers(profiles_, record),
+                                  work_context_of(profiles_, record).user};
   // Another start may take what was freed for this one.
   for (int attempts_left = 3;; --attempts_left) {
-    auto started = co_await host.start(record.instance);
+    auto started = co_await host.start(record.instance, settings);
     if (started || started.error().remedy != short_of_memory_remedy || attempts_left == 0)
       co_return started;
     const auto saved = (co_await host.statistics(record.instance)).value_or(Statistics{});
@@ -290,7 +295,7 @@ Task<> Lifecycle::resume_guest(SandboxRecord record, GuestConnection guest) {
 Task<Result<>> Lifecycle::save_memory_and_stop(const SandboxLock& lock) {
   const SandboxPtr& sandbox = lock.sandbox();
   const GuestConnection guest = sandbox->guest;
-  auto stopped = co_await GuestConnections::quiesce(guest);
+  auto stopped = co_await GuestConnections::quiesce(guest, {.saves_memory = true});
   if (stopped)
     stopped = co_await hosts_.of(sandbox->record())
                   .stop({.instance = sandbox->record().instance, .memory = true});
@@ -347,7 +352,9 @@ Task<Result<bool>> Lifecycle::snapshot(const SandboxLock& lock, CopySpec copy) {
       sandbox->record().status == Status::running ? sandbox->guest : nullptr;
   Result<bool> copied = false;
   if (guest) {
-    if (auto quiet = co_await GuestConnections::quiesce(guest); !quiet) copied = quiet.error();
+    if (auto quiet = co_await GuestConnections::quiesce(guest, {.saves_memory = copy.memory});
+        !quiet)
+      copied = quiet.error();
   }
   if (copied) copied = co_await hosts_.of(sandbox->record()).copy(copy);
   if (guest) co_await resume_guest(sandbox->record(), guest);

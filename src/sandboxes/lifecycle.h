@@ -2,6 +2,7 @@
 
 #include "sandboxes/guest_connections.h"
 #include "sandboxes/instance_collector.h"
+#include "sandboxes/volumes.h"
 
 namespace paddock {
 
@@ -21,12 +22,14 @@ class Lifecycle {
  public:
   // `memory` puts sandboxes to sleep through this, and is asked when a start lacks memory.
   Lifecycle(Registry& registry, InstanceCollector& collector, Hosts& hosts,
-            GuestConnections& guests, const Profiles& profiles, MemoryPressure* memory)
+            GuestConnections& guests, const Profiles& profiles, const Volumes& volumes,
+            MemoryPressure* memory)
       : registry_(registry),
         collector_(collector),
         hosts_(hosts),
         guests_(guests),
         profiles_(profiles),
+        volumes_(volumes),
         memory_(memory) {}
 
   // At start-up: loads the records, and ends what the last gateway left half made.
@@ -74,6 +77,7 @@ class Lifecycle {
   Hosts& hosts_;
   GuestConnections& guests_;
   const Profiles& profiles_;
+  const Volumes& volumes_;
   MemoryPressure* memory_;
 };
 

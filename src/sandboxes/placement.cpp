@@ -1,9 +1,8 @@
 #include "sandboxes/placement.h"
 
-#include "base/descriptor.h"
-#include "base/files.h"
 #include "builtin_images/recipes.h"
 #include "sandboxes/image_export.h"
+#include "sandboxes/pipe.h"
 
 namespace paddock {
 namespace {
@@ -19,13 +18,15 @@ bool may_be_private(std::string_view name) {
 using Found = Result<std::optional<Image>>;
 
 bool is_ours(const Sandboxes& sandboxes, const SandboxRecord& record) {
+  // An engine has its own images of the public names.
+  const Recipe* recipe = find_recipe(record.image_name);
   return sandboxes.images.find({record.workspace}, record.image_name) != nullptr ||
-         std::ranges::count(recipe_names(), record.image_name) > 0;
+         (recipe != nullptr && !recipe->is_public_name);
 }
 
 Task<Found> find_here(Sandboxes& sandboxes, SandboxRecord record) {
-  if (const ImageRecord* own = sandboxes.images.find({record.workspace}, record.image_name))
-    co_return own->image;
+  const ImageRecord* own = sandboxes.images.find({record.workspace}, record.image_name);
+  if (own != nullptr && !record.builds_images) co_return own->image;
   const auto built_in = co_await sandboxes.hosts.local().find_image(record.image_name);
   co_return built_in || built_in.error().code != Code::not_found
       ? built_in
@@ -34,7 +35,7 @@ Task<Found> find_here(Sandboxes& sandboxes, SandboxRecord record) {
 
 // A copy on another host has none of this host's instances below it.
 Image as_sent(const Image& image) {
-  return {image.id, image.environment, "paddock-image:" + image.id};
+  return {image.id, image.environment, "paddock-image:" + image.id, {}, image.user, image.workdir};
 }
 
 // What another host says must not name an instance of ours.
@@ -43,44 +44,9 @@ Result<Image> as_told(const Image& image) {
   return Image{one_line(image.id, 300), image.environment};
 }
 
-Task<> write_piece(std::shared_ptr<Stream> stream, std::stop_source stop, wire::Event event) {
-  if (!co_await stream->write(event.bytes.data)) stop.request_stop();
-}
-
-Task<> export_into(Sandboxes& sandboxes, Image image, std::shared_ptr<Stream> stream,
-                   Result<>& outcome) {
-  const std::stop_source stop;
-  outcome = co_await send_image_files(
-      sandboxes, std::move(image), std::bind_front(&write_piece, stream, stop), stop.get_token());
-  stream->finish();
-}
-
-// A cut-off archive must not pass for a whole one.
-Task<Result<std::string>> next_piece(Source archive, const Result<>& exported) {
-  auto piece = co_await archive();
-  co_return exported ? std::move(piece) : exported.error();
-}
-
-Task<> import_from(Host& host, std::string name, std::shared_ptr<Stream> stream,
-                   const Result<>& exported, Result<>& outcome) {
-  outcome = co_await host.import_image(
-      std::move(name), std::bind_front(&next_piece, source_of(stream), std::cref(exported)));
-  stream->abort();
-}
-
-Task<Result<>> send_image(Sandboxes& sandboxes, Host& host, Image image) {
-  auto ends = make_socket_pair();
-  if (!ends) co_return ends.error();
-  Result<> exported;
-  Result<> imported;
-  std::vector<Task<>> both;
-  both.push_back(export_into(sandboxes, image, std::make_shared<Descriptor>(std::move(ends->first)),
-                             exported));
-  both.push_back(import_from(host, as_sent(image).root,
-                             std::make_shared<Descriptor>(std::move(ends->second)), exported,
-                             imported));
-  co_await all_of(std::move(both));
-  co_return imported;
+Task<Result<>> send_image(Sandboxes& sandboxes, Host& host, const Image& image) {
+  return pipe_bytes(std::bind_front(&send_image_files, std::ref(sandboxes), image),
+                    std::bind_front(&Host::import_image, &host, as_sent(image).root));
 }
 
 }  // namespace

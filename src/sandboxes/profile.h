@@ -48,7 +48,11 @@ struct Profile {
   Limits limits = *limits_of_size("small");
   std::string host = "local";
   StringMap env;
+  Limits most = highest_limits;  // What a caller may ask for in place of `limits`.
   EgressPolicy egress;
+  std::vector<EgressRule> may_allow;  // What a person may add to one sandbox's rules.
+  bool containers = false;
+  std::vector<Mount> volumes;
   Milliseconds idle_timeout = 10min;  // Zero means never.
   // Where, as whom and how all work is done.
   std::string workdir;

@@ -53,6 +53,11 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("expires_unix_ms", &SandboxRecord::expires_unix_ms);
   fields.optional("idle_timeout_ms", &SandboxRecord::idle_timeout_ms);
   fields.optional("services", &SandboxRecord::services);
+  fields.optional("mounts", &SandboxRecord::mounts);
+  fields.optional("allow", &SandboxRecord::allow);
+  fields.optional("deny", &SandboxRecord::deny);
+  fields.optional("project", &SandboxRecord::project);
+  fields.optional("builds_images", &SandboxRecord::builds_images);
   fields.optional("lineage", &SandboxRecord::lineage);
   fields.optional("created", &SandboxRecord::created);
   fields.optional("env", &SandboxRecord::env);
@@ -84,6 +89,10 @@ void Upload::describe(Fields<Upload>& fields) {
   fields.required("path", &Upload::path);
   fields.required("source", &Upload::source);
   fields.required("snapshot", &Upload::snapshot);
+  fields.optional("role", &Upload::role);
+  fields.optional("offer", &Upload::offer);
+  fields.optional("others", &Upload::others);
+  fields.optional("conflicts", &Upload::conflicts);
 }
 
 void IdempotencyKey::describe(Fields<IdempotencyKey>& fields) {

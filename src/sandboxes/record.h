@@ -11,11 +11,28 @@ bool may_become(Status from, Status to);
 // What must be kept of an instance.
 enum class Need : std::uint8_t { nothing, files, everything };
 
+// A new one outdates those of its folder with the same role or a later one.
+enum class UploadRole : std::uint8_t {
+  original,
+  merged,   // What the folder and the sandbox last had in common, after an apply or a push.
+  offered,  // It becomes that once the caller says that it has taken the changes.
+};
+
+constexpr auto enum_names(UploadRole /*value*/) {
+  return std::to_array<std::string_view>({"original", "merged", "offered"});
+}
+
 // A folder that was brought in, as it was then. Its changes are counted from there.
 struct Upload {
   std::string path;
   std::string source;  // Where the caller has it.
   SnapshotId snapshot;
+  UploadRole role = UploadRole::original;
+  std::string offer;  // The caller's name for it.
+  // What the sandbox had there besides, and so is not missing from the caller's folder. Not always
+  // known.
+  std::optional<Strings> others;
+  StringMap conflicts;  // That the caller has left unresolved, with its notes.
 
   static void describe(Fields<Upload>& fields);
 };
@@ -80,6 +97,10 @@ struct SandboxRecord {
   // What its creator chose in place of the profile's. Forks inherit these.
   std::optional<std::int64_t> idle_timeout_ms;
   std::vector<Service> services;
+  std::vector<Mount> mounts;
+  Strings allow;  // Network rules beside the profile's.
+  Strings deny;
+  ProjectSettings project;
   // Shared with its forks, since on_create has run for them too. Empty if it ignores all that its
   // profile says about setting up.
   std::string lineage;
@@ -91,6 +112,8 @@ struct SandboxRecord {
 
   bool shared = false;    // Everyone in the workspace may use it.
   bool internal = false;  // It is the gateway's own: nobody sees it, and it ends with the gateway.
+  // It is internal, but lasts until it expires. It may run containers whatever its profile says.
+  bool builds_images = false;
   std::int64_t woke_unix_ms = 0;
 
   // As they were when it came to rest.

@@ -24,7 +24,9 @@ Sandboxes::Sandboxes(Store& store, Host& own_host, HostCapabilities own_capabili
       collector(store, registry, hosts),
       warm_pool(collector, own_host, warm_count),
       images(store, collector, warm_pool),
-      lifecycle(registry, collector, hosts, guests, profiles, &memory) {
+      volumes(store, registry, collector, hosts),
+      lifecycle(registry, collector, hosts, guests, profiles, volumes, &memory) {
+  registry.add_hooks(volumes);
   registry.add_hooks(images);
 }
 

@@ -73,6 +73,7 @@ struct Sandboxes {
   InstanceCollector collector;
   WarmPool warm_pool;
   Images images;
+  Volumes volumes;
   Lifecycle lifecycle;
   MemoryPressure memory{registry, hosts, lifecycle, profiles};
 };

@@ -20,15 +20,16 @@ std::string wrapped(const std::string& wrapper, const std::string& command) {
                          : fmt::format(R"({} "$0" -c -- {})", wrapper, shell_word(command));
 }
 
-std::vector<wire::SetupStep> hook_steps(const Profile& profile, HookKind hook_kind) {
+std::vector<wire::SetupStep> hook_steps(const std::vector<Hook>& hooks, const WorkContext& context,
+                                        HookKind hook_kind) {
   const bool creates = hook_kind == HookKind::on_create;
   const std::string_view kind = creates ? "on_create" : "on_start";
   std::vector<wire::SetupStep> steps;
-  for (const auto& hook : creates ? profile.on_create : profile.on_start) {
+  for (const auto& hook : hooks) {
     steps.push_back({.name = fmt::format("{} {}", kind, quote(hook.command)),
-                     .command = hook_command(profile, hook, hook_kind),
-                     .cwd = hook.host ? "" : profile.workdir,
-                     .user = hook.host ? "" : profile.user,
+                     .command = hook_command(context, hook, hook_kind),
+                     .cwd = hook.host ? "" : context.workdir,
+                     .user = hook.host ? "" : context.user,
                      .key = hook.secrets.empty() ? "" : fmt::format("{} {}", kind, steps.size())});
   }
   return steps;
@@ -36,16 +37,18 @@ std::vector<wire::SetupStep> hook_steps(const Profile& profile, HookKind hook_ki
 
 // A user who is only a number has the group of that number.
 std::string give_to(const std::string& user, const std::string& folder) {
+  if (user.find(':') != std::string::npos)
+    return fmt::format("chown -hR -- {} {}", shell_word(user), shell_word(folder));
   return fmt::format(R"sh(chown -hR -- {0}:"$(id -g -- {0} 2>/dev/null || echo {0})" {1})sh",
                      shell_word(user), shell_word(folder));
 }
 
 // It comes last, so that on_create may clone into the folder and make the user.
-std::optional<wire::SetupStep> prepare_workdir(const Profile& profile) {
-  if (profile.workdir.empty() && profile.user.empty()) return std::nullopt;
-  const std::string folder = profile.workdir.empty() ? wire::workspace_path : profile.workdir;
+std::optional<wire::SetupStep> prepare_workdir(const WorkContext& context) {
+  if (context.workdir.empty() && context.user.empty()) return std::nullopt;
+  const std::string folder = context.workdir.empty() ? wire::workspace_path : context.workdir;
   std::string command = "mkdir -p " + shell_word(folder);
-  if (!profile.user.empty()) command += " && " + give_to(profile.user, wire::workspace_path);
+  if (!context.user.empty()) command += " && " + give_to(context.user, wire::workspace_path);
   return wire::SetupStep{"preparing " + folder, command};
 }
 
@@ -65,6 +68,52 @@ Task<> follow(SandboxPtr sandbox, std::shared_ptr<wire::Mux> guest,
 }
 
 }  // namespace
+
+WorkContext work_context_of(const Profiles& profiles, const SandboxRecord& record) {
+  const Profile& chosen = profile_of(profiles, record.profile);
+  WorkContext context{record.image.user, record.image.workdir, chosen.wrapper};
+  if (!chosen.user.empty()) context.user = chosen.user;
+  if (!record.project.user.empty()) context.user = record.project.user;
+  if (!chosen.workdir.empty()) context.workdir = chosen.workdir;
+  if (!record.project.wrapper.empty()) append_words(context.wrapper, record.project.wrapper);
+  return context;
+}
+
+bool runs_containers(const Profiles& profiles, const SandboxRecord& record) {
+  return record.builds_images || profile_of(profiles, record.profile).containers;
+}
+
+EgressPolicy egress_of(const Profiles& profiles, const SandboxRecord& record) {
+  EgressPolicy policy = profile_of(profiles, record.profile).egress;
+  for (const auto& text : record.deny) {
+    if (auto rule = EgressRule::parse(text))
+      policy.deny.emplace_back(std::move(*rule)).is_sandboxs_own = true;
+  }
+  // A profile that was removed closes the network.
+  if (!profiles.contains(record.profile)) return policy;
+  for (const auto& text : record.allow) {
+    if (auto rule = EgressRule::parse(text)) policy.allow.push_back(std::move(*rule));
+  }
+  return policy;
+}
+
+Result<> check_limits(const Profile& profile, const Limits& before, const Limits& wanted) {
+  const auto is_over = [&](auto limit) {
+    return wanted.*limit > std::max(profile.most.*limit, before.*limit);
+  };
+  const auto refusal = [](const std::string& most, const char* key) {
+    return Error{Code::denied, "the profile permits at most " + most,
+                 fmt::format("Ask for less, or have an administrator raise its {}.", key)};
+  };
+  if (is_over(&Limits::cpu_millis))
+    return refusal(fmt::format("{:g} CPUs", static_cast<double>(profile.most.cpu_millis) / 1000),
+                   "max_cpus");
+  if (is_over(&Limits::memory_bytes))
+    return refusal(format_size(profile.most.memory_bytes) + " of memory", "max_memory");
+  if (is_over(&Limits::disk_bytes))
+    return refusal(format_size(profile.most.disk_bytes) + " of disk", "max_disk");
+  return {};
+}
 
 Milliseconds idle_timeout_of(const Profiles& profiles, const SandboxRecord& record) {
   return record.idle_timeout_ms ? Milliseconds(*record.idle_timeout_ms)
@@ -90,47 +139,50 @@ void make_room_for_command(wire::RunJob& job, const std::string& wrapper) {
   job.script = Bytes{std::exchange(job.command, line)};
 }
 
-std::string hook_command(const Profile& profile, const Hook& hook, HookKind kind) {
+std::string hook_command(const WorkContext& context, const Hook& hook, HookKind kind) {
   return kind == HookKind::on_create || hook.host ? hook.command
-                                                  : wrapped(profile.wrapper, hook.command);
+                                                  : wrapped(context.wrapper, hook.command);
 }
 
-void apply_profile(const Profile& profile, wire::RunJob& job) {
+void apply_work_context(const WorkContext& context, wire::RunJob& job) {
   // A wrapper is a piece of a shell's line.
-  if (!job.argv.empty() && !profile.wrapper.empty())
+  if (!job.argv.empty() && !context.wrapper.empty())
     job.command = "exec " + shell_line(std::exchange(job.argv, {}));
-  make_room_for_command(job, profile.wrapper);
-  job.command = wrapped(profile.wrapper, job.command);
-  job.user = profile.user;
-  job.preferred_cwd = profile.workdir;
+  make_room_for_command(job, context.wrapper);
+  job.command = wrapped(context.wrapper, job.command);
+  job.user = context.user;
+  job.preferred_cwd = context.workdir;
 }
 
 std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const SandboxRecord& record) {
   const Profile& profile = profile_of(profiles, record.profile);
-  wire::SetupPlan plan{record.lineage, hook_steps(profile, HookKind::on_create),
-                       hook_steps(profile, HookKind::on_start)};
-  plan.user = profile.user;
-  plan.workdir = profile.workdir;
+  const WorkContext context = work_context_of(profiles, record);
+  std::vector<Hook> on_start = profile.on_start;
+  if (!record.project.on_start.empty()) on_start.push_back({record.project.on_start});
+  wire::SetupPlan plan{record.lineage, hook_steps(profile.on_create, context, HookKind::on_create),
+                       hook_steps(on_start, context, HookKind::on_start)};
+  plan.user = context.user;
+  plan.workdir = context.workdir;
   // Another host may not keep the file in which the guest notes that they have run.
   if (record.created && !record.host_key().empty()) plan.on_create.clear();
-  if (!profile.user.empty() && !plan.on_create.empty())
-    plan.hand_over = {"giving the workspace to " + profile.user,
-                      give_to(profile.user, wire::workspace_path)};
-  if (!profile.user.empty() && !profile.workdir.empty())
-    plan.hand_over_workdir = {"giving the workdir to " + profile.user,
-                              give_to(profile.user, profile.workdir)};
-  if (auto last = prepare_workdir(profile)) plan.on_create.push_back(std::move(*last));
+  if (!context.user.empty() && !plan.on_create.empty())
+    plan.hand_over = {"giving the workspace to " + context.user,
+                      give_to(context.user, wire::workspace_path)};
+  if (!context.user.empty() && !context.workdir.empty())
+    plan.hand_over_workdir = {"giving the workdir to " + context.user,
+                              give_to(context.user, context.workdir)};
+  if (auto last = prepare_workdir(context)) plan.on_create.push_back(std::move(*last));
   for (const auto& service : services_of(profiles, record)) {
-    plan.services.push_back({"service " + service.name, wrapped(profile.wrapper, service.command),
-                             profile.workdir, profile.user, service.port.value_or(0)});
+    plan.services.push_back({"service " + service.name, wrapped(context.wrapper, service.command),
+                             context.workdir, context.user, service.port.value_or(0)});
   }
   if (const auto desktop = record.image.environment.find(desktop_variable);
       desktop != record.image.environment.end()) {
     // The disk may have been another user's.
-    if (!profile.user.empty())
+    if (!context.user.empty())
       plan.on_start.push_back({"clearing the display", "rm -f /tmp/.X0-lock /tmp/.X11-unix/X0"});
-    plan.services.push_back({"the desktop", wrapped(profile.wrapper, desktop->second),
-                             profile.workdir, profile.user, desktop_port});
+    plan.services.push_back({"the desktop", wrapped(context.wrapper, desktop->second),
+                             context.workdir, context.user, desktop_port});
   }
   if (record.lineage.empty() ||
       (plan.on_create.empty() && plan.on_start.empty() && plan.services.empty()))

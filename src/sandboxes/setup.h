@@ -9,19 +9,32 @@
 // What a profile, and the choices of a sandbox's creator, mean for one sandbox.
 namespace paddock {
 
+// Where, as whom and how its work is done. Each may be empty.
+struct WorkContext {
+  std::string user;
+  std::string workdir;
+  std::string wrapper;
+};
+
+// The sandbox's own choices come first, then its profile's, and then its image's.
+WorkContext work_context_of(const Profiles& profiles, const SandboxRecord& record);
+bool runs_containers(const Profiles& profiles, const SandboxRecord& record);
+EgressPolicy egress_of(const Profiles& profiles, const SandboxRecord& record);
+// Whether the profile lets a caller have those limits in place of `before`.
+Result<> check_limits(const Profile& profile, const Limits& before, const Limits& wanted);
+
 Milliseconds idle_timeout_of(const Profiles& profiles, const SandboxRecord& record);
 std::vector<Service> services_of(const Profiles& profiles, const SandboxRecord& record);
 
 // Makes a job run its command from a file, if that is too long for an argument with `wrapper`.
 void make_room_for_command(wire::RunJob& job, const std::string& wrapper = {});
 
-// Gives a job the profile's workdir, user and wrapper.
-void apply_profile(const Profile& profile, wire::RunJob& job);
+void apply_work_context(const WorkContext& context, wire::RunJob& job);
 
 enum class HookKind : std::uint8_t { on_create, on_start };
 
 // The command line of a hook. Those of on_create have no wrapper, which may need what they make.
-std::string hook_command(const Profile& profile, const Hook& hook, HookKind kind);
+std::string hook_command(const WorkContext& context, const Hook& hook, HookKind kind);
 
 // Empty if there is nothing to set up.
 std::optional<wire::SetupPlan> setup_plan(const Profiles& profiles, const SandboxRecord& record);

@@ -60,7 +60,7 @@ Task<> WarmPool::fill(GroupPtr group) {
     const auto made =
         co_await host_.create(InstanceSpec::of(*instance, group->image, group->limits));
     Result<bool> started = made ? Result<bool>() : made.error();
-    if (made) started = co_await host_.start(*instance);
+    if (made) started = co_await host_.start(*instance, std::nullopt);
     if (!started || group->dropped) {
       if (!started) log("cannot warm a sandbox: {}", started.error().text());
       co_await collector_.unpin(*instance);

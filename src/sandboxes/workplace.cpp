@@ -37,13 +37,13 @@ Task<Result<Workplace>> Workplace::enter(Sandboxes& sandboxes, Caller caller, st
       co_await sandboxes.acquire_running(std::move(caller), std::move(reference), stop, if_stopped);
   if (!handle) co_return handle.error();
   const SandboxPtr sandbox = handle->sandbox();
-  const Profile& profile = profile_of(sandboxes.profiles, sandbox->record().profile);
-  if (user == ActAs::root || (profile.user.empty() && profile.workdir.empty()))
+  const WorkContext context = work_context_of(sandboxes.profiles, sandbox->record());
+  if (user == ActAs::root || (context.user.empty() && context.workdir.empty()))
     co_return Workplace(std::move(*handle));
 
   Workplace place(std::move(*handle));
-  place.user_ = profile.user;
-  place.workdir_ = profile.workdir;
+  place.user_ = context.user;
+  place.workdir_ = context.workdir;
   const auto has_them = [&] {
     return sandbox->setup.phase != wire::SetupPhase::creating ||
            sandbox->record().status != Status::running || stop.stop_requested();

@@ -42,6 +42,24 @@ Task<Result<>> add_sandbox(Sandboxes& sandboxes, SandboxPtr sandbox, InstancePin
   co_return Result<>();
 }
 
+Task<Result<>> add_volumes(Sandboxes& sandboxes, InstancePins& pins, Statements& statements) {
+  const auto volumes = sandboxes.volumes.records().all();
+  for (const auto& entry : volumes)
+    pins.hold(entry.second.host == local_host ? entry.second.instance : "");
+  for (auto [key, volume] : volumes) {
+    if (volume.host != local_host) continue;
+    const auto snapshot = co_await pins.claim();
+    if (!snapshot) co_return snapshot.error();
+    const auto copied = co_await sandboxes.hosts.local().copy(
+        {.from = volume.instance, .to = *snapshot, .urgent = true});
+    if (!copied)
+      co_return copied.error().during("cannot take a snapshot of the volume " + volume.name);
+    volume.instance = *snapshot;
+    statements.push_back(sandboxes.volumes.records().saving(key.first, key.second, volume));
+  }
+  co_return Result<>();
+}
+
 Result<> add_artifacts(const Artifacts& artifacts, const std::string& folder,
                        Statements& statements) {
   RETURN_IF_ERROR(make_folder(folder, 0700));
@@ -63,6 +81,8 @@ Task<Result<>> take_snapshots(const BackupSources& sources, std::string folder,
   // The records of other hosts' sandboxes stay as they are.
   Statements statements{
       {"DELETE FROM sandboxes WHERE json_extract(record, '$.host') IN ('', ?)", {local_host}},
+      {"DELETE FROM records WHERE kind = 'volume' AND json_extract(record, '$.host') = ?",
+       {local_host}},
       {"DELETE FROM images"},
       {"DELETE FROM artifacts"}};
   for (const auto& sandbox : sandboxes.registry.all()) {
@@ -70,6 +90,7 @@ Task<Result<>> take_snapshots(const BackupSources& sources, std::string folder,
       continue;
     CO_RETURN_IF_ERROR(co_await add_sandbox(sandboxes, sandbox, pins, statements));
   }
+  CO_RETURN_IF_ERROR(co_await add_volumes(sandboxes, pins, statements));
   for (const auto& [id, record] : sandboxes.images.all()) {
     CO_RETURN_IF_ERROR(sandboxes.images.hold(record.image, pins));
     statements.push_back(saving_image(record));

@@ -6,6 +6,7 @@
 #include "features/auth/people_handlers.h"
 #include "features/auth/workspace_handlers.h"
 #include "features/browser/browser_handlers.h"
+#include "features/checkouts/checkout_handlers.h"
 #include "features/connections/connection_handlers.h"
 #include "features/connections/connection_tool_handlers.h"
 #include "features/desktop/desktop_handlers.h"
@@ -38,6 +39,7 @@
 #include "features/usage/admission.h"
 #include "features/usage/stored_items.h"
 #include "features/usage/usage_handlers.h"
+#include "features/volumes/volume_handlers.h"
 #include "features/web/web_handlers.h"
 #include "hosts/operator/client.h"
 #include "sandboxes/sweeper.h"
@@ -121,6 +123,8 @@ Task<Error> run_gateway(GatewayStart start) {
   // The features.
   IdempotencyKeys idempotency_keys(sandboxes.registry);
   Workers patch_workers(1);
+  Pushes pushes(sandboxes, start.folder + "/pushes", settings.host.disk_reserve);
+  Builders builders(sandboxes);
   History history(store, batch, settings.history_retention);
   Payloads payloads(store);
   Skills skills(store, history, payloads);
@@ -154,6 +158,7 @@ Task<Error> run_gateway(GatewayStart start) {
   sandboxes.registry.add_hooks(broker);
   sandboxes.registry.add_hooks(shares);
   sandboxes.registry.add_hooks(artifacts);
+  sandboxes.registry.add_hooks(builders);
   sandboxes.guests.add_services(metadata_service);
   sandboxes.guests.add_services(proxy);
   sandboxes.guests.add_services(shares);
@@ -171,6 +176,7 @@ Task<Error> run_gateway(GatewayStart start) {
   register_file_handlers(dispatcher, sandboxes);
   register_transfer_url_handlers(dispatcher, sandboxes, public_url, signer, accounts);
   register_transfer_handlers(dispatcher, sandboxes);
+  register_checkout_handlers(dispatcher, sandboxes, pushes);
   register_fork_handlers(dispatcher, sandboxes, idempotency_keys);
   register_hibernation_handlers(dispatcher, sandboxes);
   register_checkpoint_handlers(dispatcher, sandboxes);
@@ -191,7 +197,8 @@ Task<Error> run_gateway(GatewayStart start) {
   register_audit_handlers(dispatcher, audit);
   register_history_handlers(dispatcher, sandboxes, history);
   register_skill_handlers(dispatcher, skills, payloads);
-  register_image_handlers(dispatcher, sandboxes);
+  register_image_handlers(dispatcher, sandboxes, builders);
+  register_volume_handlers(dispatcher, sandboxes.volumes, sandboxes.hosts);
   register_host_handlers(dispatcher, sandboxes, public_url, accounts);
   register_activity_handlers(dispatcher, sandboxes, leases, accounts, activity);
   CO_RETURN_IF_ERROR(dispatcher.check_complete());
@@ -202,6 +209,7 @@ Task<Error> run_gateway(GatewayStart start) {
   CO_RETURN_IF_ERROR(co_await search.load());
   CO_RETURN_IF_ERROR(co_await sandboxes.hosts.load());
   CO_RETURN_IF_ERROR(co_await sandboxes.images.load());
+  CO_RETURN_IF_ERROR(co_await sandboxes.volumes.load());
   CO_RETURN_IF_ERROR(co_await environments.load());
   CO_RETURN_IF_ERROR(co_await broker.configs.load());
   CO_RETURN_IF_ERROR(co_await sandboxes.lifecycle.recover());

@@ -98,7 +98,20 @@ void read_profile(SettingsTable& table, Profile& profile) {
 
   table.variables("env",
                   [&](const StringMap& values) { return check_environment(profile.env = values); });
-  table.table("egress", [&](SettingsTable& egress) { read_egress(egress, profile.egress); });
+  table.number("max_cpus", 1000, profile.limits.cpu_millis, high.cpu_millis,
+               profile.most.cpu_millis);
+  table.size("max_memory", profile.limits.memory_bytes, high.memory_bytes,
+             profile.most.memory_bytes);
+  table.size("max_disk", profile.limits.disk_bytes, high.disk_bytes, profile.most.disk_bytes);
+  table.table("egress", [&](SettingsTable& egress) {
+    read_egress(egress, profile.egress);
+    egress.each_text("may_allow", into(profile.may_allow, &EgressRule::parse));
+  });
+  table.flag("containers", profile.containers);
+  table.each_text("volumes", [&](const std::string& text) {
+    const auto mount = Mount::parse(text);
+    return mount ? check_name(profile.volumes.emplace_back(*mount).source) : mount.error();
+  });
   table.text("idle_timeout", into(profile.idle_timeout, std::bind_front(&parse_span, "never")));
   table.text("host", [&](const std::string& text) {
     return check_name(profile.host = lowercase(trim(text)));
@@ -115,6 +128,9 @@ json::object describe_profile(const Profile& profile) {
           {"size", profile.size},
           {"idle_timeout_ms", profile.idle_timeout.count()},
           {"limits", encode(profile.limits)},
+          {"most", encode(profile.most)},
+          {"containers", profile.containers},
+          {"volumes", encode(profile.volumes)},
           {"host", profile.host},
           {"workdir", profile.workdir},
           {"commands", name_of(profile.commands)},
@@ -130,6 +146,7 @@ json::object describe_profile(const Profile& profile) {
           {"egress",
            {{"allow", texts_of(profile.egress.allow)},
             {"deny", texts_of(profile.egress.deny)},
+            {"may_allow", texts_of(profile.may_allow)},
             {"default", profile.egress.public_by_default ? "public" : "deny"}}}};
 }
 

@@ -20,9 +20,9 @@ Result<> erase_state(const StateFolder& state) {
 
   RETURN_IF_ERROR(erase_host_folder(state.host()));
   remove_drafts(state.path());
-  for (const auto& entry :
-       {state.gateway(), state.restoring(), state.socket(), state.backup_socket(), state.token(),
-        state.vault_key(), state.url(), state.log(), state.lock_file()}) {
+  for (const auto& entry : {state.gateway(), state.restoring(), state.socket(),
+                            state.backup_socket(), state.folders_socket(), state.token(),
+                            state.vault_key(), state.url(), state.log(), state.lock_file()}) {
     RETURN_IF_ERROR(remove_tree(entry));
   }
   ::rmdir(state.path().c_str());

@@ -65,11 +65,25 @@ std::string local_url(HostPort place) {
   return "http://" + place.text();
 }
 
-Task<> run_operator(std::string folder, LocalHostSettings settings, OperatorLink link,
+// Any user may hand over a folder. Only one who may create sandboxes can make use of that.
+Result<Fd> listen_for_folders(const StateFolder& state) {
+  auto socket = listen_unix(state.folders_socket());
+  if (socket && ::chmod(state.folders_socket().c_str(), 0666) != 0)
+    return os_error("open", state.folders_socket());
+  return socket;
+}
+
+Task<> run_operator(StateFolder state, LocalHostSettings settings, OperatorLink link,
                     Task<> beside) {
   spawn(std::move(beside));
-  const auto host = open_local_host(folder, cache_folder(), settings);
-  if (host) co_await serve_operator(**host, std::move(link));
+  const auto grants = std::make_shared<FolderGrants>();
+  const auto host = open_local_host(state.host(), cache_folder(), settings, grants);
+  if (host) {
+    auto listener = listen_for_folders(state);
+    if (listener) spawn(grants->serve(std::move(*listener), state.path()));
+    if (!listener) log("no folder can be mounted: {}", listener.error().cause);
+    co_await serve_operator(**host, std::move(link));
+  }
   std::ignore = write_all(STDERR_FILENO, "paddock: " + host.error().text() + "\n");
 }
 
@@ -96,7 +110,7 @@ Result<OperatorLink> start_operator(const StateFolder& state, GatewayStart& star
   start.listeners.clear();
   start.backup_listener = Fd();
   run_loop(
-      run_operator(state.host(), start.settings.host, std::move(link->second),
+      run_operator(state, start.settings.host, std::move(link->second),
                    lend_settings(std::move(lender->second), settings_file, start.settings.tls)));
   exit_now(1);
 }

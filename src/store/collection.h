@@ -54,6 +54,12 @@ class Collection {
     return records;
   }
 
+  [[nodiscard]] Store::Statement saving(const std::string& workspace, const std::string& name,
+                                        const Record& record) const {
+    return {"REPLACE INTO records (kind, workspace, name, record) VALUES (?, ?, ?, ?)",
+            {kind_, workspace, name, to_text(encode(record))}};
+  }
+
   Task<Result<Record>> put(std::string workspace, std::string name, Record record,
                            std::size_t most = 10'000) {
     if (find(workspace, name) == nullptr && list(workspace).size() >= most) {
@@ -62,9 +68,7 @@ class Collection {
           "there is room for no more than " + std::to_string(most) + " of the kind " + kind_,
           "Remove some."};
     }
-    const Store::Statement replace{
-        "REPLACE INTO records (kind, workspace, name, record) VALUES (?, ?, ?, ?)",
-        {kind_, workspace, name, to_text(encode(record))}};
+    const Store::Statement replace = saving(workspace, name, record);
     CO_RETURN_IF_ERROR(co_await store_.change({replace}));
     co_return all_[{workspace, name}] = std::move(record);
   }

@@ -116,10 +116,13 @@ struct RemoveFile {
   using Reply = Empty;
   std::string path;
   std::string user;
+  std::int64_t unchanged_for_ms =
+      0;  // It is a `conflict` if the file has changed since that long ago.
 
   static void describe(Fields<RemoveFile>& fields) {
     fields.required("path", &RemoveFile::path);
     fields.optional("user", &RemoveFile::user);
+    fields.optional("unchanged_for_ms", &RemoveFile::unchanged_for_ms);
   }
 };
 
@@ -136,15 +139,21 @@ struct StatFile {
   }
 };
 
+inline constexpr std::int64_t max_others_bytes = 64 * kib;
+
 struct Moved {
   std::int64_t files = 0;
   std::int64_t bytes = 0;
   std::string path;  // Where they are.
+  // If they were asked for, and are not too many: the paths that the folder has besides the
+  // archive's. A folder stands for all that is in it.
+  std::optional<Strings> others;
 
   static void describe(Fields<Moved>& fields) {
     fields.required("files", &Moved::files);
     fields.required("bytes", &Moved::bytes);
     fields.optional("path", &Moved::path).max_bytes(8 * kib);
+    fields.optional("others", &Moved::others).max_bytes(max_others_bytes);
   }
 };
 
@@ -173,9 +182,12 @@ struct SendTree {
 
   bool as_image = false;  // The root with its owners, and without what a host mounts there.
   std::string user;
+  bool as_layer =
+      false;  // With `as_image`: it is the upper folder of an overlay, with its whiteouts.
 
   static void describe(Fields<SendTree>& fields) {
     fields.optional("as_image", &SendTree::as_image);
+    fields.optional("as_layer", &SendTree::as_layer);
     fields.required("path", &SendTree::path);
     fields.optional("user", &SendTree::user);
   }
@@ -205,10 +217,17 @@ struct ReceiveTree {
   std::string path;
   bool layer = false;  // It is a layer of an OCI image.
   std::string user;
+  bool lists_others = false;
+  // Afterwards all else in the folder is removed, apart from these paths and .git.
+  std::optional<Strings> keeps_only;
+  std::int64_t unchanged_for_ms = 0;  // As for `RemoveFile`, of each file that it replaces.
 
   static void describe(Fields<ReceiveTree>& fields) {
     fields.required("path", &ReceiveTree::path);
     fields.optional("layer", &ReceiveTree::layer);
+    fields.optional("lists_others", &ReceiveTree::lists_others);
+    fields.optional("keeps_only", &ReceiveTree::keeps_only);
+    fields.optional("unchanged_for_ms", &ReceiveTree::unchanged_for_ms);
     fields.optional("user", &ReceiveTree::user);
   }
 };

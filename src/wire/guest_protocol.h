@@ -36,6 +36,7 @@ struct Resume {
   std::string hostname;
   StringMap environment;  // For every job from now on.
   std::optional<SetupPlan> setup;
+  bool runs_containers = false;  // It is to start a Docker Engine at its first use.
 
   struct Reply {
     std::int64_t version = guest_protocol_version;
@@ -46,6 +47,7 @@ struct Resume {
     fields.required("hostname", &Resume::hostname);
     fields.required("environment", &Resume::environment);
     fields.optional("setup", &Resume::setup);
+    fields.optional("runs_containers", &Resume::runs_containers);
   }
 };
 
@@ -54,7 +56,12 @@ struct Resume {
 struct Quiesce {
   static constexpr std::string_view method = "quiesce";
   using Reply = Empty;
-  static void describe(Fields<Quiesce>& /*fields*/) {}
+  bool saves_memory =
+      false;  // Then its Docker Engine must stop, since CRIU cannot save containers.
+
+  static void describe(Fields<Quiesce>& fields) {
+    fields.optional("saves_memory", &Quiesce::saves_memory);
+  }
 };
 
 struct JobState {

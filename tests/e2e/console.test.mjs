@@ -156,6 +156,9 @@ test("logs, connections, shares, links and the desktop are shown", async (t) => 
   await page.follow("Network");
   assert.match(await page.row(`:${open}`).innerText(), /connected\s+2/);
   assert.match(await page.row(":9 was").innerText(), /blocked\s+1/);
+  await page.press("Allow 127.0.0.1:9");
+  await page.sees("Allowed now");
+  assert.deepEqual((await box.get()).allow, ["127.0.0.1:9"]);
 
   await page.follow("Sharing");
   await page.answer("Share a port", { Port: "8000", Access: "public" });

@@ -1,13 +1,14 @@
 // Images that are pulled, built and saved.
 import assert from "node:assert/strict";
-import { spawn } from "node:child_process";
-import { once } from "node:events";
 import fs from "node:fs";
-import { after, before, test } from "node:test";
-import { ownGateway, root, sharedGateway } from "./support/gateway.mjs";
+import { test } from "node:test";
+import { ownGateway, sharedGateway } from "./support/gateway.mjs";
 import { example } from "./support/guides.mjs";
 import { busybox, layout } from "./support/oci.mjs";
-import { run, until } from "./support/wait.mjs";
+import { startRegistry } from "./support/registry.mjs";
+import { run } from "./support/wait.mjs";
+
+const registry = await startRegistry();
 
 const gateway = sharedGateway();
 const roots = () => fs.readdirSync(`${gateway.state}/host/roots`);
@@ -18,33 +19,10 @@ const refusal = async (...args) => {
   return stderr;
 };
 
-let registry, server;
-before(async () => {
-  const config = `${gateway.folder}/registry.yml`;
-  const storage = { filesystem: { rootdirectory: `${gateway.folder}/registry` } };
-  fs.writeFileSync(
-    config,
-    JSON.stringify({ version: "0.1", storage, http: { addr: "127.0.0.1:0" } }),
-  );
-  server = spawn(`${root}/build/tools/docker-registry/usr/bin/docker-registry`, ["serve", config], {
-    stdio: ["ignore", "ignore", "pipe"],
-  });
-  let log = "";
-  server.stderr.on("data", (text) => (log += text));
-  registry = await until(() => /listening on (127[\d.:]+)/.exec(log)?.[1], "the registry");
-});
-after(() => server.kill() && once(server, "close"));
-
-async function push(name, layers, env) {
-  await gateway.shell(
-    `skopeo copy --dest-tls-verify=false oci:${await layout(gateway, layers, env)} docker://${registry}/${name}`,
-  );
-  return `${registry}/${name}`;
-}
-
 test("an image without bash comes from a registry, with its environment and layers", async () => {
   const file = (name, more) => ({ name, text: name, ...more });
-  const image = await push(
+  const image = await registry.push(
+    gateway,
     "team/tiny:1",
     [
       [
@@ -155,59 +133,16 @@ test("a hostile or corrupt layer is refused, and leaves nothing", async () => {
   );
   assert.match(await refusal("image", "pull", damaged), /igest did not match/);
   assert.match(
-    await refusal("image", "pull", `${registry}/missing`),
+    await refusal("image", "pull", `${registry.address}/missing`),
     /cannot fetch.*manifest unknown/,
   );
   assert.deepEqual(await state(), before);
   assert.equal(await gateway.shell("ls; cat victim", outside), "victim\nsafe");
 });
 
-test("a Dockerfile is built in a sandbox, on a base that is pulled for it", async () => {
-  const base = await push("under", [busybox], ["PATH=/bin"]);
-  const folder = gateway.scratch();
-  fs.writeFileSync(
-    `${folder}/Dockerfile`,
-    `# syntax=docker/dockerfile:1
-ARG BASE=${base}
-FROM $BASE AS only
-ENV PATH=/app/bin:$PATH MOOD="very good"
-WORKDIR /app
-WORKDIR bin
-RUN printf '#!/bin/sh\\necho %s in %s' "$MOOD" "$PWD" >hello \\
-    # and then
-    && chmod +x hello
-RUN ["touch", "/workspace/made here"]
-CMD ["hello"]
-`,
-  );
-  await gateway.paddock("image", "build", "app", "-f", folder);
-  assert.equal(
-    await gateway.paddock("run", "--image", "app", "hello; ls; echo $PATH"),
-    "very good in /app/bin\nmade here\n/app/bin:/bin",
-  );
-
-  fs.writeFileSync(`${folder}/Dockerfile`, "FROM app\nRUN echo no good >&2; exit 3\n");
-  const count = (await gateway.list()).length;
-  assert.match(
-    await refusal("image", "build", "app", "-f", folder),
-    /step 1 of 1: .* ended with code 3: no good/,
-  );
-  assert.equal((await gateway.list()).length, count);
-  fs.writeFileSync(`${folder}/Dockerfile`, "FROM app\n\nCOPY . /app\n");
-  assert.match(
-    await refusal("image", "build", "app", "-f", folder),
-    /Dockerfile:3: the instruction "COPY"/,
-  );
-
-  await gateway.paddock("image", "rm", base);
-  assert.match(await gateway.paddock("run", "--image", "app", "hello"), /very good/);
-});
-
 test("a recipe builds the same image however it was typed and saved", async () => {
-  const recipes = {
-    dockerfile: 'FROM base\nENV MOOD="très bien"\nWORKDIR /app\nRUN echo $MOOD \\\n  >mood\n',
-    toml: 'base = "base"\nworkdir = "/app"\ncommands = ["echo $MOOD >mood"]\n[env]\nMOOD = "très bien"\n',
-  };
+  const recipe =
+    'base = "base"\nworkdir = "/app"\ncommands = ["echo $MOOD >mood"]\n[env]\nMOOD = "très bien"\n';
   const ways = {
     plain: (text) => text,
     "Windows line ends": (text) => text.replaceAll("\n", "\r\n"),
@@ -215,21 +150,18 @@ test("a recipe builds the same image however it was typed and saved", async () =
     "a mark before a comment": (text) => `\uFEFF# my own image\n${text}`,
     "no last line end": (text) => text.trimEnd(),
     spacing: (text) => `\n${text.replace(/^.+$/gm, "\t$&  ").replaceAll(" = ", "=")}\n`,
-    "lower case": (text) => text.replace(/^(FROM|ENV|WORKDIR|RUN)/gm, (word) => word.toLowerCase()),
   };
   const file = `${gateway.scratch()}/recipe`;
-  for (const [kind, text] of Object.entries(recipes)) {
-    for (const [way, change] of Object.entries(ways)) {
-      fs.writeFileSync(file, change(text));
-      await gateway.paddock("image", "build", "typed", "-f", file);
-      const made = await gateway.paddock("run", "--image", "typed", 'cat /app/mood; echo "$MOOD."');
-      assert.equal(made, "très bien\ntrès bien.", `${kind}, ${way}`);
-      await gateway.paddock("image", "rm", "typed");
-    }
+  for (const [way, change] of Object.entries(ways)) {
+    fs.writeFileSync(file, change(recipe));
+    await gateway.paddock("image", "build", "typed", "-f", file);
+    const made = await gateway.paddock("run", "--image", "typed", 'cat /app/mood; echo "$MOOD."');
+    assert.equal(made, "très bien\ntrès bien.", way);
+    await gateway.paddock("image", "rm", "typed");
   }
 
   // In TOML, the case of a key counts.
-  fs.writeFileSync(file, recipes.toml.replace("base =", "Base ="));
+  fs.writeFileSync(file, recipe.replace("base =", "Base ="));
   assert.match(await refusal("image", "build", "typed", "-f", file), /:1: Base: .* mean "base"/);
 });
 

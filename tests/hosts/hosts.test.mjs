@@ -164,6 +164,33 @@ while True: s.accept()[0].close()' >/dev/null 2>&1 &`);
       await fork.delete();
     });
 
+    test("a volume is shared with a fork, and outlives both", async () => {
+      await gateway.paddock("volume", "create", `on-${host}`, "--host", host, "--size", "100MB");
+      const mounting = (mode) =>
+        gateway.create({ profile: host, wait: true, volumes: [`on-${host}:/data:${mode}`] });
+      const first = await mounting("rw");
+      await first.sh("echo one >/data/log");
+      const fork = await first.fork();
+      await fork.sh("echo two >>/data/log");
+      assert.equal(await first.sh("cat /data/log"), "one\ntwo");
+      await Promise.all([first.delete(), fork.delete()]);
+      const reader = await mounting("ro");
+      assert.equal(await reader.sh("! touch /data/new && cat /data/log"), "one\ntwo");
+      await reader.delete();
+      await gateway.paddock("volume", "rm", `on-${host}`);
+    });
+
+    test("a resize holds, also in a fork", async () => {
+      const grown = await gateway.create({ profile: host, wait: true });
+      if (traits.only_workspace) await grown.stop();
+      await gateway.paddock("update", grown.name, "--memory", "1GiB");
+      await grown.start();
+      for (const one of [await grown.fork(), grown]) {
+        await one.sh("python3 -c 'b\"x\" * (600 << 20)'");
+        await one.delete();
+      }
+    });
+
     test("a fork holds one instant of files that keep changing", async () => {
       // Between any two of its steps, the last file is at most one behind the first.
       const writer = await box.background(`mkdir -p ring; cd ring; exec python3 -c '

@@ -63,7 +63,16 @@ Task<Result<>> FakeHost::create(InstanceSpec spec) {
   });
 }
 
-Task<Result<bool>> FakeHost::start(InstanceId instance) {
+Task<Result<>> FakeHost::create_volume(InstanceId volume, std::int64_t /*bytes*/) {
+  return create({.instance = std::move(volume)});
+}
+
+Task<Result<>> FakeHost::resize(InstanceId /*instance*/, Limits /*limits*/) {
+  co_return not_faked();
+}
+
+Task<Result<bool>> FakeHost::start(InstanceId instance,
+                                   std::optional<InstanceSettings> /*settings*/) {
   bool resumed = false;
   CO_RETURN_IF_ERROR(co_await change("start", instance, [&]() -> Result<> {
     if (!instances_.contains(instance)) return no_instance();

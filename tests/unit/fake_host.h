@@ -46,7 +46,9 @@ class FakeHost final : public Host {
   Task<Result<std::optional<Image>>> find_image(std::string name) override;
   Task<Result<Image>> build_image(std::string name, bool again, wire::EventSink progress) override;
   Task<Result<>> create(InstanceSpec spec) override;
-  Task<Result<bool>> start(InstanceId instance) override;
+  Task<Result<>> create_volume(InstanceId volume, std::int64_t bytes) override;
+  Task<Result<bool>> start(InstanceId instance, std::optional<InstanceSettings> settings) override;
+  Task<Result<>> resize(InstanceId instance, Limits limits) override;
   Task<Result<>> stop(StopSpec spec) override;
   Task<Result<bool>> copy(CopySpec spec) override;
   Task<Result<Changes>> diff(DiffSpec spec) override;

@@ -6,6 +6,24 @@ settings=/etc/paddock/paddock.toml
 
 count() { run "$1" 'nc -d 127.0.0.1 8000'; }
 
+# The emulated machine is slow.
+run_long() { api POST "/$1/exec" "$(jq -nc --arg command "$2" '{$command, timeout_seconds: 900}')"; }
+
+containers() {
+  expect "a sandbox with containers is created" '"running"' api POST "" '{"name": "d", "profile": "docker", "wait": true}'
+  # shellcheck disable=SC2016 # The sandbox expands it.
+  expect "its engine imports an image" '"exit_code":0' run_long d 'programs="/bin/sh /bin/nc /bin/tail /bin/sleep"
+    tar -ch $programs $(ldd $programs | grep -o "/lib[^ ]*" | sort -u) --hard-dereference | docker import - tiny'
+  expect "it builds" '"exit_code":0' run_long d 'printf "FROM tiny\nRUN echo built >/page" | docker build -t site -'
+  expect "a published port answers" 'built' run_long d \
+    'docker run -d --init -p 8080:80 site sh -c "while :; do nc -Nl 80 </page; done"; until nc -d localhost 8080 | grep .; do sleep 1; done'
+  expect "a container has its own memory limit" '"exit_code":137' run_long d 'docker run --rm -m 20m tiny tail /dev/zero'
+  expect "and the network rules" 'was blocked' run_long d 'docker run --rm tiny nc -d host.paddock.internal 7724'
+  expect "the sandbox forks with memory" '"memory":true' api POST /d/fork '{"name": "e"}'
+  expect "and the container runs in the fork" 'built' run_long e 'until nc -d localhost 8080 | grep .; do sleep 1; done'
+  expect "both are deleted" 'deleted.*deleted' eval 'api DELETE /d; api DELETE /e'
+}
+
 
 first_boot() {
   mkdir /etc/paddock
@@ -18,6 +36,10 @@ memory = "128MiB"
 disk = "50MB"
 processes = 40
 egress.allow = ["127.0.0.1:7723"]
+[profiles.docker]
+image = "docker"
+containers = true
+memory = "1GiB"
 TOML
   dpkg --install /opt/paddock.deb >/dev/null
   uname -r
@@ -28,7 +50,8 @@ TOML
 
   expect "a sandbox is created" '"running"' api POST "" '{"name": "a"}'
   expect "it sees one CPU" '"stdout":"1\\n"' run a nproc
-  expect "memory is limited" 'out of memory' run a 'tail /dev/zero'
+  expect "and its own memory" '131072 kB' run a 'grep MemTotal /proc/meminfo'
+expect "memory is limited" 'out of memory' run a 'tail /dev/zero'
   expect "processes are limited" 'process limit' run a 'perl -e "pipe R, W; (fork // exit 1) or do { close W; <R>; exit } for 1 .. 60"'
   expect "the disk is limited" 'quota exceeded.*disk limit' run a 'cat /dev/zero > /var/big'
   expect "room can be made" '"exit_code":0' run a 'rm /var/big'
@@ -47,7 +70,9 @@ TOML
   expect "a diff sees a change" '/etc/hostname.*modified' api GET '/b/diff?path=/etc'
   expect "the fork stops" '"stopped"' api POST /b/stop
 
-  expect "one memory limit lies above all sandboxes" '^[0-9]+$' bash -c 'cat /sys/fs/cgroup/*/paddock-*.scope/paddock-????????/memory.max'
+  containers
+
+expect "one memory limit lies above all sandboxes" '^[0-9]+$' bash -c 'cat /sys/fs/cgroup/*/paddock-*.scope/paddock-????????/memory.max'
 echo '[profiles.fresh]' >>"$settings"
   systemctl reload paddock
   until paddock profile ls | grep -q fresh; do sleep 0.5; done

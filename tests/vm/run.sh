@@ -29,7 +29,7 @@ if [ ! -e "$system/disk" ]; then
 fi
 
 mkdir "$work/images"
-for pointer in "$cache"/images/base-*; do
+for pointer in "$cache"/images/{base,docker}-*; do
   id=$(cat "$pointer")
   [ -e "$cache/images/$id.ext4" ] || continue
   (cd "$cache/images" && cp -a --parents "${pointer##*/}" "$id".ext4 "$id"/{image.json,below} "$work/images")

@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
-import { get, route } from "../api";
+import { call, get, route } from "../api";
 import { useLoad } from "../hooks";
 import type { Sandbox } from "../model";
+import { Action } from "../ui/controls";
 import { Empty, Loaded, Status, Table, Time } from "../ui/display";
 
 interface Destination {
@@ -10,6 +11,21 @@ interface Destination {
   reason?: string;
   count: number;
   last_at: string;
+}
+
+/** No name opens an address that is not public, so the rule for such a one has the address. */
+function ruleFor({ address, reason = "" }: Destination): string {
+  const special = /^(\S+) is an? .* address$/.exec(reason)?.[1];
+  if (!special) return address;
+  const port = address.slice(address.lastIndexOf(":"));
+  return special.includes(":") ? `[${special}]${port}` : special + port;
+}
+
+function Allow({ sandbox, rule }: { sandbox: Sandbox; rule: string }): VNode {
+  if (sandbox.allow?.includes(rule)) return <small>Allowed now</small>;
+  const allow = (): Promise<unknown> =>
+    call("PATCH", route`/sandboxes/${sandbox.id}`, { allow: [rule] });
+  return <Action label={`Allow ${rule}`} run={allow} />;
 }
 
 export function Network({ sandbox }: { sandbox: Sandbox }): VNode {
@@ -34,6 +50,10 @@ export function Network({ sandbox }: { sandbox: Sandbox }): VNode {
             Times: ({ count }) => count,
             Last: ({ last_at }) => <Time at={last_at} />,
             Why: ({ reason }) => <small class="wrap">{reason}</small>,
+            Rule: (destination) =>
+              destination.outcome === "blocked" && (
+                <Allow sandbox={sandbox} rule={ruleFor(destination)} />
+              ),
           }}
         />
       )}

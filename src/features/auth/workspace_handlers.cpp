@@ -41,9 +41,14 @@ class WorkspaceHandlers {
     if (args.name == default_workspace)
       co_return Error{Code::conflict, "the workspace default is the gateway's own", "Keep it."};
     const Caller inside{args.name, "", Scope::admin};
-    if (!sandboxes_.registry.list(inside).empty() || !sandboxes_.images.list(inside).empty()) {
-      co_return Error{Code::conflict, args.name + " still has sandboxes or images",
+    if (!sandboxes_.registry.list(inside).empty() || !sandboxes_.images.list(inside).empty() ||
+        !sandboxes_.volumes.records().list(args.name).empty()) {
+      co_return Error{Code::conflict, args.name + " still has sandboxes, images or volumes",
                       "Delete them first, with a key of that workspace."};
+    }
+    for (const auto& sandbox : sandboxes_.registry.all()) {
+      if (sandbox->record().builds_images && sandbox->record().workspace == args.name)
+        CO_RETURN_IF_ERROR(co_await sandboxes_.lifecycle.remove(sandbox));
     }
     for (const auto& person : accounts_.people.list(args.name)) {
       CO_RETURN_IF_ERROR(co_await accounts_.remove_person(args.name, person.name));

@@ -62,7 +62,7 @@ Task<Result<wire::JobReport>> run_browser(Sandboxes& sandboxes, const SandboxHan
                    .argv = {"/bin/sh", "-c", launcher, "sh"},
                    .spare_descendants = true};
   job.argv.insert(job.argv.end(), arguments.begin(), arguments.end());
-  apply_profile(profile_of(sandboxes.profiles, handle.sandbox()->record().profile), job);
+  apply_work_context(work_context_of(sandboxes.profiles, handle.sandbox()->record()), job);
   auto report = co_await execute(sandboxes, handle, std::move(job), std::move(stop), {});
   if (report && report->err.head.data.starts_with(restart_mark)) {
     report->err.head.data.erase(0, restart_mark.size());

@@ -82,7 +82,7 @@ Task<Result<TransportPtr>> stdio_transport(Sandboxes& sandboxes, Leases& leases,
                    .command = config.command,
                    .cwd = wire::workspace_path,
                    .attached = true};
-  apply_profile(profile_of(sandboxes.profiles, (*sandbox)->record().profile), job);
+  apply_work_context(work_context_of(sandboxes.profiles, (*sandbox)->record()), job);
   const auto lease = co_await leases.grant(
       caller, *sandbox, SecretPhase::mcp_cold_start,
       parse_secret_requests(config.secrets).value_or(std::vector<SecretRequest>()), job);

@@ -47,7 +47,7 @@ class DesktopHandlers {
                      .command = "desktop " + args.action,
                      .cwd = "/",
                      .timeout_ms = 120'000,
-                     .user = profile_of(sandboxes_.profiles, sandbox->record().profile).user,
+                     .user = work_context_of(sandboxes_.profiles, sandbox->record()).user,
                      .argv = {"/bin/sh", "-c", act_then_look, "sh", file}};
     job.argv.insert(job.argv.end(), words->begin(), words->end());
     const auto report = co_await execute(sandboxes_, *handle, std::move(job), call.stop, {});

@@ -110,7 +110,7 @@ class ExecHandlers {
     if (args.host) {
       make_room_for_command(job);
     } else {
-      apply_profile(profile_of(sandboxes_.profiles, where->record().profile), job);
+      apply_work_context(work_context_of(sandboxes_.profiles, where->record()), job);
       if (!args.cwd.empty()) job.preferred_cwd.clear();
     }
     const auto leased = co_await lease(args, call, where, ruling, job);

@@ -3,8 +3,10 @@
 #include <filesystem>
 
 #include "api/transfers.h"
+#include "archive/git_config.h"
 #include "features/files/guest_files.h"
 #include "features/snapshots/diff.h"
+#include "sandboxes/setup.h"
 #include "wire/file_protocol.h"
 
 namespace paddock {
@@ -14,9 +16,20 @@ namespace {
 wire::CallOptions streaming(const Call& call) {
   return {.deadline = never,
           .stop = call.stop,
-          .on_event = call.on_event,
+          .on_event = call.body ? nullptr : call.on_event,
           .max_reply_bytes = mib,
           .body = call.body};
+}
+
+// `paddock` leaves them out itself, but a curl line sends the repository's config as it is.
+Task<Result<std::string>> without_git_credentials(Source archive,
+                                                  std::shared_ptr<GitConfigFilter> filter) {
+  while (true) {
+    const auto piece = co_await archive();
+    if (!piece || piece->empty()) co_return piece;
+    auto passed = filter->pass(*piece);
+    if (!passed || !passed->empty()) co_return passed;
+  }
 }
 
 class TransferHandlers {
@@ -46,20 +59,25 @@ class TransferHandlers {
   Task<Result<api::Received>> run(Call& call, api::PutArchive args) const {
     const auto handle = co_await sandboxes_.acquire(call.caller, args.sandbox, call.stop);
     if (!handle) co_return handle.error();
-    const auto moved = co_await ask(sandboxes_, call, args, wire::ReceiveTree{}, streaming(call));
+    const bool is_checkout = !args.source.empty();
+    if (is_checkout)
+      call.body =
+          std::bind_front(&without_git_credentials, call.body, std::make_shared<GitConfigFilter>());
+    const auto moved = co_await ask(
+        sandboxes_, call, args, wire::ReceiveTree{.lists_others = is_checkout}, streaming(call));
     if (!moved) co_return moved.error();
     const bool again =
         !args.source.empty() &&
         std::ranges::count(handle->sandbox()->record().uploads, args.source, &Upload::source) > 0;
     if (!args.source.empty() || args.as_origin) {
-      const Upload upload{.path = moved->path, .source = args.source};
+      const Upload upload{.path = moved->path, .source = args.source, .others = moved->others};
       CO_RETURN_IF_ERROR(
           co_await remember_upload(sandboxes_, handle->sandbox(), upload, args.as_origin));
     }
     co_return api::Received{
         args.path, moved->files, moved->bytes,
         again ? "Changes now count from this upload. What the sandbox changed before "
-                "it must be downloaded by its path."
+                "it must be downloaded by its path. With changes_only, an upload merges instead."
               : ""};
   }
 
@@ -72,7 +90,7 @@ class TransferHandlers {
     const auto handle = co_await sandboxes_.acquire(call.caller, args.sandbox, call.stop);
     if (!handle) co_return handle.error();
     const auto path = sandbox_path(
-        args.path, profile_of(sandboxes_.profiles, handle->sandbox()->record().profile).workdir);
+        args.path, work_context_of(sandboxes_.profiles, handle->sandbox()->record()).workdir);
     if (!path) co_return path.error();
     if (!args.path.empty()) args.path = std::filesystem::path(*path).lexically_normal();
     const auto sent = co_await export_changes(sandboxes_, call.caller, handle->sandbox(), args,

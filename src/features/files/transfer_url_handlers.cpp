@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "accounts/signed_calls.h"
+#include "api/checkouts.h"
 #include "api/transfer_urls.h"
 #include "base/files.h"
 #include "features/files/guest_files.h"
@@ -19,10 +20,16 @@ constexpr auto not_done_yet =
 // Writes the working folder as a tar archive, without what git ignores. It gives tar a list, since
 // GNU's and that of macOS and Windows read patterns differently. The latter would also add files of
 // its own and holes, unless it is told not to.
-constexpr auto pack_folder =
-    R"(if git rev-parse 2>/dev/null && ! git check-ignore -q .; then git ls-files -zco --exclude-standard; find . -type d -empty ! -exec git check-ignore -q {} \; -print0; printf '.git\0'; else printf '.\0'; fi | )"
+constexpr auto list_folder_and_pack =
+    R"(if git rev-parse 2>/dev/null && ! git check-ignore -q .; then git ls-files -zco --exclude-standard; find . -type d -empty ! -exec git check-ignore -q {} \; -print0; else printf '.\0'; fi | )"
     R"(xargs -0 sh -c 'for f; do if [ -e "$f" ] || [ -L "$f" ]; then printf "./%s\0" "$f"; fi; done' sh | )"
     R"(COPYFILE_DISABLE=1 tar -cf - $(tar --version | grep -q bsdtar && echo --format=gnutar) --null -T -)";
+
+// Sets $g to a folder whose .git stands by itself, which that of a linked worktree does not.
+constexpr auto find_history =
+    R"(g=.; if [ -f .git ]; then g=$(mktemp -d); trap 'rm -rf "$g"' EXIT; git clone -q --mirror --dissociate . "$g/.git"; )"
+    R"(git -C "$g" config core.bare false; git -C "$g" config --remove-section remote.origin; )"
+    R"sh(cp "$(git rev-parse --git-path index)" "$g/.git"; fi)sh";
 
 // Makes URLs for one sandbox, by its id, so that none reaches a later one of the same name.
 struct UrlMaker {
@@ -63,10 +70,17 @@ class TransferUrlHandlers {
     const UrlMaker url{public_url_, signer_, accounts_, call.caller, (*sandbox)->record().id};
     const std::string name = std::filesystem::path(args.local_path).filename();
     TransferView reply = url.view(args);
+    if (args.changes_only) {
+      reply.url = url("changes_put", {{"path", args.path}, {"source", args.local_path}});
+      reply.curl = fmt::format("(cd {} && {} | curl -sS --fail-with-body -T - {})", args.local(),
+                               list_folder_and_pack, shell_word(reply.url));
+      co_return reply;
+    }
     const std::string folder_url =
         url("archive_put", {{"path", args.path}, {"host", args.host}, {"source", args.local_path}});
-    reply.curl_for_folder = fmt::format("(cd {} && {} | curl -sS --fail-with-body -T - {})",
-                                        args.local(), pack_folder, shell_word(folder_url));
+    reply.curl_for_folder = fmt::format(
+        R"((cd {} && {{ {}; {} $([ -e .git ] && echo -C "$g" ./.git); }} | curl -sS --fail-with-body -T - {}))",
+        args.local(), find_history, list_folder_and_pack, shell_word(folder_url));
     if (name.empty() || name == "." || name == "..") {
       reply.url = folder_url;
       reply.curl = std::exchange(reply.curl_for_folder, {});
@@ -83,6 +97,14 @@ class TransferUrlHandlers {
     if (!sandbox) co_return sandbox.error();
     const UrlMaker url{public_url_, signer_, accounts_, call.caller, (*sandbox)->record().id};
     TransferView reply = url.view(args);
+    if (args.commits) {
+      reply.url = url("commits_get", {{"path", args.path}, {"source", args.local_path}});
+      reply.curl = fmt::format(
+          R"((cd {} && b=$(mktemp) && trap 'rm -f "$b"' EXIT && curl -fsS -o "$b" {} && git -c core.hooksPath=/dev/null )"
+          R"(-c fetch.fsckObjects=true fetch --prune --no-tags --no-recurse-submodules "$b" '+refs/heads/*:{}*'))",
+          args.local(), shell_word(reply.url), fetched_refs((*sandbox)->record().name));
+      co_return reply;
+    }
     if (args.changes_only) {
       reply.url = url("changes_get", {{"path", args.path}, {"source", args.local_path}});
       reply.curl = "curl -fsS -o changes.tar " + shell_word(reply.url);

@@ -50,6 +50,11 @@ class HostHandlers {
                                   left[0]->record().name),
                       "Drain it, and delete them. That works while it is offline too."};
     }
+    for (const VolumeRecord& volume : sandboxes_.volumes.records().list(call.caller.workspace)) {
+      if (volume.host == args.name && args.name != local_host)
+        co_return Error{Code::conflict, args.name + " still has the volume " + volume.name,
+                        "Delete its volumes first."};
+    }
     const auto host = co_await sandboxes_.hosts.remove(call.caller.workspace, args.name);
     if (!host) co_return host.error();
     co_return host_view(call, *host);

@@ -7,6 +7,7 @@
 #include "api/images.h"
 #include "builtin_images/recipes.h"
 #include "features/images/image_making.h"
+#include "features/images/project_build.h"
 #include "sandboxes/placement.h"
 
 namespace paddock {
@@ -22,11 +23,13 @@ ImageRecord built_in(std::string_view name, Image image) {
 
 class ImageHandlers {
  public:
-  explicit ImageHandlers(Sandboxes& sandboxes) : sandboxes_(sandboxes) {}
+  ImageHandlers(Sandboxes& sandboxes, Builders& builders)
+      : sandboxes_(sandboxes), builders_(builders) {}
 
   Task<Result<api::ListImages::Reply>> run(Call& call, api::ListImages /*args*/) const {
     api::ListImages::Reply reply;
     for (const auto name : recipe_names()) {
+      if (sandboxes_.images.find(call.caller, name) != nullptr) continue;
       const auto image = co_await sandboxes_.hosts.local().find_image(std::string(name));
       if (!image) co_return image.error();
       reply.images.push_back(image_view(call, built_in(name, image->value_or(Image{}))));
@@ -79,6 +82,18 @@ class ImageHandlers {
     co_return image_view(call, built_in(args.name, *image));
   }
 
+  Task<Result<api::BuildProject::Reply>> run(Call& call, api::BuildProject args) const {
+    auto built = co_await build_project(sandboxes_, builders_, call, std::move(args));
+    if (!built) co_return built.error();
+    co_return api::BuildProject::Reply{image_view(call, built->image), std::move(built->plan)};
+  }
+
+  Task<Result<api::PruneBuilds::Reply>> run(Call& call, api::PruneBuilds /*args*/) const {
+    const auto freed = co_await builders_.prune(call.caller);
+    if (!freed) co_return freed.error();
+    co_return api::PruneBuilds::Reply{*freed};
+  }
+
   Task<Result<Empty>> run(Call& call, api::ExportImage args) const {
     const auto found = co_await find_image(
         sandboxes_, {.workspace = call.caller.workspace, .image_name = args.image});
@@ -93,11 +108,11 @@ class ImageHandlers {
   }
 
   Task<Result<api::ImageView>> run(Call& call, api::DeleteImage args) const {
-    if (std::ranges::count(recipe_names(), args.image) > 0) {
+    const ImageRecord* record = sandboxes_.images.find(call.caller, args.image);
+    if (record == nullptr && find_recipe(args.image) != nullptr) {
       co_return Error{Code::conflict, args.image + " is built in, and shared by every workspace",
                       "Only your own images can be removed."};
     }
-    const ImageRecord* record = sandboxes_.images.find(call.caller, args.image);
     if (record == nullptr) co_return sandboxes_.images.no_such(call.caller, args.image);
     const api::ImageView view = image_view(call, *record);
     if (const auto users = users_of(call, view.id); !users.empty()) {
@@ -131,7 +146,9 @@ class ImageHandlers {
             record.size,
             record.created_unix_ms == 0 ? "" : format_time(record.created_unix_ms),
             record.image.environment,
-            std::ssize(users_of(call, record.image.id))};
+            std::ssize(users_of(call, record.image.id)),
+            record.image.user,
+            record.image.workdir};
   }
 
   Result<api::ImageView> image_view(const Call& call, const Result<ImageRecord>& record) const {
@@ -140,12 +157,13 @@ class ImageHandlers {
   }
 
   Sandboxes& sandboxes_;
+  Builders& builders_;
 };
 
 }  // namespace
 
-void register_image_handlers(Dispatcher& dispatcher, Sandboxes& sandboxes) {
-  dispatcher.add(api::ImageOperations{}, ImageHandlers(sandboxes));
+void register_image_handlers(Dispatcher& dispatcher, Sandboxes& sandboxes, Builders& builders) {
+  dispatcher.add(api::ImageOperations{}, ImageHandlers(sandboxes, builders));
 }
 
 }  // namespace paddock

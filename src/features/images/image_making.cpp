@@ -9,6 +9,7 @@
 #include "sandboxes/creation.h"
 #include "sandboxes/execution.h"
 #include "sandboxes/image_export.h"
+#include "sandboxes/workplace.h"
 #include "wire/file_protocol.h"
 
 namespace paddock {
@@ -23,11 +24,21 @@ Result<ImageRecord> new_record(const Caller& caller, NewImage wanted) {
   if (auto limits = limits_of_size(wanted.size); !limits && !wanted.size.empty())
     return limits.error();
   RETURN_IF_ERROR(check_environment(wanted.environment));
+  // Commands are root's, and run in the workspace, unless an image says something else.
+  const Names user = split(wanted.user, ':');
+  if (std::ranges::all_of(user, [](auto name) { return name == "root" || name == "0"; }))
+    wanted.user.clear();
+  const auto workdir = sandbox_path(wanted.workdir, "/");
+  if (!workdir) return workdir.error();
+  const std::string folder = "/" + join(split(*workdir, '/'), "/");
   return ImageRecord{caller.workspace,
                      std::move(*name),
                      std::move(wanted.source),
                      lowercase(wanted.size),
-                     {.id = new_id("img"), .environment = std::move(wanted.environment)},
+                     {.id = new_id("img"),
+                      .environment = std::move(wanted.environment),
+                      .user = std::move(wanted.user),
+                      .workdir = folder == "/" ? "" : folder},
                      unix_ms(),
                      caller.person};
 }
@@ -93,27 +104,38 @@ class Slicer {
   std::int64_t left_ = 0;
 };
 
-Task<Result<>> unpack_layers(Sandboxes& sandboxes, InstanceId instance, Layers layers,
-                             std::stop_token stop) {
-  CO_RETURN_IF_ERROR(
-      co_await sandboxes.hosts.local().create({instance, empty_image, import_limits}));
-  // It has no profile, and so no network.
-  const auto guest =
-      co_await sandboxes.lifecycle.launch({.id = instance, .name = "import", .instance = instance});
-  if (!guest) co_return guest.error();
+Task<Result<>> write_uploaded_layers(Layers layers, std::stop_token stop, GuestConnection guest,
+                                     std::string folder) {
   Slicer slicer(std::move(layers.bytes));
   for (std::size_t index = 0; index < layers.sizes.size(); ++index) {
     const auto unpacked = co_await wire::call(
-        (*guest)->open(), wire::ReceiveTree{wire::workspace_path, true},
+        guest->open(), wire::ReceiveTree{folder, true},
         {.deadline = never, .stop = stop, .body = slicer.part(layers.sizes[index])});
     if (!unpacked) co_return unpacked.error().during(fmt::format("layer {} is refused", index + 1));
   }
   if (!co_await slicer.at_end())
     co_return Error{Code::invalid_argument, "the body goes on after its layers",
                     "Check layer_bytes."};
-  CO_RETURN_IF_ERROR(
-      co_await sandboxes.hosts.local().stop({.instance = instance, .memory = false}));
-  co_return co_await sandboxes.hosts.local().make_root(instance);
+  co_return Result<>();
+}
+
+// Gives the image its files, and `record` their size.
+Task<Result<>> unpack_layers(Sandboxes& sandboxes, InstanceId instance, std::optional<Image> base,
+                             LayerWriter write, ImageRecord& record) {
+  Host& host = sandboxes.hosts.local();
+  CO_RETURN_IF_ERROR(co_await host.create(
+      InstanceSpec::of(instance, base.value_or(Image{empty_image}), import_limits)));
+  // It has no profile, and so no network.
+  const auto guest = co_await sandboxes.lifecycle.launch(
+      {.id = instance, .name = "import", .instance = instance, .limits = import_limits});
+  if (!guest) co_return guest.error();
+  CO_RETURN_IF_ERROR(co_await write(*guest, base ? "/" : wire::workspace_path));
+  CO_RETURN_IF_ERROR(co_await host.stop({.instance = instance, .memory = false}));
+  record.bytes = (co_await host.measure(instance)).value_or(0);
+  record.image.root = base ? base->files() : instance;
+  if (!base) co_return co_await host.make_root(instance);
+  record.image.snapshot = instance;
+  co_return Result<>();
 }
 
 Task<Result<>> run_step(Sandboxes& sandboxes, const SandboxHandle& handle, BuildStep step,
@@ -181,6 +203,8 @@ Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, Sandbo
   const Image base = sandbox->record().image;
   record->image.environment.insert(base.environment.begin(), base.environment.end());
   record->image.root = base.files();
+  record->image.user = base.user;
+  record->image.workdir = base.workdir;
   record->image.snapshot = *snapshot;
   const auto copied = co_await sandboxes.lifecycle.snapshot(*lock, {.to = *snapshot});
   record->bytes = (co_await sandboxes.hosts.local().measure(*snapshot)).value_or(0);
@@ -193,21 +217,39 @@ Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, Sandbo
 
 Task<Result<ImageRecord>> import_image(Sandboxes& sandboxes, Caller caller, Layers layers,
                                        NewImage wanted, std::stop_token stop) {
-  auto record = new_record(caller, std::move(wanted));
+  auto record = new_record(caller, wanted);
   if (!record) co_return record;
   for (const std::int64_t size : layers.sizes)
     record->bytes += std::min(size, import_limits.disk_bytes);
   CO_RETURN_IF_ERROR(admit_image(sandboxes, caller, *record));
-  const auto instance = co_await sandboxes.collector.claim();
-  if (!instance) co_return instance.error();
-  record->image.root = *instance;
+  co_return co_await make_image_of_layers(
+      sandboxes, std::move(caller), std::nullopt,
+      std::bind_front(&write_uploaded_layers, std::move(layers), std::move(stop)),
+      std::move(wanted));
+}
+
+Task<Result<ImageRecord>> make_image_of_layers(Sandboxes& sandboxes, Caller caller,
+                                               std::optional<Image> base, LayerWriter write,
+                                               NewImage wanted) {
+  auto record = new_record(caller, std::move(wanted));
+  if (!record) co_return record;
   record->image.environment.emplace("PATH", default_search_path);
-  auto made =
-      co_await with_helper(sandboxes.registry, caller,
-                           unpack_layers(sandboxes, *instance, std::move(layers), std::move(stop)));
+  InstancePins pins(sandboxes.collector);
+  if (base) CO_RETURN_IF_ERROR(sandboxes.images.hold(*base, pins));
+  const auto instance = co_await pins.claim();
+  Result<> made = instance ? Result<>() : instance.error();
+  if (made)
+    made = co_await with_helper(
+        sandboxes.registry, caller,
+        unpack_layers(sandboxes, *instance, std::move(base), std::move(write), *record));
   if (made) made = co_await add_image(sandboxes, caller, *record);
-  co_await sandboxes.collector.unpin(*instance);
+  co_await pins.release();
   co_return made ? record : made.error();
+}
+
+Result<> check_new_image(const Caller& caller, const NewImage& wanted) {
+  RETURN_IF_ERROR(new_record(caller, wanted));
+  return {};
 }
 
 Task<Result<ImageRecord>> build_image(Sandboxes& sandboxes, Caller caller, Build build,

@@ -24,6 +24,16 @@ struct Layers {
 Task<Result<ImageRecord>> import_image(Sandboxes& sandboxes, Caller caller, Layers layers,
                                        NewImage wanted, std::stop_token stop);
 
+// Gives an instance's guest the layers of an image, to unpack in that folder.
+using LayerWriter = std::function<Task<Result<>>(GuestConnection guest, std::string folder)>;
+
+// With a `base`, the layers are laid over that, and the image shares its files.
+Task<Result<ImageRecord>> make_image_of_layers(Sandboxes& sandboxes, Caller caller,
+                                               std::optional<Image> base, LayerWriter write,
+                                               NewImage wanted);
+
+Result<> check_new_image(const Caller& caller, const NewImage& wanted);
+
 // Sends a "progress" event for each step, and their output as "stdout" and "stderr".
 Task<Result<ImageRecord>> build_image(Sandboxes& sandboxes, Caller caller, Build build,
                                       NewImage wanted, std::stop_token stop,

@@ -3,6 +3,7 @@
 #include "api/sandboxes.h"
 #include "builtin_images/recipes.h"
 #include "features/lifecycle/sandbox_view.h"
+#include "features/lifecycle/update.h"
 #include "sandboxes/setup.h"
 
 namespace paddock {
@@ -102,14 +103,9 @@ class SandboxHandlers {
     const SandboxRecord& now = (*sandbox)->record();
     if (!call.caller.reaches(now.workspace, now.owner))
       co_return Error{Code::denied, now.name + " belongs to " + now.owner, "Ask them."};
-    const auto cap = cost_cap(args.max_cost.value_or(0));
-    if (!cap) co_return cap.error();
-    const auto changed = co_await sandboxes_.amend(*sandbox, [&](SandboxRecord& record) {
-      record.shared = args.shared.value_or(record.shared);
-      if (args.max_cost) record.max_cost = *cap;
-      return Result<>();
-    });
-    if (!changed) co_return changed.error();
+    CO_RETURN_IF_ERROR(cost_cap(args.max_cost.value_or(0)));
+    CO_RETURN_IF_ERROR(
+        co_await update_sandbox(sandboxes_, call.caller, *sandbox, std::move(args), call.stop));
     co_return sandbox_view(sandboxes_, **sandbox, call);
   }
 

@@ -69,7 +69,7 @@ SandboxView sandbox_view(const Sandboxes& sandboxes, const Sandbox& sandbox, con
   const wire::SetupState setup = setup_state(sandbox);
   const HostCapabilities& capabilities = sandboxes.capabilities_of(record);
   const bool at_rest = record.status == Status::sleeping || record.status == Status::stopped;
-  const Profile& profile = profile_of(sandboxes.profiles, record.profile);
+  const WorkContext context = work_context_of(sandboxes.profiles, record);
   SandboxView view{
       .name = record.name,
       .id = record.id,
@@ -98,21 +98,31 @@ SandboxView sandbox_view(const Sandboxes& sandboxes, const Sandbox& sandbox, con
       .max_cost = record.max_cost,
       .checkpoints = checkpoint_names(record),
       .parent_checkpoint = parent_checkpoint(sandboxes.registry, record),
-      .user = profile.user,
-      .workdir = profile.workdir};
+      .user = context.user,
+      .workdir = context.workdir,
+      .allow = record.allow,
+      .deny = record.deny};
+  for (const Mount& mount : record.mounts) view.mounts.push_back(mount.shown());
+  if (runs_containers(sandboxes.profiles, record))
+    append_words(view.persistence,
+                 "Its containers are stopped and started again whenever memory is saved, and keep "
+                 "their files.");
   for (const LifecycleHooks* hooks : sandboxes.registry.hooks())
     hooks->add_to_view(record, call, view);
   return view;
 }
 
 void add_commands(SandboxView& view) {
-  view.ssh_command = ssh_command(view.id, view.user.empty() ? "root" : view.user);
+  view.ssh_command =
+      ssh_command(view.id, view.user.empty() ? "root" : view.user.substr(0, view.user.find(':')));
   view.mount_command = "paddock mount " + view.name;
 }
 
 SandboxView view_with_memory(const Sandboxes& sandboxes, const Sandbox& sandbox, const Call& call) {
   SandboxView view = sandbox_view(sandboxes, sandbox, call);
   view.memory = sandbox.record().memory;
+  if (sandbox.record().memory && runs_containers(sandboxes.profiles, sandbox.record()))
+    append_words(view.note, "Any containers that were running start again, without their memory.");
   return view;
 }
 

@@ -8,6 +8,7 @@
 #include "crypto/sha256.h"
 #include "features/links/file_response.h"
 #include "net/hang_up_watch.h"
+#include "sandboxes/setup.h"
 #include "sandboxes/workplace.h"
 #include "wire/file_protocol.h"
 
@@ -83,7 +84,7 @@ Task<Result<Links::Made>> Links::make(const SandboxHandle& handle, std::string m
                                       std::stop_token stop) {
   path = std::filesystem::path(path).lexically_normal();
   const SandboxRecord& record = handle.sandbox()->record();
-  const std::string workdir = profile_of(sandboxes_.profiles, record.profile).workdir;
+  const std::string workdir = work_context_of(sandboxes_.profiles, record).workdir;
   if (!is_in_workspace(path) && (workdir.empty() || !path.starts_with(workdir + "/"))) {
     co_return Error{Code::invalid_argument, quote(path) + " is not a file in the workspace",
                     "Copy it to /workspace first."};

@@ -42,7 +42,7 @@ Task<Result<CellOutcome>> run_cell(Sandboxes& sandboxes, const SandboxHandle& ha
       {to_text(line) + "\n"},
       1000 * cell.timeout_seconds,
       cell.reset};
-  apply_profile(profile_of(sandboxes.profiles, record.profile), request.kernel);
+  apply_work_context(work_context_of(sandboxes.profiles, record), request.kernel);
 
   // Other cells may be ahead of it.
   const auto reply = co_await handle.ask(

@@ -33,8 +33,8 @@ Task<Result<std::shared_ptr<Lease>>> lease_for(Sandboxes& sandboxes, Leases& lea
       !is_first_lease(*sandbox, fmt::format("{} {}", creates, index))) {
     co_return Error{Code::denied, "its secrets are not given again", "Create another sandbox."};
   }
-  job.command =
-      hook_command(profile, hooks[index], creates ? HookKind::on_create : HookKind::on_start);
+  job.command = hook_command(work_context_of(sandboxes.profiles, sandbox->record()), hooks[index],
+                             creates ? HookKind::on_create : HookKind::on_start);
   const auto requests = parse_secret_requests(hooks[index].secrets);
   if (!requests) co_return requests.error();
   const Caller owner{sandbox->record().workspace, sandbox->record().owner, Scope::sandboxes};

@@ -10,18 +10,6 @@ namespace {
 
 constexpr std::size_t max_uploads = 32;
 
-// The host reads only what is at rest.
-Task<Result<std::string>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, InstancePins& pins,
-                                       std::stop_token stop) {
-  auto snapshot = co_await pins.claim(sandbox->record().host_key());
-  if (!snapshot) co_return snapshot;
-  const auto lock = co_await SandboxLock::acquire(sandbox, std::move(stop));
-  if (!lock) co_return lock.error();
-  CO_RETURN_IF_ERROR(
-      co_await sandboxes.lifecycle.snapshot(*lock, {.to = *snapshot, .urgent = true}));
-  co_return snapshot;
-}
-
 Task<Result<std::string>> baseline(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
                                    std::string against, InstancePins& pins, std::stop_token stop) {
   const auto checkpoint = find_checkpoint(sandbox->record(), against);
@@ -65,16 +53,24 @@ std::string one_spelling(std::string_view path) {
   return "/" + join(names, "/") + (names.empty() ? "" : "/");
 }
 
-Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& wanted) {
-  const auto& uploads = record.uploads;
+bool holds_source(const Upload& upload, const std::string& source) {
+  return !upload.source.empty() && (source + "/").starts_with(upload.source + "/");
+}
+
+std::string path_of_source(const Upload& upload, const std::string& source) {
+  return one_spelling(upload.path + source.substr(upload.source.size()));
+}
+
+Result<DiffSpec> plan_by_originals(const SandboxRecord& record, const WantedChanges& wanted) {
+  std::vector<Upload> uploads = record.uploads;
+  std::erase_if(uploads, [](const Upload& upload) { return upload.role != UploadRole::original; });
   DiffSpec how{.path = one_spelling(wanted.path.empty() ? wire::workspace_path : wanted.path)};
   // The latest upload of the caller's folder or one around it, or else the latest that holds the
   // path.
   const Upload* chosen = nullptr;
   bool by_source = false;
   for (const Upload& upload : uploads) {
-    const bool fits =
-        (wanted.source + "/").starts_with(upload.source + "/") && !upload.source.empty();
+    const bool fits = holds_source(upload, wanted.source);
     if ((!wanted.path.empty() && !how.path.starts_with(upload.path)) || (by_source && !fits))
       continue;
     chosen = &upload;
@@ -89,8 +85,7 @@ Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& w
                                     : "Go there, or name the folder to merge into."};
   }
   if (wanted.path.empty())
-    how.path =
-        one_spelling(chosen->path + (by_source ? wanted.source.substr(chosen->source.size()) : ""));
+    how.path = by_source ? path_of_source(*chosen, wanted.source) : chosen->path;
   if (wanted.against.empty()) how.before = chosen->snapshot;
   return how;
 }
@@ -102,20 +97,54 @@ Task<Result<>> add_upload(Sandboxes& sandboxes, SandboxPtr sandbox, Upload uploa
   CO_RETURN_IF_ERROR(
       co_await sandboxes.lifecycle.snapshot(*lock, {.to = upload.snapshot, .urgent = true}));
   SandboxRecord record = sandbox->record();
-  const auto before = instances_of(record);
-  std::erase_if(record.uploads, [&](const Upload& old) {
-    return old.path == upload.path && old.source == upload.source;
-  });
-  // The first is most likely the checkout.
-  if (record.uploads.size() == max_uploads) record.uploads.erase(record.uploads.begin() + 1);
   if (as_origin) record.origin = upload.snapshot;
-  record.uploads.push_back(std::move(upload));
-  auto saved = co_await sandboxes.registry.update(*lock, std::move(record));
-  co_await sandboxes.collector.release(before);
-  co_return saved;
+  co_return co_await record_upload(sandboxes, *lock, std::move(record), std::move(upload));
+}
+
+// Without it the caller's next merge only repeats this one, so a full disk is no failure.
+Task<> note_offer(Sandboxes& sandboxes, SandboxPtr sandbox, Upload offer) {
+  if (const auto lock = co_await SandboxLock::acquire(sandbox))
+    std::ignore = co_await record_upload(sandboxes, *lock, lock->record(), std::move(offer));
 }
 
 }  // namespace
+
+Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& wanted) {
+  auto how = plan_by_originals(record, wanted);
+  if (!how || wanted.all || !wanted.against.empty()) return how;
+  for (const Upload& upload : record.uploads) {
+    if (upload.role != UploadRole::offered && holds_source(upload, wanted.source) &&
+        path_of_source(upload, wanted.source) == how->path)
+      how->before = upload.snapshot;
+  }
+  return how;
+}
+
+// The host reads only what is at rest.
+Task<Result<SnapshotId>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, InstancePins& pins,
+                                      std::stop_token stop) {
+  auto snapshot = co_await pins.claim(sandbox->record().host_key());
+  if (!snapshot) co_return snapshot;
+  const auto lock = co_await SandboxLock::acquire(sandbox, std::move(stop));
+  if (!lock) co_return lock.error();
+  CO_RETURN_IF_ERROR(
+      co_await sandboxes.lifecycle.snapshot(*lock, {.to = *snapshot, .urgent = true}));
+  co_return snapshot;
+}
+
+Task<Result<>> record_upload(Sandboxes& sandboxes, const SandboxLock& lock, SandboxRecord record,
+                             Upload upload) {
+  const auto before = instances_of(lock.record());
+  std::erase_if(record.uploads, [&](const Upload& old) {
+    return old.path == upload.path && old.source == upload.source && old.role >= upload.role;
+  });
+  // The first is most likely the checkout.
+  if (record.uploads.size() == max_uploads) record.uploads.erase(record.uploads.begin() + 1);
+  record.uploads.push_back(std::move(upload));
+  auto saved = co_await sandboxes.registry.update(lock, std::move(record));
+  co_await sandboxes.collector.release(before);
+  co_return saved;
+}
 
 Task<Result<Changes>> diff_sandbox(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
                                    std::string against, DiffSpec how, std::stop_token stop) {
@@ -133,11 +162,17 @@ Task<Result<>> export_changes(Sandboxes& sandboxes, Caller caller, SandboxPtr sa
   const auto how = plan_export(sandbox->record(), wanted);
   if (!how) co_return how.error();
   InstancePins pins(sandboxes.collector);
+  const bool offers = !wanted.offer.empty() && !wanted.source.empty() && wanted.against.empty() &&
+                      caller.scope > Scope::read_only;
   const auto sides =
       co_await take_sides(sandboxes, std::move(caller), sandbox, wanted.against, *how, pins, stop);
   Result<> sent = sides ? Result<>() : sides.error();
   Host& host = sandboxes.hosts.of(sandbox->record());
   if (sides) sent = co_await host.export_changes(*sides, std::move(sink), std::move(stop));
+  if (sent && offers) {
+    const Upload offer{sides->path, wanted.source, sides->after, UploadRole::offered, wanted.offer};
+    co_await note_offer(sandboxes, sandbox, offer);
+  }
   co_await pins.release();
   co_return sent;
 }

@@ -19,4 +19,15 @@ Task<Result<>> export_changes(Sandboxes& sandboxes, Caller caller, SandboxPtr sa
 Task<Result<>> remember_upload(Sandboxes& sandboxes, SandboxPtr sandbox, Upload upload,
                                bool as_origin);
 
+// The folder whose changes the caller wants, and in `before` the snapshot that they count from.
+Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& wanted);
+
+// Of its files as they are now.
+Task<Result<SnapshotId>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, InstancePins& pins,
+                                      std::stop_token stop);
+
+// Adds the upload to the record, in place of those that it outdates.
+Task<Result<>> record_upload(Sandboxes& sandboxes, const SandboxLock& lock, SandboxRecord record,
+                             Upload upload);
+
 }  // namespace paddock

@@ -7,6 +7,7 @@
 #include "diffs/patch.h"
 #include "dispatch/result_limit.h"
 #include "features/snapshots/diff.h"
+#include "sandboxes/setup.h"
 #include "sandboxes/workplace.h"
 
 namespace paddock {
@@ -71,9 +72,9 @@ class DiffHandlers {
   Task<Result<api::Diff::Reply>> run(Call& call, api::Diff args) const {
     const auto handle = co_await sandboxes_.acquire(call.caller, args.sandbox, call.stop);
     if (!handle) co_return handle.error();
-    const Profile& profile = profile_of(sandboxes_.profiles, handle->sandbox()->record().profile);
-    const bool whole_workspace = args.path.empty() && is_in_workspace(profile.workdir);
-    const auto path = sandbox_path(args.path, whole_workspace ? "" : profile.workdir);
+    const WorkContext context = work_context_of(sandboxes_.profiles, handle->sandbox()->record());
+    const bool whole_workspace = args.path.empty() && is_in_workspace(context.workdir);
+    const auto path = sandbox_path(args.path, whole_workspace ? "" : context.workdir);
     if (!path) co_return path.error();
 
     const DiffSpec how{.path = std::filesystem::path(*path).lexically_normal(),

@@ -35,6 +35,10 @@ Result<std::vector<SandboxRecord>> plan(const Caller& caller, const SandboxRecor
     record->parent = parent.id;
     record->idle_timeout_ms = parent.idle_timeout_ms;
     record->services = parent.services;
+    record->mounts = parent.mounts;
+    record->allow = parent.allow;
+    record->deny = parent.deny;
+    record->project = parent.project;
     record->lineage = parent.lineage;
     record->created = parent.created;
     record->env = parent.env;

@@ -4,6 +4,7 @@
 
 #include "base/ids.h"
 #include "crypto/key_pair.h"
+#include "sandboxes/setup.h"
 #include "sandboxes/workplace.h"
 #include "wire/file_protocol.h"
 
@@ -153,13 +154,13 @@ Task<Result<std::shared_ptr<Stream>>> connect_to_sshd(Sandboxes& sandboxes, cons
   const std::string key_file = std::string(wire::guest_spool_path) + "/ssh_host_key";
   CO_RETURN_IF_ERROR(co_await handle.ask(wire::WriteFile{key_file, {keys->host}, 0600}));
 
-  if (const auto& user = profile_of(sandboxes.profiles, record.profile).user; !user.empty())
+  if (const std::string user = work_context_of(sandboxes.profiles, record).user; !user.empty())
     co_await let_log_in(handle, user);
-  const Profile& profile = profile_of(sandboxes.profiles, record.profile);
+  const WorkContext context = work_context_of(sandboxes.profiles, record);
   const std::string session =
       fmt::format("workdir={}\nwrapper={}{}",
-                  shell_word(profile.workdir.empty() ? wire::workspace_path : profile.workdir),
-                  shell_word(profile.wrapper), begin_session);
+                  shell_word(context.workdir.empty() ? wire::workspace_path : context.workdir),
+                  shell_word(context.wrapper), begin_session);
 
   Strings settings(sshd_settings.begin(), sshd_settings.end());
   settings.insert(settings.end(), {"AuthorizedKeysCommand /bin/echo " + *admitted,

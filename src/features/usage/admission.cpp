@@ -10,6 +10,8 @@ Holdings Admission::holdings_of(const std::string& workspace, const std::string*
     if (record.workspace != workspace || (person != nullptr && record.owner != *person)) continue;
     if (record.status == Status::starting || record.status == Status::running || sandbox->waking)
       ++held.running;
+    // Between builds, only its cache counts.
+    if (record.builds_images && record.status == Status::stopped) continue;
     ++held.total;
     held.disk_bytes += counted_disk_bytes(record);
   }

@@ -42,7 +42,8 @@ TEST(Catalog, OnlyWhatReadsIsOpenToAReadOnlyKey) {
     const bool reads = operation.info.effect == Effect::reads;
     // Calls have results, such as a share's URL, with which one can act.
     const bool shows_calls = operation.info.name.starts_with("activity_");
-    EXPECT_EQ(operation.info.scope == Scope::read_only, reads && !shows_calls)
+    EXPECT_EQ(operation.info.scope == Scope::read_only,
+              reads && !shows_calls && !operation.info.any_code)
         << operation.info.name;
     EXPECT_EQ(operation.method() == "GET", reads || operation.info.shape == Shape::duplex)
         << operation.info.name;

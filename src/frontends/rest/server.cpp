@@ -116,9 +116,9 @@ Task<> Server::perform(http::Exchange& exchange, const Operation& operation, jso
                     .quiet = exchange.headers().lists("Paddock-Quiet", "true")};
   observer.result_limit = std::max<std::int64_t>(
       parse_integer(exchange.headers().find(result_limit_header).value_or("")).value_or(0), 0);
-  if (shape == Shape::takes_bytes) {
+  if (shape == Shape::takes_bytes)
     observer.body = std::bind_front(&http::Exchange::read_some, &exchange);
-  } else if (shape == Shape::duplex && exchange.headers().lists("Upgrade", "websocket")) {
+  if (shape == Shape::duplex && exchange.headers().lists("Upgrade", "websocket")) {
     observer.accept = std::bind_front(&accept_websocket, std::ref(exchange));
   } else if (shape == Shape::gives_bytes) {
     observer.on_event = std::bind_front(&send_bytes, std::ref(exchange));

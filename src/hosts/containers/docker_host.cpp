@@ -9,6 +9,7 @@
 
 #include <fmt/core.h>
 
+#include "archive/tar.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
@@ -36,6 +37,23 @@ std::string commit_of(const InstanceId& instance) { return "paddock-copy:" + ins
 
 json::object restart_policy(std::string_view state) {
   return {{"RestartPolicy", json::object{{"Name", state == awake ? "no" : "always"}}}};
+}
+
+json::object resources_of(const Limits& limits) {
+  return {{"Memory", limits.memory_bytes},
+          {"MemorySwap", limits.memory_bytes},
+          {"CpuPeriod", 100'000},
+          {"CpuQuota", 100 * limits.cpu_millis},
+          {"PidsLimit", limits.processes}};
+}
+
+// It holds only the folder /workspace, which any user may write to.
+Source open_workspace_archive() {
+  std::string archive;
+  append_tar_header(archive, {.path = "workspace/", .type = TarEntry::Type::folder, .mode = 0777});
+  append_tar_end(archive);
+  return
+      [archive]() mutable { return wire::ready<Result<std::string>>(std::exchange(archive, {})); };
 }
 
 struct Container {
@@ -107,14 +125,36 @@ class DockerHost final : public ContainerHost {
                                       docker::EmptyVolume::filled_from_image);
   }
 
-  Task<Result<bool>> start(InstanceId instance) override {
+  // Like any instance at rest it has a container that runs, so that no clean-up takes it.
+  Task<Result<>> create_volume(InstanceId volume, std::int64_t /*bytes*/) override {
+    const std::string image = "paddock-image:empty";
+    const auto found = co_await docker::find_image(api_, image);
+    if (!found) co_return found.error();
+    if (!*found)
+      CO_RETURN_IF_ERROR(co_await docker::import_image(api_, image, open_workspace_archive()));
+    CO_RETURN_IF_ERROR(co_await create({volume, image, lowest_limits}));
+    CO_RETURN_IF_ERROR(co_await write_folder(engine_name(volume), "/", open_workspace_archive()));
+    co_return co_await stop({.instance = volume});
+  }
+
+  Task<Result<>> resize(InstanceId instance, Limits limits) override {
+    const auto container = co_await find(std::move(instance));
+    if (!container) co_return container.error();
+    co_return co_await docker::post(api_, container->action("update"), resources_of(limits));
+  }
+
+  Task<Result<bool>> start(InstanceId instance, std::optional<InstanceSettings> settings) override {
     const auto container = co_await find(instance);
     if (!container && container.error().code == Code::not_found) {
       CO_RETURN_IF_ERROR(co_await remake_container(instance));
       co_return Error{Code::conflict, container_deleted, "Try again."};
     }
     Result<> started = container ? Result<>() : container.error();
-    if (container) started = co_await run_as(*container, awake);
+    // A copy is made with the limits that its original began with.
+    if (const auto made = co_await spec_of(instance);
+        started && made && settings && made->limits != settings->limits)
+      started = co_await resize(instance, settings->limits);
+    if (started) started = co_await run_as(*container, awake);
     if (!started) co_return Error{Code::unavailable, started.error().cause, "Try again."};
     co_return false;
   }
@@ -308,12 +348,13 @@ class DockerHost final : public ContainerHost {
         {"Init", false},
         {"CapDrop", encode(Strings{"NET_RAW", "MKNOD"})},
         {"LogConfig", json::object{{"Type", "none"}}},
-        {"ShmSize", spec.limits.memory_bytes / 4},
-        {"Memory", spec.limits.memory_bytes},
-        {"MemorySwap", spec.limits.memory_bytes},
-        {"CpuPeriod", 100'000},
-        {"CpuQuota", 100 * spec.limits.cpu_millis},
-        {"PidsLimit", spec.limits.processes}};
+        {"ShmSize", spec.limits.memory_bytes / 4}};
+    for (const auto& limit : resources_of(spec.limits)) resources.insert(limit);
+    for (const SharedMount& mount : spec.mounts) {
+      resources["Mounts"].as_array().push_back(docker::volume_mount(
+          engine_name(mount.volume), mount.target.c_str(), docker::EmptyVolume::stays_empty,
+          mount.writable ? docker::VolumeAccess::writable : docker::VolumeAccess::read_only));
+    }
     resources.insert(*restart_policy(state).begin());
     const json::object wanted{
         {"Image", spec.image},
@@ -350,7 +391,9 @@ class DockerHost final : public ContainerHost {
     const std::string name = engine_name(twin.instance) + std::string(unused);
     for (const auto& volume : items_at(*details, "Mounts")) {
       const std::string folder = text_at(volume, "Destination");
-      if (!done || folder == "/work" || folder == wire::container_guest_folder) continue;
+      const bool is_shared = std::ranges::count(twin.mounts, folder, &SharedMount::target) > 0;
+      if (!done || is_shared || folder == "/work" || folder == wire::container_guest_folder)
+        continue;
       done = co_await read_folder(original, folder,
                                   std::bind_front(&DockerHost::write_folder, this, name, folder));
     }

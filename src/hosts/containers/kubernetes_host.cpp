@@ -93,8 +93,9 @@ class KubernetesHost final : public ContainerHost {
 
   // The kubelet pulls it when a pod needs it.
   Task<Result<std::optional<Image>>> find_image(std::string name) override {
+    const Recipe* recipe = find_recipe(name);
+    if (recipe == nullptr || recipe->is_public_name) co_return Image{name};
     const StringMap environment = built_in_environment(name);
-    if (environment.empty()) co_return Image{name};
     if (!settings_.image_prefix.empty())
       co_return Image{settings_.image_prefix + name, environment};
     co_return Error{
@@ -112,8 +113,28 @@ class KubernetesHost final : public ContainerHost {
     co_return made ? Result<>() : made.error();
   }
 
-  Task<Result<bool>> start(InstanceId instance) override {
-    CO_RETURN_IF_ERROR(co_await start_pod(std::move(instance), PodUse::sandbox));
+  Task<Result<>> create_volume(InstanceId volume, std::int64_t bytes) override {
+    Limits limits = lowest_limits;
+    limits.disk_bytes = bytes;
+    return create({.instance = std::move(volume), .image = empty_image, .limits = limits});
+  }
+
+  Task<Result<>> resize(InstanceId instance, Limits limits) override {
+    const auto spec = co_await spec_of(instance);
+    if (!spec) co_return spec.error();
+    if (limits.disk_bytes != spec->limits.disk_bytes)
+      co_return Error{Code::conflict, "on Kubernetes its claim keeps its size",
+                      "Create a sandbox with a larger disk."};
+    const auto pod = co_await pod_of(instance);
+    if (!pod) co_return pod.error();
+    if (pod->is_null()) co_return Result<>();
+    co_return Error{Code::conflict, "on Kubernetes only a sandbox without a pod can be resized",
+                    "Stop it first."};
+  }
+
+  Task<Result<bool>> start(InstanceId instance, std::optional<InstanceSettings> settings) override {
+    CO_RETURN_IF_ERROR(
+        co_await start_pod(std::move(instance), PodUse::sandbox, std::move(settings)));
     co_return false;
   }
 
@@ -253,9 +274,11 @@ class KubernetesHost final : public ContainerHost {
         : Error{Code::unavailable, "its pod does not end", "Check the pod's node."};
   }
 
-  Task<Result<>> start_pod(InstanceId instance, PodUse use) const {
-    const auto spec = co_await spec_of(instance);
+  Task<Result<>> start_pod(InstanceId instance, PodUse use,
+                           std::optional<InstanceSettings> settings = {}) const {
+    auto spec = co_await spec_of(instance);
     if (!spec) co_return spec.error();
+    if (settings) spec->limits = settings->limits;
     auto made = co_await api_.call("POST", path({"pods"}), pod_for(settings_, *spec, use));
     if (!made && made.error().code == Code::conflict) {
       CO_RETURN_IF_ERROR(co_await remove_pod(instance));

@@ -30,6 +30,31 @@ json::value mount(const char* volume, const char* path, bool read_only = false) 
   return {{"name", volume}, {"mountPath", path}, {"readOnly", read_only}};
 }
 
+// Most kinds of claim serve one node at a time, so all pods that mount a volume run on the same.
+void add_shared_mounts(json::object& pod, const std::vector<SharedMount>& mounts) {
+  json::object& wanted = pod["spec"].as_object();
+  json::object& labels = pod["metadata"].at("labels").as_object();
+  json::array neighbours;
+  for (const SharedMount& shared : mounts) {
+    const std::string claim = engine_name(shared.volume);
+    wanted["containers"]
+        .at(0)
+        .at("volumeMounts")
+        .as_array()
+        .push_back(mount(claim.c_str(), shared.target.c_str(), !shared.writable));
+    if (!labels.emplace(claim, "mounted").second) continue;
+    wanted["volumes"].as_array().push_back(
+        {{"name", claim}, {"persistentVolumeClaim", json::object{{"claimName", claim}}}});
+    neighbours.push_back(
+        {{"topologyKey", "kubernetes.io/hostname"},
+         {"labelSelector", json::object{{"matchLabels", json::object{{claim, "mounted"}}}}}});
+  }
+  if (neighbours.empty()) return;
+  wanted["affinity"]
+      .emplace_object()["podAffinity"]
+      .emplace_object()["requiredDuringSchedulingIgnoredDuringExecution"] = std::move(neighbours);
+}
+
 }  // namespace
 
 json::object claim_for(const KubernetesSettings& settings, const InstanceSpec& spec) {
@@ -93,10 +118,12 @@ json::object pod_for(const KubernetesSettings& settings, const InstanceSpec& spe
   }
   wanted["volumes"] = std::move(volumes);
   if (!settings.runtime_class.empty()) wanted["runtimeClassName"] = settings.runtime_class;
-  return {{"apiVersion", "v1"},
-          {"kind", "Pod"},
-          {"metadata", metadata(settings, spec, for_copying ? "copy" : "sandbox")},
-          {"spec", std::move(wanted)}};
+  json::object pod{{"apiVersion", "v1"},
+                   {"kind", "Pod"},
+                   {"metadata", metadata(settings, spec, for_copying ? "copy" : "sandbox")},
+                   {"spec", std::move(wanted)}};
+  if (!for_copying) add_shared_mounts(pod, spec.mounts);
+  return pod;
 }
 
 json::object probe_pod(const KubernetesSettings& settings, const InstanceId& instance,

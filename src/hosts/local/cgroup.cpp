@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <csignal>
+#include <ranges>
 
 #include "base/files.h"
 #include "base/undo.h"
@@ -22,35 +23,97 @@ std::int64_t number_in(const std::string& file) {
   return parse_integer(trim(read_file(file).value_or(""))).value_or(0);
 }
 
-// The id by which its own pid namespace knows a process.
-std::int64_t inner_id(pid_t pid) {
+// Its id in each pid namespace, from the outermost to its own.
+std::vector<std::int64_t> ids_of(pid_t pid) {
+  std::vector<std::int64_t> ids;
   const std::string status = process_file(pid, "status");
   for (const auto line : split(status, '\n')) {
-    if (line.starts_with("NSpid:")) return parse_integer(split(line, '\t').back()).value_or(0);
+    if (!line.starts_with("NSpid:")) continue;
+    for (const auto id : split(line.substr(line.find('\t')), '\t'))
+      ids.push_back(parse_integer(id).value_or(0));
   }
-  return 0;
+  return ids;
 }
 
-}  // namespace
+// The id by which its sandbox knows a process. One in a container there has a further one.
+std::int64_t inner_id(pid_t pid) {
+  static const std::size_t own_depth = ids_of(::getpid()).size();
+  const auto ids = ids_of(pid);
+  return ids.size() > own_depth ? ids[own_depth] : 0;
+}
 
-Result<> Cgroup::create(const Limits& limits) const {
-  for (const auto& folder : path_.distinct_folders()) {
-    if (::mkdir(folder.c_str(), 0755) != 0) return os_error("make the cgroup", folder);
-  }
-  for (const auto& control : cgroup_controls(path_, limits)) {
+Result<> write_limits(const CgroupPath& path, const Limits& limits) {
+  for (const auto& control : cgroup_controls(path, limits)) {
     auto written = write_control(control.path, control.value);
     if (!written && !control.optional) return written;
   }
   return {};
 }
 
-std::vector<pid_t> Cgroup::members(std::string_view file) const {
-  std::vector<pid_t> pids;
-  const std::string text = read_file(path_.file("pids", file), 16 * mib).value_or("");
+bool has_cgroups_below(const std::string& folder) {
+  struct stat info{};
+  return ::stat(folder.c_str(), &info) == 0 && info.st_nlink > 2;
+}
+
+void collect_members(const std::string& folder, std::string_view file, std::vector<pid_t>& pids) {
+  const std::string text = read_file(fmt::format("{}/{}", folder, file), 16 * mib).value_or("");
   for (const auto line : split(text, '\n')) {
     const auto pid = parse_integer(line).value_or(0);
     if (pid > 0) pids.push_back(static_cast<pid_t>(pid));
   }
+  if (!has_cgroups_below(folder)) return;
+  for (const auto& name : list_folder(folder))
+    collect_members(fmt::format("{}/{}", folder, name), file, pids);
+}
+
+}  // namespace
+
+CpuList cpus_of(pid_t process) {
+  cpu_set_t set;
+  if (::sched_getaffinity(process, sizeof set, &set) != 0) return {0};
+  CpuList cpus;
+  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
+  }
+  return cpus;
+}
+
+Result<> Cgroup::create(const Limits& limits) const {
+  for (const auto& folder : path_.distinct_folders()) {
+    if (::mkdir(folder.c_str(), 0755) != 0) return os_error("make the cgroup", folder);
+  }
+  return write_limits(path_, limits);
+}
+
+Result<> Cgroup::change_limits(const Limits& limits) const {
+  // In v1, a limit that rises needs the other order.
+  const auto controls = cgroup_controls(path_, limits);
+  for (const auto& control : std::views::reverse(controls))
+    std::ignore = write_control(control.path, control.value);
+  return write_limits(path_, limits);
+}
+
+Result<> Cgroup::delegate() const {
+  if (path_.unified) {
+    RETURN_IF_ERROR(write_control(path_.file("pids", "cgroup.max.depth"), "16"));
+    RETURN_IF_ERROR(write_control(path_.file("pids", "cgroup.max.descendants"), "1000"));
+  }
+  for (const auto& folder : path_.distinct_folders()) {
+    // In v1 a frozen process cannot be killed. So the freezer stays ours, and lists every process.
+    if (!path_.unified && folder == path_.folders.at("freezer")) continue;
+    for (const char* name :
+         {"/.", "/cgroup.procs", "/cgroup.threads", "/cgroup.subtree_control", "/tasks"}) {
+      if (::chown((folder + name).c_str(), first_sandbox_id, first_sandbox_id) != 0 &&
+          errno != ENOENT)
+        return os_error("delegate", folder);
+    }
+  }
+  return {};
+}
+
+std::vector<pid_t> Cgroup::members(std::string_view file) const {
+  std::vector<pid_t> pids;
+  collect_members(path_.folders.at("freezer"), file, pids);
   return pids;
 }
 
@@ -58,7 +121,7 @@ std::vector<pid_t> Cgroup::members(std::string_view file) const {
 Fd Cgroup::open_member(pid_t pid) const {
   Fd process = open_pidfd(pid);
   const std::string& folder = path_.folders.at("pids");
-  const std::string name = folder.substr(folder.rfind('/')) + "\n";
+  const std::string name = folder.substr(folder.rfind('/'));
   return process_file(pid, "cgroup").find(name) != std::string::npos ? std::move(process) : Fd();
 }
 
@@ -68,7 +131,6 @@ void Cgroup::each_process(const std::function<void(pid_t, const Fd&)>& visit) co
   }
 }
 
-// A sandbox cannot make a pid namespace, so only its guest is number 1.
 pid_t Cgroup::guest_id() const {
   const auto pids = members();
   const auto found = std::ranges::find(pids, 1, &inner_id);
@@ -123,6 +185,9 @@ Result<> Cgroup::destroy() const {
     const auto removed = [&] {
       if (::rmdir(folder.c_str()) == 0 || errno == ENOENT) return true;
       for (const pid_t pid : members()) send_signal(open_member(pid), SIGKILL);
+      if (has_cgroups_below(folder))
+        std::ignore = run_command(
+            {.argv = {"find", folder, "-mindepth", "1", "-type", "d", "-delete"}}, 1min);
       return false;
     };
     if (!poll_until(removed, 60s)) {
@@ -149,28 +214,24 @@ Result<Fd> Cgroup::place(Command& command) const {
   return folder;
 }
 
-void Cgroup::narrow_cpus(std::int64_t count, std::size_t first) const {
+void Cgroup::assign_cpus(const CpuList& cpus) const {
   cpu_set_t set;
-  if (::sched_getaffinity(0, sizeof set, &set) != 0) return;
-  std::vector<int> cpus;
-  for (int cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (CPU_ISSET(cpu, &set)) cpus.push_back(cpu);
-  }
-  if (count >= std::ssize(cpus)) return;
-
   CPU_ZERO(&set);
-  for (std::int64_t i = 0; i < count; ++i) CPU_SET(cpus[(first + i) % cpus.size()], &set);
+  for (const int cpu : cpus) CPU_SET(cpu, &set);
   for (const pid_t thread : members(path_.unified ? "cgroup.threads" : "tasks")) {
     ::sched_setaffinity(thread, sizeof set, &set);
   }
 }
 
+std::int64_t Cgroup::used_bytes() const {
+  return number_in(
+      path_.file("memory", path_.unified ? "memory.current" : "memory.usage_in_bytes"));
+}
+
 std::int64_t Cgroup::memory_bytes() const {
-  const auto used =
-      number_in(path_.file("memory", path_.unified ? "memory.current" : "memory.usage_in_bytes"));
-  const auto cached =
-      cgroup_counter(read_file(path_.file("memory", "memory.stat")).value_or(""), "inactive_file");
-  return std::max<std::int64_t>(used - cached, 0);
+  const auto cached = cgroup_counter(read_file(path_.file("memory", "memory.stat")).value_or(""),
+                                     path_.unified ? "inactive_file" : "total_inactive_file");
+  return std::max<std::int64_t>(used_bytes() - cached, 0);
 }
 
 std::int64_t Cgroup::held_bytes() const {

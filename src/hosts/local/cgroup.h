@@ -3,9 +3,13 @@
 #include <stop_token>
 
 #include "hosts/local/cgroup_layout.h"
+#include "hosts/local/resource_views.h"
 #include "os/process.h"
 
 namespace paddock {
+
+// Those that a process may run on. Zero stands for this one.
+CpuList cpus_of(pid_t process);
 
 // The cgroup of one instance. It is the only record of what runs there, so nothing is lost when
 // the operator dies. Every call blocks.
@@ -14,6 +18,9 @@ class Cgroup {
   explicit Cgroup(CgroupPath path) : path_(std::move(path)) {}
 
   Result<> create(const Limits& limits) const;
+  Result<> change_limits(const Limits& limits) const;
+  // Lets the sandbox's root make cgroups below it. Its limits stay out of reach.
+  Result<> delegate() const;
   // Kills every process, waits until they are gone, and removes the cgroup.
   Result<> destroy() const;
 
@@ -31,10 +38,14 @@ class Cgroup {
   void each_process(const std::function<void(pid_t, const Fd&)>& visit) const;
   // Names a process, given by its id on the host, as the sandbox knows it. Empty if it is not ours.
   [[nodiscard]] std::string describe_process(pid_t pid) const;
-  // Shows the instance only as many CPUs as it may use, starting from the `first`.
-  void narrow_cpus(std::int64_t count, std::size_t first) const;
+  // Makes all its threads run on those CPUs.
+  void assign_cpus(const CpuList& cpus) const;
+
+  [[nodiscard]] const CgroupPath& path() const { return path_; }
 
   [[nodiscard]] std::int64_t cpu_ms() const;
+  // With all cached files.
+  [[nodiscard]] std::int64_t used_bytes() const;
   // Without the files that it has cached and no longer uses.
   [[nodiscard]] std::int64_t memory_bytes() const;
   // Without any cached file. A dump is about that large.

@@ -28,8 +28,11 @@ std::optional<std::string_view> own_path(std::string_view membership, std::strin
   return std::nullopt;
 }
 
-std::optional<std::string> own_folder(std::string_view mountinfo, std::string_view membership,
-                                      std::string_view controller) {
+}  // namespace
+
+std::optional<std::string> locate_controller(std::string_view mountinfo,
+                                             std::string_view membership,
+                                             std::string_view controller) {
   const auto path = own_path(membership, controller);
   for (const auto line : split(mountinfo, '\n')) {
     // The mount's root and place are the 4th and 5th words; type, source and options come last.
@@ -47,8 +50,6 @@ std::optional<std::string> own_folder(std::string_view mountinfo, std::string_vi
   }
   return std::nullopt;
 }
-
-}  // namespace
 
 CgroupPath CgroupPath::child(std::string_view name) const {
   CgroupPath path = *this;
@@ -71,7 +72,7 @@ std::vector<std::string> CgroupPath::distinct_folders() const {
 Result<CgroupPath> locate_cgroup(std::string_view mountinfo, std::string_view membership) {
   CgroupPath path{.unified = !own_path(membership, "memory")};
   for (const auto controller : controllers) {
-    const auto folder = own_folder(mountinfo, membership, path.unified ? "" : controller);
+    const auto folder = locate_controller(mountinfo, membership, path.unified ? "" : controller);
     if (!folder) {
       return Error{Code::unavailable, fmt::format("no {} cgroup is mounted", controller),
                    "Mount cgroup v2 at /sys/fs/cgroup."};

@@ -26,6 +26,11 @@ struct CgroupPath {
 // A process's cgroup, from the texts of its /proc files `mountinfo` and `cgroup`.
 Result<CgroupPath> locate_cgroup(std::string_view mountinfo, std::string_view membership);
 
+// Likewise, but its folder for one controller of v1.
+std::optional<std::string> locate_controller(std::string_view mountinfo,
+                                             std::string_view membership,
+                                             std::string_view controller);
+
 struct CgroupControl {
   std::string path;
   std::string value;

@@ -17,6 +17,8 @@
 #include "hosts/local/dumps.h"
 #include "hosts/local/kernel_limits.h"
 #include "hosts/local/network.h"
+#include "hosts/local/outside_mounts.h"
+#include "os/confined.h"
 
 namespace paddock {
 namespace {
@@ -31,14 +33,26 @@ constexpr auto shared_options =
 
 // Every mount that comes from outside. The masks in /proc are not among them: declared so, one came
 // back writable.
-std::vector<Bind> outside_mounts(const InstanceId& instance, const std::string& guest) {
-  auto binds = InstanceFiles(instance).binds();
-  binds.push_back({guests_path + "/" + guest, guest_path_inside});
+std::vector<OutsideMount> external_mounts(const InstanceId& instance, const InstanceRecord& record,
+                                          const Cgroup& cgroup) {
+  auto mounts = outside_mounts(instance, record, cgroup);
   for (const char* device :
-       {"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/random", "/dev/urandom"}) {
-    binds.push_back({device, device});
-  }
-  return binds;
+       {"/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/random", "/dev/urandom"})
+    mounts.push_back({device, device, device});
+  return mounts;
+}
+
+// CRIU knows a mount by its real path, and the way to a volume may lead through links. The sandbox
+// has made those, so the path is taken only if it is as harmless as any that a user may give.
+std::string real_target(pid_t guest, const std::string& target) {
+  if (!mount_target(target)) return target;
+  const auto root = open_file(fmt::format("/proc/{}/root", guest), O_DIRECTORY);
+  const auto folder =
+      root ? open_confined(*root, split(target, '/'), Symlinks::followed_inside, IfMissing::fail)
+           : root.error();
+  if (!folder) return target;
+  const std::string real = read_link(Fd(), fmt::format("/proc/self/fd/{}", (*folder)->get()));
+  return mount_target(real) ? real : target;
 }
 
 using HookHandler = std::function<Result<>(const CriuReply&)>;
@@ -178,17 +192,21 @@ Result<> Criu::run(Job job) const {
                                    read_file(work + "/output").value_or("")));
 }
 
-void Criu::clean_up_after(const Cgroup& cgroup) {
-  if (const Fd guest = cgroup.guest()) std::ignore = unblock_network(guest);
+void Criu::clean_up_after(const Cgroup& cgroup, Confinement confinement) {
+  if (const Fd guest = cgroup.guest()) std::ignore = unblock_network(guest, confinement);
   cgroup.each_process(&release_connections);
 }
 
-Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
+Result<> Criu::dump(const Dump& request, const InstanceRecord& record, const Cgroup& cgroup) const {
   const pid_t guest = cgroup.guest_id();
   if (guest == 0) return Error{Code::not_found, "the machine is not running", "Try again."};
   std::string options = request.leave_running ? "leave-running\n" : "";
-  for (const auto& bind : outside_mounts(request.instance, "")) {
-    options += fmt::format("external mnt[{0}]:{0}\n", bind.target);
+  Command command;
+  std::string& shared_paths = command.environment.emplace_back("CRIU_SHARED_PATHS=");
+  for (const auto& mount : external_mounts(request.instance, record, cgroup)) {
+    const std::string target = real_target(guest, mount.target);
+    options += fmt::format("external mnt[{}]:{}\n", target, mount.key);
+    if (mount.is_shared) shared_paths += target + ":";
   }
   bool saved = false;
   const auto on_hook = [&](const CriuReply& reply) {
@@ -201,12 +219,13 @@ Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
       .images = request.images,
       .pid = guest,
       .options = options,
+      .command = command,
       .conversation = {on_hook, request.leave_running ? "" : "post-dump",
                        [&] { return dumps::bytes_in(request.images); },
                        [&] { return request.stop.stop_requested() || is_exiting(guest); }},
       .stop = request.stop,
       .explain = [&](const CriuFailure& failure) { return refusal(failure, cgroup); },
-      .on_silence = [&] { clean_up_after(cgroup); }};
+      .on_silence = [&] { clean_up_after(cgroup, record.confinement()); }};
 
   const Deadline patience = after(5s);
   auto dumped = run(job);
@@ -221,13 +240,14 @@ Result<> Criu::dump(const Dump& request, const Cgroup& cgroup) const {
 Result<> Criu::restore(const Restore& request, const InstanceRecord& record,
                        const Cgroup& cgroup) const {
   std::string options = fmt::format("root {}\n", launch_root_path);
-  for (const auto& bind : outside_mounts(request.instance, record.guest)) {
-    options += fmt::format("external mnt[{}]:{}\n", bind.target, bind.source);
+  for (const auto& mounts :
+       {external_mounts(request.instance, record, cgroup), mounts_of_other_cgroups(cgroup)}) {
+    for (const auto& mount : mounts)
+      options += fmt::format("external \"mnt[{}]:{}\"\n", mount.key, mount.source);
   }
 
-  // The processes land in CRIU's own cgroup, and in its cgroup namespace.
-  Command command{.setup = InstanceFiles(request.instance).mount_root(record)};
-  command.setup.emplace_back(step::Unshare{CLONE_NEWCGROUP});
+  // The processes land in CRIU's own cgroup.
+  Command command{.setup = request.mounting};
   command.environment.push_back(
       fmt::format("CRIU_USERNS_OWNER={}", namespace_owner(request.instance)));
   const auto placed = cgroup.place(command);
@@ -235,7 +255,8 @@ Result<> Criu::restore(const Restore& request, const InstanceRecord& record,
 
   pid_t guest = 0;
   const auto on_hook = [&](const CriuReply& reply) -> Result<> {
-    if (reply.hook == "setup-namespaces") return set_up_network(open_pidfd(guest = reply.pid));
+    if (reply.hook == "setup-namespaces")
+      return set_up_network(open_pidfd(guest = reply.pid), record.confinement());
     return reply.hook == "post-restore" ? request.before_resuming() : Result<>();
   };
   return run({.action = CriuAction::restore,

@@ -29,17 +29,18 @@ class Criu {
   struct Restore {
     InstanceId instance;
     std::string images;
-    Hook before_resuming;  // The processes exist, and have not run yet.
+    std::vector<Step> mounting;  // As for `boot_guest`.
+    Hook before_resuming;        // The processes exist, and have not run yet.
     std::stop_token stop;
   };
 
   // When CRIU refuses a process the error is a `conflict` that names it, and the instance runs on.
-  Result<> dump(const Dump& request, const Cgroup& cgroup) const;
+  Result<> dump(const Dump& request, const InstanceRecord& record, const Cgroup& cgroup) const;
   Result<> restore(const Restore& request, const InstanceRecord& record,
                    const Cgroup& cgroup) const;
 
   // For an instance whose dump was cut off without a word from CRIU.
-  static void clean_up_after(const Cgroup& cgroup);
+  static void clean_up_after(const Cgroup& cgroup, Confinement confinement);
 
  private:
   struct Job;

@@ -19,7 +19,7 @@ bool lock_is_held() {
 Result<> stop_and_start(Instances& instances) {
   const Limits limits{1000, 256 * mib, gib, 64};
   RETURN_IF_ERROR(instances.create({trial_instance, empty_image, limits}));
-  RETURN_IF_ERROR(instances.start(trial_instance, {}));
+  RETURN_IF_ERROR(instances.start(trial_instance, std::nullopt, {}));
   const auto stream = instances.connect(trial_instance, "trial");
   if (!stream) return stream.error();
   // The guest closes a call that ends with no request. Once it has, it holds the connection.
@@ -31,7 +31,7 @@ Result<> stop_and_start(Instances& instances) {
   }
 
   RETURN_IF_ERROR(instances.stop({.instance = trial_instance, .memory = true}, {}));
-  RETURN_IF_ERROR(instances.start(trial_instance, {}));
+  RETURN_IF_ERROR(instances.start(trial_instance, std::nullopt, {}));
   return lock_is_held() ? Result<>()
                         : Error{Code::unavailable, "it lost a lock on a mapped file", {}};
 }

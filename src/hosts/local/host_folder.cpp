@@ -10,6 +10,7 @@
 #include "hosts/local/cgroup_roots.h"
 #include "hosts/local/instance_files.h"
 #include "hosts/local/loop_device.h"
+#include "hosts/local/resource_files.h"
 
 namespace paddock {
 namespace {
@@ -119,6 +120,7 @@ Result<> erase_host_folder(const std::string& folder) {
   std::vector<std::pair<std::string, std::string>> files{{folder + "/pool.img", ""}};
   const InstanceId instance =
       read_host_layout(folder).value_or(std::nullopt).value_or(HostLayout{}).instance;
+  RETURN_IF_ERROR(ResourceFiles::erase(instance));
   for (const auto& name : list_folder(folder + "/images"))
     files.emplace_back(fmt::format("{}/images/{}", folder, name), instance);
   for (const auto& entry : files) {

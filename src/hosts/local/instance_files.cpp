@@ -75,11 +75,17 @@ Result<> InstanceFiles::populate(const InstanceRecord& record) const {
 Result<> InstanceFiles::make_root(const std::stop_token& stop) const {
   const std::string root = image_root(instance_);
   RETURN_IF_ERROR(copy_tree(disk_ + "/workspace", root, stop));
+  // /work is another name for the workspace, and would hide what the image has there.
+  struct stat work{};
+  if (::lstat((root + "/work").c_str(), &work) == 0 && S_ISDIR(work.st_mode))
+    std::ignore = ::rename((root + "/work").c_str(), (root + "/workspace").c_str());
   RETURN_IF_ERROR(sync_file_system(root));
   return remove_tree(disk_ + "/workspace");
 }
 
-Result<> InstanceFiles::reset_for_boot() const {
+Result<> InstanceFiles::reset_for_boot(Confinement confinement) const {
+  if (confinement == Confinement::allowing_containers && !exists(disk_ + "/docker"))
+    RETURN_IF_ERROR(make_sandbox_folder(disk_ + "/docker", 0710));
   for (const auto& [name, mode] : {std::pair("/spool", 0700U), std::pair("/shm", 01777U)}) {
     RETURN_IF_ERROR(remove_tree(disk_ + name));
     RETURN_IF_ERROR(make_sandbox_folder(disk_ + name, mode));
@@ -131,11 +137,14 @@ Result<> InstanceFiles::save(const InstanceRecord& record) const {
   return replace_file_durably(disk_ + "/machine.json", to_text(encode(record)), 0600);
 }
 
-std::vector<Bind> InstanceFiles::binds() const {
-  return {{disk_ + "/workspace", wire::workspace_path},
-          {disk_ + "/workspace", "/work"},
-          {disk_ + "/spool", wire::guest_spool_path},
-          {disk_ + "/shm", "/dev/shm"}};
+std::vector<Bind> InstanceFiles::binds(Confinement confinement) const {
+  std::vector<Bind> all{{disk_ + "/workspace", wire::workspace_path},
+                        {disk_ + "/workspace", "/work"},
+                        {disk_ + "/spool", wire::guest_spool_path},
+                        {disk_ + "/shm", "/dev/shm"}};
+  if (confinement == Confinement::allowing_containers)
+    all.push_back({disk_ + "/docker", "/var/lib/docker"});
+  return all;
 }
 
 std::vector<Step> InstanceFiles::mount_root(const InstanceRecord& record) const {

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "hosts/host.h"
+#include "hosts/local/confinement.h"
+#include "hosts/local/folder_grants.h"
 #include "hosts/local/private_mounts.h"
 #include "os/process.h"
 
@@ -38,8 +40,20 @@ struct InstanceRecord {
   std::string image;
   std::string guest;  // The digest of the guest that it last booted with.
   Limits limits;
+  std::vector<SharedMount> mounts;
+  std::vector<FolderGrant> folders;
+  bool allows_containers = false;  // At its last boot.
+
+  bool operator==(const InstanceRecord&) const = default;
+
+  [[nodiscard]] Confinement confinement() const {
+    return allows_containers ? Confinement::allowing_containers : Confinement::usual;
+  }
 
   static void describe(Fields<InstanceRecord>& fields) {
+    fields.optional("mounts", &InstanceRecord::mounts);
+    fields.optional("folders", &InstanceRecord::folders);
+    fields.optional("allows_containers", &InstanceRecord::allows_containers);
     fields.required("image", &InstanceRecord::image);
     fields.required("guest", &InstanceRecord::guest);
     fields.required("limits", &InstanceRecord::limits);
@@ -56,6 +70,7 @@ struct Bind {
 //   machine.json   its InstanceRecord
 //   upper, work    the overlay above the image
 //   workspace      /workspace and /work
+//   docker         /var/lib/docker, since an overlay cannot hold another
 //   spool, shm     job output and /dev/shm, which last for one boot
 class InstanceFiles {
  public:
@@ -65,7 +80,7 @@ class InstanceFiles {
   [[nodiscard]] const std::string& disk() const { return disk_; }
 
   Result<> populate(const InstanceRecord& record) const;
-  Result<> reset_for_boot() const;
+  Result<> reset_for_boot(Confinement confinement) const;
   // As `Host::make_root`.
   Result<> make_root(const std::stop_token& stop) const;
   // Before a start. overlayfs notes its folders by file handles, and refuses to mount once the disk
@@ -79,7 +94,7 @@ class InstanceFiles {
   Result<> save(const InstanceRecord& record) const;
 
   // The folders of the disk that the sandbox sees beside its root.
-  [[nodiscard]] std::vector<Bind> binds() const;
+  [[nodiscard]] std::vector<Bind> binds(Confinement confinement) const;
   // Mounts the instance's root at `launch_root_path`, for the child alone.
   [[nodiscard]] std::vector<Step> mount_root(const InstanceRecord& record) const;
 

@@ -13,6 +13,7 @@
 #include "hosts/local/dumps.h"
 #include "hosts/local/kernel_limits.h"
 #include "hosts/local/network.h"
+#include "hosts/local/outside_mounts.h"
 #include "hosts/local/runtime.h"
 
 namespace paddock {
@@ -33,10 +34,13 @@ constexpr std::int64_t dump_overhead = mib;
 
 }  // namespace
 
-Instances::Instances(Pool& pool, KeptImages& images, CgroupRoots cgroups, Criu criu,
+Instances::Instances(Pool& pool, KeptImages& images, FolderGrants& grants,
+                     std::unique_ptr<ResourceFiles> resource_files, CgroupRoots cgroups, Criu criu,
                      std::string guest)
     : pool_(pool),
       images_(images),
+      grants_(grants),
+      resource_files_(std::move(resource_files)),
       cgroups_(std::move(cgroups)),
       criu_(std::move(criu)),
       guest_(std::move(guest)) {}
@@ -49,13 +53,16 @@ void Instances::recover() {
       std::ignore = cgroup.destroy();
     } else {
       cgroup.thaw();
-      if (exists(dumping_mark(instance))) Criu::clean_up_after(cgroup);
       std::ignore = dumps::drop(instance);
-      const InstanceFiles files(instance);
-      if (const auto record = files.load())
-        std::ignore = pool_.limit(files.disk(), record->limits.disk_bytes);
+      const auto record = InstanceFiles(instance).load();
+      if (!record) continue;
+      if (exists(dumping_mark(instance))) Criu::clean_up_after(cgroup, record->confinement());
+      std::ignore = limit_disks(instance, *record);
+      std::ignore = resource_files_->publish(instance, cgroup, record->limits.memory_bytes,
+                                             cpus_of(cgroup.guest_id()));
     }
   }
+  resource_files_->withdraw_others();
   // A power cut may have kept the mark of an instance that is gone.
   for (const auto& name : list_folder(dumps_path))
     ::unlink(fmt::format("{}/{}", dumps_path, name).c_str());
@@ -70,7 +77,7 @@ void Instances::move_off_the_cache(const ChangeOptions& options) {
     if (!record || !images_.keep(record->image) || !files.image_has_moved(*record)) continue;
     const auto saved = save_and_stop(instance, options);
     // One that is saved and does not start is asleep, and its next use tries again.
-    const auto moved = saved ? start(instance, {}) : saved.error();
+    const auto moved = saved ? start(instance, std::nullopt, {}) : saved.error();
     if (!moved) log("cannot move {} off the cache: {}", instance, moved.error().cause);
   }
 }
@@ -90,71 +97,171 @@ Result<> Instances::create(const InstanceSpec& spec) {
   return files.populate(record);
 }
 
-Result<bool> Instances::start(const InstanceId& instance, const std::stop_token& stop) {
+Result<> Instances::create_volume(const InstanceId& volume, std::int64_t bytes) {
+  Limits limits = lowest_limits;
+  limits.disk_bytes = bytes;
+  RETURN_IF_ERROR(create({volume, empty_image, limits}));
+  // Its sandboxes may work as any user.
+  if (::chmod((InstanceFiles(volume).disk() + "/workspace").c_str(), 0777) != 0)
+    return os_error("make", "the volume");
+  return pool_.commit();
+}
+
+Result<InstanceRecord> Instances::record_for_start(
+    const InstanceId& instance, const std::optional<InstanceSettings>& settings) {
   const InstanceFiles files(instance);
-  const auto record = files.load();
+  const auto stored = files.load();
+  if (!stored) return stored;
+  InstanceRecord record = *stored;
+  const bool boots = !dumps::exists_for(instance);
+  if (boots) record.guest = guest_;
+  if (settings) {
+    if (!boots && record.allows_containers && !settings->allows_containers)
+      return Error{Code::conflict, "its profile no longer allows containers", files_only_remedy};
+    if (boots) record.allows_containers = settings->allows_containers;
+    record.limits = settings->limits;
+    record.mounts = settings->mounts;
+  }
+  for (const SharedMount& mount : record.mounts) {
+    RETURN_IF_ERROR(mount_target(mount.target));
+    if (!mount.volume.empty() ||
+        std::ranges::count(record.folders, mount.folder, &FolderGrant::id) > 0)
+      continue;
+    const auto grant = grants_.find(mount.folder);
+    if (!grant) {
+      return Error{Code::denied, "nobody has handed over the folder for " + mount.target,
+                   "Use `paddock new --mount` on the gateway's machine."};
+    }
+    record.folders.push_back(*grant);
+  }
+  // A disk that is full must still start, so that someone can make room.
+  RETURN_IF_ERROR(pool_.limit(files.disk(), 0));
+  if (record != *stored) RETURN_IF_ERROR(files.save(record));
+  return record;
+}
+
+// Each instance gets the next ones in turn.
+CpuList Instances::choose_cpus(const Limits& limits) {
+  CpuList cpus = cpus_of(0);
+  const std::size_t count = std::min<std::size_t>((limits.cpu_millis + 999) / 1000, cpus.size());
+  const auto first = static_cast<std::ptrdiff_t>(next_cpu_.fetch_add(count) % cpus.size());
+  std::ranges::rotate(cpus, cpus.begin() + first);
+  cpus.resize(count);
+  std::ranges::sort(cpus);
+  return cpus;
+}
+
+Result<> Instances::limit_disks(const InstanceId& instance, const InstanceRecord& record) {
+  for (const SharedMount& mount : record.mounts) {
+    if (mount.volume.empty()) continue;
+    const InstanceFiles files(mount.volume);
+    const auto volume = files.load();
+    RETURN_IF_ERROR(volume ? pool_.limit(files.disk(), volume->limits.disk_bytes) : volume.error());
+  }
+  return pool_.limit(InstanceFiles(instance).disk(), record.limits.disk_bytes);
+}
+
+Result<bool> Instances::start(const InstanceId& instance,
+                              const std::optional<InstanceSettings>& settings,
+                              const std::stop_token& stop) {
+  const auto record = record_for_start(instance, settings);
   if (!record) return record.error();
   RETURN_IF_ERROR(images_.keep(record->image));
   RETURN_IF_ERROR(cgroups_.of(instance).destroy());
   RETURN_IF_ERROR(open_file(unfinished_mark(instance), O_WRONLY | O_CREAT));
 
   const bool has_memory = dumps::exists_for(instance);
-  const Cgroup cgroup = cgroups_.of(instance);
-  // A disk that is full must still start, so that someone can make room.
-  auto started = pool_.limit(files.disk(), 0);
-  if (started) started = files.fit_overlay(*record);
-  if (started) started = cgroup.create(record->limits);
-  if (started)
-    started = has_memory ? resume(instance, *record, cgroup, stop)
-                         : boot(instance, *record, cgroup, stop);
+  const auto started = launch({instance, *record, cgroups_.of(instance),
+                               choose_cpus(record->limits), settings ? settings->user : "", stop});
   if (started) return has_memory;
-  std::ignore = cgroup.destroy();
+  std::ignore = end_processes(instance);
   ::unlink(unfinished_mark(instance).c_str());
   return started.error();
 }
 
-Result<> Instances::boot(const InstanceId& instance, InstanceRecord record, const Cgroup& cgroup,
-                         const std::stop_token& stop) {
-  const InstanceFiles files(instance);
-  if (std::exchange(record.guest, guest_) != guest_) {
-    RETURN_IF_ERROR(files.save(record));
-  }
-  RETURN_IF_ERROR(files.reset_for_boot());
-  RETURN_IF_ERROR(boot_guest(instance, record, cgroup, stop));
-
-  const Fd guest = cgroup.guest();
-  if (!guest)
-    return Error{Code::unavailable, "the guest ended as it started", "Run `paddock doctor`."};
-  RETURN_IF_ERROR(set_up_network(guest));
-  return finish_start(instance, record, cgroup);
+Result<> Instances::launch(const Launch& how) {
+  const InstanceFiles files(how.instance);
+  RETURN_IF_ERROR(files.fit_overlay(how.record));
+  RETURN_IF_ERROR(how.cgroup.create(how.record.limits));
+  if (how.record.confinement() == Confinement::allowing_containers)
+    RETURN_IF_ERROR(how.cgroup.delegate());
+  RETURN_IF_ERROR(
+      resource_files_->publish(how.instance, how.cgroup, how.record.limits.memory_bytes, how.cpus));
+  const auto shared = open_shared_sources(how.instance, how.record, how.user);
+  if (!shared) return shared.error();
+  std::vector<Step> mounting = shared->steps;
+  std::ranges::move(files.mount_root(how.record), std::back_inserter(mounting));
+  return dumps::exists_for(how.instance) ? resume(how, std::move(mounting))
+                                         : boot(how, std::move(mounting));
 }
 
-Result<> Instances::resume(const InstanceId& instance, const InstanceRecord& record,
-                           const Cgroup& cgroup, const std::stop_token& stop) {
-  if (!dumps::is_whole(instance)) {
+Result<> Instances::boot(const Launch& how, std::vector<Step> mounting) {
+  RETURN_IF_ERROR(InstanceFiles(how.instance).reset_for_boot(how.record.confinement()));
+  RETURN_IF_ERROR(boot_guest(how.instance, how.record, how.cgroup, std::move(mounting), how.stop));
+  const Fd guest = how.cgroup.guest();
+  if (!guest)
+    return Error{Code::unavailable, "the guest ended as it started", "Run `paddock doctor`."};
+  RETURN_IF_ERROR(set_up_network(guest, how.record.confinement()));
+  return finish_start(how);
+}
+
+Result<> Instances::resume(const Launch& how, std::vector<Step> mounting) {
+  if (!dumps::is_whole(how.instance))
     return Error{Code::conflict, "its memory cannot be restored: the dump is incomplete",
                  files_only_remedy};
-  }
   const auto commit = [&] {
-    if (dumps::has_connections(instance)) cgroup.each_process(&cut_outbound_connections);
-    return finish_start(instance, record, cgroup);
+    if (dumps::has_connections(how.instance)) how.cgroup.each_process(&cut_outbound_connections);
+    return finish_start(how);
   };
-  const Criu::Restore request{instance, dumps::path(instance), commit, stop};
-  RETURN_IF_ERROR(criu_.restore(request, record, cgroup));
-  std::ignore = dumps::drop(instance);
+  const Criu::Restore request{how.instance, dumps::path(how.instance), std::move(mounting), commit,
+                              how.stop};
+  RETURN_IF_ERROR(criu_.restore(request, how.record, how.cgroup));
+  std::ignore = dumps::drop(how.instance);
   return {};
 }
 
-Result<> Instances::finish_start(const InstanceId& instance, const InstanceRecord& record,
-                                 const Cgroup& cgroup) {
-  const auto cpus = (record.limits.cpu_millis + 999) / 1000;
-  cgroup.narrow_cpus(cpus, next_cpu_.fetch_add(cpus));
+Result<> Instances::finish_start(const Launch& how) {
+  if (how.cpus != cpus_of(0)) how.cgroup.assign_cpus(how.cpus);
   // Not earlier: saved memory may hold more watches than it would be given now.
-  RETURN_IF_ERROR(limit_file_watches(cgroup.guest()));
-  RETURN_IF_ERROR(pool_.limit(InstanceFiles(instance).disk(), record.limits.disk_bytes));
+  RETURN_IF_ERROR(limit_file_watches(how.cgroup.guest()));
+  RETURN_IF_ERROR(limit_disks(how.instance, how.record));
   // Once the processes run, the disk moves on and a dump must never be used again.
-  RETURN_IF_ERROR(dumps::retire(instance));
-  return remove_tree(unfinished_mark(instance));
+  RETURN_IF_ERROR(dumps::retire(how.instance));
+  return remove_tree(unfinished_mark(how.instance));
+}
+
+Result<> Instances::resize(const InstanceId& instance, const Limits& limits) {
+  const InstanceFiles files(instance);
+  auto record = files.load();
+  if (!record) return record.error();
+  const Statistics now = statistics(instance);
+  const Limits before = std::exchange(record->limits, limits);
+  // With some room, or the kernel would kill a process at once.
+  if (limits.memory_bytes < before.memory_bytes && now.dump_bytes > limits.memory_bytes / 10 * 9) {
+    return Error{Code::conflict, "its processes hold " + rough_size(now.dump_bytes) + " of memory",
+                 "End some, or ask for more."};
+  }
+  if (limits.disk_bytes < before.disk_bytes && now.disk_bytes > limits.disk_bytes)
+    return Error{Code::conflict, "its files take " + rough_size(now.disk_bytes),
+                 "Delete some, or ask for more."};
+  if (!now.running) return {};
+
+  // The record lies on the disk, which may be full.
+  RETURN_IF_ERROR(pool_.limit(files.disk(), 0));
+  const auto saved = files.save(*record);
+  RETURN_IF_ERROR(pool_.limit(files.disk(), (saved ? limits : before).disk_bytes));
+  if (!saved) return saved;
+  const Cgroup cgroup = cgroups_.of(instance);
+  RETURN_IF_ERROR(cgroup.change_limits(limits));
+  if (limits.cpu_millis != before.cpu_millis) cgroup.assign_cpus(choose_cpus(limits));
+  return resource_files_->publish(instance, cgroup, limits.memory_bytes,
+                                  cpus_of(cgroup.guest_id()));
+}
+
+Result<> Instances::end_processes(const InstanceId& instance) {
+  RETURN_IF_ERROR(cgroups_.of(instance).destroy());
+  resource_files_->withdraw(instance);
+  return {};
 }
 
 Result<Fd> Instances::connect(const InstanceId& instance, const std::string& hostname) {
@@ -167,7 +274,8 @@ Result<> Instances::dump(const Criu::Dump& request, const Cgroup& cgroup) {
   const std::string mark = dumping_mark(request.instance);
   RETURN_IF_ERROR(open_file(mark, O_WRONLY | O_CREAT));
   const Undo unmark([&] { ::unlink(mark.c_str()); });
-  return criu_.dump(request, cgroup);
+  const auto record = InstanceFiles(request.instance).load();
+  return record ? criu_.dump(request, *record, cgroup) : record.error();
 }
 
 Result<> Instances::save_and_stop(const InstanceId& instance, const ChangeOptions& options) {
@@ -189,14 +297,14 @@ Result<> Instances::save_and_stop(const InstanceId& instance, const ChangeOption
     return dumped;
   }
   const auto synced = dumps::sync_names();
-  return synced ? cgroup.destroy() : synced;
+  return synced ? end_processes(instance) : synced;
 }
 
 Result<> Instances::stop(const StopSpec& spec, const ChangeOptions& options) {
   if (spec.memory) return save_and_stop(spec.instance, options);
   const Cgroup cgroup = cgroups_.of(spec.instance);
   const bool was_running = cgroup.guest_id() != 0;
-  auto done = cgroup.destroy();
+  auto done = end_processes(spec.instance);
   if (done) done = dumps::drop(spec.instance);
   return done && was_running ? pool_.sync() : done;
 }
@@ -240,7 +348,7 @@ Result<bool> Instances::copy(const CopySpec& spec, const ChangeOptions& options)
 }
 
 Result<> Instances::destroy(const InstanceId& instance) {
-  RETURN_IF_ERROR(cgroups_.of(instance).destroy());
+  RETURN_IF_ERROR(end_processes(instance));
   RETURN_IF_ERROR(dumps::drop(instance));
   RETURN_IF_ERROR(remove_tree(image_root(instance)));
   return pool_.destroy(InstanceFiles(instance).disk());

@@ -7,6 +7,7 @@
 #include "hosts/local/host_folder.h"
 #include "hosts/local/instance_files.h"
 #include "hosts/local/kept_images.h"
+#include "hosts/local/resource_files.h"
 
 namespace paddock {
 
@@ -24,7 +25,9 @@ struct ChangeOptions {
 // left it. `recover` restores that after a crash.
 class Instances {
  public:
-  Instances(Pool& pool, KeptImages& images, CgroupRoots cgroups, Criu criu, std::string guest);
+  Instances(Pool& pool, KeptImages& images, FolderGrants& grants,
+            std::unique_ptr<ResourceFiles> resource_files, CgroupRoots cgroups, Criu criu,
+            std::string guest);
 
   // Once, before any other call.
   void recover();
@@ -33,7 +36,10 @@ class Instances {
   void move_off_the_cache(const ChangeOptions& options);
 
   Result<> create(const InstanceSpec& spec);
-  Result<bool> start(const InstanceId& instance, const std::stop_token& stop);
+  Result<> create_volume(const InstanceId& volume, std::int64_t bytes);
+  Result<bool> start(const InstanceId& instance, const std::optional<InstanceSettings>& settings,
+                     const std::stop_token& stop);
+  Result<> resize(const InstanceId& instance, const Limits& limits);
   Result<Fd> connect(const InstanceId& instance, const std::string& hostname);
   Result<> stop(const StopSpec& spec, const ChangeOptions& options);
   Result<bool> copy(const CopySpec& spec, const ChangeOptions& options);
@@ -45,12 +51,25 @@ class Instances {
   std::int64_t unsaved_bytes(const InstanceId& instance);
 
  private:
-  Result<> boot(const InstanceId& instance, InstanceRecord record, const Cgroup& cgroup,
-                const std::stop_token& stop);
-  Result<> resume(const InstanceId& instance, const InstanceRecord& record, const Cgroup& cgroup,
-                  const std::stop_token& stop);
-  Result<> finish_start(const InstanceId& instance, const InstanceRecord& record,
-                        const Cgroup& cgroup);
+  // One start of an instance.
+  struct Launch {
+    InstanceId instance;
+    InstanceRecord record;
+    Cgroup cgroup;
+    CpuList cpus;
+    std::string user;
+    std::stop_token stop;
+  };
+
+  Result<InstanceRecord> record_for_start(const InstanceId& instance,
+                                          const std::optional<InstanceSettings>& settings);
+  CpuList choose_cpus(const Limits& limits);
+  Result<> limit_disks(const InstanceId& instance, const InstanceRecord& record);
+  Result<> launch(const Launch& how);
+  Result<> boot(const Launch& how, std::vector<Step> mounting);
+  Result<> resume(const Launch& how, std::vector<Step> mounting);
+  Result<> finish_start(const Launch& how);
+  Result<> end_processes(const InstanceId& instance);
   Result<> dump(const Criu::Dump& request, const Cgroup& cgroup);
   Result<> save_and_stop(const InstanceId& instance, const ChangeOptions& options);
   Result<> copy_disk(const CopySpec& spec, const std::stop_token& stop);
@@ -60,6 +79,8 @@ class Instances {
 
   Pool& pool_;
   KeptImages& images_;
+  FolderGrants& grants_;
+  std::unique_ptr<ResourceFiles> resource_files_;
   CgroupRoots cgroups_;
   Criu criu_;
   std::string guest_;

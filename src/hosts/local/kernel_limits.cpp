@@ -38,7 +38,11 @@ uid_t namespace_owner(const InstanceId& instance) {
 }
 
 Result<Fd> make_user_namespace(const InstanceId& instance) {
-  const uid_t owner = namespace_owner(instance);
+  const std::string ids = fmt::format("0 {} {}", first_sandbox_id, sandbox_id_count);
+  return make_user_namespace(namespace_owner(instance), ids, ids);
+}
+
+Result<Fd> make_user_namespace(uid_t owner, const std::string& users, const std::string& groups) {
   const pid_t child = ::fork();
   if (child == 0) unshare_as(owner);
   if (child < 0) return os_error("make", "a user namespace");
@@ -49,10 +53,8 @@ Result<Fd> make_user_namespace(const InstanceId& instance) {
   TEMP_FAILURE_RETRY(::waitid(P_PID, child, &end, WEXITED | WNOWAIT));
   errno = end.si_status;
   if (errno != 0) return os_error("make", "a user namespace", "Run `paddock doctor`.");
-  const std::string ids = fmt::format("0 {} {}", first_sandbox_id, sandbox_id_count);
-  for (const char* map : {"uid_map", "gid_map"}) {
-    RETURN_IF_ERROR(write_control(fmt::format("/proc/{}/{}", child, map), ids));
-  }
+  RETURN_IF_ERROR(write_control(fmt::format("/proc/{}/uid_map", child), users));
+  RETURN_IF_ERROR(write_control(fmt::format("/proc/{}/gid_map", child), groups));
   return open_file(fmt::format("/proc/{}/ns/user", child), O_RDONLY);
 }
 

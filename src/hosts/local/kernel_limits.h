@@ -16,6 +16,9 @@ uid_t namespace_owner(const InstanceId& instance);
 // A user namespace with the sandboxes' ids, which belongs to that owner.
 Result<Fd> make_user_namespace(const InstanceId& instance);
 
+// One with any ids. The maps are as /proc takes them.
+Result<Fd> make_user_namespace(uid_t owner, const std::string& users, const std::string& groups);
+
 // Queued signals and message queues, as the OCI runtime takes them.
 json::array sandbox_resource_limits();
 

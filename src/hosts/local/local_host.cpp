@@ -31,6 +31,7 @@ constexpr std::int64_t boot_bytes = 4 * mib;
 
 struct Parts {
   Fd lock;
+  std::shared_ptr<FolderGrants> grants;
   std::unique_ptr<Pool> pool;
   std::unique_ptr<KeptImages> images;
   std::unique_ptr<Instances> instances;
@@ -43,6 +44,7 @@ class LocalHost final : public Host {
   LocalHost(HostCapabilities capabilities, Parts parts)
       : capabilities_(std::move(capabilities)),
         lock_(std::move(parts.lock)),
+        grants_(std::move(parts.grants)),
         pool_(std::move(parts.pool)),
         images_(std::move(parts.images)),
         instances_(std::move(parts.instances)),
@@ -78,10 +80,23 @@ class LocalHost final : public Host {
     });
   }
 
-  Task<Result<bool>> start(InstanceId instance) override {
+  Task<Result<>> create_volume(InstanceId volume, std::int64_t bytes) override {
+    co_return co_await changes_.run(slow_, volume, "", [&](const std::stop_token& /*stop*/) {
+      const auto room = capacity_check_->expect_room_for_a_disk();
+      return room ? instances_->create_volume(volume, bytes) : room;
+    });
+  }
+
+  Task<Result<>> resize(InstanceId instance, Limits limits) override {
+    co_return co_await changes_.run(slow_, instance, "", [&](const std::stop_token& /*stop*/) {
+      return instances_->resize(instance, limits);
+    });
+  }
+
+  Task<Result<bool>> start(InstanceId instance, std::optional<InstanceSettings> settings) override {
     co_return co_await changes_.run(slow_, instance, "", [&](const std::stop_token& stop) {
       const auto claim = capacity_check_->claim_memory(dumps::bytes(instance) + boot_bytes, stop);
-      return claim ? instances_->start(instance, stop) : claim.error();
+      return claim ? instances_->start(instance, settings, stop) : claim.error();
     });
   }
 
@@ -189,6 +204,7 @@ class LocalHost final : public Host {
 
   HostCapabilities capabilities_;
   Fd lock_;
+  std::shared_ptr<FolderGrants> grants_;
   std::unique_ptr<Pool> pool_;
   std::unique_ptr<KeptImages> images_;
   std::unique_ptr<Instances> instances_;
@@ -207,7 +223,8 @@ class LocalHost final : public Host {
 }  // namespace
 
 Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const std::string& cache,
-                                              const LocalHostSettings& settings) {
+                                              const LocalHostSettings& settings,
+                                              std::shared_ptr<FolderGrants> grants) {
   auto lock = lock_host_folder(folder);
   if (!lock) return lock.error();
   RETURN_IF_ERROR(enter_private_mounts());
@@ -242,21 +259,25 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
                                 .storage = storage->layout.storage,
                                 .cgroups = cgroups.unified() ? "v2" : "v1",
                                 .limits_disk = {storage->layout.why_not_btrfs}};
+  capabilities.nests_containers = true;
   capabilities.cpus = std::thread::hardware_concurrency();
   capabilities.memory_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
   const std::string criu = program_beside_ours("paddock-criu");
   auto room = std::make_unique<CapacityCheck>(*storage->pool, MemoryLimit(cgroups.all(), settings),
                                               settings.disk_reserve);
-  auto instances = std::make_unique<Instances>(*storage->pool, *images, std::move(cgroups),
-                                               Criu(criu, lock->get()), *guest);
+  auto resource_files = ResourceFiles::open(storage->layout.instance);
+  if (!resource_files) return resource_files.error();
+  auto instances =
+      std::make_unique<Instances>(*storage->pool, *images, *grants, std::move(*resource_files),
+                                  std::move(cgroups), Criu(criu, lock->get()), *guest);
   instances->recover();
   if (auto trusted = try_criu(*instances, criu, folder + "/criu-passed"); !trusted)
     capabilities.keeps_memory.why_not = trusted.error().cause;
   if (capabilities.keeps_memory)
     instances->move_off_the_cache({.check_room = [&] { return room->expect_disk_reserve(); }});
   return std::make_unique<LocalHost>(
-      std::move(capabilities), Parts{std::move(*lock), std::move(storage->pool), std::move(images),
-                                     std::move(instances), std::move(room)});
+      std::move(capabilities), Parts{std::move(*lock), std::move(grants), std::move(storage->pool),
+                                     std::move(images), std::move(instances), std::move(room)});
 }
 
 }  // namespace paddock

@@ -2,6 +2,8 @@
 
 #include <arpa/inet.h>
 #include <fmt/core.h>
+#include <linux/rtnetlink.h>
+#include <linux/veth.h>
 #include <net/if.h>
 #include <net/route.h>
 #include <netinet/tcp.h>
@@ -21,9 +23,9 @@
 namespace paddock {
 namespace {
 
-// Programs see the sandbox as connected only if it has an address besides 127.0.0.1. This one is
-// never routed, so it hides no real host.
+// These are never routed, so they hide no real host.
 constexpr auto own_address = "198.19.0.2";
+constexpr auto router_address = "198.19.0.1";
 
 // Setting a socket's mark takes a capability that the sandbox lacks, so only we reach the guest.
 constexpr int operator_mark = 1;
@@ -45,26 +47,60 @@ std::invoke_result_t<Work> inside(const Fd& process, Work work) {
   return result;
 }
 
-Result<> route_to_loopback() {
-  const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
-  ifreq up{.ifr_ifrn = {"lo"}};
-  up.ifr_flags = IFF_UP;
-  ifreq address{.ifr_ifrn = {"lo:1"}};
-  address.ifr_addr = socket_address(own_address);
-  ifreq mask{.ifr_ifrn = {"lo:1"}};
-  mask.ifr_netmask = socket_address("255.255.255.255");
+template <class Struct>
+std::string bytes_of_struct(const Struct& value) {
+  return {reinterpret_cast<const char*>(&value), sizeof value};
+}
 
-  std::string device = "lo:1";  // Naming the alias makes its address the route's source.
-  rtentry route{.rt_dst = socket_address("0.0.0.0"),
-                .rt_genmask = socket_address("0.0.0.0"),
-                .rt_flags = RTF_UP,
-                .rt_dev = device.data()};
-  if (::ioctl(socket.get(), SIOCSIFFLAGS, &up) != 0 ||
-      ::ioctl(socket.get(), SIOCSIFADDR, &address) != 0 ||
-      ::ioctl(socket.get(), SIOCSIFNETMASK, &mask) != 0 ||
-      ::ioctl(socket.get(), SIOCADDRT, &route) != 0) {
-    return os_error("set up", "the sandbox's loopback");
+std::string link_attribute(std::uint16_t type, std::string payload) {
+  const rtattr head{static_cast<std::uint16_t>(RTA_LENGTH(payload.size())), type};
+  payload.resize(RTA_ALIGN(payload.size()));
+  return bytes_of_struct(head) + payload;
+}
+
+// A veth pair, since not every kernel has dummy interfaces. Nothing answers ARP at the other end.
+Result<> make_ethernet() {
+  const auto link = [](std::string name) {
+    const std::string one_queue = bytes_of_struct(std::uint32_t{1});
+    return bytes_of_struct(ifinfomsg{}) + link_attribute(IFLA_IFNAME, std::move(name) + '\0') +
+           link_attribute(IFLA_NUM_TX_QUEUES, one_queue) +
+           link_attribute(IFLA_NUM_RX_QUEUES, one_queue);
+  };
+  const std::string peer =
+      link_attribute(IFLA_INFO_DATA, link_attribute(VETH_INFO_PEER, link("gateway")));
+  const std::string body =
+      link("eth0") + link_attribute(IFLA_LINKINFO, link_attribute(IFLA_INFO_KIND, "veth") + peer);
+  const nlmsghdr head{.nlmsg_len = static_cast<std::uint32_t>(NLMSG_LENGTH(body.size())),
+                      .nlmsg_type = RTM_NEWLINK,
+                      .nlmsg_flags = NLM_F_REQUEST | NLM_F_ACK | NLM_F_CREATE | NLM_F_EXCL};
+  const Fd socket(::socket(AF_NETLINK, SOCK_RAW | SOCK_CLOEXEC, NETLINK_ROUTE));
+  RETURN_IF_ERROR(write_all(socket.get(), bytes_of_struct(head) + body, "the sandbox's network"));
+  std::pair<nlmsghdr, nlmsgerr> answer{};
+  if (::recv(socket.get(), &answer, sizeof answer, 0) > 0) errno = -answer.second.error;
+  return errno == 0 ? Result<>()
+                    : os_error("make", "the sandbox's eth0", "Load the kernel module veth.");
+}
+
+Result<> make_interfaces() {
+  // IPv6 has no way out, so only the loopback has such an address.
+  std::ignore = write_control("/proc/sys/net/ipv6/conf/default/addr_gen_mode", "1");
+  RETURN_IF_ERROR(make_ethernet());
+  const Fd socket(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0));
+  for (ifreq up :
+       {ifreq{.ifr_ifrn = {"lo"}}, ifreq{.ifr_ifrn = {"gateway"}}, ifreq{.ifr_ifrn = {"eth0"}}}) {
+    up.ifr_flags = IFF_UP | IFF_NOARP;
+    if (::ioctl(socket.get(), SIOCSIFFLAGS, &up) != 0)
+      return os_error("set up", "the sandbox's network");
   }
+  ifreq address{.ifr_ifrn = {"eth0"}};
+  address.ifr_addr = socket_address(own_address);  // Its class gives it the mask /24.
+  rtentry route{.rt_dst = socket_address("0.0.0.0"),
+                .rt_gateway = socket_address(router_address),
+                .rt_genmask = socket_address("0.0.0.0"),
+                .rt_flags = RTF_UP | RTF_GATEWAY};
+  if (::ioctl(socket.get(), SIOCSIFADDR, &address) != 0 ||
+      ::ioctl(socket.get(), SIOCADDRT, &route) != 0)
+    return os_error("set up", "the sandbox's network");
   return {};
 }
 
@@ -88,22 +124,48 @@ bool is_outbound(const Fd& socket) {
          address != ::inet_addr(own_address);
 }
 
-std::string rules() {
+// The traffic of containers arrives on their bridges.
+std::string container_rules() {
+  return fmt::format(R"(
+table ip paddock {{
+  chain forwarded {{
+    type nat hook prerouting priority -110
+    fib daddr oifname != "eth0" return
+    udp dport 53 dnat to 127.0.0.1:{0}
+    meta l4proto tcp dnat to 127.0.0.1:{1}
+  }}
+  chain inbound {{
+    type filter hook input priority 0
+    iifname != "lo" ip daddr 127.0.0.0/8 ct status & dnat == 0 drop
+    iifname != "lo" tcp dport {2} drop
+  }}
+}})",
+                     wire::guest_dns_port, wire::guest_redirect_port, wire::guest_stream_port);
+}
+
+std::string own_rules() {
   return fmt::format(R"(table ip paddock {{
     chain outbound {{
       type nat hook output priority -100
       ip daddr 127.0.0.0/8 return
       ip daddr {0} return
+      oifname != {{ "eth0", "lo" }} return
       udp dport 53 redirect to :{1}
       meta l4proto tcp redirect to :{2}
     }}
     chain guard {{
       type filter hook output priority 0
       ip daddr 127.0.0.1 tcp dport {3} tcp flags syn meta mark != {4} reject with tcp reset
+      oifname "eth0" ip daddr != 127.0.0.0/8 reject
     }}
   }})",
                      own_address, wire::guest_dns_port, wire::guest_redirect_port,
                      wire::guest_stream_port, operator_mark);
+}
+
+std::string rules(Confinement confinement) {
+  return confinement == Confinement::allowing_containers ? own_rules() + container_rules()
+                                                         : own_rules();
 }
 
 Result<> run_nft(const Fd& process, const std::string& script) {
@@ -123,9 +185,12 @@ void each_socket(pid_t id, const Fd& process, const std::function<void(const Fd&
 
 }  // namespace
 
-Result<> set_up_network(const Fd& process) {
-  const auto routed = inside(process, &route_to_loopback);
-  return routed ? run_nft(process, rules()) : routed;
+Result<> set_up_network(const Fd& process, Confinement confinement) {
+  RETURN_IF_ERROR(inside(process, &make_interfaces));
+  if (confinement == Confinement::allowing_containers)
+    RETURN_IF_ERROR(inside(
+        process, [] { return write_control("/proc/sys/net/ipv4/conf/all/route_localnet", "1"); }));
+  return run_nft(process, rules(confinement));
 }
 
 // Not as `ss --kill` does it, which needs an option that kernels such as WSL's lack.
@@ -137,8 +202,8 @@ void cut_outbound_connections(pid_t id, const Fd& process) {
 }
 
 // One transaction, so the rules hold throughout.
-Result<> unblock_network(const Fd& process) {
-  return run_nft(process, "flush ruleset\n" + rules());
+Result<> unblock_network(const Fd& process, Confinement confinement) {
+  return run_nft(process, "flush ruleset\n" + rules(confinement));
 }
 
 void release_connections(pid_t id, const Fd& process) {

@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/undo.h"
 #include "hosts/local/kernel_limits.h"
+#include "hosts/local/outside_mounts.h"
 #include "hosts/local/seccomp.h"
 
 namespace paddock {
@@ -25,25 +26,42 @@ json::object mount(std::string_view source, std::string_view target, std::string
 
 // There is no tmpfs here, not even for /dev or to mask a folder: a dump runs tar for each one, and
 // its pages could pin the sandbox's memory when no process is left to kill.
-json::array mounts(const InstanceFiles& files, const InstanceRecord& record) {
+json::array mounts(const InstanceId& instance, const InstanceRecord& record, const Cgroup& cgroup) {
+  // A container can mount /sys for writing only if its engine has it so.
+  const bool writes_sys = record.confinement() == Confinement::allowing_containers;
   json::array list{
       mount("proc", "/proc", "proc", "nosuid noexec nodev"),
-      mount("sysfs", "/sys", "sysfs", "nosuid noexec nodev ro"),
+      mount("sysfs", "/sys", "sysfs",
+            writes_sys ? "nosuid noexec nodev" : "nosuid noexec nodev ro"),
       mount("devpts", "/dev/pts", "devpts",
             "nosuid noexec newinstance ptmxmode=0666 mode=0620 gid=5 max=256"),
-      mount(guests_path + "/" + record.guest, guest_path_inside, "bind", "bind ro nosuid nodev"),
   };
-  for (const auto& bind : files.binds()) {
-    list.emplace_back(mount(bind.source, bind.target, "bind", "bind nodev"));
+  for (const auto& bind : outside_mounts(instance, record, cgroup)) {
+    std::string options = bind.writable ? "bind nodev" : "bind ro nosuid nodev";
+    if (bind.writable && bind.is_shared) options += " nosuid";
+    list.emplace_back(mount(bind.source, bind.target, "bind", options));
   }
   return list;
 }
 
-json::object process() {
-  // Enough for package managers and sshd. Without NET_ADMIN and NET_RAW, the network rules hold.
-  const auto capabilities = words(
+json::object process(Confinement confinement) {
+  // Enough for package managers and sshd. Without NET_ADMIN and NET_RAW, the redirection holds.
+  json::array capabilities = words(
       "CAP_AUDIT_WRITE CAP_CHOWN CAP_DAC_OVERRIDE CAP_FOWNER CAP_FSETID CAP_KILL "
       "CAP_NET_BIND_SERVICE CAP_SETFCAP CAP_SETGID CAP_SETPCAP CAP_SETUID CAP_SYS_CHROOT");
+  if (confinement == Confinement::allowing_containers) {
+    // All others, since a privileged container asks for them. They count only in its own
+    // namespaces.
+    const auto others = words(
+        "CAP_AUDIT_CONTROL CAP_AUDIT_READ CAP_BLOCK_SUSPEND CAP_BPF CAP_CHECKPOINT_RESTORE "
+        "CAP_DAC_READ_SEARCH CAP_IPC_LOCK CAP_IPC_OWNER CAP_LEASE CAP_LINUX_IMMUTABLE "
+        "CAP_MAC_ADMIN "
+        "CAP_MAC_OVERRIDE CAP_MKNOD CAP_NET_ADMIN CAP_NET_BROADCAST CAP_NET_RAW CAP_PERFMON "
+        "CAP_SYSLOG "
+        "CAP_SYS_ADMIN CAP_SYS_BOOT CAP_SYS_MODULE CAP_SYS_NICE CAP_SYS_PACCT CAP_SYS_PTRACE "
+        "CAP_SYS_RAWIO CAP_SYS_RESOURCE CAP_SYS_TIME CAP_SYS_TTY_CONFIG CAP_WAKE_ALARM");
+    capabilities.insert(capabilities.end(), others.begin(), others.end());
+  }
   return {{"args", words(guest_path_inside)},
           {"cwd", "/"},
           {"env", words("HOME=/root")},
@@ -53,7 +71,7 @@ json::object process() {
            {{"bounding", capabilities}, {"effective", capabilities}, {"permitted", capabilities}}}};
 }
 
-json::object isolation() {
+json::object isolation(Confinement confinement) {
   json::array namespaces;
   for (const char* type : {"pid", "mount", "network", "ipc", "uts", "cgroup"}) {
     namespaces.emplace_back(json::object{{"type", type}});
@@ -61,12 +79,22 @@ json::object isolation() {
   json::array ids;
   ids.emplace_back(
       json::object{{"containerID", 0}, {"hostID", first_sandbox_id}, {"size", sandbox_id_count}});
+  // An engine sets up its network there. The kernel lets it change only what is the sandbox's own.
+  const bool writes_settings = confinement == Confinement::allowing_containers;
   return {{"namespaces", std::move(namespaces)},
           {"uidMappings", ids},
           {"gidMappings", ids},
-          {"readonlyPaths", words("/proc/sys")},
+          {"readonlyPaths", words(writes_settings ? "" : "/proc/sys")},
           {"maskedPaths", words("/proc/keys /proc/timer_list /proc/sched_debug")},
-          {"seccomp", seccomp_profile()}};
+          {"seccomp", seccomp_profile(confinement)}};
+}
+
+json::object common_config(Confinement confinement) {
+  return {{"ociVersion", "1.0.2"},
+          {"hostname", "sandbox"},
+          {"root", {{"path", launch_root_path}}},
+          {"process", process(confinement)},
+          {"linux", isolation(confinement)}};
 }
 
 }  // namespace
@@ -77,21 +105,18 @@ Result<> prepare_runtime() {
   for (const auto& folder : {runtime_state_path, scratch_path, launch_root_path}) {
     RETURN_IF_ERROR(make_folder(folder));
   }
+  RETURN_IF_ERROR(prepare_outside_mounts());
   const auto crun = find_program("crun");
   return crun ? Result<>() : crun.error();
 }
 
 Result<> boot_guest(const InstanceId& instance, const InstanceRecord& record, const Cgroup& cgroup,
-                    const std::stop_token& stop) {
-  static const json::object same_for_all{{"ociVersion", "1.0.2"},
-                                         {"hostname", "sandbox"},
-                                         {"root", {{"path", launch_root_path}}},
-                                         {"process", process()},
-                                         {"linux", isolation()}};
-  const InstanceFiles files(instance);
-  json::object config = same_for_all;
+                    std::vector<Step> mounting, const std::stop_token& stop) {
+  static const json::object usual = common_config(Confinement::usual);
+  json::object config =
+      record.confinement() == Confinement::usual ? usual : common_config(record.confinement());
   if (instance == trial_instance) config["process"].at("args").as_array().emplace_back("--trial");
-  config["mounts"] = mounts(files, record);
+  config["mounts"] = mounts(instance, record, cgroup);
   const auto users = make_user_namespace(instance);
   if (!users) return users.error();
   config["linux"]
@@ -111,7 +136,7 @@ Result<> boot_guest(const InstanceId& instance, const InstanceRecord& record, co
 
   Command crun{.argv = {"crun", "--cgroup-manager=disabled", "--root", runtime_state_path, "run",
                         "--detach", "--no-new-keyring", "--bundle", bundle, instance},
-               .setup = files.mount_root(record),
+               .setup = std::move(mounting),
                .stop = stop};
   const auto placed = cgroup.place(crun);
   return placed ? run_command(crun, 2min) : placed.error();

@@ -10,8 +10,8 @@ namespace paddock {
 // Once, in the operator's private mounts.
 Result<> prepare_runtime();
 
-// Returns when the guest is listening.
+// Returns when the guest is listening. `mounting` gives crun the instance's root and other sources.
 Result<> boot_guest(const InstanceId& instance, const InstanceRecord& record, const Cgroup& cgroup,
-                    const std::stop_token& stop);
+                    std::vector<Step> mounting, const std::stop_token& stop);
 
 }  // namespace paddock

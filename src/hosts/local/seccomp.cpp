@@ -81,8 +81,14 @@ constexpr auto architecture_of_32_bits = "SCMP_ARCH_X86";
 // For these, "not permitted" is the truer answer. socketcall, of 32-bit x86, would hide a socket's
 // family from the filter.
 constexpr std::string_view refused =
-    "bpf clock_settime delete_module finit_module init_module mount pivot_root reboot "
-    "setdomainname sethostname setns settimeofday socketcall swapoff swapon syslog umount2";
+    "bpf clock_settime delete_module finit_module init_module reboot settimeofday socketcall "
+    "swapoff swapon syslog";
+
+// What a container engine needs. Other sandboxes are refused the first kind, and lack the second.
+constexpr std::string_view for_containers =
+    "mount pivot_root setdomainname sethostname setns umount2";
+constexpr std::string_view newer_for_containers =
+    "clone3 fsconfig fsmount fsopen fspick mount_setattr move_mount open_tree";
 
 constexpr std::uint64_t new_namespaces = CLONE_NEWCGROUP | CLONE_NEWIPC | CLONE_NEWNET |
                                          CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWUSER | CLONE_NEWUTS;
@@ -128,16 +134,22 @@ void add_owner_rules(json::array& rules, std::string_view names, int user) {
 
 }  // namespace
 
-json::object seccomp_profile() {
+json::object seccomp_profile(Confinement confinement) {
   constexpr std::string_view allow = "SCMP_ACT_ALLOW";
   constexpr std::string_view refuse = "SCMP_ACT_ERRNO";
   json::array rules{rule(allowed, allow), rule(refused, refuse)};
 
   add_owner_rules(rules, "chown fchown lchown chown32 fchown32 lchown32", 1);
   add_owner_rules(rules, "fchownat", 2);
-  rules.emplace_back(rule_if("clone", allow, 0, new_namespaces, 0));
-  rules.emplace_back(rule_if("unshare", allow, 0, new_namespaces | CLONE_NEWTIME, 0));
-  rules.emplace_back(rule_if("clone unshare", refuse, 0, CLONE_NEWUSER, CLONE_NEWUSER));
+  if (confinement == Confinement::allowing_containers) {
+    for (const auto names : Names{for_containers, newer_for_containers, "clone unshare"})
+      rules.emplace_back(rule(names, allow));
+  } else {
+    rules.emplace_back(rule(for_containers, refuse));
+    rules.emplace_back(rule_if("clone", allow, 0, new_namespaces, 0));
+    rules.emplace_back(rule_if("unshare", allow, 0, new_namespaces | CLONE_NEWTIME, 0));
+    rules.emplace_back(rule_if("clone unshare", refuse, 0, CLONE_NEWUSER, CLONE_NEWUSER));
+  }
 
   for (const int family : {AF_UNIX, AF_INET, AF_INET6, AF_NETLINK}) {
     rules.emplace_back(rule_if("socket socketpair", allow, 0, low_word, family));

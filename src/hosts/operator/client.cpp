@@ -86,8 +86,17 @@ Task<Result<>> OperatorClient::create(InstanceSpec spec) {
   return tell(protocol::Create{{std::move(spec)}});
 }
 
-Task<Result<bool>> OperatorClient::start(InstanceId instance) {
-  return ask(protocol::Start{{std::move(instance)}});
+Task<Result<>> OperatorClient::create_volume(InstanceId volume, std::int64_t bytes) {
+  return tell(protocol::CreateVolume{{std::move(volume)}, bytes});
+}
+
+Task<Result<bool>> OperatorClient::start(InstanceId instance,
+                                         std::optional<InstanceSettings> settings) {
+  return ask(protocol::Start{{std::move(instance)}, std::move(settings)});
+}
+
+Task<Result<>> OperatorClient::resize(InstanceId instance, Limits limits) {
+  return tell(protocol::Resize{{std::move(instance)}, limits});
 }
 
 Task<Result<>> OperatorClient::stop(StopSpec spec) {

@@ -6,22 +6,9 @@
 #include <cstring>
 
 #include "base/files.h"
+#include "os/passed_descriptor.h"
 
 namespace paddock {
-namespace {
-
-// A ticket with room for one descriptor.
-struct Parcel {
-  std::int64_t ticket = 0;
-  iovec data{.iov_base = &ticket, .iov_len = sizeof ticket};
-  alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-  msghdr message{.msg_iov = &data,
-                 .msg_iovlen = 1,
-                 .msg_control = control.data(),
-                 .msg_controllen = control.size()};
-};
-
-}  // namespace
 
 Result<std::pair<OperatorLink, OperatorLink>> make_operator_link() {
   auto calls = make_socket_pair();
@@ -33,29 +20,18 @@ Result<std::pair<OperatorLink, OperatorLink>> make_operator_link() {
 }
 
 Task<Result<std::int64_t>> DescriptorPassage::send(int fd) {
-  Parcel parcel;
-  parcel.ticket = ++last_ticket_;
-  cmsghdr* header = CMSG_FIRSTHDR(&parcel.message);
-  header->cmsg_len = CMSG_LEN(sizeof fd);
-  header->cmsg_level = SOL_SOCKET;
-  header->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(header), &fd, sizeof fd);
-
-  while (::sendmsg(socket_.fd(), &parcel.message, 0) < 0) {
+  const std::int64_t ticket = ++last_ticket_;
+  while (!send_descriptor(socket_.fd(), ticket, fd)) {
     if (errno != EAGAIN || !co_await socket_.writable()) co_return os_error("pass", "a stream");
   }
-  co_return parcel.ticket;
+  co_return ticket;
 }
 
 Result<Fd> DescriptorPassage::claim(std::int64_t ticket) {
   while (!arrived_.contains(ticket)) {
-    Parcel parcel;
-    if (::recvmsg(socket_.fd(), &parcel.message, MSG_CMSG_CLOEXEC) <= 0) break;
-    int fd = -1;
-    if (const cmsghdr* header = CMSG_FIRSTHDR(&parcel.message)) {
-      std::memcpy(&fd, CMSG_DATA(header), sizeof fd);
-    }
-    arrived_[parcel.ticket] = Fd(fd);
+    auto passed = receive_descriptor(socket_.fd());
+    if (!passed) break;
+    arrived_[passed->number] = std::move(passed->fd);
   }
   auto entry = arrived_.extract(ticket);
   if (entry && entry.mapped()) return std::move(entry.mapped());

@@ -1,7 +1,7 @@
 #pragma once
 
 // `Host` as calls on a wire. The operator is root and the gateway is not, so requests carry ids
-// and numbers, never a path, and the operator checks them all.
+// and numbers, never a path of its machine, and the operator checks them all.
 
 #include "hosts/host.h"
 
@@ -92,6 +92,36 @@ struct MakeRoot : MachineRequest<Empty> {
 
 struct Start : MachineRequest<bool> {
   static constexpr std::string_view method = "start";
+
+  std::optional<InstanceSettings> settings;
+
+  static void describe(Fields<Start>& fields) {
+    MachineRequest::describe(fields);
+    fields.optional("settings", &Start::settings);
+  }
+};
+
+struct Resize : MachineRequest<Empty> {
+  static constexpr std::string_view method = "resize";
+
+  Limits limits;
+
+  static void describe(Fields<Resize>& fields) {
+    MachineRequest::describe(fields);
+    fields.required("limits", &Resize::limits);
+  }
+};
+
+struct CreateVolume : MachineRequest<Empty> {
+  static constexpr std::string_view method = "volume.create";
+
+  std::int64_t bytes = 0;
+
+  static void describe(Fields<CreateVolume>& fields) {
+    MachineRequest::describe(fields);
+    fields.required("bytes", &CreateVolume::bytes)
+        .range(lowest_limits.disk_bytes, highest_limits.disk_bytes);
+  }
 };
 
 struct Measure : MachineRequest<std::int64_t> {

@@ -27,7 +27,12 @@ class Operator {
     });
     service_.on<Create>([this](const auto& ask, auto&) { return change(host_.create(ask.spec)); });
     service_.on<Start>(
-        [this](const auto& ask, auto&) { return change(host_.start(ask.instance)); });
+        [this](const auto& ask, auto&) { return change(host_.start(ask.instance, ask.settings)); });
+    service_.on<Resize>(
+        [this](const auto& ask, auto&) { return change(host_.resize(ask.instance, ask.limits)); });
+    service_.on<CreateVolume>([this](const auto& ask, auto&) {
+      return change(host_.create_volume(ask.instance, ask.bytes));
+    });
     service_.on<Stop>([this](const auto& ask, auto&) { return change(host_.stop(ask.spec)); });
     service_.on<Copy>([this](const auto& ask, auto&) { return change(host_.copy(ask.spec)); });
     service_.on<Diff>([this](const auto& ask, auto&) { return host_.diff(ask.spec); });

@@ -17,9 +17,9 @@ export const busybox = [
 ];
 
 // Gives the folder of a new layout.
-export async function layout(gateway, layers, env = []) {
+export async function layout(gateway, layers, env = [], config = {}) {
   const folder = `${gateway.scratch()}/image`;
-  const input = JSON.stringify({ layers, env });
+  const input = JSON.stringify({ layers, config: { Env: env, ...config } });
   const made = await run("/usr/bin/python3", [`${root}/tests/e2e/fixtures/oci.py`, folder], {
     input,
   });

@@ -19,7 +19,7 @@ Toolset sandbox_toolset() {
       .tools = {
           plain_tool("sandbox_list", "List sandboxes"),
           plain_tool("sandbox_create", "Create a sandbox",
-                     {"idempotency_key", "max_cost", "shared"}),
+                     {"idempotency_key", "max_cost", "shared", "folders"}),
           plain_tool("sandbox_exec", "Run a command",
                      {"stream_output", "keep_stdin_open", "terminal", "start", "default_cwd",
                       "language", "description", "tags"}),

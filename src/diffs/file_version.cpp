@@ -1,10 +1,10 @@
-#include "client/version.h"
+#include "diffs/file_version.h"
 
 #include <fcntl.h>
 
 #include "base/units.h"
 
-namespace paddock::client {
+namespace paddock {
 
 Version::Version(const Fd& root, const std::string& path) {
   Names names = split(path, '/');
@@ -50,4 +50,4 @@ Result<> Version::copy_to(AtomicFile& draft) const {
   }
 }
 
-}  // namespace paddock::client
+}  // namespace paddock

@@ -4,7 +4,7 @@
 
 #include "os/confined.h"
 
-namespace paddock::client {
+namespace paddock {
 
 // What stands at a path in one of the trees of a merge. No link is followed.
 class Version {
@@ -33,4 +33,4 @@ class Version {
   struct stat info_{};
 };
 
-}  // namespace paddock::client
+}  // namespace paddock

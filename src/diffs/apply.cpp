@@ -1,4 +1,4 @@
-#include "client/apply.h"
+#include "diffs/apply.h"
 
 #include <fcntl.h>
 #include <fmt/core.h>
@@ -8,10 +8,10 @@
 
 #include "archive/walk.h"
 #include "base/stream.h"
-#include "client/version.h"
+#include "diffs/file_version.h"
 #include "diffs/merge.h"
 
-namespace paddock::client {
+namespace paddock {
 namespace {
 
 // Past this many pairs of files, a rename counts as a deletion and an addition.
@@ -19,18 +19,6 @@ constexpr int max_rename_trials = 20'000;
 constexpr double least_similarity = 0.5;
 
 using Paths = std::set<std::string>;
-
-Result<Paths> files_in(const Fd& root) {
-  Paths paths;
-  const TreeItems next = walk_tree(Fd(::fcntl(root.get(), F_DUPFD_CLOEXEC, 0)));
-  while (true) {
-    const auto found = next();
-    if (!found) return found.error();
-    const std::optional<TreeItem>& item = *found;
-    if (!item) return paths;
-    if (!S_ISDIR(item->info.st_mode)) paths.insert(item->path);
-  }
-}
 
 double likeness(const Version& a, const Version& b) {
   if (!a.is_file() || 2 * std::min(a.info().st_size, b.info().st_size) <
@@ -78,7 +66,8 @@ class Merge {
   }
 
   void record(const std::string& path, Outcome outcome) {
-    if (!outcome) outcome = did("conflict", "not applied: " + outcome.error().cause);
+    if (!outcome)
+      outcome = AppliedChange{"", "conflict", "not applied: " + outcome.error().cause, false};
     outcome->path = path;
     if (!outcome->change.empty()) done_.push_back(std::move(*outcome));
   }
@@ -190,7 +179,8 @@ class Merge {
     if (!old_text || !our_text || !their_text)
       return put_beside(path, theirs, local.absent() ? "deleted here" : "changed here too");
     if (has_conflict_marks(*our_text, label_))
-      return did("conflict", "it still has conflict marks, and was left as it is");
+      return AppliedChange{"", "conflict", "it still has conflict marks, and was left as it is",
+                           false};
 
     const auto merged = is_merged_already(*old_text, *our_text, *their_text)
                             ? Result<MergedText>(MergedText{*our_text})
@@ -249,6 +239,27 @@ class Merge {
 
 }  // namespace
 
+Result<Paths> files_in(const Fd& root) {
+  Paths paths;
+  const TreeItems next = walk_tree(Fd(::fcntl(root.get(), F_DUPFD_CLOEXEC, 0)));
+  while (true) {
+    const auto found = next();
+    if (!found) return found.error();
+    const std::optional<TreeItem>& item = *found;
+    if (!item) return paths;
+    if (!S_ISDIR(item->info.st_mode)) paths.insert(item->path);
+  }
+}
+
+std::string conflict_fingerprint(const Fd& folder, const std::string& path,
+                                 const std::string& label) {
+  const Version file(folder, path);
+  if (has_conflict_marks(file.text().value_or(""), label)) return "marks";
+  const Version beside(folder, path + "~" + label);
+  return fmt::format("{}.{} {}", file.info().st_mtim.tv_sec, file.info().st_mtim.tv_nsec,
+                     beside.info().st_ino);
+}
+
 Result<std::vector<AppliedChange>> apply_changes(const Fd& before, const Fd& after,
                                                  const Fd& folder, const std::string& label) {
   const auto old_paths = files_in(before);
@@ -257,4 +268,4 @@ Result<std::vector<AppliedChange>> apply_changes(const Fd& before, const Fd& aft
   return Merge(before, after, folder, label).run(*old_paths, *new_paths);
 }
 
-}  // namespace paddock::client
+}  // namespace paddock

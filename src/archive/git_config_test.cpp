@@ -1,0 +1,55 @@
+#include "archive/git_config.h"
+
+#include "support.h"
+
+namespace paddock {
+namespace {
+
+TEST(GitConfig, KeepsWhatGitNeedsAndNoCredential) {
+  EXPECT_EQ(
+      portable_git_config(
+          "\xEF\xBB\xBF[Core]\r\n\tFileMode = false\r\n\tsshCommand = x # y\n"
+          "[remote \"a\"]\nurl = https://u:p/w@h/r?token=t\npushurl = ssh://git:p@h/r\n"
+          "[remote \"b\"] url = git@h:r ; token\n[http]\nextraHeader = t\n"),
+      "[Core]\nFileMode = false\r\n[remote \"a\"]\nurl = https://h/r\npushurl = ssh://git@h/r\n"
+      "[remote \"b\"]url = git@h:r \n");
+}
+
+TEST(GitConfig, NoSecretPassesWhateverSurroundsIt) {
+  for_all([] {
+    const std::string text =
+        text_from({"[core]\n", "[remote \"o\"]\n", "[user]\n", "\r\n", "\t", "name = \"a # b\"\n",
+                   "bare = true\n", "url = https://SECRET@h/r\n", "url = \"http://u:SECRET@h\"\n",
+                   "url = https://u:SEC\\\nRET@h\n", "# SECRET\n", "password = a\\\n SECRET\n",
+                   "[url \"https://SECRET@h\"]\ninsteadOf = x\n", "[credential]\nhelper = SECRET\n",
+                   "fetch = x ; SECRET\n"});
+    const std::string portable = portable_git_config(text);
+    RC_ASSERT(portable.find("SEC") == std::string::npos);
+    RC_ASSERT(portable_git_config(portable) == portable);
+  });
+}
+
+TEST(GitConfig, AnArchiveKeepsItsShapeInPiecesOfAnySize) {
+  for_all([] {
+    const std::string text =
+        text_from({"[core]", "[", "]", "\n", "\r", "\\", "\"", "bare", "=", " ", "#", "://", "@"});
+    RC_ASSERT(portable_git_config(text).size() <= text.size());
+    std::string archive;
+    for (const char* path : {"./.git/config", "config"}) {
+      const std::string content = "[http]\ntoken = SECRET\n" + text;
+      append_tar_header(archive, {.path = path, .size = std::ssize(content)});
+      archive += content;
+      append_tar_padding(archive, std::ssize(content));
+    }
+    GitConfigFilter filter;
+    std::string passed;
+    const auto step = *rc::gen::inRange<std::size_t>(1, 700);
+    for (std::size_t at = 0; at < archive.size(); at += step)
+      passed += filter.pass(archive.substr(at, step)).value_or("");
+    RC_ASSERT(passed.size() == archive.size());
+    RC_ASSERT(passed.find("SECRET") == archive.rfind("SECRET"));
+  });
+}
+
+}  // namespace
+}  // namespace paddock

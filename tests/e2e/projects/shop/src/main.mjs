@@ -1,0 +1,2 @@
+const response = await fetch("/orders");
+globalThis.document.getElementById("orders").textContent = `${await response.text()} orders`;
