@@ -163,13 +163,15 @@ inline constexpr std::string_view pull_first_remedy = "Bring it in with `paddock
 
 // How a sandbox of a dev container's image is to be set up.
 struct DevContainerPlan {
-  Strings on_create;  // Commands, once the project's files are there.
+  std::string folder;  // Where the project's files belong, if not where commands run.
+  Strings on_create;   // Commands, once the project's files are there.
   std::string on_start;
   std::string on_attach;
   std::vector<std::int64_t> ports;
   Strings left_out;  // Settings that have no meaning in a sandbox.
 
   static void describe(Fields<DevContainerPlan>& fields) {
+    fields.optional("folder", &DevContainerPlan::folder);
     fields.optional("on_create", &DevContainerPlan::on_create);
     fields.optional("on_start", &DevContainerPlan::on_start);
     fields.optional("on_attach", &DevContainerPlan::on_attach);
@@ -183,8 +185,8 @@ struct BuildProject : NewImage {
       .name = "image_build_project",
       .summary =
           "Build an image with BuildKit, in a sandbox. The body is a tar archive with the context "
-          "below "
-          "context/NAME/, and beside that the Dockerfile and maybe its Dockerfile.dockerignore.",
+          "below context/NAME/, and beside that the Dockerfile and maybe its "
+          "Dockerfile.dockerignore.",
       .route = "PUT /v1/images/{image}/project",
       .effect = Effect::runs,
       .scope = Scope::full,

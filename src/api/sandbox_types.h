@@ -71,11 +71,13 @@ struct Mount {
 // What a sandbox has in place of its profile's user, and after its wrapper and hooks.
 struct ProjectSettings {
   std::string user;
+  std::string workdir;
   std::string wrapper;
   std::string on_start;
 
   static void describe(Fields<ProjectSettings>& fields) {
     fields.optional("user", &ProjectSettings::user).max_bytes(200);
+    fields.optional("workdir", &ProjectSettings::workdir).max_bytes(4 * kib);
     fields.optional("wrapper", &ProjectSettings::wrapper).max_bytes(16 * kib);
     fields.optional("on_start", &ProjectSettings::on_start).max_bytes(16 * kib);
   }

@@ -195,9 +195,9 @@ struct UpdateSandbox : InSandbox {
                   "Network rules to add. Open connections that they cover are cut.")
         .audited()
         .max_bytes(16 * kib);
-    fields.optional(
-        "project", &UpdateSandbox::project,
-        "For a dev container: a user, a wrapper and an on_start command, as in a profile.");
+    fields.optional("project", &UpdateSandbox::project,
+                    "For a dev container: a user, a workdir, a wrapper and an on_start command, as "
+                    "in a profile.");
   }
 };
 

@@ -59,7 +59,7 @@ std::string without_credentials(std::string_view line) {
   const auto scheme = text.find("://");
   if (scheme == std::string::npos) return text;
   const std::size_t start = scheme + 3;
-  const auto end_of_url = [&] { return std::min(text.find_first_of("\"", start), text.size()); };
+  const auto end_of_url = [&] { return std::min(text.find('"', start), text.size()); };
   // A password may hold a slash, but only a path may hold an @ after a host without a colon.
   const auto slash = std::min(text.find('/', start), end_of_url());
   const auto at = text.rfind('@', text.find(':', start) < slash ? end_of_url() : slash);
@@ -82,7 +82,25 @@ bool is_git_config(const TarEntry& entry) {
          (names.back() == "config" || names.back() == "config.worktree");
 }
 
+bool is_stray_git_file(const TarEntry& entry) {
+  const Names names = split(entry.path, '/');
+  return entry.type == TarEntry::Type::file && names.size() > 1 && names.end()[-2] == ".git" &&
+         names.back() != "commondir" && !is_git_config(entry) &&
+         !is_portable_git_entry(names.back());
+}
+
 }  // namespace
+
+bool is_portable_git_entry(std::string_view name) {
+  // Such as HEAD and MERGE_MSG.
+  const bool is_state =
+      name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string_view::npos;
+  constexpr std::string_view others =
+      "objects refs packed-refs shallow info hooks logs lfs rr-cache description reftable index "
+      "rebase-merge rebase-apply sequencer";
+  return (is_state && name != "FETCH_HEAD") || name.starts_with("sharedindex.") ||
+         std::ranges::count(split(others, ' '), name) > 0;
+}
 
 std::string portable_git_config(std::string_view text, const Names& left_out) {
   text = without_byte_order_mark(text);
@@ -118,7 +136,14 @@ Result<std::string> GitConfigFilter::pass(std::string_view bytes) {
     const std::string_view before = bytes;
     const auto piece = parser_.take(bytes);
     if (!piece) return piece.error();
-    (config_ ? *config_ : passed) += before.substr(0, before.size() - bytes.size());
+    const std::string_view taken = before.substr(0, before.size() - bytes.size());
+    if (blanks_) {
+      passed.append(taken.size(), '\n');
+    } else {
+      (config_ ? *config_ : passed) += taken;
+    }
+    if (piece->entry) blanks_ = is_stray_git_file(*piece->entry);
+    if (piece->entry_ends) blanks_ = false;
     if (const auto& entry = piece->entry; entry && is_git_config(*entry)) {
       if (entry->size > 16 * mib)
         return Error{Code::too_large, quote(entry->path) + " is over 16 MiB", "Shorten it."};

@@ -10,7 +10,12 @@ namespace paddock {
 // `left_out` are further keys, such as "core.bare". Pure.
 std::string portable_git_config(std::string_view text, const Names& left_out = {});
 
-// Does that to every git config in a tar archive as it passes.
+// Whether git itself keeps history or state under that name at the top of .git. Anything else
+// there may hold a credential, such as an included config or a helper's store.
+bool is_portable_git_entry(std::string_view name);
+
+// Makes every git config in a tar archive portable as it passes, and blanks the other files at the
+// top of a .git that are not.
 class GitConfigFilter {
  public:
   // What to send on in place of these bytes.
@@ -19,6 +24,7 @@ class GitConfigFilter {
  private:
   TarParser parser_;
   std::optional<std::string> config_;  // While one is being read.
+  bool blanks_ = false;                // The entry that is being read.
 };
 
 }  // namespace paddock

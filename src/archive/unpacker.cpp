@@ -63,15 +63,19 @@ Result<> Unpacker::begin(const TarEntry& entry) {
   if (!names) return names.error();
   const bool in_git = kind_ == Kind::download && enters_git(*names);
   left_git_out_ = left_git_out_ || in_git;
-  if (names->empty() || in_git) return {};
+  const auto holds_entry = [&](const std::string& path) {
+    return (join(*names, "/") + "/").starts_with(path + "/");
+  };
+  if (names->empty() || in_git || std::ranges::any_of(left_out, holds_entry)) return {};
 
   const std::string name(names->back());
   RETURN_IF_ERROR(enter({names->begin(), names->end() - 1}));
   if (before_entry) RETURN_IF_ERROR(before_entry(*folder_, *names));
   if (kind_ == Kind::layer) {
     if (name.starts_with(whiteout)) return white_out(name);
-    RETURN_IF_ERROR(clear_way(entry, name));
+    in_layer_.insert(folder_path_ + "/" + name);
   }
+  if (kind_ == Kind::layer || kind_ == Kind::replacing) RETURN_IF_ERROR(clear_way(entry, name));
   if (entry.type != Type::folder && entry.type != Type::other) ++tally_.files;
   return create(entry, name);
 }
@@ -83,6 +87,7 @@ Result<> Unpacker::enter(const Names& names) {
     if (kind_ == Kind::layer) in_layer_.insert(path);
   }
   if (folder_ && path == folder_path_) return {};
+  if (kind_ == Kind::replacing) clear_way_to_folder(names);
   auto folder = open_confined(root_, names, links(), IfMissing::create);
   if (!folder) return folder.error();
   folder_ = std::move(*folder);
@@ -144,8 +149,16 @@ Result<> Unpacker::link(const std::string& target, const std::string& name) {
   return outcome;
 }
 
+// An archive need not list its folders.
+void Unpacker::clear_way_to_folder(const Names& names) const {
+  Fd folder = open_beneath(root_, ".", O_DIRECTORY);
+  for (const auto name : names) {
+    if (::unlinkat(folder.get(), std::string(name).c_str(), 0) == 0) return;
+    folder = open_beneath(folder, std::string(name), O_DIRECTORY);
+  }
+}
+
 Result<> Unpacker::clear_way(const TarEntry& entry, const std::string& name) {
-  in_layer_.insert(folder_path_ + "/" + name);
   const mode_t old = type_at(*folder_, name);
   if (old == 0 || S_ISDIR(old) == (entry.type == Type::folder)) return {};
   return remove_tree(path_of(*folder_, name));

@@ -17,9 +17,10 @@ struct Tally {
 class Unpacker {
  public:
   enum class Kind : std::uint8_t {
-    upload,    // Into a sandbox.
-    download,  // Out of one: nothing through a link or into .git, and no special mode.
-    copy,      // Of an exact archive: with owners and special modes.
+    upload,     // Into a sandbox.
+    replacing,  // Likewise, and a file replaces a folder in its way, or a folder a file.
+    download,   // Out of one: nothing through a link or into .git, and no special mode.
+    copy,       // Of an exact archive: with owners and special modes.
     layer,  // Of an OCI image: with owners and whiteouts, and it replaces whatever is in its way.
   };
 
@@ -27,6 +28,9 @@ class Unpacker {
 
   // Is told of each entry before it is written, and may refuse the archive.
   std::function<Result<>(const Fd& folder, const Names& path)> before_entry;
+
+  // Paths at and below which entries are passed over.
+  Strings left_out;
 
   Result<> feed(std::string_view bytes);
   Result<> finish() const { return parser_.finish(kind_ != Kind::layer); }
@@ -40,6 +44,7 @@ class Unpacker {
   Result<> link(const std::string& target, const std::string& name);
   Result<> enter(const Names& names);
   Result<> clear_way(const TarEntry& entry, const std::string& name);
+  void clear_way_to_folder(const Names& names) const;
   Result<> white_out(const std::string& name);
   Result<> hide_lower(const Fd& folder, const std::string& path);
   [[nodiscard]] bool is_exact() const { return kind_ == Kind::copy || kind_ == Kind::layer; }

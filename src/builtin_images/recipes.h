@@ -12,8 +12,8 @@ enum class Distribution : std::uint8_t { debian, ubuntu };
 
 struct Recipe {
   std::string_view name;
-  std::string_view
-      below;  // The image that it is a layer on. Empty if it begins with `distribution`.
+  // The image that it is a layer on. Empty if it begins with `distribution`.
+  std::string_view below;
   std::string_view packages;
   std::string_view customize;
   StringMap environment;  // Besides that of the one below.

@@ -3,6 +3,7 @@
 
 up FOLDER FILE          starts it for the first time, as root
 restart                 starts it after a boot, as root
+restarted               runs its postStartCommand, whenever the engine has started it again
 exec COMMAND...         is the sandbox's wrapper
 connect SERVICE PORT    joins its standard streams to a port of that service
 """
@@ -19,8 +20,14 @@ from typing import Any
 Json = dict[str, Any]
 
 STATE = Path("/.paddock/devcontainer.json")
+RESTART_HOOK = Path("/.paddock/on-container-restart")
 # Unlike those of `docker exec`, its processes belong to their job, and end with it.
 ENTER = "/usr/local/bin/paddock-nsenter"
+
+
+def as_root(*command: str) -> list[str]:
+    # nsenter wants a namespace, and this one is ours already.
+    return [ENTER, "--uts=/proc/self/ns/uts", "--setuid=0", "--setgid=0", *command]
 
 
 def output_of(*command: str) -> str:
@@ -34,7 +41,18 @@ def output_of(*command: str) -> str:
     return done.stdout
 
 
+def in_background(*command: str) -> None:
+    nowhere = subprocess.DEVNULL
+    subprocess.Popen(
+        command, stdin=nowhere, stdout=nowhere, stderr=nowhere, start_new_session=True
+    )
+
+
 def devcontainer(state: Json, verb: str, *arguments: str) -> str:
+    # While this list of advisories is fresh, the CLI does not ask its makers' server for it.
+    advisories = Path("/tmp/devcontainercli-root/control-manifest.json")
+    advisories.parent.mkdir(exist_ok=True)
+    advisories.write_text("{}")
     places = ["--workspace-folder", state["folder"], "--config", state["file"]]
     return output_of("devcontainer", verb, *places, *arguments)
 
@@ -53,14 +71,9 @@ def process_of(state: Json, service: str) -> str:
     )
 
 
-def start(state: Json, *options: str) -> Json:
-    # While this list of advisories is fresh, the CLI does not ask its makers' server for it.
-    advisories = Path("/tmp/devcontainercli-root/control-manifest.json")
-    advisories.parent.mkdir(exist_ok=True)
-    advisories.write_text("{}")
-    started: Json = json.loads(
-        devcontainer(state, "up", "--update-remote-user-uid-default=never", *options)
-    )
+def start(state: Json) -> Json:
+    options = ["--update-remote-user-uid-default=never", "--skip-post-create"]
+    started: Json = json.loads(devcontainer(state, "up", *options))
     return started
 
 
@@ -71,14 +84,17 @@ def forward_ports(state: Json) -> None:
             f"TCP-LISTEN:{port},bind=127.0.0.1,fork,reuseaddr",
             f"EXEC:{__file__} connect {service} {port}",
         ]
-        nowhere = subprocess.DEVNULL
-        subprocess.Popen(
-            ["socat", *ends],
-            stdin=nowhere,
-            stdout=nowhere,
-            stderr=nowhere,
-            start_new_session=True,
-        )
+        in_background("socat", *ends)
+
+
+def inner_folder(folder: str, container: str, workdir: str) -> str:
+    """Where the container has the project."""
+    for mount in json.loads(
+        output_of("docker", "inspect", "--format={{json .Mounts}}", container)
+    ):
+        if mount["Type"] == "bind" and Path(folder).is_relative_to(mount["Source"]):
+            return str(mount["Destination"] / Path(folder).relative_to(mount["Source"]))
+    return workdir
 
 
 def up(folder: str, file: str) -> None:
@@ -93,11 +109,30 @@ def up(folder: str, file: str) -> None:
         "file": f"{folder}/{file}",
         "outer": dict(os.environ),
     }
-    started = start(state, "--skip-post-create")
-    user, group, shell, _ = devcontainer(
-        state, "exec", "sh", "-c", "id -u; id -g; command -v bash || echo /bin/sh"
+    started = start(state)
+    about = "id -u; id -g; id -G; command -v bash || echo /bin/sh"
+    user, group, groups, shell, _ = devcontainer(
+        state, "exec", "sh", "-c", about
     ).split("\n")
-    output_of("chown", "-hR", f"{user}:{group}", folder)
+    output_of(
+        "find",
+        folder,
+        "-xdev",
+        "-writable",
+        "-exec",
+        "chown",
+        "-h",
+        f"{user}:{group}",
+        "{}",
+        "+",
+    )
+    # So that the file tools know the project by the path that commands print.
+    inner = Path(
+        inner_folder(folder, started["containerId"], started["remoteWorkspaceFolder"])
+    )
+    if not inner.exists():
+        inner.parent.mkdir(parents=True, exist_ok=True)
+        inner.symlink_to(folder)
     print(devcontainer(state, "run-user-commands"), file=sys.stderr)
 
     read = devcontainer(state, "read-configuration", "--include-merged-configuration")
@@ -113,12 +148,16 @@ def up(folder: str, file: str) -> None:
         "service": merged["service"],
         "workdir": started["remoteWorkspaceFolder"],
         "user": f"{user}:{group}",
+        "groups": groups.replace(" ", ","),
+        "inner_folder": str(inner),
         "shell": shell,
         "inner": dict(entry.partition("=")[::2] for entry in variables if entry),
         "forwarded": forwarded,
         "ports": [port for _, port in forwarded],
     }
     STATE.write_text(json.dumps(state))
+    RESTART_HOOK.write_text(f"#!/bin/sh\nexec {__file__} restarted\n")
+    RESTART_HOOK.chmod(0o755)
     forward_ports(state)
 
 
@@ -126,9 +165,8 @@ def run(state: Json, command: list[str]) -> None:
     with open(STATE) as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (process := process_of(state, state["service"])):
-            as_root = [ENTER, "--setuid=0", "--setgid=0", __file__, "restart"]
             done = subprocess.run(
-                as_root,
+                as_root(__file__, "restart"),
                 env=state["outer"],
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
@@ -147,20 +185,23 @@ def run(state: Json, command: list[str]) -> None:
     for name in ("HOME", "USER", "LOGNAME", "PATH", "PWD", "OLDPWD"):
         own.pop(name, None)
     folder = Path(os.environ["PWD"])
-    if folder.is_relative_to(state["folder"]):
-        folder = state["workdir"] / folder.relative_to(state["folder"])
+    if folder == Path(state["folder"]):
+        folder = Path(state["workdir"])
+    elif folder.is_relative_to(state["folder"]):
+        folder = state["inner_folder"] / folder.relative_to(state["folder"])
     user, group = state["user"].split(":")
-    options = [
-        "--mount",
-        "--uts",
-        "--ipc",
-        "--net",
-        "--pid",
-        f"--wdns={folder}",
-        f"--setuid={user}",
-        f"--setgid={group}",
-    ]
-    arguments = [ENTER, "--target", process, *options, state["shell"], *command[1:]]
+    identity = [f"--reuid={user}", f"--regid={group}", f"--groups={state['groups']}"]
+    place = ["--mount", "--uts", "--ipc", "--net", "--pid", f"--wdns={folder}"]
+    arguments = as_root(
+        "/usr/bin/setpriv",
+        *identity,
+        ENTER,
+        "--target",
+        process,
+        *place,
+        state["shell"],
+        *command[1:],
+    )
     os.execve(ENTER, arguments, state["inner"] | own | {"PWD": str(folder)})
 
 
@@ -173,6 +214,10 @@ def main() -> None:
     if verb == "restart":
         start(state)
         forward_ports(state)
+        in_background(str(RESTART_HOOK))
+        return
+    if verb == "restarted":
+        print(devcontainer(state, "run-user-commands", "--skip-post-attach"))
         return
     if verb == "exec":
         run(state, arguments)

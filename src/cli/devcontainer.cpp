@@ -121,14 +121,26 @@ Task<Result<>> set_project(ClientPtr client, std::string sandbox, json::object p
   co_return Result<>();
 }
 
+// Compose files name the project's folder by a relative path, and often mount its parent. So it
+// keeps its name, and has the same path in the sandbox as in the container wherever that is known.
+std::string folder_for_compose(const json::value& settings, const std::string& name) {
+  std::string path;
+  const std::string wanted = text_in(settings, "workspaceFolder");
+  for (const auto part : split(wanted, '/')) {
+    if (part == name || part == "${localWorkspaceFolderBasename}")
+      return fmt::format("{}/{}", path, name);
+    path.append("/").append(part);
+  }
+  const bool is_workspace =
+      (path + "/").starts_with("/workspace/") || (path + "/").starts_with("/work/");
+  return is_workspace ? wire::workspace_path : "/workspaces/" + name;
+}
+
 Task<Result<api::DevContainerPlan>> start_compose(ClientPtr client, std::string sandbox,
-                                                  std::string file, std::stop_token stop) {
-  const json::object where{{"sandbox", sandbox}, {"path", ""}};
-  const auto folder = co_await call(client, "file_stat", where);
-  if (!folder) co_return folder.error();
+                                                  DevContainer wanted, std::stop_token stop) {
   const std::string command =
-      fmt::format("docker version >/dev/null && install /dev/stdin {0} && {0} up {1} {2}",
-                  compose_helper, shell_word(text_in(*folder, "path")), shell_word(file));
+      fmt::format("install /dev/stdin {0} && {0} up {1} {2}", compose_helper,
+                  shell_word(wanted.folder), shell_word(wanted.file));
   const json::object arguments{
       {"sandbox", sandbox}, {"host", true}, {"command", command}, {"stdin", compose_helper_source}};
   CO_RETURN_IF_ERROR(
@@ -139,7 +151,9 @@ Task<Result<api::DevContainerPlan>> start_compose(ClientPtr client, std::string 
   const auto state = read ? parse_json(text_in(*read, "stdout")) : read.error();
   if (!state) co_return state.error();
   const json::object project{{"user", text_in(*state, "user")},
-                             {"wrapper", fmt::format("{} exec", compose_helper)}};
+                             {"workdir", wanted.folder},
+                             {"wrapper", fmt::format("{} exec", compose_helper)},
+                             {"on_start", "true"}};  // Its wrapper starts the containers.
   CO_RETURN_IF_ERROR(co_await set_project(client, sandbox, project));
   co_return decode<api::DevContainerPlan>(*state);
 }
@@ -169,7 +183,8 @@ Task<Result<std::optional<DevContainer>>> prepare_dev_container(const ParsedArgs
   if (!settings) co_return settings.error();
   if (!member(*settings, "dockerComposeFile").is_null()) {
     arguments["image"] = docker_image;
-    co_return DevContainer{*file};
+    const std::string name = std::filesystem::path(client::real_path(folder)).filename();
+    co_return DevContainer{*file, std::nullopt, folder_for_compose(*settings, name)};
   }
 
   json::object wanted = given(args, {"profile"});
@@ -181,16 +196,26 @@ Task<Result<std::optional<DevContainer>>> prepare_dev_container(const ParsedArgs
       interruption.token());
   if (!image) co_return image.error();
   arguments["image"] = member(*image, "id");
-  co_return DevContainer{
-      *file,
-      decode<api::DevContainerPlan>(member(*image, "plan")).value_or(api::DevContainerPlan{})};
+  const auto plan = decode<api::DevContainerPlan>(member(*image, "plan"));
+  if (!plan) co_return plan.error();
+  co_return DevContainer{*file, *plan, plan->folder};
+}
+
+Task<Result<>> make_room_for_dev_container(ClientPtr client, std::string sandbox,
+                                           DevContainer wanted) {
+  if (wanted.plan) co_return Result<>();
+  const json::object arguments{{"sandbox", sandbox}, {"host", true}, {"command", "docker version"}};
+  const auto tried = co_await call(std::move(client), "sandbox_exec", arguments);
+  if (!tried) co_return tried.error();
+  if (member(*tried, "exit_code") == 0) co_return Result<>();
+  co_return Error{Code::conflict, "a dev container with a Compose file needs a Docker Engine",
+                  text_in(*tried, "note")};
 }
 
 Task<Result<>> start_dev_container(ClientPtr client, std::string sandbox, DevContainer wanted) {
   const Interruption interruption;
   Result<api::DevContainerPlan> plan = wanted.plan.value_or(api::DevContainerPlan{});
-  if (!wanted.plan)
-    plan = co_await start_compose(client, sandbox, wanted.file, interruption.token());
+  if (!wanted.plan) plan = co_await start_compose(client, sandbox, wanted, interruption.token());
   if (!plan) co_return plan.error();
   if (!plan->left_out.empty())
     remark("a sandbox leaves out these settings of the dev container: " +

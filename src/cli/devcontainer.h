@@ -10,6 +10,7 @@ namespace paddock::cli {
 struct DevContainer {
   std::string file;  // From the project's folder.
   std::optional<api::DevContainerPlan> plan;
+  std::string folder;  // Where the project's files belong. Empty for where commands run.
 };
 
 // For `paddock new`. Builds the image if there is one, and puts it into the arguments of
@@ -17,6 +18,10 @@ struct DevContainer {
 Task<Result<std::optional<DevContainer>>> prepare_dev_container(const ParsedArgs& args,
                                                                 ClientPtr client,
                                                                 json::object& arguments);
+
+// Before the project's files come. Fails if the sandbox cannot hold this dev container.
+Task<Result<>> make_room_for_dev_container(ClientPtr client, std::string sandbox,
+                                           DevContainer wanted);
 
 // Once the project's files are in the sandbox: runs its lifecycle commands, and shares its ports.
 Task<Result<>> start_dev_container(ClientPtr client, std::string sandbox, DevContainer wanted);

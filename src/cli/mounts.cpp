@@ -25,7 +25,9 @@ Result<std::string> hand_over(const StateFolder& state, const std::string& text)
   std::string path = text.substr(0, colon);
   if (path == "~" || path.starts_with("~/")) path.replace(0, 1, environment_variable("HOME"));
   const auto folder = open_file(path, O_RDONLY | O_DIRECTORY);
-  if (!folder) return folder.error();
+  if (!folder)
+    return Error{folder.error().code, folder.error().cause,
+                 "--mount takes a folder of this machine, and --volume a volume."};
 
   const auto socket = connect_unix_blocking(state.folders_socket());
   if (!socket)

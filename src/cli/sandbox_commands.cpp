@@ -14,11 +14,33 @@
 namespace paddock::cli {
 namespace {
 
-Task<Result<>> bring_in(ClientPtr client, std::string sandbox, std::string folder,
-                        std::stop_token stop) {
+// Many images have a user who may not write to their working directory. Only its folders change
+// hands, since a file of the image would be copied for that.
+Task<> give_folders_to_user(ClientPtr client, json::value sandbox, std::string path) {
+  if (path.empty()) path = text_in(sandbox, "workdir");
+  const std::string command = fmt::format(
+      "mkdir -p {0} && find {0}/ -xdev -type d -exec chown {1} {{}} +",
+      shell_word(path.empty() ? wire::workspace_path : path), shell_word(text_in(sandbox, "user")));
+  const json::object arguments{
+      {"sandbox", text_in(sandbox, "id")}, {"host", true}, {"command", command}};
+  std::ignore = co_await call(std::move(client), "sandbox_exec", arguments);
+}
+
+Task<Result<>> bring_in(ClientPtr client, json::value sandbox, std::string folder,
+                        std::optional<DevContainer> dev_container) {
+  const Interruption interruption;
+  const std::string id = text_in(sandbox, "id");
+  if (dev_container)
+    CO_RETURN_IF_ERROR(co_await make_room_for_dev_container(client, id, *dev_container));
   ProgressBar bar;
-  const auto view = co_await client::upload(
-      {invoker_of(client), sandbox, "", folder, stop, bar.sink()}, client::FolderUpload::origin);
+  const client::Transfer transfer{
+      invoker_of(client),   id,        dev_container ? dev_container->folder : "", folder,
+      interruption.token(), bar.sink()};
+  auto view = co_await client::upload(transfer, client::FolderUpload::origin);
+  if (!view && view.error().code == Code::denied && !text_in(sandbox, "user").empty()) {
+    co_await give_folders_to_user(client, sandbox, transfer.path);
+    view = co_await client::upload(transfer, client::FolderUpload::origin);
+  }
   if (!view) co_return view.error();
   if (!view->note.empty()) remark(view->note);
   co_return Result<>();
@@ -49,11 +71,8 @@ Task<Result<int>> create(ParsedArgs args) {
   if (!cell(*sandbox, "problem").empty())
     remark("its set-up failed: " + cell(*sandbox, "problem") + ". See `paddock logs`");
   if (args.has("from")) {
-    const Interruption interruption;
     const json::object it{{"sandbox", cell(*sandbox, "id")}};
-    if (auto brought =
-            co_await bring_in(*client, cell(*sandbox, "id"), folder, interruption.token());
-        !brought) {
+    if (auto brought = co_await bring_in(*client, *sandbox, folder, *dev_container); !brought) {
       std::ignore = co_await call(*client, "sandbox_delete", it);
       co_return brought.error();
     }

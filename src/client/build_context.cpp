@@ -19,8 +19,9 @@ Result<TreeItems> walk_build_context(const std::string& folder, std::string_view
   for (const auto line : lines) {
     if (line.starts_with('#') || trim(line).empty() || lines.size() > 2000) continue;
     const bool is_exception = trim(line).starts_with('!');
-    const std::string normal =
+    std::string normal =
         std::filesystem::path(trim(trim(line).substr(is_exception ? 1 : 0))).lexically_normal();
+    if (normal.starts_with("**") && normal.size() > 2 && normal[2] != '/') normal.insert(2, "/*");
     const Names names = split(normal, '/');
     const auto is_unusual = [](std::string_view name) {
       return name != "**" && name.find("**") != std::string_view::npos;

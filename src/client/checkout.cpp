@@ -71,17 +71,22 @@ class Ignored {
 
 }  // namespace
 
-Result<TreeItems> walk_checkout(const std::string& folder, History history) {
+Result<TreeItems> walk_checkout(const std::string& folder, History history,
+                                std::function<void(const std::string& path)> on_ignored) {
   auto root = open_file(folder, O_DIRECTORY);
   if (!root) return root.error();
   const auto parts = std::make_shared<std::deque<TreeItems>>();
   // The list owns this function, and so outlives it.
-  auto leave_out = [&later = *parts, folder, history,
-                    is_ignored = Ignored(folder)](const TreeItem& item) mutable {
-    if (item.name != ".git") return is_ignored(item);
+  auto leave_out = [&later = *parts, folder, history, on_ignored = std::move(on_ignored),
+                    ignores = Ignored(folder)](const TreeItem& item) mutable {
+    if (item.name != ".git") {
+      const bool is_ignored = ignores(item);
+      if (is_ignored && on_ignored) on_ignored(item.path);
+      return is_ignored;
+    }
     if (history == History::left_out) return true;
     const std::string prefix = item.path.substr(0, item.path.size() - item.name.size());
-    for (TreeItems& part : git_folder_items(folder + "/" + prefix))
+    for (TreeItems& part : git_folder_items(std::filesystem::path(folder) / prefix))
       later.push_back(below(prefix, std::move(part)));
     return true;
   };

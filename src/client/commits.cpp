@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <fmt/core.h>
 
+#include <set>
+
 #include "api/catalog.h"
 #include "api/checkouts.h"
 #include "base/units.h"
@@ -100,6 +102,52 @@ Result<std::vector<AppliedChange>> mirror_branches(const std::string& folder,
   return changes;
 }
 
+// The output of `git log` for the commits below `prefix` that the user's own refs lack.
+std::string log_of_fetched(const std::string& folder, const std::string& prefix, Strings options) {
+  options.insert(options.begin(), {"log", "--no-textconv", "--no-show-signature"});
+  options.insert(options.end(), {"--glob=" + prefix + "*", "--not", "--branches",
+                                 "--exclude=paddock/*", "--remotes"});
+  return git_output(folder, options);
+}
+
+std::set<std::string> changed_submodules(const std::string& folder, const std::string& prefix) {
+  const std::string log =
+      log_of_fetched(folder, prefix, {"--format=", "--raw", "-z", "--no-renames", "--no-relative"});
+  const Names fields = split(log, '\0');
+  std::set<std::string> paths;
+  for (std::size_t index = 0; index + 1 < fields.size(); index += 2) {
+    if (fields[index].find(" 160000 ") != std::string_view::npos) paths.emplace(fields[index + 1]);
+  }
+  return paths;
+}
+
+// The fetched commits may point to commits of submodules and to files of Git LFS.
+Task<> fetch_referenced(const Transfer& transfer, std::string top, std::string prefix,
+                        TransferView& view) {
+  for (const auto& path : changed_submodules(top, prefix)) {
+    Transfer inner = transfer;
+    inner.local_path = fmt::format("{}/{}", top, path);
+    if (!inner.path.empty()) inner.path += "/" + path;
+    const bool is_here =
+        real_path(inner.local_path) == inner.local_path && exists(inner.local_path + "/.git");
+    const auto fetched = is_here ? co_await fetch_commits(inner) : Result<TransferView>(Error{});
+    if (!fetched) {
+      append_words(view.note,
+                   "The commits of the submodule " + quote(path) + " stay in the sandbox.");
+      continue;
+    }
+    auto changes = view.changes.value_or(std::vector<AppliedChange>());
+    for (const auto& change : fetched->changes.value_or(std::vector<AppliedChange>()))
+      append_words(changes.emplace_back(change).note, "in " + path);
+    view.changes = std::move(changes);
+    if (!fetched->note.empty()) append_words(view.note, fetched->note);
+  }
+  if (!log_of_fetched(top, prefix, {"-1", "--format=%H", "-G^oid sha256:[0-9a-f]{64}$"}).empty())
+    append_words(view.note,
+                 "The content of Git LFS files stays in the sandbox. `paddock apply` brings the "
+                 "latest versions.");
+}
+
 }  // namespace
 
 Task<Result<TransferView>> fetch_commits(Transfer transfer) {
@@ -123,9 +171,12 @@ Task<Result<TransferView>> fetch_commits(Transfer transfer) {
   CO_RETURN_IF_ERROR(co_await receive(transfer, "commits_get", wanted, take, 0));
   const auto branches = unbundle(folder, *bundle);
   if (!branches) co_return branches.error();
-  auto changes = mirror_branches(folder, fetched_refs(text_in(*sandbox, "name")), *branches);
+  const std::string prefix = fetched_refs(text_in(*sandbox, "name"));
+  auto changes = mirror_branches(folder, prefix, *branches);
   if (!changes) co_return changes.error();
-  co_return TransferView{.local_path = transfer.local_path, .changes = std::move(*changes)};
+  TransferView view{.local_path = transfer.local_path, .changes = *changes};
+  if (!changes->empty() && !top.empty()) co_await fetch_referenced(transfer, top, prefix, view);
+  co_return view;
 }
 
 }  // namespace paddock::client

@@ -27,10 +27,8 @@ bool is_among(std::string_view names, std::string_view path) {
 
 // It speaks of this machine, may hold a credential, or belongs to other checkouts.
 bool stays_behind(const TreeItem& item) {
-  return is_among(
-             "config config.worktree commondir gitdir locked worktrees modules FETCH_HEAD gc.pid "
-             "objects/info/alternates objects/info/http-alternates",
-             item.path) ||
+  return (item.path == item.name && !is_portable_git_entry(item.name)) ||
+         is_among("objects/info/alternates objects/info/http-alternates", item.path) ||
          (item.name.ends_with(".lock") && !S_ISDIR(item.info.st_mode));
 }
 

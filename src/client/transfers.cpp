@@ -12,6 +12,7 @@
 #include "client/checkout.h"
 #include "client/git_folder.h"
 #include "diffs/apply.h"
+#include "wire/file_protocol.h"
 
 namespace paddock::client {
 namespace {
@@ -112,6 +113,20 @@ std::int64_t archive_size(const TreeItems& items) {
   return bytes;
 }
 
+// Empty if it has its history, or none is to be expected.
+std::string why_no_history(const std::string& folder) {
+  if (exists(folder + "/.git")) {
+    return git_folder_items(folder).empty()
+               ? "Its history did not come along, because its .git leads to no repository."
+               : "";
+  }
+  const auto tracked = output_of(git_command(folder, {"rev-list", "-1", "HEAD", "--", "."}), kib);
+  return tracked.value_or("").empty()
+             ? ""
+             : "Its history did not come along, because it is only a part of a repository. For git "
+               "to work, bring the repository's top folder.";
+}
+
 Task<Result<TransferView>> upload_folder(const Transfer& transfer, FolderUpload kind) {
   const auto counted =
       transfer.progress ? items_of(transfer.local_path, kind) : Result<TreeItems>(Error{});
@@ -124,9 +139,8 @@ Task<Result<TransferView>> upload_folder(const Transfer& transfer, FolderUpload 
   auto view =
       co_await send(transfer, "archive_put", arguments, std::bind_front(&Packer::next, &packer),
                     counted ? archive_size(*counted) : 0);
-  if (view && is_checkout && exists(transfer.local_path + "/.git") &&
-      git_folder_items(transfer.local_path).empty())
-    view->note = "Its history did not come along, because its .git leads to no repository.";
+  const std::string why = view && is_checkout ? why_no_history(transfer.local_path) : "";
+  if (!why.empty()) append_words(view->note, why);
   co_return view;
 }
 
@@ -207,9 +221,18 @@ Task<Result<>> receive(const Transfer& transfer, std::string_view operation, jso
 }
 
 Task<Result<TransferView>> push(Transfer transfer) {
-  auto items = walk_checkout(transfer.local_path, History::left_out);
+  // A file that git ignores here may have come from the sandbox, and must not count as deleted.
+  std::string ignored;
+  auto items = walk_checkout(transfer.local_path, History::left_out, [&](const std::string& path) {
+    ignored.append(path).push_back('\0');
+  });
   if (!items) co_return items.error();
-  Packer packer(std::move(*items));
+  const auto parts = std::make_shared<std::deque<TreeItems>>(1, std::move(*items));
+  parts->emplace_back([&ignored]() -> Result<std::optional<TreeItem>> {
+    if (ignored.empty()) return std::nullopt;
+    return TreeItem::with_content(wire::kept_paths_file, std::exchange(ignored, {}));
+  });
+  Packer packer(in_sequence(parts));
   transfer.host = false;
   const json::object arguments{{"source", real_path(transfer.local_path)}};
   co_return co_await send(transfer, "changes_put", arguments,

@@ -149,11 +149,23 @@ class Merge {
     }
   }
 
+  // The local file or link that stands where `path` needs a folder. Empty if there is none.
+  [[nodiscard]] std::string file_above(const std::string& path) const {
+    for (auto end = path.find('/'); end != std::string::npos; end = path.find('/', end + 1)) {
+      const Version above(folder_, path.substr(0, end));
+      if (!above.is_folder()) return above.absent() ? "" : path.substr(0, end);
+    }
+    return "";
+  }
+
   Outcome update(const std::string& path) {
     const auto renamed = renamed_from_.find(path);
-    const Version base(before_, renamed == renamed_from_.end() ? path : renamed->second);
+    const Version base =
+        Version::without_folder(before_, renamed == renamed_from_.end() ? path : renamed->second);
     const Version local(folder_, path);
     const Version theirs(after_, path);
+    if (const std::string blocker = file_above(path); !blocker.empty())
+      return put_beside(path, blocker, theirs, blocker + " is not a folder here");
     const mode_t mode = merged_mode(base, local, theirs);
     const bool mode_stays =
         !local.is_file() || !theirs.is_file() || mode == (local.info().st_mode & 0777U);
@@ -177,10 +189,9 @@ class Merge {
     const auto our_text = local.text();
     const auto their_text = theirs.text();
     if (!old_text || !our_text || !their_text)
-      return put_beside(path, theirs, local.absent() ? "deleted here" : "changed here too");
+      return put_beside(path, path, theirs, local.absent() ? "deleted here" : "changed here too");
     if (has_conflict_marks(*our_text, label_))
-      return AppliedChange{"", "conflict", "it still has conflict marks, and was left as it is",
-                           false};
+      return put_beside(path, path, theirs, "it still has conflict marks");
 
     const auto merged = is_merged_already(*old_text, *our_text, *their_text)
                             ? Result<MergedText>(MergedText{*our_text})
@@ -196,12 +207,18 @@ class Merge {
                              : did("merged");
   }
 
-  Outcome put_beside(const std::string& path, const Version& theirs, std::string_view why) {
-    std::string beside = path + "~" + label_;
-    for (int number = 2;
-         !Version(folder_, beside).absent() && !theirs.same_content({folder_, beside}); ++number) {
-      beside = fmt::format("{}~{}~{}", path, label_, number);
-    }
+  // The label goes after `taken`, which is the path or a beginning of it.
+  Outcome put_beside(const std::string& path, const std::string& taken, const Version& theirs,
+                     std::string_view why) {
+    const std::string rest = path.substr(taken.size());
+    std::string beside = fmt::format("{}~{}{}", taken, label_, rest);
+    const auto is_free = [&] {
+      const Version there(folder_, beside);
+      return theirs.same_content(there) ||
+             (there.absent() && file_above(beside).size() < taken.size());
+    };
+    for (int number = 2; !is_free(); ++number)
+      beside = fmt::format("{}~{}~{}{}", taken, label_, number, rest);
     RETURN_IF_ERROR(write(beside, theirs, theirs.info().st_mode & 0777U));
     return did("conflict", fmt::format("{}; the other version is {}", why, beside));
   }

@@ -15,6 +15,12 @@ Version::Version(const Fd& root, const std::string& path) {
     info_ = {};
 }
 
+Version Version::without_folder(const Fd& root, const std::string& path) {
+  Version version(root, path);
+  if (version.is_folder()) version.info_ = {};
+  return version;
+}
+
 Fd Version::open() const {
   return Fd(
       ::openat(folder_->get(), name_.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));

@@ -11,6 +11,9 @@ class Version {
  public:
   Version(const Fd& root, const std::string& path);
 
+  // As git sees it, which knows only files and links.
+  static Version without_folder(const Fd& root, const std::string& path);
+
   [[nodiscard]] bool absent() const { return info_.st_mode == 0; }
   [[nodiscard]] bool is_file() const { return S_ISREG(info_.st_mode); }
   [[nodiscard]] bool is_link() const { return S_ISLNK(info_.st_mode); }

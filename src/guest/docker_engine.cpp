@@ -19,6 +19,9 @@ constexpr auto clients_socket = "/var/run/docker.sock";
 constexpr auto daemon_socket = "/run/paddock-docker.sock";
 constexpr auto paused_list = "/var/lib/docker/paddock-paused";
 
+// If a sandbox has this program, it runs whenever its containers have been started again.
+constexpr auto restart_hook = "/.paddock/on-container-restart";
+
 // `attach` is bind or connect.
 Fd unix_socket(std::string_view path, int (*attach)(int, const sockaddr*, socklen_t)) {
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -120,6 +123,8 @@ void DockerEngine::resume() {
 
 Task<> DockerEngine::start_again() {
   const auto started = co_await start();
+  if (started && exists(restart_hook))
+    std::ignore = co_await run_script("after the containers' start", {"exec", restart_hook});
   jobs_.add_note_for_next(
       started
           ? "The containers were stopped and started again, because their memory cannot be saved. "

@@ -1,5 +1,5 @@
 #!/bin/sh
-# The guest's hand on the sandbox's Docker Engine. $1 names one of the functions below.
+# The guest's hand on the sandbox's Docker Engine. $1 names a function below, or is `exec`.
 set -eu
 socket=/run/paddock-docker.sock
 # Lists the containers that `pause` has stopped, in the order in which they had started.

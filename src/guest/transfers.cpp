@@ -51,12 +51,12 @@ class PathSet {
 
   // What `folder` has besides them and .git. A folder stands for all that is in it.
   [[nodiscard]] Result<Strings> others_in(const std::string& folder,
-                                          const Strings& passed_over = {}) const {
+                                          const std::set<std::string>& passed_over = {}) const {
     auto root = open_file(folder, O_DIRECTORY);
     if (!root) return root.error();
     Strings others;
     const TreeItems next = walk_tree(std::move(*root), [&](const TreeItem& item) {
-      if (item.name == ".git" || std::ranges::count(passed_over, item.path) > 0) return true;
+      if (item.name == ".git" || passed_over.contains(item.path)) return true;
       if (!paths_.contains(item.path)) others.push_back(item.path);
       return !paths_.contains(item.path);
     });
@@ -71,7 +71,12 @@ class PathSet {
   std::set<std::string> paths_;
 };
 
-Result<> remove_others(const std::string& folder, PathSet received, const Strings& kept) {
+Result<> remove_others(const std::string& folder, PathSet received, const Strings& named) {
+  const std::string list_file = fmt::format("{}/{}", folder, wire::kept_paths_file);
+  const std::string listed = read_file(list_file, 256 * mib).value_or("");
+  ::unlink(list_file.c_str());
+  std::set<std::string> kept(named.begin(), named.end());
+  for (const auto path : split(listed, '\0')) kept.emplace(path);
   for (const auto& path : kept) received.add(split(path, '/'));
   const auto others = received.others_in(folder, kept);
   if (!others) return others.error();
@@ -146,10 +151,11 @@ Task<Result<wire::Moved>> receive(wire::ReceiveTree request, Stream& body) {
 
   std::error_code ignored;
   const std::string real_path = std::filesystem::canonical(request.path, ignored);
-  Unpacker unpacker(std::move(*root),
-                    request.layer ? Unpacker::Kind::layer : Unpacker::Kind::upload);
+  const auto kind = request.replaces_folders ? Unpacker::Kind::replacing : Unpacker::Kind::upload;
+  Unpacker unpacker(std::move(*root), request.layer ? Unpacker::Kind::layer : kind);
+  unpacker.left_out = request.left_out;
   const bool has_others =
-      (request.lists_others || request.keeps_only) && !list_folder(real_path).empty();
+      request.keeps_only || (request.lists_others && !list_folder(real_path).empty());
   const std::int64_t unchanged_since = unix_ms() - request.unchanged_for_ms;
   PathSet received;
   unpacker.before_entry = [&](const Fd& folder, const Names& path) {
@@ -162,8 +168,7 @@ Task<Result<wire::Moved>> receive(wire::ReceiveTree request, Stream& body) {
     return as_account(*account, [&] { return unpacker.feed(piece); });
   });
   if (done) done = unpacker.finish();
-  if (done && request.keeps_only && has_others)
-    done = remove_others(real_path, received, *request.keeps_only);
+  if (done && request.keeps_only) done = remove_others(real_path, received, *request.keeps_only);
   if (!done) co_return done.error();
 
   wire::Moved moved{unpacker.tally().files, unpacker.tally().bytes, real_path};

@@ -64,6 +64,7 @@ Result<std::vector<Mount>> plan_mounts(const Profile& profile, const NewSandbox&
   if (by_target.size() > max_mounts)
     return Error{Code::invalid_argument, "a sandbox has at most 32 mounts", "Join some."};
   std::vector<Mount> mounts;
+  mounts.reserve(by_target.size());
   for (auto& entry : by_target) mounts.push_back(std::move(entry.second));
   return mounts;
 }

@@ -37,8 +37,8 @@ Task<wire::JobReport> annotate(Sandboxes& sandboxes, SandboxPtr sandbox, wire::J
   if (has_missed_docker(report) && !runs_containers(sandboxes.profiles, sandbox->record())) {
     notes.emplace_back(
         "This sandbox may not run containers. An administrator can give a profile `containers = "
-        "true` and "
-        "`image = \"docker\"` in the gateway's settings; then create a sandbox from that profile.");
+        "true` and `image = \"docker\"` in the gateway's settings; then create a sandbox from that "
+        "profile.");
   } else if (has_missed_docker(report) && sandbox->record().image_name != "docker") {
     notes.emplace_back(
         "This sandbox may run containers, and the image `docker` has an engine for them.");

@@ -25,6 +25,7 @@ std::vector<wire::SetupStep> hook_steps(const std::vector<Hook>& hooks, const Wo
   const bool creates = hook_kind == HookKind::on_create;
   const std::string_view kind = creates ? "on_create" : "on_start";
   std::vector<wire::SetupStep> steps;
+  steps.reserve(hooks.size());
   for (const auto& hook : hooks) {
     steps.push_back({.name = fmt::format("{} {}", kind, quote(hook.command)),
                      .command = hook_command(context, hook, hook_kind),
@@ -75,7 +76,12 @@ WorkContext work_context_of(const Profiles& profiles, const SandboxRecord& recor
   if (!chosen.user.empty()) context.user = chosen.user;
   if (!record.project.user.empty()) context.user = record.project.user;
   if (!chosen.workdir.empty()) context.workdir = chosen.workdir;
+  if (!record.project.workdir.empty()) context.workdir = record.project.workdir;
   if (!record.project.wrapper.empty()) append_words(context.wrapper, record.project.wrapper);
+  const auto home = record.image.environment.find("HOME");
+  if (home != record.image.environment.end() && !context.user.empty() &&
+      context.user == record.image.user)
+    context.home = home->second;
   return context;
 }
 
@@ -151,6 +157,7 @@ void apply_work_context(const WorkContext& context, wire::RunJob& job) {
   make_room_for_command(job, context.wrapper);
   job.command = wrapped(context.wrapper, job.command);
   job.user = context.user;
+  if (!context.home.empty()) job.environment.emplace("HOME", context.home);
   job.preferred_cwd = context.workdir;
 }
 

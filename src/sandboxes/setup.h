@@ -14,6 +14,7 @@ struct WorkContext {
   std::string user;
   std::string workdir;
   std::string wrapper;
+  std::string home;  // In place of the user's own.
 };
 
 // The sandbox's own choices come first, then its profile's, and then its image's.

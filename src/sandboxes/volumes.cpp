@@ -93,7 +93,7 @@ Task<Result<VolumeRecord>> Volumes::remove(std::string workspace, std::string na
     co_return Error{Code::conflict,
                     fmt::format("the volume {} is mounted by {} sandbox{}", name, users.size(),
                                 users.size() == 1 ? "" : "es"),
-                    "Delete those first."};
+                    "Delete those first. `paddock ls --json` shows each sandbox's mounts."};
   }
   removing_ = volume->instance;
   const Undo done([this] { removing_.clear(); });

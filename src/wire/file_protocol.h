@@ -116,8 +116,8 @@ struct RemoveFile {
   using Reply = Empty;
   std::string path;
   std::string user;
-  std::int64_t unchanged_for_ms =
-      0;  // It is a `conflict` if the file has changed since that long ago.
+  // It is a `conflict` if the file has changed since that long ago.
+  std::int64_t unchanged_for_ms = 0;
 
   static void describe(Fields<RemoveFile>& fields) {
     fields.required("path", &RemoveFile::path);
@@ -182,8 +182,8 @@ struct SendTree {
 
   bool as_image = false;  // The root with its owners, and without what a host mounts there.
   std::string user;
-  bool as_layer =
-      false;  // With `as_image`: it is the upper folder of an overlay, with its whiteouts.
+  // With `as_image`: it is the upper folder of an overlay, with its whiteouts.
+  bool as_layer = false;
 
   static void describe(Fields<SendTree>& fields) {
     fields.optional("as_image", &SendTree::as_image);
@@ -210,6 +210,10 @@ struct ReceiveFile {
   }
 };
 
+// With `keeps_only`, a file of this name in the archive lists further paths to keep, each ended by
+// a zero byte.
+inline constexpr auto kept_paths_file = ".paddock-kept";
+
 // The body is a tar archive, to be unpacked in the folder `path`.
 struct ReceiveTree {
   static constexpr std::string_view method = "tree.receive";
@@ -221,6 +225,8 @@ struct ReceiveTree {
   // Afterwards all else in the folder is removed, apart from these paths and .git.
   std::optional<Strings> keeps_only;
   std::int64_t unchanged_for_ms = 0;  // As for `RemoveFile`, of each file that it replaces.
+  bool replaces_folders = false;  // A file may take the place of a folder, and the other way round.
+  Strings left_out;               // Paths in the folder, at and below which nothing is written.
 
   static void describe(Fields<ReceiveTree>& fields) {
     fields.required("path", &ReceiveTree::path);
@@ -228,6 +234,8 @@ struct ReceiveTree {
     fields.optional("lists_others", &ReceiveTree::lists_others);
     fields.optional("keeps_only", &ReceiveTree::keeps_only);
     fields.optional("unchanged_for_ms", &ReceiveTree::unchanged_for_ms);
+    fields.optional("replaces_folders", &ReceiveTree::replaces_folders);
+    fields.optional("left_out", &ReceiveTree::left_out);
     fields.optional("user", &ReceiveTree::user);
   }
 };

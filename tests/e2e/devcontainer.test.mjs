@@ -12,7 +12,7 @@ const users = {
   name: "etc/passwd",
   text: "root:x:0:0::/root:/bin/sh\ndev:x:1000:1000::/home/dev:/bin/sh\n",
 };
-const groups = { name: "etc/group", text: "root:x:0:\ndev:x:1000:\n" };
+const groups = { name: "etc/group", text: "root:x:0:\ndev:x:1000:\nstaff:x:50:dev\n" };
 const home = { name: "home/dev", type: "5", uid: 1000 };
 const gateway = sharedGateway({
   settings: `[profiles.default]\n${rules}\n[profiles.docker]\ncontainers = true\n${rules}`,
@@ -74,6 +74,7 @@ test("with a Compose file, commands run in its service, also in a fork and after
       remoteUser: "dev",
       remoteEnv: { MOOD: "good" },
       postCreateCommand: "echo created >log",
+      postStartCommand: "echo >>/tmp/starts",
       forwardPorts: ["store:80"],
     },
     ".devcontainer/compose.yml": {
@@ -85,20 +86,56 @@ test("with a Compose file, commands run in its service, also in a fork and after
   };
   assert.match((await tryNew(files, "--devcontainer")).stderr, /containers = true/);
   const { box } = await made(files, "--profile", "docker");
-  const assertInside = async (one) => {
-    await one.until("wget -qO- store");
+  const assertInside = async (one, starts) => {
+    await one.until(`wget -qO- store && [ $(wc -l </tmp/starts) = ${starts} ]`);
     assert.equal(
-      await one.sh("id -un; pwd; echo $MOOD $OWN; cat log note", { env: { OWN: "too" } }),
-      "dev\n/src\ngood too\ncreated\nwritten",
+      await one.sh("id -Gn; pwd; echo $MOOD $OWN; cat log note", { env: { OWN: "too" } }),
+      "dev staff\n/src\ngood too\ncreated\nwritten",
     );
-    await one.sh("until curl -fs localhost:80; do sleep 0.1; done", { host: true });
+    await one.sh("curl -fs --retry 60 --retry-delay 1 --retry-all-errors localhost:80", {
+      host: true,
+    });
   };
-  await box.write("note", "written");
-  await assertInside(box);
-  await assertInside(await box.fork());
-  await box.stop({ memory: false });
-  await box.start();
-  await assertInside(box);
+  await box.write("/src/note", "written");
+  await assertInside(box, 1);
+  const fork = await box.fork();
+  await assertInside(fork, 2);
+  await fork.stop({ memory: false });
+  await fork.start();
+  await assertInside(fork, 3);
+});
+
+test("the project keeps its name under Compose, and may lie above the working directory", async () => {
+  const app = { image, command: "sleep 1000", volumes: ["../..:/workspaces:cached"] };
+  const composed = await made(
+    {
+      [file]: {
+        dockerComposeFile: "compose.yml",
+        service: "app",
+        workspaceFolder: "/workspaces/shop/web",
+      },
+      ".devcontainer/compose.yml": { services: { app } },
+      "web/page": "",
+    },
+    "--profile",
+    "docker",
+  );
+  assert.equal(
+    await composed.box.sh("pwd; ls . /workspaces | xargs"),
+    "/workspaces/shop/web\n.: page /workspaces: shop",
+  );
+
+  const { box } = await made({
+    [file]: {
+      image,
+      remoteUser: "dev",
+      workspaceMount: "source=${localWorkspaceFolder},target=/src,type=bind",
+      workspaceFolder: "/src/web",
+      containerEnv: { TOP: "${localWorkspaceFolder}", OWN: "${localEnv:HOME:none}" },
+    },
+    "web/page": "",
+  });
+  assert.equal(await box.sh("pwd; ls; echo $TOP $OWN"), "/src/web\npage\n/src none");
 });
 
 test("without the flag it is mentioned, and mistakes are named", async () => {

@@ -50,11 +50,12 @@ COPY --from=tools /hello /bin/
 WORKDIR /srv/app
 COPY --chown=1500 . .
 RUN ["ln", "src/main", "twin"]
-ENV GREETING="très bien" PATH=/srv/app:$PATH
+ENV GREETING="très bien" HOME=/data PATH=/srv/app:$PATH
 USER app
 CMD ["hello"]
 `,
-    ".dockerignore": "*\n!src\nsrc/**/*.secret\n",
+    ".dockerignore": "*\n!src\nsrc/**/*.secret\n**.pem\n",
+    "src/deep/key.pem": "",
     "src/main": "code",
     "src/deep/key.secret": "",
     ".env": "",
@@ -67,6 +68,10 @@ CMD ["hello"]
     ),
     "very good\napp\n/srv/app\ntrès bien /srv/app:/bin\n./src/main\n./twin\n1500 2",
   );
+  const project = writeFiles(gateway.scratch(), { "src/main": "newer" });
+  const box = gateway.sandbox(await gateway.paddock("new", "--image", "app", "--from", project));
+  assert.equal(await box.sh("touch made; cat src/main; echo; echo $HOME"), "newer\n/data");
+  await box.delete();
   await built("tools", files, "--target", "tools");
   assert.equal(await runIn("tools", "/hello; id -un"), "fine\nroot");
   const { stdout } = await build("app", files, "--check");

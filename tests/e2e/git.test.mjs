@@ -64,6 +64,7 @@ const credentials = `git remote add origin https://me:hunter2@example.test/a.git
   git config http.https://example.test/.extraheader 'Authorization: Basic hunter2'
   git config url.https://x:hunter2@example.test/.insteadOf https://example.test/
   git config credential.helper '!echo password=hunter2'; git config github.token hunter2
+  echo '[http] extraheader = hunter2' >.git/more; git config include.path more; cp .git/config .git/config.bak
   git config branch.main.remote origin; git config user.name Tester`;
 
 async function assertNoCredential(box) {
@@ -177,6 +178,50 @@ test("a push brings later edits in, and keeps the sandbox's", async () => {
   assert.match(await sh(`paddock push ${box.name} || echo failed`), /conflict +file[^]*failed/);
   assert.match(await box.sh("cat file"), /<{7}.*\nagent\n={7}\nperson\n>{7}/);
   assert.equal(await sh("cat file"), "person");
+});
+
+test("a push deletes nothing that git only ignores here", async () => {
+  const { sh, box } = await checkout("cd main; printf '*.md\\nplans\\n' >>.git/info/exclude");
+  await box.sh("rm .git/info/exclude; mkdir plans; echo one >PLAN.md; echo two >plans/next");
+  await sh(`paddock apply ${box.name}`);
+  assert.equal(await sh(`echo 2 >file; paddock push ${box.name}`), "modified   file");
+  assert.equal(
+    await box.sh("cat PLAN.md plans/next; ls -A | xargs"),
+    "one\ntwo\n.git PLAN.md count file plans",
+  );
+});
+
+test("a file and a folder take each other's place, in either direction", async () => {
+  const { sh, box } = await checkout("cd main; mkdir a b c; touch a/x b/x c/x d e");
+  const kinds = "find . -name .git -prune -o ! -type d -printf '%p %y\\n' | sort";
+  await box.sh("rm -r a d; echo now >a; mkdir d; touch d/in");
+  await sh("rm -r b e; ln -s file b; mkdir e; touch e/in");
+  await sh(`paddock push ${box.name}; paddock apply ${box.name}`);
+  assert.equal(await sh(kinds), "./a f\n./b l\n./c/x f\n./count f\n./d/in f\n./e/in f\n./file f");
+  assert.equal(await box.sh(kinds), await sh(kinds));
+
+  await box.sh("rm -r c; echo agent >c");
+  const pushed = await sh(`touch c/y z; paddock push ${box.name} || echo failed`);
+  assert.match(pushed, /^conflict +c\/y .*c~push\/y\nadded +z\nfailed$/);
+  assert.equal(await box.sh("cat c c~push/y z"), "agent");
+});
+
+test("a conflict does not make the next apply repeat the rest", async () => {
+  const { sh, box } = await checkout();
+  await box.sh("rm file; mkdir file; echo in >file/in; echo new >new");
+  await sh(`echo mine >file; ! paddock apply ${box.name}`);
+  await sh(`echo rewritten >new; paddock apply ${box.name} || true`);
+  assert.equal(await sh(`cat new file file~${box.name}/in`), "rewritten\nmine\nin");
+});
+
+test("a fetch also brings the commits of a submodule that has moved on", async () => {
+  const { sh, box } = await checkout(layouts["a worktree with a submodule"]);
+  await box.sh(`(cd lib; echo 2 >file; ${commit("inner")}); ${commit("outer")}`);
+  await sh(`paddock git fetch ${box.name}`);
+  assert.equal(
+    await sh(`git -C lib log -1 --format=%s $(git rev-parse paddock/${box.name}/topic:lib)`),
+    "inner",
+  );
 });
 
 test("the guide's exchanges print what they show", async () => {

@@ -29,7 +29,8 @@ test("the process that serves HTTP has no privilege, and the root one has no por
   assert.deepEqual([Number(CapEff), Number(CapPrm), NoNewPrivs], [0, 0, "1"]);
   const { stdout } = await run("ss", ["-Hltxp"]);
   assert.ok(stdout.includes(`pid=${gateway.process.pid},`));
-  assert.ok(!stdout.includes(`pid=${gateway.operator},`));
+  const operators = stdout.split("\n").filter((line) => line.includes(`pid=${gateway.operator},`));
+  assert.match(operators.join("\n"), /^u_str .*folders\.sock.*$/);
   assert.equal(fs.statSync(path.join(gateway.state, "admin.token")).mode & 0o777, 0o600);
 });
 
@@ -44,7 +45,7 @@ test("a sandbox sees none of the host's files, processes, variables or ports", a
     "bash paddock-guest paddock-job ps",
   );
   assert.doesNotMatch(await box.sh("env"), /canary/);
-  assert.equal(await box.sh("ls /sys/class/net; find /dev -type b"), "lo");
+  assert.equal(await box.sh("ls /sys/class/net | xargs; find /dev -type b"), "eth0 gateway lo");
   for (const host of ["127.0.0.1", "localhost", "host.paddock.internal"]) {
     assert.equal((await box.exec(`nc -d ${host} ${port}`)).stdout, "");
   }

@@ -34,6 +34,7 @@ test("the guide's workspace has a person with a key", async () => {
 async function furnish(them) {
   await them.rest("PUT", "/secrets/HUSH", { value: "the-value", hosts: ["hush.example.com"] });
   await them.rest("PUT", "/environments/hush", {});
+  await them.rest("POST", "/volumes", { name: "hush" });
   await them.rest("POST", "/hosts", { name: "hush", kind: "machine" });
   await them.rest("PUT", "/connections/hush", { command: "true" });
   const box = await them.create({ name: "hush", labels: { hush: "1" }, git_repo: "hush" });
@@ -129,6 +130,7 @@ test("no operation lets one workspace see or touch another's", async () => {
     "artifacts",
     "confirmations",
     "keys",
+    "volumes",
     "hosts",
     "users",
     "executions",
@@ -155,6 +157,7 @@ test("no operation lets one workspace see or touch another's", async () => {
     "user_put",
     "image_import",
     "host_add",
+    "volume_create",
   ].map((operation) => [`${operation}.name`, "mine"]);
   const reached = [];
   const successes = await tryEverything(us, {
@@ -183,6 +186,7 @@ test("no operation lets one workspace see or touch another's", async () => {
       "console_link",
       "environment_put",
       "host_get",
+      "image_prune",
       "key_create",
       "sandbox_create",
       "sandbox_delete_all",
@@ -190,6 +194,7 @@ test("no operation lets one workspace see or touch another's", async () => {
       "skill_payload_create",
       "usage_get",
       "user_put",
+      "volume_create",
       "web_fetch",
     ],
   );

@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import fs from "node:fs";
 import { test } from "node:test";
+import { writeFiles } from "./support/folders.mjs";
 import { ownGateway, sharedGateway } from "./support/gateway.mjs";
 import { example, shownOutput } from "./support/guides.mjs";
 import { connect } from "./support/mcp.mjs";
@@ -115,6 +116,20 @@ test("a folder shows live, is read-only by default, and new files belong to its 
   assert.equal(await reader.sh("cat /shown/default/file"), "x");
   await gateway.deleteAll();
   assert.equal(fs.readFileSync(`${folder}/late`, "utf8"), "live");
+});
+
+test("bringing a project in writes nothing to a mount", async () => {
+  const project = writeFiles(gateway.scratch(), { "data/x": "project", main: "" });
+  const data = writeFiles(gateway.scratch(), { x: "precious" });
+  const box = await made("--from", project, "--mount", `${data}:/workspace/data:rw`);
+  await gateway.shell(`echo later >data/x; touch added; paddock push ${box.name}`, project);
+  assert.equal(await box.sh("ls | xargs; cat data/x"), "added data main\nprecious");
+  assert.match(
+    await refusal("new", "--from", project, "--mount", `${data}:/work:rw`),
+    /another path/,
+  );
+  assert.deepEqual(fs.readdirSync(data), ["x"]);
+  await gateway.deleteAll();
 });
 
 test("a root who may mount cannot make a read-only folder or volume writable", async () => {

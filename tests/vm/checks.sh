@@ -51,7 +51,7 @@ TOML
   expect "a sandbox is created" '"running"' api POST "" '{"name": "a"}'
   expect "it sees one CPU" '"stdout":"1\\n"' run a nproc
   expect "and its own memory" '131072 kB' run a 'grep MemTotal /proc/meminfo'
-expect "memory is limited" 'out of memory' run a 'tail /dev/zero'
+  expect "memory is limited" 'out of memory' run a 'tail /dev/zero'
   expect "processes are limited" 'process limit' run a 'perl -e "pipe R, W; (fork // exit 1) or do { close W; <R>; exit } for 1 .. 60"'
   expect "the disk is limited" 'quota exceeded.*disk limit' run a 'cat /dev/zero > /var/big'
   expect "room can be made" '"exit_code":0' run a 'rm /var/big'
@@ -72,8 +72,8 @@ expect "memory is limited" 'out of memory' run a 'tail /dev/zero'
 
   containers
 
-expect "one memory limit lies above all sandboxes" '^[0-9]+$' bash -c 'cat /sys/fs/cgroup/*/paddock-*.scope/paddock-????????/memory.max'
-echo '[profiles.fresh]' >>"$settings"
+  expect "one memory limit lies above all sandboxes" '^[0-9]+$' bash -c 'cat /sys/fs/cgroup/*/paddock-*.scope/paddock-????????/memory.max'
+  echo '[profiles.fresh]' >>"$settings"
   systemctl reload paddock
   until paddock profile ls | grep -q fresh; do sleep 0.5; done
   echo "ok: a reload adds a profile"

@@ -15,7 +15,7 @@ interface Destination {
 
 /** No name opens an address that is not public, so the rule for such a one has the address. */
 function ruleFor({ address, reason = "" }: Destination): string {
-  const special = /^(\S+) is an? .* address$/.exec(reason)?.[1];
+  const special = /: (\S+) is an? [^:]+ address$/.exec(reason)?.[1];
   if (!special) return address;
   const port = address.slice(address.lastIndexOf(":"));
   return special.includes(":") ? `[${special}]${port}` : special + port;

@@ -95,7 +95,7 @@ class CheckoutHandlers {
     co_return Error{Code::conflict,
                     fmt::format("cannot read the commits in {}: {}", quote(*folder),
                                 one_line(trim(report->err.head.data), 500)),
-                    "Give the path of a repository. The image must have git."};
+                    "Give the path of a repository, in an image that has git."};
   }
 
  private:

@@ -18,7 +18,7 @@ namespace paddock {
 namespace {
 
 constexpr std::int64_t max_changed_bytes = 4 * gib;
-constexpr auto pushed_label = "pushed";
+constexpr auto pushed_label = "push";
 
 struct PushState {
   std::shared_ptr<Semaphore> one_at_a_time = std::make_shared<Semaphore>();
@@ -48,7 +48,7 @@ Result<> link_into(const Fd& from, const Fd& to, const std::string& path) {
 }
 
 // `staging` has before/ and after/ below both pushed/ and sandbox/. This gives merged/ the
-// sandbox's version of every file that the caller has changed, and merges there. Blocks.
+// sandbox's version of every file that either side has changed, and merges there. Blocks.
 Result<Merged> merge_in(const std::string& staging) {
   std::vector<Folder> folders;
   for (const Names& names : {Names{"pushed", "before"},
@@ -63,17 +63,19 @@ Result<Merged> merge_in(const std::string& staging) {
   const Fd& base = *folders[0];
   const Fd& pushed = *folders[1];
   const Fd& merged = *folders[4];
-  auto paths = files_in(base);
-  auto added = files_in(pushed);
-  if (!paths || !added) return (paths ? added : paths).error();
-  paths->merge(*added);
+  std::set<std::string> paths;
+  for (const Fd* tree : {&base, &pushed, folders[3].get()}) {
+    auto files = files_in(*tree);
+    if (!files) return files.error();
+    paths.merge(*files);
+  }
 
   const auto has = [](const Fd& tree, const std::string& path) {
     const Version file(tree, path);
     return file.is_file() || file.is_link();
   };
   std::map<std::string, ino_t> present;
-  for (const auto& path : *paths) {
+  for (const auto& path : paths) {
     const bool is_edited = has(*folders[2], path) || has(*folders[3], path);
     const Fd& current = is_edited ? *folders[3] : base;
     if (!has(current, path)) continue;
@@ -116,10 +118,15 @@ Pushes::Pushes(Sandboxes& sandboxes, std::string folder, std::int64_t disk_reser
 
 Task<Result<>> Pushes::make_next_base(Push& push, Source archive) {
   const SandboxRecord& record = push.sandbox()->record();
-  std::optional<Strings> kept = push.original.others;
-  for (const Mount& mount : record.mounts) {
-    if (kept && mount.target.starts_with(push.original.path))
-      kept->push_back(mount.target.substr(push.original.path.size()));
+  const Strings mounts = mounts_below(record, push.original.path);
+  wire::ReceiveTree request{.path = push.original.path,
+                            .keeps_only = push.original.others,
+                            .replaces_folders = true,
+                            .left_out = mounts};
+  if (request.keeps_only) {
+    std::ranges::copy(mounts, std::back_inserter(*request.keeps_only));
+  } else {
+    request.left_out.emplace_back(wire::kept_paths_file);
   }
   // It has no profile, and so no network.
   SandboxRecord helper{.workspace = record.workspace,
@@ -131,9 +138,9 @@ Task<Result<>> Pushes::make_next_base(Push& push, Source archive) {
   helper.id = helper.instance = push.next_base = *instance;
   const auto guest = co_await launch_copy(sandboxes_, helper, {.from = push.base});
   if (!guest) co_return guest.error();
-  CO_RETURN_IF_ERROR(co_await wire::call(
-      (*guest)->open(), wire::ReceiveTree{.path = push.original.path, .keeps_only = kept},
-      {.deadline = never, .stop = push.stop, .body = std::move(archive)}));
+  CO_RETURN_IF_ERROR(
+      co_await wire::call((*guest)->open(), request,
+                          {.deadline = never, .stop = push.stop, .body = std::move(archive)}));
   co_return co_await sandboxes_.hosts.of(helper).stop(
       {.instance = helper.instance, .memory = false});
 }
@@ -190,7 +197,9 @@ Task<Result<std::vector<AppliedChange>>> Pushes::merge_into_sandbox(Push& push) 
     return merged->untouched.contains(item.path);
   }));
   CO_RETURN_IF_ERROR(co_await ask(
-      push.place, wire::ReceiveTree{.path = push.original.path, .unchanged_for_ms = age_ms()},
+      push.place,
+      wire::ReceiveTree{
+          .path = push.original.path, .unchanged_for_ms = age_ms(), .replaces_folders = true},
       {.deadline = never,
        .stop = push.stop,
        .body = std::bind_front(&next_packed, std::ref(disk_), std::ref(packer))}));
@@ -237,16 +246,11 @@ Task<Result<api::PutChanges::Reply>> Pushes::push(const Workplace& place, api::O
   if (original == record.uploads.end()) {
     co_return Error{
         Code::not_found, fmt::format("{} was not uploaded to {}", quote(where.source), record.name),
-        record.uploads.empty() ? "Upload it first, or use `paddock cp`."
-                               : "It came from " + quote(record.uploads[0].source) + "."};
+        record.uploads.empty()
+            ? "Upload it first, or use `paddock cp`."
+            : "Push from " + quote(record.uploads[0].source) + ", or upload this folder."};
   }
-  if (std::ranges::any_of(record.mounts, [&](const Mount& mount) {
-        return plan->path.starts_with(mount.target + "/");
-      }))
-    co_return Error{
-        Code::conflict,
-        quote(plan->path) + " lies in a volume or a mounted folder, which has no snapshots",
-        "Upload it again."};
+  CO_RETURN_IF_ERROR(expect_on_own_disk(record, plan->path));
 
   Push push{place,
             *original,

@@ -63,8 +63,15 @@ class TransferHandlers {
     if (is_checkout)
       call.body =
           std::bind_front(&without_git_credentials, call.body, std::make_shared<GitConfigFilter>());
-    const auto moved = co_await ask(
-        sandboxes_, call, args, wire::ReceiveTree{.lists_others = is_checkout}, streaming(call));
+    const SandboxRecord& record = handle->sandbox()->record();
+    const auto folder = sandbox_path(
+        args.path, args.host ? "" : work_context_of(sandboxes_.profiles, record).workdir);
+    if (!folder) co_return folder.error();
+    if (args.as_origin) CO_RETURN_IF_ERROR(expect_on_own_disk(record, *folder));
+    const wire::ReceiveTree request{
+        .lists_others = is_checkout,
+        .left_out = is_checkout ? mounts_below(record, *folder) : Strings()};
+    const auto moved = co_await ask(sandboxes_, call, args, request, streaming(call));
     if (!moved) co_return moved.error();
     const bool again =
         !args.source.empty() &&

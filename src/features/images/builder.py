@@ -65,9 +65,13 @@ def load_archives(images: Json) -> None:
         changes = [
             f'ENV {key}="{value}"' for key, value in quoted.items() if "\n" not in value
         ]
-        changes += [
-            f"{key.upper()} {image[key]}" for key in ("user", "workdir") if key in image
-        ]
+        if "user" in image:
+            changes.append("USER " + image["user"])
+        if "workdir" in image:
+            # Both names lead to the workspace in a sandbox, and its files have only this one.
+            changes.append(
+                "WORKDIR " + re.sub(r"^/work(?=/|$)", "/workspace", image["workdir"])
+            )
         docker(
             "import",
             *[f"--change={change}" for change in changes],
@@ -215,6 +219,7 @@ def read_configuration(request: Json, *arguments: str) -> Json:
         devcontainer(request, "read-configuration", *arguments),
         capture_output=True,
         text=True,
+        env={"PATH": os.environ["PATH"]},
     )
     if done.returncode != 0:
         raise Failure(f"cannot read {request['devcontainer']}: {done.stderr[-500:]}")
@@ -251,6 +256,19 @@ def shell_line(command: str | list[str] | Json) -> str:
     return f'(started=; {starts}for id in $started; do wait "$id" || exit; done)'
 
 
+def project_folder(workspace: Json) -> str:
+    """Where the dev container has the project, which may be above its working directory."""
+    mount = dict(
+        one.strip().partition("=")[::2]
+        for one in workspace.get("workspaceMount", "").split(",")
+    )
+    source = Path(os.path.normpath(mount.get("source") or mount.get("src") or "."))
+    target = mount.get("target") or mount.get("dst") or mount.get("destination")
+    if not target or not context().is_relative_to(source):
+        return str(workspace["workspaceFolder"])
+    return str(target / context().relative_to(source))
+
+
 def apply_devcontainer(request: Json, result: Json) -> None:
     # From a container, the CLI also reads what the image and its features have to say.
     own = read_configuration(request)["configuration"].get("containerEnv", {})
@@ -263,7 +281,10 @@ def apply_devcontainer(request: Json, result: Json) -> None:
         read = read_configuration(request, *which, "--include-merged-configuration")
     finally:
         succeeds("rm", container)
-    merged = read["mergedConfiguration"]
+    folder = project_folder(read["workspace"])
+    # What it took for the user's own folder is that one now.
+    here, there = (json.dumps(str(path))[1:-1] for path in (context(), folder))
+    merged = json.loads(json.dumps(read["mergedConfiguration"]).replace(here, there))
     result["environment"] |= merged.get("containerEnv", {})
     result["environment"] |= {
         name: value
@@ -296,11 +317,13 @@ def apply_devcontainer(request: Json, result: Json) -> None:
         "appPort",
     )
     result["plan"] = {
+        "folder": folder,
         "on_create": lines("onCreate", "updateContent", "postCreate"),
         "on_start": " && ".join(lines("postStart")),
         "on_attach": " && ".join(lines("postAttach")),
         "ports": [int(port) for port in ports if port.isdigit()],
-        "left_out": [key for key in unused if merged.get(key)],
+        "left_out": [key for key in unused if merged.get(key)]
+        + [f"the port {port}" for port in ports if not port.isdigit()],
     }
 
 

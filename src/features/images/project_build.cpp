@@ -148,8 +148,7 @@ class ProjectBuild {
     if (cause.find("quota exceeded") != std::string::npos)
       return {Code::exhausted, cause,
               "Run `paddock image prune`, or build with a profile that has a larger disk."};
-    return {Code::invalid_argument, cause,
-            notes_.empty() ? "Mend the recipe. No image was made." : notes_};
+    return {Code::invalid_argument, cause, notes_.empty() ? "No image was made." : notes_};
   }
 
   Task<Result<BuiltProject>> build() {

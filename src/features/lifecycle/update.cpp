@@ -76,10 +76,11 @@ Result<Limits> wanted_limits(const Sandboxes& sandboxes, const api::UpdateSandbo
                              const SandboxRecord& record) {
   Limits limits = record.limits;
   if (args.cpus) {
-    if (!(*args.cpus * 1000 >= lowest_limits.cpu_millis &&
-          *args.cpus * 1000 <= highest_limits.cpu_millis))
+    const double millis = *args.cpus * 1000;
+    if (std::isnan(millis) || millis < lowest_limits.cpu_millis ||
+        millis > highest_limits.cpu_millis)
       return Error{Code::invalid_argument, "cpus is out of range", "Give 0.1 to 1,024."};
-    limits.cpu_millis = std::lround(*args.cpus * 1000);
+    limits.cpu_millis = std::lround(millis);
   }
   limits.memory_bytes = args.memory_bytes.value_or(limits.memory_bytes);
   const ImageRecord* image = sandboxes.images.find({record.workspace}, record.image.id);
@@ -110,6 +111,9 @@ Result<SandboxRecord> updated(const Sandboxes& sandboxes, const Caller& caller,
                  "only a person sets a project's user, wrapper and hook, and only where the "
                  "profile has a shell",
                  {}};
+  if (args.project && !args.project->workdir.empty() && !args.project->workdir.starts_with('/'))
+    return Error{Code::invalid_argument, "the project's workdir is not absolute",
+                 "Begin it with /."};
   record.project = args.project.value_or(record.project);
 
   const auto limits = wanted_limits(sandboxes, args, record);

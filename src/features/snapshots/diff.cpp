@@ -120,6 +120,26 @@ Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& w
   return how;
 }
 
+Strings mounts_below(const SandboxRecord& record, const std::string& folder) {
+  const std::string prefix = one_spelling(folder);
+  Strings paths;
+  for (const Mount& mount : record.mounts) {
+    if (mount.target.starts_with(prefix)) paths.push_back(mount.target.substr(prefix.size()));
+  }
+  return paths;
+}
+
+Result<> expect_on_own_disk(const SandboxRecord& record, const std::string& folder) {
+  for (const Mount& mount : record.mounts) {
+    if (!one_spelling(folder).starts_with(mount.target + "/")) continue;
+    return Error{Code::conflict,
+                 fmt::format("{} is a volume or a mounted folder, whose changes are not tracked",
+                             mount.target),
+                 "Mount it at another path, or copy files with `paddock cp`."};
+  }
+  return {};
+}
+
 // The host reads only what is at rest.
 Task<Result<SnapshotId>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, InstancePins& pins,
                                       std::stop_token stop) {
@@ -161,6 +181,7 @@ Task<Result<>> export_changes(Sandboxes& sandboxes, Caller caller, SandboxPtr sa
                               WantedChanges wanted, wire::EventSink sink, std::stop_token stop) {
   const auto how = plan_export(sandbox->record(), wanted);
   if (!how) co_return how.error();
+  CO_RETURN_IF_ERROR(expect_on_own_disk(sandbox->record(), how->path));
   InstancePins pins(sandboxes.collector);
   const bool offers = !wanted.offer.empty() && !wanted.source.empty() && wanted.against.empty() &&
                       caller.scope > Scope::read_only;

@@ -22,6 +22,13 @@ Task<Result<>> remember_upload(Sandboxes& sandboxes, SandboxPtr sandbox, Upload 
 // The folder whose changes the caller wants, and in `before` the snapshot that they count from.
 Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& wanted);
 
+// Snapshots, and so all exchanges with the caller's folder, leave out volumes and mounted folders.
+// This gives those below the absolute `folder`, by their paths from there.
+Strings mounts_below(const SandboxRecord& record, const std::string& folder);
+
+// Fails if the absolute `folder` itself lies in one.
+Result<> expect_on_own_disk(const SandboxRecord& record, const std::string& folder);
+
 // Of its files as they are now.
 Task<Result<SnapshotId>> snapshot_now(Sandboxes& sandboxes, SandboxPtr sandbox, InstancePins& pins,
                                       std::stop_token stop);

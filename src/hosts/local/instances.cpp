@@ -197,7 +197,10 @@ Result<> Instances::launch(const Launch& how) {
 
 Result<> Instances::boot(const Launch& how, std::vector<Step> mounting) {
   RETURN_IF_ERROR(InstanceFiles(how.instance).reset_for_boot(how.record.confinement()));
-  RETURN_IF_ERROR(boot_guest(how.instance, how.record, how.cgroup, std::move(mounting), how.stop));
+  auto booted = boot_guest(how.instance, how.record, how.cgroup, std::move(mounting), how.stop);
+  if (!booted && booted.error().code != Code::exhausted && !how.record.mounts.empty())
+    booted.error().remedy = "Each mount needs a path where a folder is, or can be made.";
+  if (!booted) return booted;
   const Fd guest = how.cgroup.guest();
   if (!guest)
     return Error{Code::unavailable, "the guest ended as it started", "Run `paddock doctor`."};

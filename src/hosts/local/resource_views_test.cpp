@@ -7,7 +7,7 @@ namespace paddock {
 namespace {
 
 TEST(ResourceViews, MemoryIsTheSandboxsOwnAndNeverMoreThanTheMachines) {
-  const auto machine =
+  constexpr std::string_view machine =
       "MemTotal: 4096 kB\nMemFree: 1 kB\nMemAvailable: 2 kB\nSwapTotal: 9 kB\nHugePages_Free: 3\n";
   EXPECT_EQ(
       meminfo_view(machine, {.limit = 2 * mib, .used = mib, .held = 48 * kib}),
@@ -15,7 +15,7 @@ TEST(ResourceViews, MemoryIsTheSandboxsOwnAndNeverMoreThanTheMachines) {
       "SwapTotal:             0 kB\nHugePages_Free:        0\n");
   for_all([&] {
     const auto any = [] { return *rc::gen::inRange<std::int64_t>(0, 16 * mib); };
-    const std::string view = meminfo_view(machine, {4 * mib + any(), any(), any()});
+    const std::string view = meminfo_view(machine, {(4 * mib) + any(), any(), any()});
     RC_ASSERT(view.starts_with("MemTotal:           4096 kB"));
     RC_ASSERT(view.find('-') == std::string::npos);
   });
