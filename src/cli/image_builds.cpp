@@ -84,8 +84,9 @@ Result<TreeItems> dockerfile_project(const Dockerfile& file, const std::string& 
       context.empty() ? std::filesystem::absolute(file.path).parent_path().string() : context;
   const std::string rules_file =
       exists(file.path + ".dockerignore") ? file.path + ".dockerignore" : folder + "/.dockerignore";
-  const auto rules = exists(rules_file) ? read_typed_file(rules_file) : "";
+  auto rules = exists(rules_file) ? read_typed_file(rules_file) : "";
   if (!rules) return rules.error();
+  std::ranges::replace(*rules, '\r', '\n');
   parts->push_back(only(TreeItem::with_content("Dockerfile.dockerignore", *rules + "\n")));
   auto files = client::walk_build_context(folder, *rules);
   if (!files) return files;

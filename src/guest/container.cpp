@@ -101,7 +101,7 @@ Result<> install() {
   return program ? replace_file(wire::container_guest_path, *program, 0755) : program.error();
 }
 
-Result<> pack(Fd workspace) {
+Result<> write_archive(Fd workspace) {
   std::ignore = std::signal(SIGPIPE, SIG_IGN);
   const Undo release(&release_held_processes);
   RETURN_IF_ERROR(hold_processes());
@@ -112,6 +112,13 @@ Result<> pack(Fd workspace) {
     if (piece->empty()) return {};
     RETURN_IF_ERROR(write_all(STDOUT_FILENO, *piece));
   }
+}
+
+// Kubernetes may drop the last output of a process that has ended. So this one stays until the
+// operator has read it all, and closes its input.
+Result<> pack(Fd workspace) {
+  RETURN_IF_ERROR(write_archive(std::move(workspace)));
+  return read_pieces(STDIN_FILENO, [](std::string_view /*piece*/) { return Result<>(); });
 }
 
 Result<> unpack(Fd workspace) {

@@ -6,6 +6,7 @@
 
 #include <set>
 
+#include "archive/tar.h"
 #include "base/files.h"
 #include "base/ids.h"
 #include "base/log.h"
@@ -45,6 +46,17 @@ http::Headers headers_for(const HostPort& place) {
   return {{{"Host", place.text()},
            {"Authorization",
             "Bearer " + std::string(trim(read_file(account_folder + "/token").value_or("")))}}};
+}
+
+// Of the output of `--pack`, which waits to be told that its whole archive has arrived.
+Task<Result<std::string>> next_packed(std::shared_ptr<Stream> stream,
+                                      std::shared_ptr<TarParser> parser) {
+  const bool was_whole = parser->finish().has_value();
+  auto piece = co_await source_of(stream)();
+  if (!piece) co_return piece;
+  for (std::string_view rest = *piece; !rest.empty();) CO_RETURN_IF_ERROR(parser->take(rest));
+  if (!was_whole && parser->finish()) stream->finish();
+  co_return piece;
 }
 
 class KubernetesHost final : public ContainerHost {
@@ -298,9 +310,8 @@ class KubernetesHost final : public ContainerHost {
 
   Task<Result<std::shared_ptr<Stream>>> exec(InstanceId instance, std::string program,
                                              std::string mode) const {
-    const Form query{{"container", "sandbox"}, {"command", program},
-                     {"command", mode},        {"stdin", mode == "--pack" ? "false" : "true"},
-                     {"stdout", "true"},       {"stderr", "true"}};
+    const Form query{{"container", "sandbox"}, {"command", program}, {"command", mode},
+                     {"stdin", "true"},        {"stdout", "true"},   {"stderr", "true"}};
     http::Request request{"GET",
                           path({"pods", engine_name(instance), "exec"}, query),
                           {websocket::request_headers()}};
@@ -325,7 +336,9 @@ class KubernetesHost final : public ContainerHost {
       const auto stream =
           co_await exec(instance, is_live ? wire::container_guest_path : "paddock-guest", "--pack");
       if (!stream) done = stream.error();
-      if (stream) done = co_await reader(source_of(*stream));
+      if (stream)
+        done =
+            co_await reader(std::bind_front(&next_packed, *stream, std::make_shared<TarParser>()));
     }
 
     permit = co_await borrowers.starting.acquire();
