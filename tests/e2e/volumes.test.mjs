@@ -118,6 +118,25 @@ test("a folder shows live, is read-only by default, and new files belong to its 
   assert.equal(fs.readFileSync(`${folder}/late`, "utf8"), "live");
 });
 
+test("a sandbox forks with its memory whatever flags its folder is mounted with", async (t) => {
+  const own = ownGateway(t);
+  const folder = own.scratch();
+  // In a mount namespace of the gateway's own, with /run as systemd mounts it.
+  const mounts = `mount -t tmpfs -o noexec,nosuid,nodev tmpfs /run; mount --bind ${folder} ${folder}
+    mount -o remount,bind,noexec,noatime ${folder}`;
+  own.install();
+  fs.writeFileSync(
+    `${own.folder}/start`,
+    `#!/bin/sh\nexec unshare --mount sh -ec '${mounts}; exec "$0" "$@"' ${own.binary} "$@"`,
+    { mode: 0o755 },
+  );
+  own.binary = `${own.folder}/start`;
+  await own.start();
+  const box = own.sandbox(await own.paddock("new", "--mount", `${folder}:/shown`));
+  await box.startCounter();
+  assert.equal(await (await box.fork()).count(), 1);
+});
+
 test("bringing a project in writes nothing to a mount", async () => {
   const project = writeFiles(gateway.scratch(), { "data/x": "project", main: "" });
   const data = writeFiles(gateway.scratch(), { x: "precious" });

@@ -39,6 +39,8 @@ json::array mounts(const InstanceId& instance, const InstanceRecord& record, con
   for (const auto& bind : outside_mounts(instance, record, cgroup)) {
     std::string options = bind.writable ? "bind nodev" : "bind ro nosuid nodev";
     if (bind.writable && bind.is_shared) options += " nosuid";
+    // Their sources mostly have this flag, and a restore could not take it away as crun does.
+    if (bind.target.starts_with("/proc/") || bind.target.starts_with("/sys/")) options += " noexec";
     list.emplace_back(mount(bind.source, bind.target, "bind", options));
   }
   return list;
