@@ -58,6 +58,23 @@ test("a child that CRIU leaves behind does not keep the next operator from start
   await gateway.start();
 });
 
+// The limit is below that for a CRIU that stalls.
+test(
+  "a wake fails as soon as CRIU has died, though its child lives",
+  { timeout: 55_000 },
+  async (t) => {
+    const gateway = ownGateway(t);
+    gateway.install();
+    const box = await (await (await gateway.start()).create()).startCounter();
+    await box.stop();
+    fs.writeFileSync(`${gateway.binary}-criu`, "#!/bin/sh\nsleep 600 &");
+    await assert.rejects(box.start(), /CRIU ended/);
+    fs.copyFileSync(`${binary}-criu`, `${gateway.binary}-criu`);
+    await box.start();
+    assert.equal(await box.count(), 1);
+  },
+);
+
 test("deleting one fork as it starts leaves the others", async (t) => {
   const gateway = await ownGateway(t).start();
   const forking = (await large(gateway)).fork({ count: 3, name: "fork" });

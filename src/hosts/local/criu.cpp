@@ -65,7 +65,7 @@ struct Conversation {
 };
 
 // Empty if CRIU has ended or stalled, or waiting has become futile.
-std::optional<CriuReply> next_reply(const Fd& socket, const Conversation& how) {
+std::optional<CriuReply> next_reply(const Child& criu, const Fd& socket, const Conversation& how) {
   Deadline deadline = after(stall_limit);
   for (std::int64_t reached = 0; !wait_readable(socket, after(200ms));) {
     if (const auto now = how.progress(); now > reached) {
@@ -73,6 +73,9 @@ std::optional<CriuReply> next_reply(const Fd& socket, const Conversation& how) {
       deadline = after(stall_limit);
     }
     if (Clock::now() > deadline || how.is_futile()) return std::nullopt;
+    // If it was killed, its children may keep the socket open.
+    if (wait_readable(criu.pidfd(), Clock::now()) && !wait_readable(socket, Clock::now()))
+      return std::nullopt;
   }
   std::array<char, 8192> packet{};
   const ssize_t count = ::recv(socket.get(), packet.data(), packet.size(), 0);
@@ -82,9 +85,10 @@ std::optional<CriuReply> next_reply(const Fd& socket, const Conversation& how) {
 enum class Outcome : std::uint8_t { succeeded, failed, silent };
 
 // `hooks` gets the first error of a hook.
-Outcome converse(const Fd& socket, std::string message, const Conversation& how, Result<>& hooks) {
+Outcome converse(const Child& criu, const Fd& socket, std::string message, const Conversation& how,
+                 Result<>& hooks) {
   while (::send(socket.get(), message.data(), message.size(), 0) >= 0) {
-    const auto reply = next_reply(socket, how);
+    const auto reply = next_reply(criu, socket, how);
     if (!reply) break;
     if (reply->hook.empty()) return reply->success ? Outcome::succeeded : Outcome::failed;
     // After a failure CRIU still has hooks to run as it undoes its work.
@@ -171,7 +175,7 @@ Result<> Criu::run(Job job) const {
 
   Result<> hooks;
   const Outcome outcome =
-      converse(ours, criu_request(job.action, job.pid, job.images, work + "/options"),
+      converse(*child, ours, criu_request(job.action, job.pid, job.images, work + "/options"),
                job.conversation, hooks);
   if (outcome != Outcome::succeeded && job.stop.stop_requested()) return call_cancelled();
   if (outcome == Outcome::silent && is_dump) {
