@@ -34,7 +34,12 @@ export async function build({ imageRoot, dockerReady }) {
     const [ours, theirs] = await timings(5, [
       () => time(() => box.sh(command, { timeout_seconds: 600 })),
       () =>
-        time(async () => assert.equal((await run("sh", ["-c", command], { cwd: folder })).code, 0)),
+        time(async () => {
+          // With the client that came with the engine.
+          const env = { ...process.env, PATH: "/usr/bin:/bin" };
+          const { code, stderr } = await run("sh", ["-c", command], { cwd: folder, env });
+          assert.equal(code, 0, stderr);
+        }),
     ]);
     printRatio("`docker build` of a C++ project", ours, ["Docker", theirs], 1.1);
   } finally {
