@@ -1,5 +1,7 @@
 #pragma once
 
+#include <array>
+
 #include "base/fields.h"
 
 namespace paddock {
@@ -12,6 +14,7 @@ inline constexpr auto image = "image";
 inline constexpr auto artifact = "artifact";
 inline constexpr auto volume = "volume";
 inline constexpr auto build_cache = "build cache";
+inline constexpr std::array all{files, memory, checkpoint, image, artifact, volume, build_cache};
 }  // namespace stored_kind
 
 struct StoredItem {

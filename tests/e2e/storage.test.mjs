@@ -97,12 +97,15 @@ test("usage shows memory, checkpoints, images and artifacts, and they count towa
   const stored = async (who) =>
     (await who.rest("GET", "/usage")).storage.map(({ bytes }) => Math.floor(megabytes(bytes) / 10));
   // In tens of megabytes. Since the restore, the file is the checkpoint's.
-  assert.deepEqual(await stored(one), [0, 4, 7, 3, 3]);
-  assert.deepEqual(await stored(await gateway.person("two", "full", "acme")), [0, 0, 0, 0, 0]);
+  assert.deepEqual(await stored(one), [0, 4, 7, 3, 3, 0, 0]);
+  assert.deepEqual(
+    await stored(await gateway.person("two", "full", "acme")),
+    [0, 0, 0, 0, 0, 0, 0],
+  );
   assert.match(await one.paddock("usage"), /LARGEST.*\ncheckpoint +box\/first +one +\d+.* MB/);
   await gateway.crash();
   await gateway.start();
-  assert.deepEqual(await stored(one), [0, 4, 7, 3, 3]);
+  assert.deepEqual(await stored(one), [0, 4, 7, 3, 3, 0, 0]);
 
   const refusal = /limit of 260 MB of disk for the workspace acme.*the checkpoint box\/first/;
   await assert.rejects(one.create(), refusal);

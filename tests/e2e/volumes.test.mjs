@@ -61,6 +61,10 @@ test("a volume has a quota, and belongs to its workspace", async () => {
   );
   await box.sh("head -c 64M /dev/urandom >file");
   assert.match(await member.paddock("usage"), /small/);
+  assert.deepEqual(
+    (await member.rest("GET", "/usage")).storage.find(({ kind }) => kind === "volume"),
+    { kind: "volume", count: 1, bytes: 32e6 },
+  );
   await assert.rejects(gateway.create({ volumes: ["small:/small"] }), /there is no volume/);
   assert.doesNotMatch(await gateway.paddock("volume", "ls"), /small/);
   await box.delete();

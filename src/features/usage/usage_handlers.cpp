@@ -12,15 +12,14 @@ bool is_day(std::string_view text) {
 }
 
 std::vector<api::StoredTotal> totals_of(const std::vector<StoredItem>& items) {
-  std::vector<api::StoredTotal> totals{{stored_kind::files},
-                                       {stored_kind::memory},
-                                       {stored_kind::checkpoint},
-                                       {stored_kind::image},
-                                       {stored_kind::artifact}};
-  for (const StoredItem& item : items) {
-    api::StoredTotal& total = *std::ranges::find(totals, item.kind, &api::StoredTotal::kind);
-    ++total.count;
-    total.bytes += item.bytes;
+  std::vector<api::StoredTotal> totals;
+  for (const char* kind : stored_kind::all) {
+    api::StoredTotal& total = totals.emplace_back(api::StoredTotal{kind});
+    for (const StoredItem& item : items) {
+      if (item.kind != kind) continue;
+      ++total.count;
+      total.bytes += item.bytes;
+    }
   }
   return totals;
 }

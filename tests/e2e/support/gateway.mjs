@@ -68,6 +68,10 @@ export class Gateway {
     this.process.stderr.on("data", (text) => (this.log += text));
     // The operator shares the pipes, so they close only when it has gone too.
     this.closed = once(this.process, "close");
+    this.process.on("exit", (code, signal) => {
+      if (code !== 0 && !this.process.killed)
+        this.log += `\nthe gateway ended by ${signal ?? code}\n`;
+    });
     const [line] = await Promise.race([
       once(createInterface(this.process.stdout), "line"),
       this.closed,
@@ -152,6 +156,9 @@ export class Gateway {
     const response = await this.fetch(`/v1${route}?${new URLSearchParams(inQuery ? args : {})}`, {
       method,
       body: inQuery ? undefined : JSON.stringify(args),
+    }).catch((error) => {
+      error.message += `. The gateway's log ends:\n${this.log.slice(-2000)}`;
+      throw error;
     });
     const body = await response.json();
     if (response.ok) return body;
@@ -284,7 +291,10 @@ export class Gateway {
     assert.ok(!fs.readFileSync("/proc/self/mountinfo", "utf8").includes(this.folder));
     assert.ok(!fs.existsSync(this.state));
     await run("rm", ["-rf", "--one-file-system", this.folder]);
-    assert.doesNotMatch(this.log, /a task failed|Sanitizer|runtime error/);
+    assert.doesNotMatch(
+      this.log,
+      /a task failed|Sanitizer|runtime error|ended by SIG(SEGV|ABRT|BUS|ILL)/,
+    );
   }
 }
 
