@@ -142,11 +142,19 @@ struct Statistics {
   std::int64_t dump_bytes = 0;
   // It has never reached its own memory limit, so any kill was for lack of memory on the host.
   bool below_memory_limit = false;
+  // The part of `dump_bytes` that it has in common with others, or at rest that a start need not
+  // load. `sharers` counts it and those others.
+  std::int64_t shared_bytes = 0;
+  std::int64_t sharers = 1;
+
+  [[nodiscard]] std::int64_t unshared_bytes() const { return dump_bytes - shared_bytes; }
 
   static void describe(Fields<Statistics>& fields) {
     fields.optional("ended_by", &Statistics::ended_by).max_bytes(500);
     fields.optional("dump_bytes", &Statistics::dump_bytes);
     fields.optional("below_memory_limit", &Statistics::below_memory_limit);
+    fields.optional("shared_bytes", &Statistics::shared_bytes).range(0, gib * gib);
+    fields.optional("sharers", &Statistics::sharers).range(1, INT32_MAX);
     fields.required("running", &Statistics::running);
     fields.required("cpu_ms", &Statistics::cpu_ms);
     fields.required("disk_bytes", &Statistics::disk_bytes);

@@ -77,6 +77,7 @@ struct GetStatistics : InSandbox {
     std::string name;
     Status status = Status::starting;
     Limits limits;
+    std::int64_t shared_memory_bytes = 0;
 
     static void describe(Fields<Reply>& fields) {
       fields.required("name", &Reply::name, "The sandbox's name.");
@@ -84,6 +85,9 @@ struct GetStatistics : InSandbox {
       fields.required("cpu_ms", &Reply::cpu_ms, "Processor time since it last started or woke.");
       fields.required("memory_bytes", &Reply::memory_bytes,
                       "Without files that are cached and idle.");
+      fields.required("shared_memory_bytes", &Reply::shared_memory_bytes,
+                      "The part of that which is unchanged since a fork, restore or wake, and "
+                      "which the machine holds only once for all sandboxes that have it.");
       fields.required("disk_bytes", &Reply::disk_bytes,
                       "What counts toward its limit. 0 where disks are plain folders.");
       fields.required("processes", &Reply::processes, "Processes and threads.");

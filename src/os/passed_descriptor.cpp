@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <vector>
 
 namespace paddock {
 namespace {
@@ -21,15 +22,24 @@ struct DescriptorMessage {
 
 }  // namespace
 
-bool send_descriptor(int socket, std::int64_t number, int fd) {
-  DescriptorMessage message;
-  message.number = number;
-  cmsghdr* rights = CMSG_FIRSTHDR(&message.header);
-  rights->cmsg_len = CMSG_LEN(sizeof fd);
+bool send_descriptors(int socket, std::string_view bytes, std::span<const int> fds) {
+  iovec data{.iov_base = const_cast<char*>(bytes.data()), .iov_len = bytes.size()};
+  std::vector<char> control(CMSG_SPACE(fds.size_bytes()));
+  const msghdr header{.msg_iov = &data,
+                      .msg_iovlen = 1,
+                      .msg_control = control.data(),
+                      .msg_controllen = control.size()};
+  auto* rights = reinterpret_cast<cmsghdr*>(control.data());
+  rights->cmsg_len = CMSG_LEN(fds.size_bytes());
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
-  std::memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-  return ::sendmsg(socket, &message.header, 0) >= 0;
+  std::memcpy(CMSG_DATA(rights), fds.data(), fds.size_bytes());
+  return ::sendmsg(socket, &header, MSG_NOSIGNAL) >= 0;
+}
+
+bool send_descriptor(int socket, std::int64_t number, int fd) {
+  return send_descriptors(socket, {reinterpret_cast<const char*>(&number), sizeof number},
+                          {&fd, 1});
 }
 
 std::optional<PassedDescriptor> receive_descriptor(int socket) {

@@ -4,6 +4,8 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
+#include <string_view>
 
 #include "base/fd.h"
 
@@ -16,6 +18,9 @@ struct PassedDescriptor {
 
 // False, with errno, if it was not sent.
 bool send_descriptor(int socket, std::int64_t number, int fd);
+
+// Likewise, but any bytes and any number of descriptors.
+bool send_descriptors(int socket, std::string_view bytes, std::span<const int> fds);
 
 // Empty if there is no message.
 std::optional<PassedDescriptor> receive_descriptor(int socket);

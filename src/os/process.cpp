@@ -14,6 +14,7 @@
 #include <array>
 #include <csignal>
 #include <filesystem>
+#include <thread>
 
 #include "base/files.h"
 #include "base/text.h"
@@ -214,6 +215,21 @@ int Child::wait() {
   siginfo_t info{};
   if (TEMP_FAILURE_RETRY(::waitid(P_PIDFD, pidfd.get(), &info, WEXITED)) != 0) return 127;
   return info.si_code == CLD_EXITED ? info.si_status : 128 + info.si_status;
+}
+
+Result<Fd> make_mount_namespace(const std::vector<Step>& steps) {
+  const auto make = [&]() -> Result<Fd> {
+    if (::unshare(CLONE_FS) != 0) return os_error("make", "a mount namespace");
+    for (const Step& step : steps) {
+      const std::string action = describe(step);
+      if (!std::visit([](const auto& one) { return perform(one); }, step))
+        return os_error(action, "for a sandbox");
+    }
+    return open_file("/proc/thread-self/ns/mnt", O_RDONLY);
+  };
+  Result<Fd> made;
+  std::thread([&] { made = make(); }).join();
+  return made;
 }
 
 Result<> run_command(const Command& command, Clock::duration limit, const LineSink& on_line) {

@@ -87,6 +87,8 @@ class Child {
   // was really started.
   static Result<Child> start(const Command& command, int output, int errors = -1);
 
+  // For a process that another has started for us. Its end has no status.
+  Child(pid_t id, Fd pidfd) : id_(id), pidfd_(std::move(pidfd)) {}
   Child(Child&&) = default;
   Child& operator=(Child&&) = delete;
   // Kills and reaps a child that was neither waited for nor detached.
@@ -102,10 +104,12 @@ class Child {
   Fd detach() { return std::move(pidfd_); }
 
  private:
-  Child(pid_t id, Fd pidfd) : id_(id), pidfd_(std::move(pidfd)) {}
   pid_t id_;
   Fd pidfd_;
 };
+
+// Performs the steps, which must make a mount namespace, on a thread of their own. Gives that.
+Result<Fd> make_mount_namespace(const std::vector<Step>& steps);
 
 using LineSink = std::function<void(std::string_view)>;
 

@@ -232,7 +232,7 @@ Task<Result<bool>> Lifecycle::start_instance(SandboxRecord record) {
     if (started || started.error().remedy != short_of_memory_remedy || attempts_left == 0)
       co_return started;
     const auto saved = (co_await host.statistics(record.instance)).value_or(Statistics{});
-    if (!co_await memory_->make_room(record.host_key(), saved.dump_bytes + room_to_begin))
+    if (!co_await memory_->make_room(record.host_key(), saved.unshared_bytes() + room_to_begin))
       co_return started;
   }
 }

@@ -37,7 +37,7 @@ Task<std::vector<MemoryPressure::Idle>> MemoryPressure::find_idle(std::string ho
   for (const Sample& before : samples) {
     const auto now = co_await host.statistics(before.sandbox->record().instance);
     if (now && !was_busy(before.work, {Clock::now(), now->cpu_ms, before.sandbox->carried_bytes()}))
-      idle.push_back({before.sandbox, now->dump_bytes});
+      idle.push_back({before.sandbox, now->unshared_bytes() + (now->shared_bytes / now->sharers)});
   }
   std::ranges::sort(idle, {}, [](const Idle& one) { return one.sandbox->used_unix_ms; });
   co_return idle;

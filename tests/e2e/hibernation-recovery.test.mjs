@@ -119,11 +119,11 @@ async function mountSmallDisk(gateway, folder) {
 test("with no room for a dump, the sandbox runs on", async (t) => {
   const gateway = await ownGateway(t).start();
   const box = await (await gateway.create()).startCounter();
-  await mountSmallDisk(gateway, "/run/paddock/dumps");
+  await mountSmallDisk(gateway, "/run/paddock/host/dumps");
   await assert.rejects(box.stop(), /short of disk/);
   await assert.rejects(box.fork(), /short of disk/);
   assert.deepEqual([await box.count(), (await gateway.list()).length], [1, 1]);
-  assert.deepEqual(fs.readdirSync(`/proc/${gateway.operator}/root/run/paddock/dumps`), []);
+  assert.deepEqual(fs.readdirSync(`/proc/${gateway.operator}/root/run/paddock/host/dumps`), []);
 });
 
 test("a disk that is full only while CRIU saves a namespace fails the dump too", async (t) => {
@@ -137,7 +137,7 @@ test("a disk that is full only while CRIU saves a namespace fails the dump too",
   fs.writeFileSync(
     `${gateway.binary}-criu`,
     `#!/bin/sh
-    for draft in /run/paddock/dumps/*.void; do
+    for draft in /run/paddock/host/dumps/*.void; do
       for number in $(seq 30); do ln -s "${full}/image" "$draft/utsns-$number.img"; done
     done
     exec "${binary}-criu" "$@"`,

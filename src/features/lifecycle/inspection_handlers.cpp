@@ -71,7 +71,8 @@ class InspectionHandlers {
     const SandboxRecord& record = (*sandbox)->record();
     const auto statistics = co_await sandboxes_.statistics(*sandbox);
     if (!statistics) co_return statistics.error();
-    co_return api::GetStatistics::Reply{*statistics, record.name, record.status, record.limits};
+    co_return api::GetStatistics::Reply{*statistics, record.name, record.status, record.limits,
+                                        statistics->running ? statistics->shared_bytes : 0};
   }
 
   Task<Result<api::ListDials::Reply>> run(Call& call, api::ListDials args) const {

@@ -92,11 +92,15 @@ Task<Result<>> make_room_for(Sandboxes& sandboxes, SandboxRecord parent, std::st
                              std::int64_t count) {
   const auto original = co_await sandboxes.hosts.of(parent).statistics(std::move(source));
   if (!original) co_return original.error();
-  if (co_await sandboxes.memory.make_room(parent.host_key(), count * original->dump_bytes))
+  // They share the memory, apart from page tables and what each changes as it starts.
+  const std::int64_t each =
+      std::min(original->dump_bytes, (2 * mib) + (original->dump_bytes / 256));
+  if (co_await sandboxes.memory.make_room(parent.host_key(),
+                                          original->unshared_bytes() + (count * each)))
     co_return Result<>();
   co_return Error{Code::exhausted,
-                  fmt::format("the machine is short of memory: {} forks of {} each do not fit",
-                              count, rough_size(original->dump_bytes)),
+                  fmt::format("the machine is short of memory: {} forks of {} do not fit", count,
+                              rough_size(original->dump_bytes)),
                   "Ask for fewer, set memory to false, or stop or delete other sandboxes."};
 }
 

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/files.h"
+#include "hosts/local/earlier_dumps.h"
 #include "hosts/local/instance_files.h"
 
 namespace paddock {
@@ -10,6 +11,8 @@ namespace {
 
 // So that a new sandbox can at least start, and those that run can write their last lines.
 constexpr std::int64_t pool_reserve = 16 * mib;
+// For the pool to grow into.
+constexpr std::int64_t disk_before_caches = gib;
 
 }  // namespace
 
@@ -34,6 +37,9 @@ CapacityCheck::Claim CapacityCheck::claim(std::int64_t& claimed, std::int64_t by
 
 Result<CapacityCheck::Claim> CapacityCheck::claim_memory(std::int64_t bytes,
                                                          const std::stop_token& stop) {
+  // The kernel may count the memory of ended processes for a moment longer.
+  if (bytes > memory_.free_bytes() && shared_memory_.end_idle_holders())
+    poll_until([&] { return bytes <= memory_.free_bytes(); }, 3s);
   if (auto made = claim(claimed_memory_, bytes, [this] { return memory_.free_bytes(); }, stop))
     return made;
   return Error{Code::exhausted, memory_.shortage(bytes), short_of_memory_remedy};
@@ -41,8 +47,14 @@ Result<CapacityCheck::Claim> CapacityCheck::claim_memory(std::int64_t bytes,
 
 Result<CapacityCheck::Claim> CapacityCheck::claim_disk(std::int64_t bytes,
                                                        const std::stop_token& stop) {
+  if (bytes > disk_free()) earlier_dumps::drop_all();
   if (auto made = claim(claimed_disk_, bytes, [this] { return disk_free(); }, stop)) return made;
   return disk_shortage(bytes);
+}
+
+void CapacityCheck::drop_caches_if_short() {
+  if (memory_.free_bytes() < 0) shared_memory_.end_idle_holders();
+  if (disk_free() < disk_before_caches) earlier_dumps::drop_all();
 }
 
 std::int64_t CapacityCheck::disk_free() const { return free_bytes(dumps_path) - disk_reserve_; }
@@ -67,7 +79,7 @@ Result<> CapacityCheck::expect_room_for_a_disk() const {
 
 Capacity CapacityCheck::capacity() const {
   const std::int64_t in_pool = pool_.free_bytes() - pool_reserve;
-  return {memory_.free_bytes(), in_pool < 0 ? in_pool : disk_free()};
+  return {memory_.free_bytes() + shared_memory_.spare_bytes(), in_pool < 0 ? in_pool : disk_free()};
 }
 
 }  // namespace paddock

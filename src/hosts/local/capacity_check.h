@@ -8,6 +8,7 @@
 
 #include "hosts/local/memory_limit.h"
 #include "hosts/local/pool.h"
+#include "hosts/local/shared_memory.h"
 
 namespace paddock {
 
@@ -15,8 +16,12 @@ namespace paddock {
 // gateway and for the sandboxes that already run. Every call blocks.
 class CapacityCheck {
  public:
-  CapacityCheck(Pool& pool, MemoryLimit memory, std::int64_t disk_reserve)
-      : pool_(pool), memory_(std::move(memory)), disk_reserve_(disk_reserve) {}
+  CapacityCheck(Pool& pool, MemoryLimit memory, SharedMemory& shared_memory,
+                std::int64_t disk_reserve)
+      : pool_(pool),
+        memory_(std::move(memory)),
+        shared_memory_(shared_memory),
+        disk_reserve_(disk_reserve) {}
 
   // While it lives, its bytes count as taken. So two calls never count on the same room.
   using Claim = std::shared_ptr<void>;
@@ -30,6 +35,8 @@ class CapacityCheck {
 
   [[nodiscard]] Capacity capacity() const;
   Result<> enforce_memory_limit() { return memory_.enforce(); }
+  // Idle holders and earlier dumps only save time, so they go as soon as room is short.
+  void drop_caches_if_short();
 
  private:
   // Null if it does not fit.
@@ -40,6 +47,7 @@ class CapacityCheck {
 
   Pool& pool_;
   MemoryLimit memory_;
+  SharedMemory& shared_memory_;
   std::int64_t disk_reserve_;
   std::mutex mutex_;
   std::condition_variable_any released_;

@@ -214,6 +214,17 @@ Result<Fd> Cgroup::place(Command& command) const {
   return folder;
 }
 
+Result<std::vector<Fd>> Cgroup::open_for_joining() const {
+  std::vector<Fd> fds;
+  for (const auto& folder : path_.distinct_folders()) {
+    auto fd =
+        path_.unified ? open_file(folder, O_DIRECTORY) : open_file(folder + "/tasks", O_WRONLY);
+    if (!fd) return fd.error();
+    fds.push_back(std::move(*fd));
+  }
+  return fds;
+}
+
 void Cgroup::assign_cpus(const CpuList& cpus) const {
   cpu_set_t set;
   CPU_ZERO(&set);
@@ -223,34 +234,7 @@ void Cgroup::assign_cpus(const CpuList& cpus) const {
   }
 }
 
-std::int64_t Cgroup::used_bytes() const {
-  return number_in(
-      path_.file("memory", path_.unified ? "memory.current" : "memory.usage_in_bytes"));
-}
-
-std::int64_t Cgroup::memory_bytes() const {
-  const auto cached = cgroup_counter(read_file(path_.file("memory", "memory.stat")).value_or(""),
-                                     path_.unified ? "inactive_file" : "total_inactive_file");
-  return std::max<std::int64_t>(used_bytes() - cached, 0);
-}
-
-std::int64_t Cgroup::held_bytes() const {
-  return held_memory(read_file(path_.file("memory", "memory.stat")).value_or(""), path_.unified);
-}
-
-bool Cgroup::has_reached_memory_limit() const {
-  if (path_.unified)
-    return cgroup_counter(read_file(path_.file("memory", "memory.events")).value_or(""), "oom") > 0;
-  const auto limit = number_in(memory_limit_file(path_));
-  return number_in(path_.file("memory", "memory.max_usage_in_bytes")) > limit - (limit / 20);
-}
-
 std::int64_t Cgroup::processes() const { return number_in(path_.file("pids", "pids.current")); }
-
-std::int64_t Cgroup::memory_kills() const {
-  const auto file = path_.file("memory", path_.unified ? "memory.events" : "memory.oom_control");
-  return cgroup_counter(read_file(file).value_or(""), "oom_kill");
-}
 
 std::int64_t Cgroup::refused_processes() const {
   return cgroup_counter(read_file(path_.file("pids", "pids.events")).value_or(""), "max");

@@ -27,6 +27,10 @@ class Cgroup {
   // Makes the command's every process be born inside. Keep the descriptor until it has started.
   Result<Fd> place(Command& command) const;
 
+  // What a process that we do not start needs for the same: the folder of v2, or each `tasks` of
+  // v1.
+  [[nodiscard]] Result<std::vector<Fd>> open_for_joining() const;
+
   Result<> while_frozen(const std::function<Result<>()>& work, const std::stop_token& stop) const;
   void thaw() const;
 
@@ -44,6 +48,13 @@ class Cgroup {
   [[nodiscard]] const CgroupPath& path() const { return path_; }
 
   [[nodiscard]] std::int64_t cpu_ms() const;
+  // Pages that a restore took from a holder stay charged to that. These figures have them too.
+  Result<> note_shared_bytes(std::int64_t bytes) const;
+  [[nodiscard]] std::int64_t restored_shared_bytes() const;
+  // Those of them that it has neither changed nor freed.
+  [[nodiscard]] std::int64_t shared_bytes() const;
+  // Kills its largest process if it is over the limit with those, as the kernel does without them.
+  void enforce_limit_with_shared_memory(std::int64_t limit) const;
   // With all cached files.
   [[nodiscard]] std::int64_t used_bytes() const;
   // Without the files that it has cached and no longer uses.
@@ -58,6 +69,7 @@ class Cgroup {
  private:
   [[nodiscard]] std::vector<pid_t> members(std::string_view file = "cgroup.procs") const;
   [[nodiscard]] Fd open_member(pid_t pid) const;
+  [[nodiscard]] std::int64_t charged_bytes() const;
 
   CgroupPath path_;
 };

@@ -112,6 +112,19 @@ std::int64_t held_memory(std::string_view statistics, bool unified) {
   return bytes;
 }
 
+// All of one process, and what each other one has to itself. At most half of a shared page is
+// counted in the proportional part, which bounds that from below.
+std::int64_t least_memory_of(const std::vector<ProcessMemory>& processes) {
+  std::int64_t unshared = 0;
+  std::int64_t most_shared = 0;
+  for (const ProcessMemory& process : processes) {
+    const std::int64_t own = std::max((2 * process.proportional) - process.mapped, 0L);
+    unshared += own;
+    most_shared = std::max(most_shared, process.mapped - own);
+  }
+  return unshared + most_shared;
+}
+
 std::int64_t cgroup_counter(std::string_view text, std::string_view key) {
   for (const auto line : split(text, '\n')) {
     const auto words = split(line, ' ');

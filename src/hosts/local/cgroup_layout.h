@@ -47,6 +47,16 @@ std::string memory_limit_file(const CgroupPath& cgroup);
 // take back. Cached files are not among that.
 std::int64_t held_memory(std::string_view statistics, bool unified);
 
+// A process's anonymous memory: all that it has mapped, and its proportional part of that.
+struct ProcessMemory {
+  pid_t id = 0;
+  std::int64_t mapped = 0;
+  std::int64_t proportional = 0;
+};
+
+// What they hold together at the very least, whichever pages they share and with whom.
+std::int64_t least_memory_of(const std::vector<ProcessMemory>& processes);
+
 // The number after `key` in a file of "key number" lines; 0 if it is missing.
 std::int64_t cgroup_counter(std::string_view text, std::string_view key);
 

@@ -11,6 +11,7 @@ namespace paddock {
 namespace {
 
 constexpr std::string_view leaf = "/paddock-self";
+constexpr std::string_view holders_name = "holders";
 
 Result<> enter_systemd_scope(const InstanceId& instance) {
   const auto scope = fmt::format("paddock-{}-{}.scope", instance, random_text(4));
@@ -76,6 +77,7 @@ Result<> save_even_if_full(const std::string& path, std::string text) {
 // Fails, as it should, while an instance runs below.
 bool remove_root(const CgroupPath& root) {
   bool gone = true;
+  std::ignore = Cgroup(root.child(holders_name)).destroy();
   for (const auto& folder : root.distinct_folders()) {
     gone = (::rmdir(folder.c_str()) == 0 || errno == ENOENT) && gone;
   }
@@ -109,7 +111,7 @@ Result<> CgroupRoots::establish(const InstanceId& instance) {
   roots_.push_back(root);
   RETURN_IF_ERROR(save_even_if_full(record_, to_text(encode(roots_))));
 
-  for (const auto& folder : root.distinct_folders()) {
+  for (const auto& folder : root.child(holders_name).distinct_folders()) {
     RETURN_IF_ERROR(make_folder(folder));
   }
   if (!root.unified) return {};
@@ -129,6 +131,8 @@ Result<> CgroupRoots::destroy() const {
   }
   return {};
 }
+
+Cgroup CgroupRoots::of_holders() const { return Cgroup(roots_.back().child(holders_name)); }
 
 Cgroup CgroupRoots::of(const InstanceId& instance) const {
   for (const auto& root : roots_) {

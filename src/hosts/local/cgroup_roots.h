@@ -26,6 +26,9 @@ class CgroupRoots {
   // Where the instance runs, or else where it would be started.
   [[nodiscard]] Cgroup of(const InstanceId& instance) const;
 
+  // Of the holders of shared memory. It is charged for their pages, also once they have ended.
+  [[nodiscard]] Cgroup of_holders() const;
+
  private:
   std::string record_;
   std::vector<CgroupPath> roots_;

@@ -15,6 +15,7 @@
 #include "hosts/local/criu_messages.h"
 #include "hosts/local/criu_watchdog.h"
 #include "hosts/local/dumps.h"
+#include "hosts/local/earlier_dumps.h"
 #include "hosts/local/kernel_limits.h"
 #include "hosts/local/network.h"
 #include "hosts/local/outside_mounts.h"
@@ -59,8 +60,8 @@ using HookHandler = std::function<Result<>(const CriuReply&)>;
 
 struct Conversation {
   HookHandler on_hook;
-  std::string last_hook;                   // CRIU is not needed once this one has succeeded.
-  std::function<std::int64_t()> progress;  // It rises while CRIU works.
+  std::string last_hook;  // CRIU is not needed once this one has succeeded.
+  std::function<std::int64_t(pid_t criu)> progress;  // It rises while CRIU works.
   std::function<bool()> is_futile;
 };
 
@@ -68,7 +69,7 @@ struct Conversation {
 std::optional<CriuReply> next_reply(const Child& criu, const Fd& socket, const Conversation& how) {
   Deadline deadline = after(stall_limit);
   for (std::int64_t reached = 0; !wait_readable(socket, after(200ms));) {
-    if (const auto now = how.progress(); now > reached) {
+    if (const auto now = how.progress(criu.id()); now > reached) {
       reached = now;
       deadline = after(stall_limit);
     }
@@ -102,6 +103,10 @@ Outcome converse(const Child& criu, const Fd& socket, std::string message, const
 
 // Process 1 cannot finish its exit while CRIU traces the others, and CRIU waits for it to.
 bool is_exiting(pid_t id) { return !exists(fmt::format("/proc/{}/ns/mnt", id)); }
+
+std::int64_t bytes_read_by(pid_t id) {
+  return cgroup_counter(read_file(fmt::format("/proc/{}/io", id)).value_or(""), "rchar:");
+}
 
 // Only a `conflict` makes the gateway give the memory up, so a shortage must not be one.
 Error restore_failure(const CriuFailure& failure) {
@@ -139,49 +144,62 @@ struct Criu::Job {
   std::string images;
   pid_t pid = 0;
   std::string options;
-  Command command;
+  std::function<Result<Started>(int output)> start;
   Conversation conversation;
   std::stop_token stop;
   std::function<Error(const CriuFailure&)> explain;
   std::function<void()> on_silence;
 };
 
-Result<> Criu::run(Job job) const {
+Result<Criu::Started> Criu::start(Command command, int output) const {
+  auto ends = make_socket_pair(SOCK_SEQPACKET);
+  if (!ends) return ends.error();
+  command.argv = {program_, "swrk", "3"};
+  command.inherited.insert(command.inherited.begin(), ends->second.get());
+  command.setup.emplace_back(step::NewSession{});
+  auto child = Child::start(command, output);
+  if (!child) return child.error();
+  return Started{std::move(*child), std::move(ends->first)};
+}
+
+Result<Criu::Started> Criu::fork_holder(const Restore& request, const Cgroup& cgroup,
+                                        const Strings& environment, int mounts, int output) {
+  auto ends = make_socket_pair(SOCK_SEQPACKET);
+  auto joining = cgroup.open_for_joining();
+  if (!ends || !joining) return ends ? joining.error() : ends.error();
+  auto forked = request.holder->fork_restorer({request.images, environment, ends->first,
+                                               std::move(ends->second), output, mounts,
+                                               std::move(*joining), request.stop});
+  if (!forked) return forked.error();
+  RETURN_IF_ERROR(cgroup.note_shared_bytes(forked->shared_bytes));
+  return Started{std::move(forked->criu), std::move(ends->first)};
+}
+
+Result<> Criu::run(const Job& job) {
   const std::string work = scratch_path + "/" + job.instance;
   const Undo clean([&] { std::ignore = remove_tree(work); });
   RETURN_IF_ERROR(make_folder(work));
   const auto options = fmt::format("{}work-dir {}\n{}", shared_options, work, job.options);
   RETURN_IF_ERROR(replace_file(work + "/options", options, 0600));
 
-  auto ends = make_socket_pair(SOCK_SEQPACKET);
-  if (!ends) return ends.error();
-  auto& [ours, theirs] = *ends;
   const auto output = open_file(work + "/output", O_WRONLY | O_CREAT);
-  if (!output) return output.error();
-  job.command.argv = {program_, "swrk", "3"};
-  job.command.inherited = {theirs.get()};
-  const bool is_dump = job.action == CriuAction::dump;
-  if (is_dump) {
-    job.command.inherited.push_back(lock_);
-    job.command.ignored_signal = SIGXFSZ;
-    job.command.setup.emplace_back(step::NewSession{});
-  }
-  auto child = Child::start(job.command, output->get());
-  if (!child) return child.error();
-  theirs = Fd();
+  auto started = output ? job.start(output->get()) : output.error();
+  if (!started) return started.error();
+  auto& [child, ours] = *started;
 
+  const bool is_dump = job.action == CriuAction::dump;
   std::optional<CriuWatchdog> watchdog;
-  if (is_dump) watchdog.emplace(*child);
+  if (is_dump) watchdog.emplace(child);
 
   Result<> hooks;
   const Outcome outcome =
-      converse(*child, ours, criu_request(job.action, job.pid, job.images, work + "/options"),
+      converse(child, ours, criu_request(job.action, job.pid, job.images, work + "/options"),
                job.conversation, hooks);
   if (outcome != Outcome::succeeded && job.stop.stop_requested()) return call_cancelled();
   if (outcome == Outcome::silent && is_dump) {
     ours = Fd();
-    abort_dump(*child);
-    child->wait();
+    abort_dump(child);
+    child.wait();
     job.on_silence();
   }
   if (!hooks || outcome == Outcome::succeeded) return hooks;
@@ -205,7 +223,11 @@ Result<> Criu::dump(const Dump& request, const InstanceRecord& record, const Cgr
   const pid_t guest = cgroup.guest_id();
   if (guest == 0) return Error{Code::not_found, "the machine is not running", "Try again."};
   std::string options = request.leave_running ? "leave-running\n" : "";
-  Command command;
+  Command command{.inherited = {lock_}, .ignored_signal = SIGXFSZ};
+  command.environment.push_back("CRIU_EARLIER_DUMP=" + earlier_dumps::path(request.instance));
+  const auto frames = request.holder != nullptr ? request.holder->open_frames() : std::vector<Fd>();
+  for (const Fd& fd : frames) command.inherited.push_back(fd.get());
+  if (!frames.empty()) command.environment.emplace_back("CRIU_HOLDER_FDS=5 6");
   std::string& shared_paths = command.environment.emplace_back("CRIU_SHARED_PATHS=");
   for (const auto& mount : external_mounts(request.instance, record, cgroup)) {
     const std::string target = real_target(guest, mount.target);
@@ -223,9 +245,11 @@ Result<> Criu::dump(const Dump& request, const InstanceRecord& record, const Cgr
       .images = request.images,
       .pid = guest,
       .options = options,
-      .command = command,
+      .start = [&](int output) { return start(command, output); },
       .conversation = {on_hook, request.leave_running ? "" : "post-dump",
-                       [&] { return dumps::bytes_in(request.images); },
+                       [&](pid_t criu) {
+                         return dumps::bytes_in(request.images) + bytes_read_by(criu);
+                       },
                        [&] { return request.stop.stop_requested() || is_exiting(guest); }},
       .stop = request.stop,
       .explain = [&](const CriuFailure& failure) { return refusal(failure, cgroup); },
@@ -244,18 +268,30 @@ Result<> Criu::dump(const Dump& request, const InstanceRecord& record, const Cgr
 Result<> Criu::restore(const Restore& request, const InstanceRecord& record,
                        const Cgroup& cgroup) const {
   std::string options = fmt::format("root {}\n", launch_root_path);
-  for (const auto& mounts :
+  for (const auto& list :
        {external_mounts(request.instance, record, cgroup), mounts_of_other_cgroups(cgroup)}) {
-    for (const auto& mount : mounts)
+    for (const auto& mount : list)
       options += fmt::format("external \"mnt[{}]:{}\"\n", mount.key, mount.source);
   }
 
   // The processes land in CRIU's own cgroup.
-  Command command{.setup = request.mounting};
+  auto mounts = make_mount_namespace(request.mounting);
+  if (!mounts) return mounts.error();
+  Command command{.setup = {step::Enter{mounts->get(), CLONE_NEWNS}}};
+  if (dumps::is_copy(request.instance)) command.environment.emplace_back("CRIU_IS_COPY=1");
   command.environment.push_back(
       fmt::format("CRIU_USERNS_OWNER={}", namespace_owner(request.instance)));
   const auto placed = cgroup.place(command);
   if (!placed) return placed.error();
+
+  const auto start_criu = [&](int output) {
+    const Fd last_use = std::move(*mounts);
+    if (request.holder != nullptr) {
+      auto forked = fork_holder(request, cgroup, command.environment, last_use.get(), output);
+      if (forked || request.stop.stop_requested()) return forked;
+    }
+    return start(command, output);
+  };
 
   pid_t guest = 0;
   const auto on_hook = [&](const CriuReply& reply) -> Result<> {
@@ -267,8 +303,8 @@ Result<> Criu::restore(const Restore& request, const InstanceRecord& record,
               .instance = request.instance,
               .images = request.images,
               .options = options,
-              .command = command,
-              .conversation = {on_hook, "", [&] { return cgroup.held_bytes(); },
+              .start = start_criu,
+              .conversation = {on_hook, "", [&](pid_t) { return cgroup.held_bytes(); },
                                [&] {
                                  return request.stop.stop_requested() ||
                                         (guest != 0 && is_exiting(guest));

@@ -5,6 +5,7 @@
 
 #include "hosts/local/cgroup.h"
 #include "hosts/local/instance_files.h"
+#include "hosts/local/memory_holder.h"
 
 namespace paddock {
 
@@ -23,7 +24,8 @@ class Criu {
     // The images are complete. If it fails, the instance runs on. Without `leave_running` it must
     // kill the instance's processes.
     Hook while_frozen;
-    std::stop_token stop;  // For an instance that is being destroyed.
+    std::stop_token stop;                  // For an instance that is being destroyed.
+    const MemoryHolder* holder = nullptr;  // It makes unchanged pages quicker to find.
   };
 
   struct Restore {
@@ -32,10 +34,12 @@ class Criu {
     std::vector<Step> mounting;  // As for `boot_guest`.
     Hook before_resuming;        // The processes exist, and have not run yet.
     std::stop_token stop;
+    const MemoryHolder* holder = nullptr;  // If it fails, the restore shares nothing.
   };
 
   // When CRIU refuses a process the error is a `conflict` that names it, and the instance runs on.
   Result<> dump(const Dump& request, const InstanceRecord& record, const Cgroup& cgroup) const;
+  // Notes in the cgroup how much it shares.
   Result<> restore(const Restore& request, const InstanceRecord& record,
                    const Cgroup& cgroup) const;
 
@@ -44,7 +48,15 @@ class Criu {
 
  private:
   struct Job;
-  Result<> run(Job job) const;
+  struct Started {
+    Child criu;
+    Fd socket;
+  };
+
+  static Result<> run(const Job& job);
+  Result<Started> start(Command command, int output) const;
+  static Result<Started> fork_holder(const Restore& request, const Cgroup& cgroup,
+                                     const Strings& environment, int mounts, int output);
 
   std::string program_;
   int lock_;

@@ -27,6 +27,7 @@ std::string staging_path(const std::string& owner) {
 }
 
 constexpr auto size_file = "total-size";
+constexpr auto memory_size_file = "/memory-size";
 
 std::string total_size(const std::string& folder) { return std::to_string(bytes_in(folder)); }
 
@@ -67,6 +68,29 @@ std::int64_t bytes(const std::string& owner) {
   return parse_integer(read_file(path(owner) + "/" + size_file).value_or("")).value_or(0);
 }
 
+std::int64_t memory_bytes(const std::string& owner) {
+  const auto noted = parse_integer(read_file(path(owner) + memory_size_file).value_or(""));
+  return std::min(bytes(owner), noted.value_or(INT64_MAX));
+}
+
+std::vector<PageFile> page_files(const std::string& folder) {
+  std::vector<PageFile> files;
+  for (const auto& name : list_folder(folder)) {
+    const std::string file = fmt::format("{}/{}", folder, name);
+    struct stat info{};
+    if (!name.starts_with("pages-") || ::stat(file.c_str(), &info) != 0) continue;
+    files.push_back({file,
+                     {info.st_ino, (info.st_mtim.tv_sec * 1'000'000'000) + info.st_mtim.tv_nsec},
+                     info.st_size,
+                     info.st_nlink > 1});
+  }
+  return files;
+}
+
+std::string retired_path(const std::string& owner) { return staging_path(owner); }
+
+bool is_copy(const std::string& owner) { return exists(transient_path(owner)); }
+
 bool exists_for(const std::string& owner) { return exists(path(owner)); }
 
 Result<std::string> begin_draft(const std::string& owner) {
@@ -75,7 +99,9 @@ Result<std::string> begin_draft(const std::string& owner) {
   return staging_path(owner);
 }
 
-Result<> finish_draft(const std::string& owner, bool transient) {
+Result<> finish_draft(const std::string& owner, std::int64_t memory_bytes, bool transient) {
+  RETURN_IF_ERROR(
+      replace_file(staging_path(owner) + memory_size_file, std::to_string(memory_bytes), 0600));
   // The sandbox's own root reads the images as it is restored. No sandbox can see this folder.
   for (const auto& name : list_folder(staging_path(owner))) {
     const auto image = fmt::format("{}/{}", staging_path(owner), name);

@@ -8,8 +8,10 @@
 // that name only when all of it is on the disk. A transient one gets another, without waiting, and
 // the next operator removes it unread.
 
+#include <compare>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "base/result.h"
 
@@ -20,13 +22,34 @@ bool exists_for(const std::string& owner);
 // Zero if there is none.
 std::int64_t bytes(const std::string& owner);
 
+// About what its processes held. The files may also have pages of earlier dumps, or some twice.
+std::int64_t memory_bytes(const std::string& owner);
+
+// The time tells a file from a later one that has been given its inode.
+struct FileIdentity {
+  std::uint64_t inode = 0;
+  std::int64_t modified_ns = 0;
+
+  auto operator<=>(const FileIdentity&) const = default;
+};
+
+// A dump refers to the unchanged pages of earlier ones, and has their files as hard links.
+struct PageFile {
+  std::string path;
+  FileIdentity identity;
+  std::int64_t bytes = 0;
+  bool has_other_links = false;
+};
+
+std::vector<PageFile> page_files(const std::string& folder);
+
 // Of the images in a dump or a draft, as they are now.
 std::int64_t bytes_in(const std::string& folder);
 
 // An empty folder to dump into.
 Result<std::string> begin_draft(const std::string& owner);
 // Once its images are complete.
-Result<> finish_draft(const std::string& owner, bool transient);
+Result<> finish_draft(const std::string& owner, std::int64_t memory_bytes, bool transient);
 Result<> publish_draft(const std::string& owner, bool transient);
 // Returns once what was published or retired would stay so after a power cut.
 Result<> sync_names();
@@ -41,6 +64,11 @@ Result<> share(const std::string& from, const std::string& to, bool transient);
 // room.
 Result<> retire(const std::string& owner);
 Result<> drop(const std::string& owner);
+// Where it lies between the two.
+std::string retired_path(const std::string& owner);
+
+// Whether other instances may begin, or may have begun, with the same memory.
+bool is_copy(const std::string& owner);
 
 // Whether it holds a TCP connection besides the guest's own stream.
 bool has_connections(const std::string& owner);

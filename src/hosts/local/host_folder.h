@@ -8,6 +8,7 @@
 //   pool.img       the btrfs pool; or else the folder `pool`
 //   criu-passed    the CRIU and kernel that passed the trial
 //   dumps/         saved memory
+//   earlier/       what running instances were last saved to or restored from
 //   images/        the built-in images that instances stand on
 //   roots/         the files of imported images, by instance
 //   guests/        each version of paddock-guest that an instance uses, by digest

@@ -154,8 +154,7 @@ std::vector<Step> InstanceFiles::mount_root(const InstanceRecord& record) const 
       "lowerdir={0},upperdir={1}/upper,workdir={1}/work,"
       "index=on,nfs_export=on,redirect_dir=on",
       image_layers(record.image), disk_);
-  return {step::NewSession{}, step::Unshare{CLONE_NEWNS},
-          step::Mount{.target = "/", .flags = MS_REC | MS_PRIVATE},
+  return {step::Unshare{CLONE_NEWNS}, step::Mount{.target = "/", .flags = MS_REC | MS_PRIVATE},
           step::Mount{"overlay", launch_root_path, "overlay", 0, options}};
 }
 

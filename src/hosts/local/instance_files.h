@@ -17,7 +17,10 @@ inline const std::string pool_path = private_root + "/pool";
 inline const std::string instances_path = pool_path + "/machines";
 inline const std::string images_path = private_root + "/images";
 inline const std::string guests_path = private_root + "/guests";
-inline const std::string dumps_path = private_root + "/dumps";
+// One mount, since the two have files in common.
+inline const std::string host_folder_path = private_root + "/host";
+inline const std::string dumps_path = host_folder_path + "/dumps";
+inline const std::string earlier_dumps_path = host_folder_path + "/earlier";
 inline const std::string roots_path = private_root + "/roots";
 inline const std::string scratch_path = private_root + "/scratch";
 // Each launch mounts its instance's root here, in a namespace of its own.

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/undo.h"
 #include "hosts/local/dumps.h"
+#include "hosts/local/earlier_dumps.h"
 #include "hosts/local/kernel_limits.h"
 #include "hosts/local/network.h"
 #include "hosts/local/outside_mounts.h"
@@ -35,13 +36,14 @@ constexpr std::int64_t dump_overhead = mib;
 }  // namespace
 
 Instances::Instances(Pool& pool, KeptImages& images, FolderGrants& grants,
-                     std::unique_ptr<ResourceFiles> resource_files, CgroupRoots cgroups, Criu criu,
-                     std::string guest)
+                     std::unique_ptr<ResourceFiles> resource_files, CgroupRoots cgroups,
+                     SharedMemory& shared_memory, Criu criu, std::string guest)
     : pool_(pool),
       images_(images),
       grants_(grants),
       resource_files_(std::move(resource_files)),
       cgroups_(std::move(cgroups)),
+      shared_memory_(shared_memory),
       criu_(std::move(criu)),
       guest_(std::move(guest)) {}
 
@@ -58,11 +60,15 @@ void Instances::recover() {
       if (!record) continue;
       if (exists(dumping_mark(instance))) Criu::clean_up_after(cgroup, record->confinement());
       std::ignore = limit_disks(instance, *record);
+      shared_memory_.track(instance, cgroup, record->limits.memory_bytes);
       std::ignore = resource_files_->publish(instance, cgroup, record->limits.memory_bytes,
                                              cpus_of(cgroup.guest_id()));
     }
   }
   resource_files_->withdraw_others();
+  for (const auto& instance : list_folder(earlier_dumps_path)) {
+    if (cgroups_.of(instance).guest_id() == 0) earlier_dumps::drop(instance);
+  }
   // A power cut may have kept the mark of an instance that is gone.
   for (const auto& name : list_folder(dumps_path))
     ::unlink(fmt::format("{}/{}", dumps_path, name).c_str());
@@ -163,16 +169,17 @@ Result<> Instances::limit_disks(const InstanceId& instance, const InstanceRecord
 
 Result<bool> Instances::start(const InstanceId& instance,
                               const std::optional<InstanceSettings>& settings,
-                              const std::stop_token& stop) {
+                              const std::stop_token& stop, SharedMemory::Holder holder) {
   const auto record = record_for_start(instance, settings);
   if (!record) return record.error();
   RETURN_IF_ERROR(images_.keep(record->image));
-  RETURN_IF_ERROR(cgroups_.of(instance).destroy());
+  RETURN_IF_ERROR(end_processes(instance));
   RETURN_IF_ERROR(open_file(unfinished_mark(instance), O_WRONLY | O_CREAT));
 
   const bool has_memory = dumps::exists_for(instance);
-  const auto started = launch({instance, *record, cgroups_.of(instance),
-                               choose_cpus(record->limits), settings ? settings->user : "", stop});
+  const auto started =
+      launch({instance, *record, cgroups_.of(instance), choose_cpus(record->limits),
+              settings ? settings->user : "", stop, std::move(holder)});
   if (started) return has_memory;
   std::ignore = end_processes(instance);
   ::unlink(unfinished_mark(instance).c_str());
@@ -217,8 +224,10 @@ Result<> Instances::resume(const Launch& how, std::vector<Step> mounting) {
     return finish_start(how);
   };
   const Criu::Restore request{how.instance, dumps::path(how.instance), std::move(mounting), commit,
-                              how.stop};
+                              how.stop,     how.holder.get()};
   RETURN_IF_ERROR(criu_.restore(request, how.record, how.cgroup));
+  shared_memory_.track(how.instance, how.cgroup, how.record.limits.memory_bytes, how.holder);
+  earlier_dumps::keep_restored(how.instance, dumps::retired_path(how.instance));
   std::ignore = dumps::drop(how.instance);
   return {};
 }
@@ -240,8 +249,9 @@ Result<> Instances::resize(const InstanceId& instance, const Limits& limits) {
   const Statistics now = statistics(instance);
   const Limits before = std::exchange(record->limits, limits);
   // With some room, or the kernel would kill a process at once.
-  if (limits.memory_bytes < before.memory_bytes && now.dump_bytes > limits.memory_bytes / 10 * 9) {
-    return Error{Code::conflict, "its processes hold " + rough_size(now.dump_bytes) + " of memory",
+  const std::int64_t held = now.running ? now.dump_bytes : dumps::memory_bytes(instance);
+  if (limits.memory_bytes < before.memory_bytes && held > limits.memory_bytes / 10 * 9) {
+    return Error{Code::conflict, "its processes hold " + rough_size(held) + " of memory",
                  "End some, or ask for more."};
   }
   if (limits.disk_bytes < before.disk_bytes && now.disk_bytes > limits.disk_bytes)
@@ -256,6 +266,7 @@ Result<> Instances::resize(const InstanceId& instance, const Limits& limits) {
   if (!saved) return saved;
   const Cgroup cgroup = cgroups_.of(instance);
   RETURN_IF_ERROR(cgroup.change_limits(limits));
+  shared_memory_.track(instance, cgroup, limits.memory_bytes);
   if (limits.cpu_millis != before.cpu_millis) cgroup.assign_cpus(choose_cpus(limits));
   return resource_files_->publish(instance, cgroup, limits.memory_bytes,
                                   cpus_of(cgroup.guest_id()));
@@ -264,6 +275,8 @@ Result<> Instances::resize(const InstanceId& instance, const Limits& limits) {
 Result<> Instances::end_processes(const InstanceId& instance) {
   RETURN_IF_ERROR(cgroups_.of(instance).destroy());
   resource_files_->withdraw(instance);
+  shared_memory_.forget(instance);
+  earlier_dumps::drop(instance);
   return {};
 }
 
@@ -273,7 +286,9 @@ Result<Fd> Instances::connect(const InstanceId& instance, const std::string& hos
   return connect_to_guest(guest, hostname);
 }
 
-Result<> Instances::dump(const Criu::Dump& request, const Cgroup& cgroup) {
+Result<> Instances::dump(Criu::Dump request, const Cgroup& cgroup) {
+  const auto holder = shared_memory_.closest_to(earlier_dumps::path(request.instance));
+  request.holder = holder.get();
   const std::string mark = dumping_mark(request.instance);
   RETURN_IF_ERROR(open_file(mark, O_WRONLY | O_CREAT));
   const Undo unmark([&] { ::unlink(mark.c_str()); });
@@ -290,7 +305,7 @@ Result<> Instances::save_and_stop(const InstanceId& instance, const ChangeOption
   const auto publish = [&] {
     auto done = options.check_room();
     if (done) done = pool_.sync();
-    if (done) done = dumps::finish_draft(instance, false);
+    if (done) done = dumps::finish_draft(instance, unsaved_bytes(instance), false);
     if (done) done = dumps::publish_draft(instance, false);
     if (done) cgroup.each_process([](pid_t, const Fd& process) { send_signal(process, SIGKILL); });
     return done;
@@ -320,11 +335,17 @@ Result<> Instances::copy_with_memory(const CopySpec& spec, const ChangeOptions& 
   const auto draft = dumps::begin_draft(spec.to);
   if (!draft) return draft.error();
   // Any later, and the disk would be ahead of the memory.
-  const auto copy = [&] { return copy_disk(spec, options.stop); };
+  std::int64_t memory_bytes = 0;
+  const auto copy = [&] {
+    memory_bytes = unsaved_bytes(spec.from);
+    return copy_disk(spec, options.stop);
+  };
   auto done = dump({spec.from, *draft, true, copy, options.stop}, cgroups_.of(spec.from));
   if (done) done = options.check_room();
-  if (done) done = dumps::finish_draft(spec.to, spec.transient);
-  return done ? dumps::publish_draft(spec.to, spec.transient) : done;
+  if (done) done = dumps::finish_draft(spec.to, memory_bytes, spec.transient);
+  if (done) done = dumps::publish_draft(spec.to, spec.transient);
+  if (done) earlier_dumps::keep_saved(spec.from, dumps::path(spec.to), spec.transient);
+  return done;
 }
 
 Result<> Instances::copy_at_rest(const CopySpec& spec, const std::stop_token& stop) {
@@ -376,6 +397,7 @@ std::int64_t Instances::unsaved_bytes(const InstanceId& instance) {
 Statistics Instances::statistics(const InstanceId& instance) {
   const Cgroup cgroup = cgroups_.of(instance);
   const bool running = cgroup.guest_id() != 0;
+  const std::int64_t dump_bytes = running ? cgroup.held_bytes() : dumps::bytes(instance);
   return {.running = running,
           .cpu_ms = cgroup.cpu_ms(),
           .disk_bytes = pool_.usage(InstanceFiles(instance).disk()),
@@ -383,8 +405,11 @@ Statistics Instances::statistics(const InstanceId& instance) {
           .refused_processes = cgroup.refused_processes(),
           .memory_bytes = cgroup.memory_bytes(),
           .processes = cgroup.processes(),
-          .dump_bytes = running ? cgroup.held_bytes() : dumps::bytes(instance),
-          .below_memory_limit = running && !cgroup.has_reached_memory_limit()};
+          .dump_bytes = dump_bytes,
+          .below_memory_limit = running && !cgroup.has_reached_memory_limit(),
+          .shared_bytes =
+              running ? cgroup.shared_bytes() : dump_bytes - shared_memory_.bytes_to_load(instance),
+          .sharers = shared_memory_.sharers(instance)};
 }
 
 void Instances::remove_unused_guests() {

@@ -8,6 +8,7 @@
 #include "hosts/local/instance_files.h"
 #include "hosts/local/kept_images.h"
 #include "hosts/local/resource_files.h"
+#include "hosts/local/shared_memory.h"
 
 namespace paddock {
 
@@ -26,8 +27,8 @@ struct ChangeOptions {
 class Instances {
  public:
   Instances(Pool& pool, KeptImages& images, FolderGrants& grants,
-            std::unique_ptr<ResourceFiles> resource_files, CgroupRoots cgroups, Criu criu,
-            std::string guest);
+            std::unique_ptr<ResourceFiles> resource_files, CgroupRoots cgroups,
+            SharedMemory& shared_memory, Criu criu, std::string guest);
 
   // Once, before any other call.
   void recover();
@@ -38,7 +39,7 @@ class Instances {
   Result<> create(const InstanceSpec& spec);
   Result<> create_volume(const InstanceId& volume, std::int64_t bytes);
   Result<bool> start(const InstanceId& instance, const std::optional<InstanceSettings>& settings,
-                     const std::stop_token& stop);
+                     const std::stop_token& stop, SharedMemory::Holder holder = nullptr);
   Result<> resize(const InstanceId& instance, const Limits& limits);
   Result<Fd> connect(const InstanceId& instance, const std::string& hostname);
   Result<> stop(const StopSpec& spec, const ChangeOptions& options);
@@ -59,6 +60,7 @@ class Instances {
     CpuList cpus;
     std::string user;
     std::stop_token stop;
+    SharedMemory::Holder holder;
   };
 
   Result<InstanceRecord> record_for_start(const InstanceId& instance,
@@ -70,7 +72,7 @@ class Instances {
   Result<> resume(const Launch& how, std::vector<Step> mounting);
   Result<> finish_start(const Launch& how);
   Result<> end_processes(const InstanceId& instance);
-  Result<> dump(const Criu::Dump& request, const Cgroup& cgroup);
+  Result<> dump(Criu::Dump request, const Cgroup& cgroup);
   Result<> save_and_stop(const InstanceId& instance, const ChangeOptions& options);
   Result<> copy_disk(const CopySpec& spec, const std::stop_token& stop);
   Result<> copy_at_rest(const CopySpec& spec, const std::stop_token& stop);
@@ -82,6 +84,7 @@ class Instances {
   FolderGrants& grants_;
   std::unique_ptr<ResourceFiles> resource_files_;
   CgroupRoots cgroups_;
+  SharedMemory& shared_memory_;
   Criu criu_;
   std::string guest_;
   std::atomic<std::size_t> next_cpu_ = 0;

@@ -34,6 +34,7 @@ struct Parts {
   std::shared_ptr<FolderGrants> grants;
   std::unique_ptr<Pool> pool;
   std::unique_ptr<KeptImages> images;
+  std::unique_ptr<SharedMemory> shared_memory;
   std::unique_ptr<Instances> instances;
   std::unique_ptr<CapacityCheck> room;
 };
@@ -47,10 +48,12 @@ class LocalHost final : public Host {
         grants_(std::move(parts.grants)),
         pool_(std::move(parts.pool)),
         images_(std::move(parts.images)),
+        shared_memory_(std::move(parts.shared_memory)),
         instances_(std::move(parts.instances)),
         capacity_check_(std::move(parts.room)) {
     spawn(keep_room());
     spawn(give_room_back());
+    spawn(tend_shared_memory());
   }
 
   Task<Result<HostCapabilities>> capabilities() override { co_return capabilities_; }
@@ -95,8 +98,7 @@ class LocalHost final : public Host {
 
   Task<Result<bool>> start(InstanceId instance, std::optional<InstanceSettings> settings) override {
     co_return co_await changes_.run(slow_, instance, "", [&](const std::stop_token& stop) {
-      const auto claim = capacity_check_->claim_memory(dumps::bytes(instance) + boot_bytes, stop);
-      return claim ? instances_->start(instance, settings, stop) : claim.error();
+      return admit_and_start(instance, settings, stop);
     });
   }
 
@@ -164,6 +166,22 @@ class LocalHost final : public Host {
   }
 
  private:
+  Result<bool> admit_and_start(const InstanceId& instance,
+                               const std::optional<InstanceSettings>& settings,
+                               const std::stop_token& stop) {
+    const auto claim_memory = [&](std::int64_t bytes) {
+      return capacity_check_->claim_memory(bytes + boot_bytes, stop);
+    };
+    Result<SharedMemory::Holder> holder;
+    if (settings)
+      holder =
+          shared_memory_->holder_for(instance, settings->limits.memory_bytes, claim_memory, stop);
+    if (!holder) return holder.error();
+    const auto claim = claim_memory(*holder ? shared_memory_->bytes_to_load(instance)
+                                            : dumps::memory_bytes(instance));
+    return claim ? instances_->start(instance, settings, stop, *holder) : claim.error();
+  }
+
   std::int64_t dump_bytes(const InstanceId& instance, bool memory) {
     return memory ? instances_->unsaved_bytes(instance) : 0;
   }
@@ -184,6 +202,7 @@ class LocalHost final : public Host {
   Task<> keep_room() {
     while (true) {
       const auto kept = co_await upkeep_.run([&] {
+        capacity_check_->drop_caches_if_short();
         const auto limited = capacity_check_->enforce_memory_limit();
         const auto grown = pool_->make_room();
         return limited ? grown : limited;
@@ -191,6 +210,15 @@ class LocalHost final : public Host {
       if (!kept && kept.error().cause != last_trouble_) log("{}", kept.error().text());
       last_trouble_ = kept ? "" : kept.error().cause;
       co_await sleep_for(250ms);
+    }
+  }
+
+  Task<> tend_shared_memory() {
+    for (;; co_await sleep_for(250ms)) {
+      co_await upkeep_.run([&] {
+        shared_memory_->tend();
+        return true;
+      });
     }
   }
 
@@ -207,6 +235,7 @@ class LocalHost final : public Host {
   std::shared_ptr<FolderGrants> grants_;
   std::unique_ptr<Pool> pool_;
   std::unique_ptr<KeptImages> images_;
+  std::unique_ptr<SharedMemory> shared_memory_;
   std::unique_ptr<Instances> instances_;
   std::unique_ptr<CapacityCheck> capacity_check_;
   InstanceChanges changes_;
@@ -215,7 +244,7 @@ class LocalHost final : public Host {
   Workers quick_{3};
   Workers slow_{std::clamp(2 * std::thread::hardware_concurrency(), 8U, 32U)};
   Workers destroyers_{4};
-  Workers upkeep_{2};
+  Workers upkeep_{3};
   Workers readers_{2};
   Workers builder_{1};
 };
@@ -234,11 +263,10 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   const auto guest = install_guest(folder, program_beside_ours("paddock-guest"));
   if (!guest) return guest.error();
 
-  for (const auto& [name, path] :
-       {std::pair("/dumps", dumps_path), std::pair("/roots", roots_path)}) {
-    RETURN_IF_ERROR(make_folder(folder + name));
-    RETURN_IF_ERROR(bind_folder(folder + name, path));
-  }
+  RETURN_IF_ERROR(bind_folder(folder, host_folder_path));
+  for (const auto& path : {dumps_path, earlier_dumps_path, folder + "/roots"})
+    RETURN_IF_ERROR(make_folder(path));
+  RETURN_IF_ERROR(bind_folder(folder + "/roots", roots_path));
 
   auto storage = open_pool(folder, settings);
   if (!storage) return storage.error();
@@ -263,21 +291,23 @@ Result<std::unique_ptr<Host>> open_local_host(const std::string& folder, const s
   capabilities.cpus = std::thread::hardware_concurrency();
   capabilities.memory_bytes = ::sysconf(_SC_PHYS_PAGES) * ::sysconf(_SC_PAGE_SIZE);
   const std::string criu = program_beside_ours("paddock-criu");
+  auto shared_memory = std::make_unique<SharedMemory>(criu, cgroups.of_holders());
   auto room = std::make_unique<CapacityCheck>(*storage->pool, MemoryLimit(cgroups.all(), settings),
-                                              settings.disk_reserve);
+                                              *shared_memory, settings.disk_reserve);
   auto resource_files = ResourceFiles::open(storage->layout.instance);
   if (!resource_files) return resource_files.error();
-  auto instances =
-      std::make_unique<Instances>(*storage->pool, *images, *grants, std::move(*resource_files),
-                                  std::move(cgroups), Criu(criu, lock->get()), *guest);
+  auto instances = std::make_unique<Instances>(*storage->pool, *images, *grants,
+                                               std::move(*resource_files), std::move(cgroups),
+                                               *shared_memory, Criu(criu, lock->get()), *guest);
   instances->recover();
   if (auto trusted = try_criu(*instances, criu, folder + "/criu-passed"); !trusted)
     capabilities.keeps_memory.why_not = trusted.error().cause;
   if (capabilities.keeps_memory)
     instances->move_off_the_cache({.check_room = [&] { return room->expect_disk_reserve(); }});
   return std::make_unique<LocalHost>(
-      std::move(capabilities), Parts{std::move(*lock), std::move(grants), std::move(storage->pool),
-                                     std::move(images), std::move(instances), std::move(room)});
+      std::move(capabilities),
+      Parts{std::move(*lock), std::move(grants), std::move(storage->pool), std::move(images),
+            std::move(shared_memory), std::move(instances), std::move(room)});
 }
 
 }  // namespace paddock

@@ -139,6 +139,7 @@ Result<> boot_guest(const InstanceId& instance, const InstanceRecord& record, co
                         "--detach", "--no-new-keyring", "--bundle", bundle, instance},
                .setup = std::move(mounting),
                .stop = stop};
+  crun.setup.emplace_back(step::NewSession{});
   const auto placed = cgroup.place(crun);
   return placed ? run_command(crun, 2min) : placed.error();
 }
