@@ -94,6 +94,7 @@ paddock_library(features/files USES features/snapshots)
 paddock_library(features/checkouts USES features/files)
 paddock_library(features/python USES features/exec)
 paddock_library(features/browser USES features/exec features/files)
+paddock_library(features/templates USES features/images features/python features/browser)
 paddock_library(features/shares USES dispatch sandboxes)
 paddock_library(features/desktop USES features/files features/shares)
 paddock_library(features/links USES dispatch sandboxes)
@@ -111,7 +112,7 @@ paddock_library(server USES cli hosts/local hosts/containers features/audit feat
                 features/images features/hosts features/python features/browser features/desktop
                 features/links features/ssh features/identity features/web features/skills
                 features/auth features/activity features/metadata_service features/volumes
-                features/checkouts)
+                features/checkouts features/templates)
 
 find_program(PROTOC_C protoc-c REQUIRED)
 add_custom_command(
@@ -131,6 +132,9 @@ paddock_embed(paddock_features_connections src/features/connections/catalogue.js
 paddock_embed(paddock_server skills/paddock/SKILL.md console/index.html console/icon.svg)
 include(../console/bundle.cmake)
 paddock_embed(paddock_builtin_images images/extend.sh)
+foreach(file provider.c openssl.cnf node.cpp uncached.cjs)
+  paddock_embed(paddock_builtin_images images/base/randomness/${file})
+endforeach()
 foreach(image base data browser desktop docker)
   paddock_embed(paddock_builtin_images images/${image}/packages images/${image}/customize.sh)
 endforeach()

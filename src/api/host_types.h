@@ -147,6 +147,9 @@ struct Statistics {
   std::int64_t shared_bytes = 0;
   std::int64_t sharers = 1;
 
+  // At rest: what its processes held. The dump may be larger.
+  std::int64_t saved_memory_bytes = 0;
+
   [[nodiscard]] std::int64_t unshared_bytes() const { return dump_bytes - shared_bytes; }
 
   static void describe(Fields<Statistics>& fields) {
@@ -154,6 +157,7 @@ struct Statistics {
     fields.optional("dump_bytes", &Statistics::dump_bytes);
     fields.optional("below_memory_limit", &Statistics::below_memory_limit);
     fields.optional("shared_bytes", &Statistics::shared_bytes).range(0, gib * gib);
+    fields.optional("saved_memory_bytes", &Statistics::saved_memory_bytes);
     fields.optional("sharers", &Statistics::sharers).range(1, INT32_MAX);
     fields.required("running", &Statistics::running);
     fields.required("cpu_ms", &Statistics::cpu_ms);

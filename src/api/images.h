@@ -47,6 +47,7 @@ struct ImageView {
   std::int64_t sandboxes = 0;
   std::string user;
   std::string workdir;
+  bool memory = false;
 
   template <class View>
   static void describe(Fields<View>& fields) {
@@ -62,6 +63,7 @@ struct ImageView {
                     "How many of the workspace's sandboxes were made from it.");
     fields.optional("user", &ImageView::user, "Whom commands run as, unless the profile says.");
     fields.optional("workdir", &ImageView::workdir, "Where they run, likewise.");
+    fields.required("memory", &ImageView::memory, "Whether it has running processes.");
   }
 };
 
@@ -104,10 +106,14 @@ struct SaveImage : InSandbox, NewImage {
       .effect = Effect::changes,
       .scope = Scope::full};
   using Reply = ImageView;
+  bool memory = false;
 
   static void describe(Fields<SaveImage>& fields) {
     InSandbox::describe(fields);
     describe_new_image(fields);
+    fields.optional(
+        "memory", &SaveImage::memory,
+        "Keep its processes too, so that sandboxes of the image start with them running.");
   }
 };
 

@@ -98,6 +98,13 @@ Task<Result<>> Descriptor::write(std::string_view bytes) {
   co_return Result<>();
 }
 
+PlainSocket Descriptor::socket_to_write() {
+  int protocol = 0;
+  socklen_t size = sizeof protocol;
+  ::getsockopt(fd(), SOL_SOCKET, SO_PROTOCOL, &protocol, &size);
+  return {protocol == IPPROTO_TCP ? this : nullptr};
+}
+
 void Descriptor::finish() { ::shutdown(fd(), SHUT_WR); }
 
 void Descriptor::abort() {

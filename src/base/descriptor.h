@@ -31,6 +31,8 @@ class Descriptor final : public Stream {
   Task<Result<>> write(std::string_view bytes) override;
   void finish() override;
   void abort() override;
+  PlainSocket socket_to_read() override { return socket_to_write(); }
+  PlainSocket socket_to_write() override;
 
  private:
   Task<bool> ready(bool for_writing);

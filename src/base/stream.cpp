@@ -1,18 +1,27 @@
 #include "base/stream.h"
 
+#include "base/direct_pass.h"
 #include "base/loop.h"
 
 namespace paddock {
 namespace {
 
 Task<> copy(std::shared_ptr<Stream> from, std::shared_ptr<Stream> to) {
-  while (true) {
+  for (bool is_bulk = false;;) {
+    if (is_bulk) {
+      const Passed passed = co_await pass_directly(*from, *to, UINT64_MAX);
+      if (passed.read_failed) co_return to->abort();
+      if (passed.write_failed) co_return;
+      is_bulk = passed.bytes >= chunk_bytes / 4;
+      if (passed.bytes > 0) continue;
+    }
     std::string bytes;
     const auto count = co_await from->read(bytes, 4 * chunk_bytes);
     if (!count) co_return to->abort();
     if (*count == 0) co_return to->finish();
     // What `to` said before it stopped listening is still delivered, by the other direction.
     if (!co_await to->write(bytes)) co_return;
+    is_bulk = *count >= chunk_bytes / 4;
   }
 }
 
@@ -32,6 +41,11 @@ class Prefixed final : public Stream {
   Task<Result<>> write(std::string_view bytes) override { return stream_->write(bytes); }
   void finish() override { stream_->finish(); }
   void abort() override { stream_->abort(); }
+  PlainSocket socket_to_read() override {
+    return bytes_.empty() ? stream_->socket_to_read() : PlainSocket{};
+  }
+  PlainSocket socket_to_write() override { return stream_->socket_to_write(); }
+  void count_passed(std::uint64_t bytes) override { stream_->count_passed(bytes); }
 
  private:
   std::shared_ptr<Stream> stream_;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <memory>
 #include <string>
@@ -11,6 +12,15 @@
 namespace paddock {
 
 inline constexpr std::size_t chunk_bytes = 65'536;
+
+class Descriptor;
+class Workers;
+
+// What lies below a stream, when using it directly is the same as using the stream.
+struct PlainSocket {
+  Descriptor* socket = nullptr;
+  Workers* workers = nullptr;  // Threads that may move its bytes.
+};
 
 // Bytes in both directions. One task may read while another writes.
 class Stream {
@@ -29,6 +39,11 @@ class Stream {
   virtual void finish() = 0;
   // Fails both directions, here and at the other side.
   virtual void abort() = 0;
+
+  // For `pass_directly`. The socket lasts as long as the stream.
+  virtual PlainSocket socket_to_read() { return {}; }
+  virtual PlainSocket socket_to_write() { return {}; }
+  virtual void count_passed(std::uint64_t /*bytes*/) {}
 };
 
 // Bytes in one direction. Each call gives the next piece, and an empty one at the end.

@@ -104,6 +104,8 @@ Result<> bootstrap(const Recipe& recipe, const std::string& below, const std::st
   RETURN_IF_ERROR(make_folder(draft));
   const std::string script = draft + "/customize.sh";
   RETURN_IF_ERROR(replace_file(script, recipe.customize, 0755));
+  for (const auto& [name, text] : recipe.files)
+    RETURN_IF_ERROR(replace_file(fmt::format("{}/{}", draft, name), text, 0644));
   std::string packages(recipe.packages);
   std::ranges::replace(packages, '\n', ' ');
 

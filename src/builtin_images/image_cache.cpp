@@ -41,8 +41,11 @@ std::string layers_of(const std::string& images, std::string id) {
 
 std::string pointer_name(std::string_view name) {
   std::string texts;
-  for (const Recipe* layer = find_recipe(name); layer != nullptr; layer = find_recipe(layer->below))
+  for (const Recipe* layer = find_recipe(name); layer != nullptr;
+       layer = find_recipe(layer->below)) {
+    for (const auto& file : layer->files) texts.insert(0, file.second);
     texts.insert(0, std::string(layer->packages).append(layer->customize));
+  }
   return fmt::format("{}-{}", name, sha256(texts).substr(0, 16));
 }
 

@@ -11,6 +11,18 @@ constexpr std::string_view base_packages =
 constexpr std::string_view base_script =
 #include "embedded/images/base/customize.sh.inc"
     ;
+constexpr auto provider_source =
+#include "embedded/images/base/randomness/provider.c.inc"
+    ;
+constexpr auto openssl_settings =
+#include "embedded/images/base/randomness/openssl.cnf.inc"
+    ;
+constexpr auto node_source =
+#include "embedded/images/base/randomness/node.cpp.inc"
+    ;
+constexpr auto node_script =
+#include "embedded/images/base/randomness/uncached.cjs.inc"
+    ;
 constexpr std::string_view data_packages =
 #include "embedded/images/data/packages.inc"
     ;
@@ -39,25 +51,49 @@ constexpr std::string_view docker_script =
 std::span<const Recipe> recipes() {
   static const StringMap usual{
       {"PATH", default_search_path}, {"LANG", "C.UTF-8"}, {"DEBIAN_FRONTEND", "noninteractive"}};
+  static const StringMap base_files{{"provider.c", provider_source},
+                                    {"openssl.cnf", openssl_settings},
+                                    {"node.cpp", node_source},
+                                    {"uncached.cjs", node_script}};
   static const std::vector<Recipe> all{
-      {"base", "", base_packages, base_script, usual},
-      {"data", "base", data_packages, data_script, {}},
-      {"browser",
-       "data",
-       browser_packages,
-       browser_script,
-       {{browser_variable, "/dev/shm/agent-browser"},
-        {"AGENT_BROWSER_EXECUTABLE_PATH", "/usr/local/bin/paddock-chromium"},
-        {"AGENT_BROWSER_SCREENSHOT_DIR", "/workspace"},
-        {"AGENT_BROWSER_IDLE_TIMEOUT_MS", "0"},
-        {"AGENT_BROWSER_NO_VERSION_CHECK", "1"}}},
-      {"desktop",
-       "browser",
-       desktop_packages,
-       desktop_script,
-       {{desktop_variable, "paddock-desktop"}, {"DISPLAY", ":0"}}},
-      {docker_image, "base", docker_packages, docker_script, {}, Distribution::debian, true},
-      {"ubuntu", "", base_packages, base_script, usual, Distribution::ubuntu, true},
+      {.name = "base",
+       .packages = base_packages,
+       .customize = base_script,
+       .environment = usual,
+       .files = base_files},
+      {.name = "data",
+       .below = "base",
+       .packages = data_packages,
+       .customize = data_script,
+       .starts_ready = true},
+      {.name = "browser",
+       .below = "data",
+       .packages = browser_packages,
+       .customize = browser_script,
+       .environment = {{browser_variable, "/dev/shm/agent-browser"},
+                       {"AGENT_BROWSER_EXECUTABLE_PATH", "/usr/local/bin/paddock-chromium"},
+                       {"AGENT_BROWSER_SCREENSHOT_DIR", "/workspace"},
+                       {"AGENT_BROWSER_IDLE_TIMEOUT_MS", "0"},
+                       {"AGENT_BROWSER_NO_VERSION_CHECK", "1"}},
+       .starts_ready = true},
+      {.name = "desktop",
+       .below = "browser",
+       .packages = desktop_packages,
+       .customize = desktop_script,
+       .environment = {{desktop_variable, "paddock-desktop"}, {"DISPLAY", ":0"}},
+       .starts_ready = true},
+      {.name = docker_image,
+       .below = "base",
+       .packages = docker_packages,
+       .customize = docker_script,
+       .is_public_name = true},
+      {.name = "ubuntu",
+       .packages = base_packages,
+       .customize = base_script,
+       .environment = usual,
+       .distribution = Distribution::ubuntu,
+       .is_public_name = true,
+       .files = base_files},
   };
   return all;
 }

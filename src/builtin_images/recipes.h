@@ -21,6 +21,9 @@ struct Recipe {
   // Registries have an image of this name too. A workspace may pull that one, which then hides
   // this, and in a Dockerfile the name means that one.
   bool is_public_name = false;
+  // It has pandas, which is worth importing once for all its sandboxes.
+  bool starts_ready = false;
+  StringMap files;  // By name. They lie beside the script of an image that is no layer.
 };
 
 // Null if there is none.

@@ -160,6 +160,7 @@ Task<Result<int>> export_root(ParsedArgs args) {
 
 Task<Result<int>> save_as_image(ParsedArgs args) {
   json::object arguments = given(args, {"sandbox", "image", "size"});
+  if (args.has("memory")) arguments["memory"] = true;
   arguments["env"] = encode(variables_in(args));
   const auto image = co_await call_once(args, "image_save", arguments);
   if (!image) co_return image.error();
@@ -173,7 +174,7 @@ Task<Result<int>> list_images(ParsedArgs args) {
   for (const auto& one : items_in(*reply, "images")) {
     rows.push_back({cell(one, "name"), cell(one, "id").empty() ? "(at first use)" : cell(one, "id"),
                     cell(one, "size"), cell(one, "sandboxes"), time_cell(one, "created_at"),
-                    cell(one, "source")});
+                    cell(one, "source") + (member(one, "memory") == true ? ", with memory" : "")});
   }
   co_return show(args, *reply, rows);
 }
@@ -227,6 +228,7 @@ std::vector<Subcommand> image_commands() {
        "paddock image save demo prepared",
        {sandbox_option,
         {"image", "The image's name"},
+        flag("--memory", "Keep its processes too, so that new sandboxes start with them running"),
         size,
         many("-e,--env", "NAME=VALUE, for every command")},
        &save_as_image},

@@ -85,6 +85,10 @@ Task<Result<>> send_response(http::Exchange& exchange, Upstream& upstream,
     more = co_await upstream.reader.read_some(piece);
   co_await exchange.begin(std::move(head->headers), head->length, head->status, next());
   while (more && !upstream.reader.message_done()) {
+    if (alterations.masked.empty()) {
+      more = co_await exchange.send_from(upstream.reader);
+      if (!more || *more) continue;
+    }
     more = co_await upstream.reader.read_some(piece);
     co_await exchange.send_in_time(next());
   }

@@ -90,15 +90,26 @@ Guest::Guest(Sockets sockets)
 Task<> Guest::serve() {
   spawn(network_.serve_dns());
   spawn(network_.serve_tcp(by_proxy_));
-  while (Fd connection = co_await listener_.accept()) {
-    const auto link =
-        wire::Mux::start(std::make_shared<Descriptor>(std::move(connection)),
-                         {.side = wire::Mux::Side::accepted,
-                          .max_incoming = 4096,
-                          .serve = std::bind_front(&wire::Service::serve, &service_)});
-    uplink_.replace(link);
-    spawn(end_leases_with(link));
+  while (Fd connection = co_await listener_.accept())
+    spawn(take_connection(std::make_shared<Descriptor>(std::move(connection))));
+}
+
+Task<> Guest::take_connection(std::shared_ptr<Descriptor> connection) {
+  const auto earlier = uplink_.current();
+  std::string header;
+  if (!co_await fill(*connection, header, wire::frame_header_bytes)) co_return;
+  std::string_view bytes = header;
+  if (const auto frame = wire::take_frame(bytes).value_or(std::nullopt);
+      frame && frame->type == wire::FrameType::attach) {
+    if (earlier) earlier->attach(*frame, connection);
+    co_return;
   }
+  const auto link = wire::Mux::start(with_prefix(std::move(connection), std::move(header)),
+                                     {.side = wire::Mux::Side::accepted,
+                                      .max_incoming = 4096,
+                                      .serve = std::bind_front(&wire::Service::serve, &service_)});
+  uplink_.replace(link);
+  co_await end_leases_with(link);
 }
 
 Task<> Guest::end_leases_with(std::shared_ptr<wire::Mux> link) {
@@ -122,7 +133,7 @@ wire::Resume::Reply Guest::resume(wire::Resume request) {
   if (request.setup) setup_.begin(std::move(*request.setup));
   quiesced_ = false;
   resumed_.notify();
-  return {};
+  return {.takes_side_connections = !by_proxy_};
 }
 
 Task<Result<Empty>> Guest::quiesce(wire::Quiesce request, wire::Incoming& /*call*/) {

@@ -29,6 +29,7 @@ class Guest {
   Task<> serve();
 
  private:
+  Task<> take_connection(std::shared_ptr<Descriptor> connection);
   Task<> end_leases_with(std::shared_ptr<wire::Mux> link);
   Task<Result<Empty>> run_hook(wire::RunHook request, wire::Incoming& call);
   Task<> wait_for_resume(const wire::Channel& channel);

@@ -22,6 +22,7 @@ import json
 import linecache
 import os
 import random
+import re
 import signal
 import traceback
 import types
@@ -158,6 +159,10 @@ class Randomness:
     def diverge(self, variables: dict[str, Any]) -> None:
         if not self.seeded:
             self.seed()
+        if "tempfile" in sys.modules:
+            setattr(sys.modules["tempfile"], "_name_sequence", None)
+        if "_ssl" in sys.modules:
+            sys.modules["_ssl"].RAND_add(os.urandom(32), 32)
         numpy = sys.modules.get("numpy.random")
         if numpy is None:
             return
@@ -169,6 +174,47 @@ class Randomness:
             entropy = getattr(bits._seed_seq, "entropy", None)
             if isinstance(entropy, int) and entropy.bit_length() > 96:
                 bits.state = type(bits)().state
+
+
+class Preparation:
+    """Imports pandas for a template, and knows whether a later sandbox can do with that."""
+
+    def __init__(self, context: Any) -> None:
+        importlib.import_module("pandas")
+        self.context = context
+        self.modules = {name.partition(".")[0] for name in sys.modules}
+        self.times = self.times_of_sources()
+
+    @staticmethod
+    def times_of_sources() -> dict[str, int]:
+        """Of all that tells a new kernel which Python to be, and where its packages are."""
+        logins = ["/etc/profile", "/etc/profile.d", "/etc/bash.bashrc"]
+        logins += ["~/.profile", "~/.bash_profile", "~/.bashrc", "~/.local/lib"]
+        times = {}
+        for path in [*logins, *sys.path, *os.get_exec_path()]:
+            with contextlib.suppress(OSError):
+                times[path] = os.stat(os.path.expanduser(path)).st_mtime_ns
+        return times
+
+    def serves(self, request: dict[str, Any]) -> bool:
+        own_modules = {re.sub(r"\.py$", "", name) for name in os.listdir()}
+        return bool(
+            re.search("pandas|numpy|matplotlib|seaborn|sklearn", request["code"])
+            # Such a cell may mean to change what an import does.
+            and not re.search(
+                r"install|environ|%env|sys\.path|chdir|%cd", request["code"]
+            )
+            and request["context"] == self.context
+            and self.times == self.times_of_sources()
+            and not own_modules & self.modules
+        )
+
+
+def boot_id() -> str:
+    """It is new in each copy of the sandbox."""
+    with contextlib.suppress(OSError), open("/proc/sys/kernel/random/boot_id") as file:
+        return file.read()
+    return ""
 
 
 class Awaiter:
@@ -317,16 +363,26 @@ def serve() -> None:
     own_id = os.getpid()
     replies.write(b"%d\n" % os.getpgrp())
     replies.flush()
-    sandbox = os.environ.get("PADDOCK_SANDBOX_ID")
+    copy = (os.environ.get("PADDOCK_SANDBOX_ID"), boot_id())
+    preparation = None
     for line in requests:
         request = json.loads(line)
-        if request["sandbox_id"] != sandbox:
-            sandbox = os.environ["PADDOCK_SANDBOX_ID"] = request["sandbox_id"]
+        if preparation is not None and not preparation.serves(request):
+            replies.write(b"declined\n")
+            replies.flush()
+            continue
+        if copy != (request["sandbox_id"], boot_id()):
+            copy = (request["sandbox_id"], boot_id())
+            os.environ["PADDOCK_SANDBOX_ID"] = request["sandbox_id"]
             os.environ["PADDOCK_SANDBOX"] = request["sandbox_name"]
             with contextlib.suppress(Exception):
                 randomness.diverge(python.variables)
         reply = Reply()
-        run_cell(python, request["code"])
+        if "prepare" in request:
+            preparation = Preparation(request["context"])
+        else:
+            preparation = None
+            run_cell(python, request["code"])
         flush_streams()
         if os.getpid() != own_id:
             os._exit(0)  # The cell forked, and this is the child.

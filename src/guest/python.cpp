@@ -14,6 +14,8 @@ constexpr auto kernel_source =
 #include "embedded/src/guest/kernel.py.inc"
     ;
 
+// A kernel that was prepared for a template answers this if a new one should run the cell.
+constexpr auto declined = "declined\n";
 constexpr auto start_limit = 45s;
 constexpr int interrupts = 3;  // One a second.
 constexpr auto state_lost = "Its variables are gone, and a new kernel takes its place.";
@@ -126,16 +128,18 @@ Task<Result<wire::RunCell::Reply>> Python::run(wire::RunCell request, wire::Inco
     state.notes.push_back(fmt::format(
         "The Python kernel had ended since the last cell, and was restarted. {}", state_lost));
   if (has_ended || request.reset) co_await end();
-  if (!kernel_) {
-    CO_RETURN_IF_ERROR(co_await start(std::move(request.kernel)));
+  auto begun = Clock::now();
+  for (bool may_decline = true;; may_decline = false) {
+    if (!kernel_) CO_RETURN_IF_ERROR(co_await start(request.kernel));
+    begun = Clock::now();
+    kernel_->line.reset();
+    kernel_->job->take_notes();
+    spawn(converse(kernel_, request.request.data));
+    co_await see_through(state, begun + Milliseconds(request.timeout_ms));
+    if (!may_decline || !kernel_ || kernel_->line != declined) break;
+    co_await end();
   }
-
   const auto kernel = kernel_;
-  const auto begun = Clock::now();
-  kernel->line.reset();
-  kernel->job->take_notes();
-  spawn(converse(kernel, std::move(request.request.data)));
-  co_await see_through(state, begun + Milliseconds(request.timeout_ms));
   state.duration_ms = milliseconds_since(begun);
   wire::RunCell::Reply reply{report(std::move(state), wire::max_excerpt_bytes),
                              {kernel_ ? std::exchange(kernel->line, {}).value_or("") : ""}};

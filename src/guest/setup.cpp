@@ -82,15 +82,15 @@ std::string Setup::Attempt::ending(const wire::SetupStep& step) const {
 }
 
 void Setup::begin(wire::SetupPlan plan) {
-  if (std::exchange(begun_, true)) return;
+  if (std::exchange(lineage_, plan.lineage) == plan.lineage) return;
   auto progress =
       decode_text<Progress>(read_file(Progress::path).value_or("")).value_or(Progress{});
   if (progress.lineage != plan.lineage)
     progress = {.lineage = plan.lineage, .before_create = Existing::now(plan)};
   boot_ = progress.boot = (progress.boot + 1) % wire::boot_numbers;
   progress.save();
-  hooks_.phase = progress.created_steps < std::ssize(plan.on_create) ? wire::SetupPhase::creating
-                                                                     : wire::SetupPhase::starting;
+  enter(progress.created_steps < std::ssize(plan.on_create) ? wire::SetupPhase::creating
+                                                            : wire::SetupPhase::starting);
   spawn(follow(std::move(plan), std::move(progress)));
 }
 
@@ -117,9 +117,19 @@ Task<> Setup::follow(wire::SetupPlan plan, Progress progress) {
   for (const auto& hook : plan.on_start) {
     if (!co_await run_hook(before_start.limit(hook))) co_return;
   }
-  for (auto& step : plan.services) services_.push_back({std::move(step)});
-  for (auto& service : services_) spawn(keep_running(service));
+  for (auto& step : plan.services) co_await add_service(std::move(step));
   enter(wire::SetupPhase::ready);
+}
+
+// One of that name may run already, from the image's memory.
+Task<> Setup::add_service(wire::SetupStep step) {
+  for (Service& earlier : services_) {
+    if (earlier.is_replaced || earlier.step.name != step.name) continue;
+    if (earlier.step == step) co_return;
+    earlier.is_replaced = true;
+    if (const auto job = earlier.job) co_await job->kill();
+  }
+  spawn(keep_running(services_.emplace_back(Service{std::move(step)})));
 }
 
 Task<Result<Empty>> Setup::take_hook(wire::RunHook request) {
@@ -193,12 +203,15 @@ Task<> Setup::watch_start(Service& service, std::shared_ptr<Job> job) {
 }
 
 Task<> Setup::keep_running(Service& service) {
-  for (int failures = 0;; ++failures) {
+  for (int failures = 0; !service.is_replaced; ++failures) {
     const auto attempt = co_await start(service.step, plain_job(service.step, std::nullopt));
     if (attempt) {
+      service.job = attempt->job;
+      if (service.is_replaced) co_return co_await attempt->job->kill();
       co_await watch_start(service, attempt->job);
       co_await attempt->job->ended(never);
       co_await attempt->job->kill();  // What it left behind may hold the port.
+      if (service.is_replaced) co_return;
       if (service.up && attempt->job->state().duration_ms > steady_time.count()) failures = 0;
     }
     const std::string ending =
@@ -229,6 +242,7 @@ void Setup::enter(wire::SetupPhase phase, std::string problem) {
 wire::SetupState Setup::state() const {
   wire::SetupState state = hooks_;
   for (const auto& service : services_) {
+    if (service.is_replaced) continue;
     if (!service.problem.empty()) return {wire::SetupPhase::failed, service.problem};
     if (!service.up) state.phase = wire::SetupPhase::starting;
   }

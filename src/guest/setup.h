@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+
 #include "guest/jobs.h"
 
 namespace paddock::guest {
@@ -9,7 +11,7 @@ class Setup {
  public:
   explicit Setup(Jobs& jobs) : jobs_(jobs) {}
 
-  // Does nothing the second time.
+  // Does nothing the second time for one lineage.
   void begin(wire::SetupPlan plan);
   Task<Result<Empty>> take_hook(wire::RunHook request);
   Task<Result<wire::ReadSetup::Reply>> read(wire::ReadSetup request, wire::Incoming& call);
@@ -19,6 +21,8 @@ class Setup {
     wire::SetupStep step;
     bool up = false;
     std::string problem;
+    std::shared_ptr<Job> job;
+    bool is_replaced = false;
   };
 
   // A chore that runs, with the last of its output.
@@ -33,6 +37,7 @@ class Setup {
 
   Task<> follow(wire::SetupPlan plan, Progress progress);
   Task<bool> run_hook(wire::SetupStep hook);
+  Task<> add_service(wire::SetupStep step);
   Task<> keep_running(Service& service);
   Task<> watch_start(Service& service, std::shared_ptr<Job> job);
   Task<Result<wire::RunJob>> job_for(wire::SetupStep hook);
@@ -43,11 +48,11 @@ class Setup {
   [[nodiscard]] wire::SetupState state() const;
 
   Jobs& jobs_;
-  bool begun_ = false;
+  std::string lineage_;
   std::int64_t boot_ = 0;
   wire::SetupState hooks_;
   std::optional<wire::RunHook> brought_;  // While the gateway's hook runs.
-  std::vector<Service> services_;
+  std::list<Service> services_;
   Spool log_{std::string(wire::guest_spool_path) + "/setup.log"};
   bool at_line_start_ = true;
   AsyncCondition changed_;

@@ -12,6 +12,8 @@ class Uplink {
   // Rides out a restart of the gateway.
   Task<Result<std::shared_ptr<wire::Channel>>> open();
 
+  [[nodiscard]] const std::shared_ptr<wire::Mux>& current() const { return mux_; }
+
  private:
   std::shared_ptr<wire::Mux> mux_;
   AsyncCondition replaced_;

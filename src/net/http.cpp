@@ -160,7 +160,9 @@ Reader::Reader(Stream& stream, Kind kind) : stream_(stream), kind_(kind) {}
 
 Reader::~Reader() = default;
 
-bool Reader::message_done() const { return parser_ && parser_->done(); }
+bool Reader::message_done() const {
+  return body_left_ ? body_left_ == 0U : parser_ && parser_->done();
+}
 
 std::uint64_t Reader::announced_bytes() const { return parser_->length(); }
 
@@ -191,13 +193,37 @@ Task<Result<Head>> Reader::read_head(bool without_body) {
     parser_ = std::make_unique<BeastParser<false>>(without_body);
   }
   buffer_.shrink_to_fit();
+  body_left_.reset();
   while (!parser_->head_done()) {
     CO_RETURN_IF_ERROR(co_await advance());
   }
-  co_return parser_->head();
+  Head head = parser_->head();
+  if (!parser_->done()) body_left_ = head.length;
+  co_return head;
+}
+
+Task<Passed> Reader::pass_some(Stream& to) {
+  if (!body_left_ || *body_left_ < chunk_bytes || !buffer_.empty()) co_return Passed{};
+  const Passed passed = co_await pass_directly(stream_, to, *body_left_);
+  *body_left_ -= passed.bytes;
+  co_return passed;
+}
+
+Task<Result<bool>> Reader::read_announced(std::string& into, std::uint64_t& left) {
+  if (left == 0) co_return false;
+  Result<std::size_t> count = std::min<std::uint64_t>(left, buffer_.size());
+  into.append(buffer_, 0, *count);
+  buffer_.erase(0, *count);
+  if (*count == 0)
+    count = co_await stream_.read(into, std::min<std::uint64_t>(left, 4 * chunk_bytes));
+  if (!count) co_return count.error();
+  if (*count == 0) co_return Error{Code::unavailable, "the connection closed", "Try again."};
+  left -= *count;
+  co_return true;
 }
 
 Task<Result<bool>> Reader::read_some(std::string& into) {
+  if (body_left_) co_return co_await read_announced(into, *body_left_);
   while (!parser_->done()) {
     CO_RETURN_IF_ERROR(co_await advance());
     if (std::string piece = parser_->take_body(); !piece.empty()) {

@@ -6,6 +6,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/direct_pass.h"
 #include "base/stream.h"
 
 namespace paddock::http {
@@ -54,6 +55,9 @@ class Reader {
   Task<Result<bool>> read_some(std::string& into);
   Task<Result<std::string>> read_body(std::size_t limit);
 
+  // Passes a piece of a body that has a Content-Length straight on, if the kernel can.
+  Task<Passed> pass_some(Stream& to);
+
   [[nodiscard]] bool message_done() const;
   // Whether bytes have come that are not yet parsed.
   [[nodiscard]] bool has_buffered() const { return !buffer_.empty(); }
@@ -66,11 +70,13 @@ class Reader {
 
  private:
   Task<Result<>> advance();
+  Task<Result<bool>> read_announced(std::string& into, std::uint64_t& left);
 
   Stream& stream_;
   Kind kind_;
   std::string buffer_;
   std::unique_ptr<Parser> parser_;
+  std::optional<std::uint64_t> body_left_;  // Such a body needs no parser.
 };
 
 }  // namespace paddock::http

@@ -181,6 +181,16 @@ Task<> Exchange::send_in_time(std::string bytes) {
   co_await send(std::move(bytes));
 }
 
+Task<Result<bool>> Exchange::send_from(Reader& body) {
+  if (bodiless_ || promised_bytes_.value_or(0) < chunk_bytes) co_return false;
+  const Alarm time_limit(after(transfer_limit), [&] { abort(); });
+  const Passed passed = co_await body.pass_some(*peer_.socket.stream);
+  promised_bytes_ = promised_bytes_.value_or(0) - passed.bytes;
+  if (passed.read_failed || passed.write_failed)
+    co_return Error{Code::unavailable, "the connection closed", "Try again."};
+  co_return passed.bytes > 0;
+}
+
 Task<> Exchange::end(std::string last_bytes) {
   std::string bytes = as_chunk(std::move(last_bytes));
   answered_ = bodiless_ || promised_bytes_.value_or(0) == 0;

@@ -65,6 +65,8 @@ class Exchange {
   Task<> send(std::string bytes);
   // Gives up on a client that has stopped reading for ten minutes.
   Task<> send_in_time(std::string bytes);
+  // In place of that, a piece straight from a body of the same length. False if none was sent.
+  Task<Result<bool>> send_from(Reader& body);
   Task<> end(std::string last_bytes);
   // ...or the status 101, after which the connection is the caller's.
   Task<std::shared_ptr<Stream>> take_over(Headers headers);

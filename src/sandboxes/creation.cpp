@@ -7,6 +7,7 @@
 #include "builtin_images/recipes.h"
 #include "sandboxes/placement.h"
 #include "sandboxes/setup.h"
+#include "sandboxes/starting_memory.h"
 
 namespace paddock {
 namespace {
@@ -172,8 +173,24 @@ Result<> add_features(const Sandboxes& sandboxes, const Caller& caller, const Ne
 
 enum class InstanceOrigin : std::uint8_t { made_now, warm_pool };
 
-Task<Result<GuestConnection>> first_connection(Sandboxes& sandboxes, SandboxRecord record,
+Task<> make_template(Sandboxes& sandboxes, SandboxRecord like) {
+  for (LifecycleHooks* hooks : sandboxes.registry.hooks()) co_await hooks->make_template(like);
+}
+
+// Gives the template that the record should begin as, if that has yet to be made.
+std::optional<WantedTemplate> begin_as_template(const Sandboxes& sandboxes, SandboxRecord& record) {
+  auto wanted = template_for(sandboxes, record);
+  if (!wanted) return wanted;
+  const auto templates = sandboxes.images.templates_in(record.workspace);
+  const auto found = std::ranges::find(templates, wanted->name, &ImageRecord::name);
+  if (found == templates.end()) return wanted;
+  begin_as(sandboxes, *found, record);
+  return std::nullopt;
+}
+
+Task<Result<GuestConnection>> first_connection(Sandboxes& sandboxes, SandboxRecord& record,
                                                InstanceOrigin origin) {
+  if (record.memory) co_return co_await launch_with_memory(sandboxes, record);
   if (origin == InstanceOrigin::warm_pool) {
     // If its guest has died meanwhile, it is simply booted again.
     if (auto guest = co_await sandboxes.guests.open(record)) co_return guest;
@@ -182,17 +199,15 @@ Task<Result<GuestConnection>> first_connection(Sandboxes& sandboxes, SandboxReco
     if (!mounts) co_return mounts.error();
     auto spec = InstanceSpec::of(record.instance, record.image, record.limits);
     spec.mounts = *mounts;
+    if (!record.origin.empty()) spec.snapshot = record.origin;
     CO_RETURN_IF_ERROR(co_await sandboxes.hosts.of(record).create(spec));
   }
-  co_return co_await sandboxes.lifecycle.launch(std::move(record));
+  co_return co_await sandboxes.lifecycle.launch(record);
 }
 
-Task<Result<>> provision(Sandboxes& sandboxes, const SandboxLock& lock, Result<Image> image,
-                         InstanceOrigin origin) {
-  if (!image) co_return image.error();
+Task<Result<>> provision(Sandboxes& sandboxes, const SandboxLock& lock, InstanceOrigin origin) {
   SandboxRecord record = lock.record();
   if (record.status != Status::starting) co_return not_ready(*lock.sandbox());
-  record.image = std::move(*image);
   CO_RETURN_IF_ERROR(sandboxes.guests.check_launch(record));
   record.status = Status::running;
   const auto guest = co_await first_connection(sandboxes, record, origin);
@@ -208,11 +223,36 @@ Task<> note_progress(SandboxPtr sandbox, wire::Event event) {
   co_return sandbox->changed.notify();
 }
 
+Task<Result<>> provision_from(Sandboxes& sandboxes, const SandboxLock& lock, Image image) {
+  SandboxRecord record = lock.record();
+  if (record.status != Status::starting) co_return not_ready(*lock.sandbox());
+  record.image = std::move(image);
+  begin_as_template(sandboxes, record);
+  // At once, since the record is what keeps a template that is removed meanwhile.
+  sandboxes.registry.update_in_memory(lock, std::move(record));
+  co_return co_await provision(sandboxes, lock, InstanceOrigin::made_now);
+}
+
+// For a sandbox that has to wait for its image, or for the template in which its hooks run.
 Task<> build_then_provision(Sandboxes& sandboxes, SandboxPtr sandbox) {
-  const auto image = co_await prepare_image(sandboxes, sandbox->record(),
-                                            std::bind_front(&note_progress, sandbox));
+  Result<Image> image = sandbox->record().image;
+  if (image->id.empty()) {
+    image = co_await prepare_image(sandboxes, sandbox->record(),
+                                   std::bind_front(&note_progress, sandbox));
+  }
+  SandboxRecord like = sandbox->record();
+  like.image = image.value_or(Image{});
+  if (const auto missing = image ? begin_as_template(sandboxes, like) : std::nullopt) {
+    if (missing->runs_hooks) {
+      co_await note_progress(sandbox, {"progress", {"running the profile's hooks and services"}});
+      co_await make_template(sandboxes, like);
+    } else {
+      spawn(make_template(sandboxes, like));
+    }
+  }
   const auto lock = co_await SandboxLock::acquire_eventually(sandbox);
-  const auto made = co_await provision(sandboxes, lock, image, InstanceOrigin::made_now);
+  Result<> made = image ? Result<>() : image.error();
+  if (made) made = co_await provision_from(sandboxes, lock, *image);
   sandbox->progress.clear();
   if (made || sandbox->record().status == Status::deleted) co_return;
 
@@ -224,7 +264,21 @@ Task<> build_then_provision(Sandboxes& sandboxes, SandboxPtr sandbox) {
   std::ignore = co_await sandboxes.registry.update(lock, std::move(failed));
 }
 
+Task<Result<SandboxPtr>> provision_or_destroy(Sandboxes& sandboxes, const SandboxLock& lock,
+                                              InstanceOrigin origin) {
+  const auto made = co_await provision(sandboxes, lock, origin);
+  if (made) co_return lock.sandbox();
+  std::ignore = co_await sandboxes.lifecycle.destroy(lock);
+  co_return made.error().during("cannot start the sandbox");
+}
+
 }  // namespace
+
+Task<Result<SandboxPtr>> add_and_boot(Sandboxes& sandboxes, SandboxRecord record) {
+  const auto added = co_await sandboxes.registry.add({std::move(record)});
+  if (!added) co_return added.error();
+  co_return co_await provision_or_destroy(sandboxes, added->front(), InstanceOrigin::made_now);
+}
 
 Result<SandboxRecord> new_identity(const Caller& caller, Naming naming,
                                    std::optional<IdempotencyKey> idempotency_key) {
@@ -259,7 +313,6 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   const ImageRecord* own =
       record->builds_images ? nullptr : sandboxes.images.find(caller, record->image_name);
   if (own != nullptr) {
-    if (sandboxes.capabilities_of(*record).stores_images) record->origin = own->image.snapshot;
     if (auto used = use_image(*record, *own, request.size); !used) co_return used.error();
   }
   const Profile& profile = profile_of(sandboxes.profiles, record->profile);
@@ -271,16 +324,21 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   const std::optional<Image>& image = *found;
 
   std::optional<std::string> warm;
-  if (image) {
-    record->image = *image;
-  }
+  std::optional<WantedTemplate> missing;
+  if (image) record->image = *image;
+  // Looked up again, since it may have been replaced meanwhile.
+  if (own != nullptr) own = sandboxes.images.find(caller, image ? image->id : record->image_name);
+  if (own != nullptr) begin_as(sandboxes, *own, *record);
+  if (image) missing = begin_as_template(sandboxes, *record);
+  const bool waits = !image || (missing && missing->runs_hooks);
   CO_RETURN_IF_ERROR(sandboxes.guests.check_launch(*record));
   // Before a warm instance is spent on it. The registry asks again.
   CO_RETURN_IF_ERROR(sandboxes.registry.admit({&*record, 1}, Arrival::created));
   // A warm instance would get past the host's refusal.
   const Capacity& room = sandboxes.memory.local_capacity();
-  const bool is_plain = record->mounts.empty() && !runs_containers(sandboxes.profiles, *record);
-  if (image && is_plain && sandboxes.capabilities_of(*record).has_warm_pool &&
+  const bool is_plain = record->mounts.empty() && !runs_containers(sandboxes.profiles, *record) &&
+                        !record->memory && record->origin == record->image.snapshot;
+  if (!waits && !missing && is_plain && sandboxes.capabilities_of(*record).has_warm_pool &&
       room.memory_bytes > 0 && room.disk_bytes >= 0)
     warm = sandboxes.warm_pool.take(*record);
   record->instance = warm.value_or(record->instance);
@@ -290,16 +348,15 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   const SandboxLock& lock = added->front();
   const SandboxPtr sandbox = lock.sandbox();
 
-  if (!image) {
+  if (waits) {
     sandbox->progress = "beginning";
     spawn(build_then_provision(sandboxes, sandbox));
     co_return sandbox;
   }
-  const auto made = co_await provision(sandboxes, lock, *image,
-                                       warm ? InstanceOrigin::warm_pool : InstanceOrigin::made_now);
-  if (made) co_return sandbox;
-  std::ignore = co_await sandboxes.lifecycle.destroy(lock);
-  co_return made.error().during("cannot start the sandbox");
+  const auto made = co_await provision_or_destroy(
+      sandboxes, lock, warm ? InstanceOrigin::warm_pool : InstanceOrigin::made_now);
+  if (made && missing) spawn(make_template(sandboxes, sandbox->record()));
+  co_return made;
 }
 
 }  // namespace paddock

@@ -15,6 +15,9 @@ struct NewSandbox : SandboxOptions {
   std::optional<IdempotencyKey> idempotency_key;
 };
 
+// For a record that has its image, and that is to begin with no saved memory.
+Task<Result<SandboxPtr>> add_and_boot(Sandboxes& sandboxes, SandboxRecord record);
+
 // Those of the workspace's own image of that name, or else of the built-in one.
 StringMap image_variables(const Sandboxes& sandboxes, const Caller& caller,
                           const std::string& image);

@@ -15,6 +15,13 @@ namespace {
 
 constexpr std::size_t max_requests = 2 * wire::max_outbound_connections;
 
+Task<std::shared_ptr<Descriptor>> connect_again(Hosts& hosts, SandboxRecord record,
+                                                std::shared_ptr<const bool> is_possible) {
+  if (!*is_possible) co_return nullptr;
+  const auto stream = co_await hosts.of(record).connect(record.instance, record.name);
+  co_return std::dynamic_pointer_cast<Descriptor>(stream.value_or(nullptr));
+}
+
 }  // namespace
 
 Result<> GuestConnections::check_launch(const SandboxRecord& record) const {
@@ -190,11 +197,22 @@ Task<Result<GuestConnection>> GuestConnections::open(SandboxRecord record) {
   auto stream = co_await hosts_.of(record).connect(record.instance, record.name);
   if (!stream) co_return stream.error();
   const auto network = network_of(record);
-  const GuestConnection guest = wire::Mux::start(
-      std::move(*stream),
-      {.max_incoming = max_requests, .serve = std::bind_front(&NetworkService::serve, network)});
+  wire::Mux::Options options{.max_incoming = max_requests,
+                             .serve = std::bind_front(&NetworkService::serve, network),
+                             .workers = &stream_workers_};
+  const auto takes_sides = std::make_shared<bool>(false);
+  if ((*stream)->socket_to_write().socket != nullptr) {
+    const SandboxRecord where{.workspace = record.workspace,
+                              .name = record.name,
+                              .instance = record.instance,
+                              .host = record.host};
+    options.connect_again = std::bind_front(&connect_again, std::ref(hosts_), where, takes_sides);
+  }
+  const GuestConnection guest = wire::Mux::start(std::move(*stream), std::move(options));
   network->use_connection(guest);
-  CO_RETURN_IF_ERROR(co_await resume(guest, std::move(record)));
+  const auto resumed = co_await resume(guest, std::move(record));
+  if (!resumed) co_return resumed.error();
+  *takes_sides = resumed->takes_side_connections;
   co_return guest;
 }
 
@@ -204,11 +222,12 @@ Task<Result<>> GuestConnections::quiesce(GuestConnection guest, wire::Quiesce re
   co_return reply ? Result<>() : reply.error().during("its guest does not answer");
 }
 
-Task<Result<>> GuestConnections::resume(GuestConnection guest, SandboxRecord record) const {
+Task<Result<wire::Resume::Reply>> GuestConnections::resume(GuestConnection guest,
+                                                           SandboxRecord record) const {
   const wire::Resume request{record.name, environment_of(record), setup_plan(profiles_, record),
                              runs_containers(profiles_, record)};
   const auto reply = co_await wire::call(guest->open(), request);
-  if (reply && reply->version <= wire::guest_protocol_version) co_return Result<>();
+  if (reply && reply->version <= wire::guest_protocol_version) co_return reply;
 
   const Error failure =
       reply ? Error{Code::unavailable,

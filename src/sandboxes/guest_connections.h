@@ -1,6 +1,9 @@
 #pragma once
 
+#include <thread>
+
 #include "api/caller.h"
+#include "base/workers.h"
 #include "egress/dialler.h"
 #include "sandboxes/guest_services.h"
 #include "sandboxes/hosts.h"
@@ -42,12 +45,13 @@ class GuestConnections {
 
   static Task<Result<>> quiesce(GuestConnection guest, wire::Quiesce request);
   // Closes the link if the guest does not answer properly.
-  Task<Result<>> resume(GuestConnection guest, SandboxRecord record) const;
+  Task<Result<wire::Resume::Reply>> resume(GuestConnection guest, SandboxRecord record) const;
 
  private:
   class NetworkService;
   std::shared_ptr<NetworkService> network_of(const SandboxRecord& record);
 
+  Workers stream_workers_{std::clamp(std::thread::hardware_concurrency(), 2U, 16U)};
   Hosts& hosts_;
   const Profiles& profiles_;
   const Registry& registry_;

@@ -31,6 +31,15 @@ Store::Statement saving_image(const ImageRecord& record) {
           {record.image.id, record.workspace, to_text(encode(record))}};
 }
 
+void SavedProcesses::describe(Fields<SavedProcesses>& fields) {
+  fields.required("bytes", &SavedProcesses::bytes);
+  fields.required("mounts", &SavedProcesses::mounts);
+  fields.required("containers", &SavedProcesses::containers);
+  fields.required("services", &SavedProcesses::services);
+  fields.required("lineage", &SavedProcesses::lineage);
+  fields.required("setup_digest", &SavedProcesses::setup_digest);
+}
+
 void ImageRecord::describe(Fields<ImageRecord>& fields) {
   fields.required("workspace", &ImageRecord::workspace);
   fields.required("name", &ImageRecord::name);
@@ -40,6 +49,9 @@ void ImageRecord::describe(Fields<ImageRecord>& fields) {
   fields.required("created_unix_ms", &ImageRecord::created_unix_ms);
   fields.optional("owner", &ImageRecord::owner);
   fields.optional("bytes", &ImageRecord::bytes);
+  fields.optional("processes", &ImageRecord::processes);
+  fields.optional("feature_json", &ImageRecord::feature_json);
+  fields.optional("is_template", &ImageRecord::is_template);
 }
 
 Task<Result<>> Images::load() {
@@ -55,7 +67,7 @@ Task<Result<>> Images::load() {
 
 const ImageRecord* Images::find(const Caller& caller, std::string_view reference) const {
   for (const auto& [id, record] : by_id_) {
-    if (record.workspace == caller.workspace &&
+    if (record.workspace == caller.workspace && !record.is_template &&
         (id == reference || record.name == without_latest(reference)))
       return &record;
   }
@@ -73,9 +85,18 @@ Error Images::no_such(const Caller& caller, std::string_view reference) const {
 std::vector<ImageRecord> Images::list(const Caller& caller) const {
   std::vector<ImageRecord> records;
   for (const auto& entry : by_id_) {
-    if (entry.second.workspace == caller.workspace) records.push_back(entry.second);
+    if (entry.second.workspace == caller.workspace && !entry.second.is_template)
+      records.push_back(entry.second);
   }
   std::ranges::sort(records, {}, &ImageRecord::name);
+  return records;
+}
+
+std::vector<ImageRecord> Images::templates_in(const std::string& workspace) const {
+  std::vector<ImageRecord> records;
+  for (const auto& [id, record] : by_id_) {
+    if (record.workspace == workspace && record.is_template) records.push_back(record);
+  }
   return records;
 }
 
@@ -114,7 +135,8 @@ Task<> Images::forget(std::string id) {
 Task<Result<>> Images::add(ImageRecord record) {
   const auto permit = co_await changing_.acquire();
   const ImageRecord* same_name = find({.workspace = record.workspace}, record.name);
-  const std::string replaced = same_name != nullptr ? same_name->image.id : "";
+  const std::string replaced =
+      same_name != nullptr && !record.is_template ? same_name->image.id : "";
   if (replaced.empty() && by_id_.size() >= max_images) {
     co_return Error{Code::exhausted, fmt::format("a gateway holds at most {} images", max_images),
                     "Remove some."};

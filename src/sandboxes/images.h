@@ -6,6 +6,18 @@
 
 namespace paddock {
 
+// What an image that was saved with its memory knows of the sandbox that it was.
+struct SavedProcesses {
+  std::int64_t bytes = 0;
+  std::vector<Mount> mounts;
+  bool containers = false;
+  std::vector<Service> services;  // Besides those of its profile.
+  std::string lineage;
+  std::string setup_digest;
+
+  static void describe(Fields<SavedProcesses>& fields);
+};
+
 // An image that a workspace brought or made.
 struct ImageRecord {
   std::string workspace;
@@ -16,6 +28,10 @@ struct ImageRecord {
   std::int64_t created_unix_ms = 0;
   std::string owner;
   std::int64_t bytes = 0;  // Beyond the built-in or pulled image below it.
+
+  std::optional<SavedProcesses> processes;
+  std::string feature_json;  // What a fork of the sandbox that it was would have inherited.
+  bool is_template = false;  // Nobody can use it by its name.
 
   static void describe(Fields<ImageRecord>& fields);
 };
@@ -37,6 +53,9 @@ class Images : public LifecycleHooks {
   [[nodiscard]] const ImageRecord* find(const Caller& caller, std::string_view reference) const;
   [[nodiscard]] Error no_such(const Caller& caller, std::string_view reference) const;
   [[nodiscard]] std::vector<ImageRecord> list(const Caller& caller) const;
+
+  // The functions above pass over these.
+  [[nodiscard]] std::vector<ImageRecord> templates_in(const std::string& workspace) const;
 
   [[nodiscard]] const auto& all() const { return by_id_; }
   [[nodiscard]] std::vector<StoredItem> stored_in(const std::string& workspace) const override;

@@ -44,6 +44,12 @@ class LifecycleHooks {
   // Its guest has reported a new state of its set-up.
   virtual void on_setup_change(const SandboxPtr& /*sandbox*/) {}
 
+  // Tries to make the template that sandboxes like this begin as. See `template_for`.
+  virtual Task<> make_template(
+      SandboxRecord /*like*/) {  // NOLINT(performance-unnecessary-value-param)
+    co_return;
+  }
+
   // What the feature keeps on disk for a workspace, apart from its sandboxes.
   [[nodiscard]] virtual std::vector<StoredItem> stored_in(const std::string& /*workspace*/) const {
     return {};

@@ -61,6 +61,9 @@ struct Profile {
   std::vector<Hook> on_create;
   std::vector<Hook> on_start;
   std::vector<Service> services;
+  // Whether sandboxes begin as a template, in which those have run. By default only some built-in
+  // images do, and only without any.
+  std::optional<bool> start_ready;
   // The audiences of its ID tokens. Without it, a caller may ask for any and its programs for none.
   std::optional<std::vector<std::string>> identities;
   SecretPolicy secret_policy;

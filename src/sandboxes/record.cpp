@@ -127,6 +127,24 @@ Result<SandboxRecord> record_from_text(std::string_view text) {
   return record;
 }
 
+void take_settings(const SandboxRecord& model, SandboxRecord& record) {
+  record.host = model.host;
+  record.profile = model.profile;
+  record.size = model.size;
+  record.limits = model.limits;
+  record.image_name = model.image_name;
+  record.image = model.image;
+  record.idle_timeout_ms = model.idle_timeout_ms;
+  record.services = model.services;
+  record.mounts = model.mounts;
+  record.allow = model.allow;
+  record.deny = model.deny;
+  record.project = model.project;
+  record.env = model.env;
+  record.secrets = model.secrets;
+  record.max_cost = model.max_cost;
+}
+
 bool is_held(const SandboxRecord& record) { return record.hold.until_unix_ms > unix_ms(); }
 
 std::vector<std::pair<std::string, Need>> instances_of(const SandboxRecord& record) {

@@ -114,6 +114,7 @@ struct SandboxRecord {
   bool internal = false;  // It is the gateway's own: nobody sees it, and it ends with the gateway.
   // It is internal, but lasts until it expires. It may run containers whatever its profile says.
   bool builds_images = false;
+  bool becomes_template = false;  // It is internal, and counts toward no quota. Not stored.
   std::int64_t woke_unix_ms = 0;
 
   // As they were when it came to rest.
@@ -152,6 +153,9 @@ struct SandboxRecord {
 
 std::string record_to_text(const SandboxRecord& record);
 Result<SandboxRecord> record_from_text(std::string_view text);
+
+// Gives a new record all that makes it run like `model`.
+void take_settings(const SandboxRecord& model, SandboxRecord& record);
 
 bool is_held(const SandboxRecord& record);
 

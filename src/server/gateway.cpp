@@ -36,6 +36,7 @@
 #include "features/snapshots/diff_handlers.h"
 #include "features/snapshots/fork_handlers.h"
 #include "features/ssh/ssh_handlers.h"
+#include "features/templates/templates.h"
 #include "features/usage/admission.h"
 #include "features/usage/stored_items.h"
 #include "features/usage/usage_handlers.h"
@@ -125,6 +126,7 @@ Task<Error> run_gateway(GatewayStart start) {
   Workers patch_workers(1);
   Pushes pushes(sandboxes, start.folder + "/pushes", settings.host.disk_reserve);
   Builders builders(sandboxes);
+  Templates templates(sandboxes);
   History history(store, batch, settings.history_retention);
   Payloads payloads(store);
   Skills skills(store, history, payloads);
@@ -159,6 +161,7 @@ Task<Error> run_gateway(GatewayStart start) {
   sandboxes.registry.add_hooks(shares);
   sandboxes.registry.add_hooks(artifacts);
   sandboxes.registry.add_hooks(builders);
+  sandboxes.registry.add_hooks(templates);
   sandboxes.guests.add_services(metadata_service);
   sandboxes.guests.add_services(proxy);
   sandboxes.guests.add_services(shares);

@@ -108,6 +108,7 @@ void read_profile(SettingsTable& table, Profile& profile) {
     egress.each_text("may_allow", into(profile.may_allow, &EgressRule::parse));
   });
   table.flag("containers", profile.containers);
+  table.flag("start_ready", profile.start_ready);
   table.each_text("volumes", [&](const std::string& text) {
     const auto mount = Mount::parse(text);
     return mount ? check_name(profile.volumes.emplace_back(*mount).source) : mount.error();
@@ -130,6 +131,7 @@ json::object describe_profile(const Profile& profile) {
           {"limits", encode(profile.limits)},
           {"most", encode(profile.most)},
           {"containers", profile.containers},
+          {"start_ready", profile.start_ready ? json::value(*profile.start_ready) : json::value()},
           {"volumes", encode(profile.volumes)},
           {"host", profile.host},
           {"workdir", profile.workdir},

@@ -58,6 +58,12 @@ void SettingsTable::text(std::string_view key, std::string& out) {
 }
 
 void SettingsTable::flag(std::string_view key, bool& out) {
+  std::optional<bool> given;
+  flag(key, given);
+  out = given.value_or(out);
+}
+
+void SettingsTable::flag(std::string_view key, std::optional<bool>& out) {
   const auto* node = find(key);
   if (node == nullptr) return;
   if (!node->is_boolean())

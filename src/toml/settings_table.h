@@ -22,6 +22,7 @@ class SettingsTable {
   void text(std::string_view key, const TextReader& read);
   void text(std::string_view key, std::string& out);
   void flag(std::string_view key, bool& out);
+  void flag(std::string_view key, std::optional<bool>& out);
   // In any letter case.
   void choice(std::string_view key, const Names& choices, std::string& out);
   template <NamedEnum Enum>

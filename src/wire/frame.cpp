@@ -25,7 +25,7 @@ Result<std::optional<Frame>> take_frame(std::string_view& bytes) {
   Frame frame{.type = static_cast<FrameType>(bytes[0]), .channel = read_u32(bytes.substr(1))};
   const std::uint32_t number = read_u32(bytes.substr(5));
 
-  if (frame.type < FrameType::open || frame.type > FrameType::close) {
+  if (frame.type < FrameType::open || frame.type > FrameType::moved) {
     return Error{Code::unavailable, "the peer sent a frame of an unknown type", {}};
   }
   if (frame.type == FrameType::data) {

@@ -18,6 +18,10 @@ enum class FrameType : std::uint8_t {
   credit = 3,  // The number says how many more bytes may be sent.
   finish = 4,  // No more data follows.
   close = 5,   // The sender has forgotten the channel.
+  // The first and only frame of a side connection, which then carries one direction of the channel.
+  // The number is 0 if the side that connected writes, and 1 if the other does.
+  attach = 6,
+  moved = 7,  // The sender's further data is on the side connection, with no window.
 };
 
 inline constexpr std::size_t frame_header_bytes = 9;

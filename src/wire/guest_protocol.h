@@ -40,7 +40,12 @@ struct Resume {
 
   struct Reply {
     std::int64_t version = guest_protocol_version;
-    static void describe(Fields<Reply>& fields) { fields.required("version", &Reply::version); }
+    bool takes_side_connections = false;
+
+    static void describe(Fields<Reply>& fields) {
+      fields.required("version", &Reply::version);
+      fields.optional("takes_side_connections", &Reply::takes_side_connections);
+    }
   };
 
   static void describe(Fields<Resume>& fields) {

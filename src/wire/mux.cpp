@@ -28,6 +28,7 @@ Error Channel::failure() const {
 
 Task<Result<std::size_t>> Channel::read(std::string& into, std::size_t limit) {
   while (received_.empty()) {
+    if (in_.has_moved) co_return co_await read_from_side(into, limit);
     if (peer_finished_) co_return 0U;
     if (closed_) co_return failure();
     co_await changed_.wait();
@@ -41,6 +42,7 @@ Task<Result<std::size_t>> Channel::read(std::string& into, std::size_t limit) {
   }
   if (received_.empty()) received_.shrink_to_fit();
 
+  this->count(in_, count);
   consumed_ += count;
   if (consumed_ >= window_bytes / 4 && !closed_) {
     mux_->send({.type = FrameType::credit, .channel = id_, .credit = std::exchange(consumed_, 0)});
@@ -51,7 +53,12 @@ Task<Result<std::size_t>> Channel::read(std::string& into, std::size_t limit) {
 Task<Result<>> Channel::write(std::string_view bytes) {
   while (!bytes.empty()) {
     if (closed_) co_return failure();
-    if (send_window_ == 0) {
+    if (Descriptor* side = socket_to_write().socket) {
+      count_passed(bytes.size());
+      if (co_await side->write(bytes)) break;
+      // The peer has let go, and what it has said before is still on its way.
+      while (!closed_) co_await changed_.wait();
+    } else if (send_window_ == 0) {
       co_await changed_.wait();
     } else if (mux_->outgoing_.size() > outgoing_pause_bytes) {
       co_await mux_->drained_.wait();
@@ -64,6 +71,7 @@ Task<Result<>> Channel::write(std::string_view bytes) {
       mux_->send({.type = FrameType::data, .channel = id_, .data = part});
       send_window_ -= part.size();
       bytes.remove_prefix(part.size());
+      count(out_, part.size());
     }
   }
   co_return Result<>();
@@ -71,9 +79,16 @@ Task<Result<>> Channel::write(std::string_view bytes) {
 
 void Channel::finish() {
   if (!closed_) mux_->send({.type = FrameType::finish, .channel = id_});
+  if (out_.side) out_.side->finish();
 }
 
 void Channel::abort() {
+  is_abandoned_ = true;
+  if (const auto awaiting = mux_->awaiting_side_.find(id_);
+      awaiting != mux_->awaiting_side_.end() && awaiting->second == this)
+    mux_->awaiting_side_.erase(awaiting);
+  if (in_.side) in_.side->abort();
+  changed_.notify();
   if (closed_) return;
   mark_closed();
   mux_->send({.type = FrameType::close, .channel = id_});
@@ -82,6 +97,7 @@ void Channel::abort() {
 void Channel::mark_closed() {
   closed_ = true;
   mux_->channels_.erase(id_);
+  if (out_.side) out_.side->finish();
   changed_.notify();
   if (mux_->outgoing_.size() > outgoing_pause_bytes) mux_->drained_.notify();
   if (on_close_) on_close_();
@@ -90,7 +106,7 @@ void Channel::mark_closed() {
 Result<> Channel::receive(const Frame& frame) {
   switch (frame.type) {
     case FrameType::data:
-      if (peer_finished_) return violation("sent data after its end");
+      if (peer_finished_ || in_.has_moved) return violation("sent data after its end");
       if (received_.size() + consumed_ + frame.data.size() > window_bytes) {
         return violation("sent more than its window");
       }
@@ -107,7 +123,15 @@ Result<> Channel::receive(const Frame& frame) {
     case FrameType::close:
       mark_closed();
       break;
+    case FrameType::moved:
+      // Only the side that made the connection can be behind in learning of it.
+      if (!in_.side && mux_->options_.side == Mux::Side::connected)
+        return violation("moved to no connection");
+      in_.has_moved = true;
+      if (!in_.side) mux_->awaiting_side_[id_] = this;
+      break;
     case FrameType::open:
+    case FrameType::attach:
       return violation("opened a channel twice");
   }
   changed_.notify();
@@ -140,6 +164,10 @@ void Mux::close(Error reason) {
   if (closed()) return;
   failure_ = std::move(reason);
   while (!channels_.empty()) channels_.begin()->second->mark_closed();
+  for (const auto& entry : awaiting_side_) entry.second->changed_.notify();
+  for (const auto& weak : sides_) {
+    if (const auto side = weak.lock()) side->abort();
+  }
   stream_->abort();
   queued_.notify();
   drained_.notify();

@@ -16,6 +16,8 @@ struct SetupStep {
   std::int64_t port = 0;  // Of a service: it is up once something listens there.
   std::string key;        // Of a hook with secrets, which the gateway must bring.
 
+  bool operator==(const SetupStep&) const = default;
+
   static void describe(Fields<SetupStep>& fields) {
     fields.required("name", &SetupStep::name);
     fields.required("command", &SetupStep::command);
@@ -26,7 +28,8 @@ struct SetupStep {
   }
 };
 
-// A guest follows the first plan that it gets after its boot, and no later one.
+// A guest follows the first plan that it gets after its boot. It follows a later one only if that
+// has another lineage, as when its memory has been saved as an image.
 struct SetupPlan {
   // The disk remembers how far `on_create` has come under this name. Forks share it.
   std::string lineage;

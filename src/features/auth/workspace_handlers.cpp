@@ -47,9 +47,11 @@ class WorkspaceHandlers {
                       "Delete them first, with a key of that workspace."};
     }
     for (const auto& sandbox : sandboxes_.registry.all()) {
-      if (sandbox->record().builds_images && sandbox->record().workspace == args.name)
+      if (sandbox->record().internal && sandbox->record().workspace == args.name)
         CO_RETURN_IF_ERROR(co_await sandboxes_.lifecycle.remove(sandbox));
     }
+    for (const auto& image : sandboxes_.images.templates_in(args.name))
+      CO_RETURN_IF_ERROR(co_await sandboxes_.images.remove(image.image.id));
     for (const auto& person : accounts_.people.list(args.name)) {
       CO_RETURN_IF_ERROR(co_await accounts_.remove_person(args.name, person.name));
     }

@@ -15,9 +15,16 @@ constexpr std::string_view restart_mark = "paddock: restarted\n";
 
 // The words are its arguments, so the shell never reads them. A daemon whose browser has gone is
 // ended too, or it would answer for pages that are no more.
-constexpr auto launcher = R"(
+constexpr auto launcher = R"sh(
 own=$AGENT_BROWSER_SOCKET_DIR
 export AGENT_BROWSER_SCREENSHOT_DIR=$PWD
+if [ -e "$own/unused" ]; then # A template has opened it, without any options, fonts or settings.
+  [ "$(find /var/lib/dpkg/status agent-browser.json ~/.agent-browser/config.json \
+    -cnewer "$own/unused" 2>/dev/null)" ] && as_opened=no
+  case " $* " in *" --"*) as_opened=no ;; esac
+  rm -f "$own/unused"
+  [ -z "${as_opened-}" ] || { agent-browser close >/dev/null 2>&1; rm -f "$own/chromium.id"; }
+fi
 case " $* " in *" --session"[\ =]*) # Only the default session is watched.
   id=$(cat "$own/chromium.id" 2>/dev/null)
   agent-browser "$@"
@@ -31,7 +38,7 @@ if [ -e "$own/chromium.id" ] && read -r id <"$own/chromium.id" && [ ! -e "/proc/
   rm -f "$own/chromium.id"
 fi
 case $1 in close | quit | exit) rm -f "$own/chromium.id" ;; esac
-exec agent-browser "$@")";
+exec agent-browser "$@")sh";
 
 }  // namespace
 
@@ -73,11 +80,26 @@ Task<Result<wire::JobReport>> run_browser(Sandboxes& sandboxes, const SandboxHan
   co_return report;
 }
 
+Task<Result<>> prepare_browser(Sandboxes& sandboxes, const SandboxHandle& handle) {
+  wire::RunJob job{
+      .id = new_id("job"),
+      .command = R"(agent-browser open about:blank && : >"$AGENT_BROWSER_SOCKET_DIR/unused")",
+      .cwd = wire::workspace_path,
+      .timeout_ms = Milliseconds(5min).count(),
+      .spare_descendants = true};
+  apply_work_context(work_context_of(sandboxes.profiles, handle.sandbox()->record()), job);
+  const auto report = co_await execute(sandboxes, handle, std::move(job), {}, {});
+  if (!report) co_return report.error();
+  if (report->state.exit_code == 0) co_return Result<>();
+  co_return Error{
+      Code::conflict, "the browser does not start: " + one_line(report->err.head.data, 300), {}};
+}
+
 std::string screenshot_path(std::string_view output) {
   constexpr std::string_view mark = "Screenshot saved to ";
   const auto line = output.substr(0, output.find('\n'));
   const auto start = line.find(mark);
   return std::string(start == std::string_view::npos ? "" : trim(line.substr(start + mark.size())));
-}
+}  // namespace
 
 }  // namespace paddock

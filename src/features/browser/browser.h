@@ -19,4 +19,7 @@ Task<Result<wire::JobReport>> run_browser(Sandboxes& sandboxes, const SandboxHan
 // The file that a command says it has saved a screenshot to. Empty if it says no such thing.
 std::string screenshot_path(std::string_view output);
 
+// Opens it for a template. The first command starts it again if it might have started otherwise.
+Task<Result<>> prepare_browser(Sandboxes& sandboxes, const SandboxHandle& handle);
+
 }  // namespace paddock

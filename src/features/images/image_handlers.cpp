@@ -36,6 +36,8 @@ class ImageHandlers {
     }
     for (const auto& record : sandboxes_.images.list(call.caller))
       reply.images.push_back(image_view(call, record));
+    for (const auto& record : own_templates(call.caller))
+      reply.images.push_back(image_view(call, record));
     co_return reply;
   }
 
@@ -43,8 +45,9 @@ class ImageHandlers {
     const auto handle = co_await sandboxes_.acquire(call.caller, args.sandbox, call.stop);
     if (!handle) co_return handle.error();
     args.source = "saved from " + handle->sandbox()->record().name;
-    co_return image_view(
-        call, co_await save_image(sandboxes_, call.caller, handle->sandbox(), args, call.stop));
+    co_return image_view(call,
+                         co_await save_image(sandboxes_, call.caller, handle->sandbox(), args,
+                                             args.memory ? Keep::memory : Keep::files, call.stop));
   }
 
   Task<Result<api::ImageView>> run(Call& call, api::ImportImage args) const {
@@ -109,6 +112,11 @@ class ImageHandlers {
 
   Task<Result<api::ImageView>> run(Call& call, api::DeleteImage args) const {
     const ImageRecord* record = sandboxes_.images.find(call.caller, args.image);
+    const auto templates = own_templates(call.caller);
+    for (const ImageRecord& one : templates) {
+      if (record == nullptr && (one.name == args.image || one.image.id == args.image))
+        record = &one;
+    }
     if (record == nullptr && find_recipe(args.image) != nullptr) {
       co_return Error{Code::conflict, args.image + " is built in, and shared by every workspace",
                       "Only your own images can be removed."};
@@ -130,6 +138,13 @@ class ImageHandlers {
   }
 
  private:
+  std::vector<ImageRecord> own_templates(const Caller& caller) const {
+    auto records = sandboxes_.images.templates_in(caller.workspace);
+    std::erase_if(records,
+                  [&](const auto& one) { return !caller.reaches(one.workspace, one.owner); });
+    return records;
+  }
+
   std::vector<SandboxPtr> users_of(const Call& call, const std::string& id) const {
     auto users = sandboxes_.registry.all();
     std::erase_if(users, [&](const SandboxPtr& sandbox) {
@@ -148,7 +163,8 @@ class ImageHandlers {
             record.image.environment,
             std::ssize(users_of(call, record.image.id)),
             record.image.user,
-            record.image.workdir};
+            record.image.workdir,
+            record.processes.has_value()};
   }
 
   Result<api::ImageView> image_view(const Call& call, const Result<ImageRecord>& record) const {

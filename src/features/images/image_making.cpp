@@ -9,6 +9,8 @@
 #include "sandboxes/creation.h"
 #include "sandboxes/execution.h"
 #include "sandboxes/image_export.h"
+#include "sandboxes/setup.h"
+#include "sandboxes/starting_memory.h"
 #include "sandboxes/workplace.h"
 #include "wire/file_protocol.h"
 
@@ -179,6 +181,28 @@ Task<Result<>> run_steps(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox
   co_return Result<>();
 }
 
+Result<> expect_savable_processes(const Sandboxes& sandboxes, const Sandbox& sandbox) {
+  const SandboxRecord& record = sandbox.record();
+  RETURN_IF_ERROR(wants_memory(sandboxes.capabilities_of(record), true));
+  if (record.status != Status::running && !record.memory)
+    return Error{Code::conflict, record.name + " has no processes",
+                 "Start it, or leave memory out."};
+  if (sandbox.setup.under_way())
+    return Error{Code::conflict, record.name + " is still being set up", "Wait until it is ready."};
+  return {};
+}
+
+SavedProcesses describe_processes(const Sandboxes& sandboxes, const Sandbox& sandbox,
+                                  std::int64_t bytes) {
+  const SandboxRecord& record = sandbox.record();
+  return {bytes,
+          record.mounts,
+          runs_containers(sandboxes.profiles, record),
+          record.services,
+          sandbox.setup.phase == wire::SetupPhase::ready ? record.lineage : "",
+          setup_digest(sandboxes.profiles, record)};
+}
+
 }  // namespace
 
 Task<Result<>> export_image(Sandboxes& sandboxes, Caller caller, Image image, wire::EventSink sink,
@@ -189,7 +213,7 @@ Task<Result<>> export_image(Sandboxes& sandboxes, Caller caller, Image image, wi
 }
 
 Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
-                                     NewImage wanted, std::stop_token stop) {
+                                     NewImage wanted, Keep keep, std::stop_token stop) {
   if (!sandboxes.capabilities_of(sandbox->record()).stores_images)
     co_return Error{Code::conflict, "only a sandbox on the local host can become an image",
                     "Make a checkpoint, and fork from that."};
@@ -198,6 +222,7 @@ Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, Sandbo
   // The sandbox keeps its root alive until the image does.
   auto lock = co_await SandboxLock::acquire(sandbox, std::move(stop));
   if (!lock) co_return lock.error();
+  if (keep == Keep::memory) CO_RETURN_IF_ERROR(expect_savable_processes(sandboxes, *sandbox));
   const auto snapshot = co_await sandboxes.collector.claim();
   if (!snapshot) co_return snapshot.error();
   const Image base = sandbox->record().image;
@@ -206,8 +231,20 @@ Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, Sandbo
   record->image.user = base.user;
   record->image.workdir = base.workdir;
   record->image.snapshot = *snapshot;
-  const auto copied = co_await sandboxes.lifecycle.snapshot(*lock, {.to = *snapshot});
-  record->bytes = (co_await sandboxes.hosts.local().measure(*snapshot)).value_or(0);
+  record->is_template = sandbox->record().becomes_template;
+  SandboxRecord heir;
+  for (LifecycleHooks* hooks : sandboxes.registry.hooks()) hooks->on_fork(sandbox->record(), heir);
+  record->feature_json = to_text(heir.feature_json);
+
+  Host& host = sandboxes.hosts.local();
+  const auto copied = co_await sandboxes.lifecycle.snapshot(
+      *lock, {.to = *snapshot, .memory = keep == Keep::memory});
+  record->bytes = (co_await host.measure(*snapshot)).value_or(0);
+  if (copied.value_or(false)) {
+    const auto saved = (co_await host.statistics(*snapshot)).value_or(Statistics{});
+    record->bytes += saved.dump_bytes;
+    record->processes = describe_processes(sandboxes, *sandbox, saved.saved_memory_bytes);
+  }
   Result<> added = copied ? Result<>() : copied.error();
   if (added) added = co_await add_image(sandboxes, caller, *record);
   lock->release();
@@ -271,7 +308,8 @@ Task<Result<ImageRecord>> build_image(Sandboxes& sandboxes, Caller caller, Build
   const auto ran = co_await run_steps(sandboxes, caller, *sandbox, std::move(build.steps), stop,
                                       std::move(on_event));
   Result<ImageRecord> record = ran ? Result<ImageRecord>() : ran.error();
-  if (ran) record = co_await save_image(sandboxes, caller, *sandbox, std::move(wanted), stop);
+  if (ran)
+    record = co_await save_image(sandboxes, caller, *sandbox, std::move(wanted), Keep::files, stop);
   std::ignore = co_await sandboxes.lifecycle.remove(*sandbox);
   co_return record;
 }

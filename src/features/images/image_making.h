@@ -9,7 +9,7 @@ namespace paddock {
 
 // Keeps the sandbox's disk as it is now, workspace included.
 Task<Result<ImageRecord>> save_image(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
-                                     NewImage wanted, std::stop_token stop);
+                                     NewImage wanted, Keep keep, std::stop_token stop);
 
 // Sends an image's files as one tar archive, in "data" events. The instance that reads them counts
 // as a running sandbox of the caller's, as does the one that unpacks an import.

@@ -27,22 +27,37 @@ Result<CellOutcome> read_reply(const wire::RunCell::Reply& reply) {
                "Set reset to start a new one."};
 }
 
+wire::RunCell cell_request(const Sandboxes& sandboxes, const SandboxRecord& record, std::string id,
+                           json::object line) {
+  wire::RunCell request{
+      std::move(id),
+      {.id = new_id("job"),
+       .command = fmt::format(R"(exec python3 -u -c "${}")", wire::kernel_variable),
+       .cwd = wire::workspace_path}};
+  const WorkContext context = work_context_of(sandboxes.profiles, record);
+  apply_work_context(context, request.kernel);
+  line["sandbox_id"] = record.id;
+  line["sandbox_name"] = record.name;
+  line["context"] = json::array{context.user, context.workdir, context.wrapper};
+  request.request.data = to_text(line) + "\n";
+  return request;
+}
+
 }  // namespace
+
+Task<Result<>> prepare_kernel(Sandboxes& sandboxes, const SandboxHandle& handle) {
+  auto request =
+      cell_request(sandboxes, handle.sandbox()->record(), new_id("cell"), {{"prepare", true}});
+  request.timeout_ms = Milliseconds(5min).count();
+  CO_RETURN_IF_ERROR(co_await handle.ask(std::move(request), {.deadline = after(10min)}));
+  co_return Result<>();
+}
 
 Task<Result<CellOutcome>> run_cell(Sandboxes& sandboxes, const SandboxHandle& handle,
                                    std::string id, Cell cell, std::stop_token stop) {
-  const SandboxRecord& record = handle.sandbox()->record();
-  const json::object line{
-      {"code", cell.code}, {"sandbox_id", record.id}, {"sandbox_name", record.name}};
-  wire::RunCell request{
-      id,
-      {.id = new_id("job"),
-       .command = fmt::format(R"(exec python3 -u -c "${}")", wire::kernel_variable),
-       .cwd = wire::workspace_path},
-      {to_text(line) + "\n"},
-      1000 * cell.timeout_seconds,
-      cell.reset};
-  apply_work_context(work_context_of(sandboxes.profiles, record), request.kernel);
+  auto request = cell_request(sandboxes, handle.sandbox()->record(), id, {{"code", cell.code}});
+  request.timeout_ms = 1000 * cell.timeout_seconds;
+  request.reset = cell.reset;
 
   // Other cells may be ahead of it.
   const auto reply = co_await handle.ask(

@@ -22,6 +22,10 @@ struct CellOutcome {
   }
 };
 
+// Starts a kernel that has imported pandas. It serves the first cell only if that needs pandas, and
+// if a kernel that started then would be no different.
+Task<Result<>> prepare_kernel(Sandboxes& sandboxes, const SandboxHandle& handle);
+
 // A stop interrupts the cell.
 Task<Result<CellOutcome>> run_cell(Sandboxes& sandboxes, const SandboxHandle& handle,
                                    std::string id, Cell cell, std::stop_token stop);

@@ -26,24 +26,10 @@ Result<std::vector<SandboxRecord>> plan(const Caller& caller, const SandboxRecor
     auto record = new_identity(caller, request, request.idempotency_key);
     if (!record) return record.error();
     if (!records.empty()) record->created_unix_ms = records[0].created_unix_ms;
-    record->host = parent.host;
-    record->profile = parent.profile;
-    record->size = parent.size;
-    record->limits = parent.limits;
-    record->image_name = parent.image_name;
-    record->image = parent.image;
+    take_settings(parent, *record);
     record->parent = parent.id;
-    record->idle_timeout_ms = parent.idle_timeout_ms;
-    record->services = parent.services;
-    record->mounts = parent.mounts;
-    record->allow = parent.allow;
-    record->deny = parent.deny;
-    record->project = parent.project;
     record->lineage = parent.lineage;
     record->created = parent.created;
-    record->env = parent.env;
-    record->secrets = parent.secrets;
-    record->max_cost = parent.max_cost;
     records.push_back(std::move(*record));
   }
   return records;

@@ -8,6 +8,7 @@ Holdings Admission::holdings_of(const std::string& workspace, const std::string*
   for (const auto& sandbox : registry_.all()) {
     const SandboxRecord& record = sandbox->record();
     if (record.workspace != workspace || (person != nullptr && record.owner != *person)) continue;
+    if (record.becomes_template) continue;
     if (record.status == Status::starting || record.status == Status::running || sandbox->waking)
       ++held.running;
     // Between builds, only its cache counts.
@@ -27,6 +28,7 @@ Holdings Admission::holdings_of(const std::string& workspace, const std::string*
 Result<> Admission::admit(std::span<const SandboxRecord> records, Arrival arrival) const {
   const bool are_new = arrival == Arrival::created;
   const SandboxRecord& first = records.front();
+  if (first.becomes_template) return {};
   const Caller owner{first.workspace, first.owner};
   if (are_new &&
       (first.image_name == "desktop" || first.image.environment.contains(desktop_variable))) {

@@ -7,6 +7,7 @@
 
 #include <array>
 #include <csignal>
+#include <future>
 #include <optional>
 
 #include "base/files.h"
@@ -294,10 +295,18 @@ Result<> Criu::restore(const Restore& request, const InstanceRecord& record,
   };
 
   pid_t guest = 0;
+  std::future<Result<>> rules;  // CRIU goes on meanwhile, since its own lock drops every packet.
   const auto on_hook = [&](const CriuReply& reply) -> Result<> {
-    if (reply.hook == "setup-namespaces")
-      return set_up_network(open_pidfd(guest = reply.pid), record.confinement());
-    return reply.hook == "post-restore" ? request.before_resuming() : Result<>();
+    if (reply.hook == "setup-namespaces") {
+      Fd process = open_pidfd(guest = reply.pid);
+      RETURN_IF_ERROR(make_network(process, record.confinement()));
+      rules = std::async(std::launch::async, [&record, process = std::move(process)] {
+        return load_network_rules(process, record.confinement());
+      });
+    }
+    if (reply.hook != "post-restore") return {};
+    RETURN_IF_ERROR(rules.get());
+    return request.before_resuming();
   };
   return run({.action = CriuAction::restore,
               .instance = request.instance,

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <csignal>
+#include <future>
 #include <set>
 
 #include "base/files.h"
@@ -204,6 +205,7 @@ Result<> Instances::launch(const Launch& how) {
 
 Result<> Instances::boot(const Launch& how, std::vector<Step> mounting) {
   RETURN_IF_ERROR(InstanceFiles(how.instance).reset_for_boot(how.record.confinement()));
+  RETURN_IF_ERROR(ResourceFiles::publish_boot_id(how.instance));
   auto booted = boot_guest(how.instance, how.record, how.cgroup, std::move(mounting), how.stop);
   if (!booted && booted.error().code != Code::exhausted && !how.record.mounts.empty())
     booted.error().remedy = "Each mount needs a path where a folder is, or can be made.";
@@ -211,7 +213,11 @@ Result<> Instances::boot(const Launch& how, std::vector<Step> mounting) {
   const Fd guest = how.cgroup.guest();
   if (!guest)
     return Error{Code::unavailable, "the guest ended as it started", "Run `paddock doctor`."};
-  RETURN_IF_ERROR(set_up_network(guest, how.record.confinement()));
+  RETURN_IF_ERROR(make_network(guest, how.record.confinement()));
+  auto rules = std::async(std::launch::async,
+                          [&] { return load_network_rules(guest, how.record.confinement()); });
+  RETURN_IF_ERROR(apply_limits(how));
+  RETURN_IF_ERROR(rules.get());
   return finish_start(how);
 }
 
@@ -219,9 +225,11 @@ Result<> Instances::resume(const Launch& how, std::vector<Step> mounting) {
   if (!dumps::is_whole(how.instance))
     return Error{Code::conflict, "its memory cannot be restored: the dump is incomplete",
                  files_only_remedy};
+  RETURN_IF_ERROR(ResourceFiles::publish_boot_id(how.instance));
   const auto commit = [&] {
     if (dumps::has_connections(how.instance)) how.cgroup.each_process(&cut_outbound_connections);
-    return finish_start(how);
+    const auto limited = apply_limits(how);
+    return limited ? finish_start(how) : limited;
   };
   const Criu::Restore request{how.instance, dumps::path(how.instance), std::move(mounting), commit,
                               how.stop,     how.holder.get()};
@@ -232,11 +240,14 @@ Result<> Instances::resume(const Launch& how, std::vector<Step> mounting) {
   return {};
 }
 
-Result<> Instances::finish_start(const Launch& how) {
+Result<> Instances::apply_limits(const Launch& how) {
   if (how.cpus != cpus_of(0)) how.cgroup.assign_cpus(how.cpus);
   // Not earlier: saved memory may hold more watches than it would be given now.
   RETURN_IF_ERROR(limit_file_watches(how.cgroup.guest()));
-  RETURN_IF_ERROR(limit_disks(how.instance, how.record));
+  return limit_disks(how.instance, how.record);
+}
+
+Result<> Instances::finish_start(const Launch& how) {
   // Once the processes run, the disk moves on and a dump must never be used again.
   RETURN_IF_ERROR(dumps::retire(how.instance));
   return remove_tree(unfinished_mark(how.instance));
@@ -249,7 +260,7 @@ Result<> Instances::resize(const InstanceId& instance, const Limits& limits) {
   const Statistics now = statistics(instance);
   const Limits before = std::exchange(record->limits, limits);
   // With some room, or the kernel would kill a process at once.
-  const std::int64_t held = now.running ? now.dump_bytes : dumps::memory_bytes(instance);
+  const std::int64_t held = now.running ? now.dump_bytes : now.saved_memory_bytes;
   if (limits.memory_bytes < before.memory_bytes && held > limits.memory_bytes / 10 * 9) {
     return Error{Code::conflict, "its processes hold " + rough_size(held) + " of memory",
                  "End some, or ask for more."};
@@ -409,7 +420,8 @@ Statistics Instances::statistics(const InstanceId& instance) {
           .below_memory_limit = running && !cgroup.has_reached_memory_limit(),
           .shared_bytes =
               running ? cgroup.shared_bytes() : dump_bytes - shared_memory_.bytes_to_load(instance),
-          .sharers = shared_memory_.sharers(instance)};
+          .sharers = shared_memory_.sharers(instance),
+          .saved_memory_bytes = dumps::memory_bytes(instance)};
 }
 
 void Instances::remove_unused_guests() {

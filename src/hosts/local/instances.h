@@ -70,7 +70,8 @@ class Instances {
   Result<> launch(const Launch& how);
   Result<> boot(const Launch& how, std::vector<Step> mounting);
   Result<> resume(const Launch& how, std::vector<Step> mounting);
-  Result<> finish_start(const Launch& how);
+  Result<> apply_limits(const Launch& how);
+  static Result<> finish_start(const Launch& how);
   Result<> end_processes(const InstanceId& instance);
   Result<> dump(Criu::Dump request, const Cgroup& cgroup);
   Result<> save_and_stop(const InstanceId& instance, const ChangeOptions& options);

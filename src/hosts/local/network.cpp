@@ -185,11 +185,15 @@ void each_socket(pid_t id, const Fd& process, const std::function<void(const Fd&
 
 }  // namespace
 
-Result<> set_up_network(const Fd& process, Confinement confinement) {
+Result<> make_network(const Fd& process, Confinement confinement) {
   RETURN_IF_ERROR(inside(process, &make_interfaces));
   if (confinement == Confinement::allowing_containers)
     RETURN_IF_ERROR(inside(
         process, [] { return write_control("/proc/sys/net/ipv4/conf/all/route_localnet", "1"); }));
+  return {};
+}
+
+Result<> load_network_rules(const Fd& process, Confinement confinement) {
   return run_nft(process, rules(confinement));
 }
 

@@ -11,8 +11,10 @@
 
 namespace paddock {
 
-// Makes eth0 with the default route, and redirects DNS and outbound TCP to the guest.
-Result<> set_up_network(const Fd& process, Confinement confinement);
+// Makes eth0 with the default route.
+Result<> make_network(const Fd& process, Confinement confinement);
+// Redirects DNS and outbound TCP to the guest.
+Result<> load_network_rules(const Fd& process, Confinement confinement);
 
 // Those of this one process. After a restore their far ends are gone, and it would wait on them for
 // ever.

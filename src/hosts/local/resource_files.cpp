@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "crypto/sha256.h"
 
 namespace paddock {
 namespace {
@@ -62,6 +63,7 @@ std::vector<Bind> ResourceFiles::binds(const InstanceId& instance) {
   return {{resource_path(instance, "meminfo"), "/proc/meminfo"},
           {resource_path(instance, "stat"), "/proc/stat"},
           {resource_path(instance, "cpuinfo"), "/proc/cpuinfo"},
+          {resource_path(instance, "boot_id"), "/proc/sys/kernel/random/boot_id"},
           {resource_path(instance, "online"), "/sys/devices/system/cpu/online"},
           {resource_path(instance, "present"), "/sys/devices/system/cpu/present"}};
 }
@@ -96,6 +98,21 @@ Result<> ResourceFiles::publish(const InstanceId& instance, const Cgroup& cgroup
     ::fanotify_mark(reads_.get(), FAN_MARK_ADD, FAN_ACCESS_PERM, AT_FDCWD,
                     resource_path(instance, name).c_str());
   }
+  return {};
+}
+
+Result<> ResourceFiles::publish_boot_id(const InstanceId& instance) {
+  // Each boot makes this folder anew, and a copy is another instance.
+  const std::string spool = InstanceFiles(instance).disk() + "/spool";
+  struct statx made{};
+  ::statx(AT_FDCWD, spool.c_str(), 0, STATX_INO | STATX_BTIME, &made);
+  std::string id = sha256(fmt::format("{} {} {} {}", instance, made.stx_ino, made.stx_btime.tv_sec,
+                                      made.stx_btime.tv_nsec));
+  id.resize(36);
+  id[8] = id[13] = id[18] = id[23] = '-';
+  id[14] = '4';  // The version and the variant of a random UUID.
+  id[19] = '8';
+  RETURN_IF_ERROR(overwrite(resource_path(instance, "boot_id"), id + "\n"));
   return {};
 }
 

@@ -29,6 +29,9 @@ class ResourceFiles {
   // Makes or rewrites the instance's files, and keeps them current. These block.
   Result<> publish(const InstanceId& instance, const Cgroup& cgroup, std::int64_t memory_bytes,
                    const CpuList& cpus);
+  // For /proc/sys/kernel/random/boot_id. It is new at each boot and in each copy, but not at a
+  // wake.
+  static Result<> publish_boot_id(const InstanceId& instance);
   void withdraw(const InstanceId& instance);
   // Removes those of instances that an earlier operator left, and that were not published again.
   void withdraw_others();

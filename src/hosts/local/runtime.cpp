@@ -3,8 +3,11 @@
 #include <fmt/core.h>
 #include <sys/mount.h>
 
+#include <mutex>
+
 #include "base/files.h"
 #include "base/undo.h"
+#include "crypto/base64.h"
 #include "hosts/local/kernel_limits.h"
 #include "hosts/local/outside_mounts.h"
 #include "hosts/local/seccomp.h"
@@ -98,6 +101,28 @@ json::object common_config(Confinement confinement) {
           {"linux", isolation(confinement)}};
 }
 
+// crun takes a third of a boot to compile the seccomp profile, and leaves the result in its state
+// folder. It can be given that in place of the profile.
+class CompiledFilters {
+ public:
+  void add_to(json::object& config, Confinement confinement) {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = filters_.find(confinement); known != filters_.end())
+      config["annotations"] = json::object{{"run.oci.seccomp_bpf_data", known->second}};
+  }
+
+  void learn_from(const InstanceId& booted, Confinement confinement) {
+    const std::scoped_lock lock(mutex_);
+    if (filters_.contains(confinement)) return;
+    const auto filter = read_file(fmt::format("{}/{}/seccomp.bpf", runtime_state_path, booted));
+    if (filter && !filter->empty()) filters_[confinement] = to_base64(*filter);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<Confinement, std::string> filters_;
+};
+
 }  // namespace
 
 Result<> prepare_runtime() {
@@ -118,6 +143,8 @@ Result<> boot_guest(const InstanceId& instance, const InstanceRecord& record, co
       record.confinement() == Confinement::usual ? usual : common_config(record.confinement());
   if (instance == trial_instance) config["process"].at("args").as_array().emplace_back("--trial");
   config["mounts"] = mounts(instance, record, cgroup);
+  static CompiledFilters filters;
+  filters.add_to(config, record.confinement());
   const auto users = make_user_namespace(instance);
   if (!users) return users.error();
   config["linux"]
@@ -141,7 +168,9 @@ Result<> boot_guest(const InstanceId& instance, const InstanceRecord& record, co
                .stop = stop};
   crun.setup.emplace_back(step::NewSession{});
   const auto placed = cgroup.place(crun);
-  return placed ? run_command(crun, 2min) : placed.error();
+  auto booted = placed ? run_command(crun, 2min) : placed.error();
+  if (booted) filters.learn_from(instance, record.confinement());
+  return booted;
 }
 
 }  // namespace paddock
