@@ -64,12 +64,12 @@ export async function share({ gateway, imageRoot }) {
     };
     const bulk = (url) => () =>
       time(() => gateway.shell(`curl -fsS -o /dev/null -H 'Host: ${host}' ${url}/bulk`));
-    for (const [name, sampler] of [
-      ["10,000 requests through a share", requests],
-      ["1,000 MiB through a share", bulk],
+    for (const [name, sampler, target] of [
+      ["10,000 requests through a share", requests, 2],
+      ["1,000 MiB through a share", bulk, 1.3],
     ]) {
       const [ours, theirs] = await timings(3, urls.map(sampler));
-      printRatio(name, ours, ["nginx", theirs], 2);
+      printRatio(name, ours, ["nginx", theirs], target);
     }
   } finally {
     await Promise.all(outside.map((child) => child.kill() && once(child, "close")));

@@ -18,7 +18,7 @@ export async function command({ gateway, imageRoot }) {
   const box = await gateway.create();
   const hastened = path.join(gateway.folder, "profile");
   fs.writeFileSync(hastened, await box.sh("cat /etc/profile"));
-  const baselines = [bare(path.join(imageRoot, "etc/profile")), bare(hastened)];
+  
   for (const transport of ["stdio", "http"]) {
     const { raw, close } = await connect(gateway, { era: "legacy", transport });
     const batch = async () => {
@@ -28,9 +28,8 @@ export async function command({ gateway, imageRoot }) {
       }
       return times;
     };
-    const [ours, theirs, alike] = await timings(20, [batch, ...baselines]);
-    printRatio(`\`true\` over MCP, ${transport}`, ours, ["bare `bash -lc`", theirs], 1.25);
-    printRatio("The same", ours, ["with a sandbox's `/etc/profile`", alike]);
+    const [ours, theirs] = await timings(20, [batch, bare(hastened)]);
+    printRatio(`\`true\` over MCP, ${transport}`, ours, ["bare `bash -lc`", theirs], 1.8);
     await close();
   }
   await box.delete();

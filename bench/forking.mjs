@@ -9,10 +9,10 @@ export async function holding(gateway, mebibytes) {
   return box;
 }
 
-export async function forkAndAnswer({ call, answer }, sandbox, count = 1) {
+export async function forkAndAnswer({ call, answer }, sandbox, options = {}) {
   let forks;
   const elapsed = await time(async () => {
-    ({ forks } = await call("sandbox_fork", { sandbox, count }));
+    ({ forks } = await call("sandbox_fork", { sandbox, ...options }));
     await Promise.all(forks.map(({ name }) => answer(name)));
   });
   for (const { name } of forks) await call("sandbox_delete", { sandbox: name });
@@ -23,7 +23,7 @@ export async function eight(bench) {
   const box = await holding(bench.gateway, 20);
   const [one, all] = await timings(
     20,
-    [1, 8].map((count) => () => forkAndAnswer(bench, box.name, count)),
+    [1, 8].map((count) => () => forkAndAnswer(bench, box.name, { count })),
   );
   printRatio("Eight forks with 20 MiB of Python", all, ["one", one], 4);
   await box.delete();

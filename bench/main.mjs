@@ -12,6 +12,7 @@ import { checkpoint, eight, scaling } from "./forking.mjs";
 import * as moving from "./moving.mjs";
 import { scale } from "./scale.mjs";
 import * as secrets from "./secrets.mjs";
+import { changes, ready, sharing } from "./sharing.mjs";
 import { sizes } from "./sizes.mjs";
 import * as starting from "./starting.mjs";
 import * as team from "./team.mjs";
@@ -24,6 +25,9 @@ const groups = {
   eight,
   checkpoint,
   scaling,
+  sharing,
+  changes,
+  ready,
   ...moving,
   ...access,
   ...tools,
@@ -36,7 +40,8 @@ const groups = {
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(groups);
 for (const name of chosen) assert.ok(name in groups, `the groups are ${Object.keys(groups)}`);
 
-const gateway = await new Gateway().start(); // With no warm pool.
+// With no warm pool, and no templates.
+const gateway = await new Gateway({ settings: "[profiles.default]\nstart_ready = false" }).start();
 const { call, close } = await connect(gateway, { era: "legacy", transport: "stdio" });
 const { id } = await gateway.rest("POST", "/images/base/build");
 const imageRoot = path.join(gateway.env.PADDOCK_CACHE, "images", id, "root");

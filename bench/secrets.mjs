@@ -25,7 +25,7 @@ export async function egress() {
       () => time(() => box.sh(download(outside))),
       () => time(() => gateway.shell(download("127.0.0.1"))),
     ]);
-    printRatio("A download of 1,000 MiB in a sandbox", inside, ["outside", here], 3);
+    printRatio("A download of 1,000 MiB in a sandbox", inside, ["outside", here], 2);
     printMemory("The gateway's peak meanwhile", peakMebibytes(gateway.process.pid), 64);
 
     await gateway.rest("PUT", "/secrets/TOKEN", { value: "a-secret-value", hosts: [host] });

@@ -12,6 +12,7 @@ import { chart } from "./chart.mjs";
 import * as docker from "./docker.mjs";
 import { forkAndAnswer, holding } from "./forking.mjs";
 import { printRatio, time, timings } from "./measure.mjs";
+import { runcHolding } from "./runc.mjs";
 
 // `make` gives something that has answered, which `remove` is then given.
 async function timeAtOnce(count, make, remove) {
@@ -69,14 +70,16 @@ export async function start(bench) {
   await dockerReady();
   const pooled = await new Gateway({ settings: "[pool]" }).start();
   const client = await connect(pooled, { era: "legacy", transport: "stdio" });
-  const { name: sandbox } = await holding(gateway, 20);
+  const [{ name: sandbox }, parent] = [await holding(gateway, 20), await holding(gateway, 20)];
+  await parent.checkpoint("held");
+  const runc = await runcHolding(bench, 20);
   process.chdir(gateway.scratch()); // The runtime searches its working folder, and writes to it.
   await SandboxManager.initialize({
     network: { allowedDomains: [], deniedDomains: [] },
     filesystem: { denyRead: [], allowWrite: ["."], denyWrite: [] },
   });
 
-  const [warm, cold, woken, forked, bare, runtime, container] = await timings(40, [
+  const [warm, cold, woken, forked, ofCheckpoint, runcWoken, runcForked, bare, runtime, container] = await timings(40, [
     async () => {
       const elapsed = await createAndAnswer({ ...bench, ...client }, 1);
       await until(() => pooled.disks().length === 2 && pooled.dumps().length === 0, "the pool");
@@ -87,23 +90,31 @@ export async function start(bench) {
       await call("sandbox_stop", { sandbox });
       return time(() => call("sandbox_start", { sandbox }).then(() => answer(sandbox)));
     },
-    () => forkAndAnswer(bench, sandbox),
+    () => forkAndAnswer(bench, parent.name),
+    () => forkAndAnswer(bench, parent.name, { checkpoint: "held" }),
+    runc.wake,
+    runc.fork,
     () => firstOutput(() => bubblewrap(imageRoot)),
     () => firstOutput(sandboxRuntime),
     () => dockerCreate(1),
   ]);
   await SandboxManager.reset();
   process.chdir(root);
-  await call("sandbox_delete", { sandbox });
+  await runc.remove();
+  await parent.delete();
+await call("sandbox_delete", { sandbox });
   await client.close();
   await pooled.destroy();
 
-  printRatio("Create to first output, warm", warm, ["Docker", container], 1 / 20);
+  printRatio("Create to first output, warm", warm, ["Docker", container], 1 / 30);
   printRatio("The same", warm, ["bare bubblewrap", bare]);
   printRatio("The same", warm, ["`sandbox-runtime`", runtime]);
-  printRatio("Create to first output, no pool", cold, ["Docker", container], 1 / 5);
-  printRatio("Wake with 20 MiB of Python", woken, ["Docker", container], 0.4);
-  printRatio("Fork with 20 MiB of Python", forked, ["Docker", container], 0.6);
+  printRatio("Create to first output, no pool", cold, ["Docker", container], 1 / 10);
+  printRatio("Wake with 20 MiB of Python", woken, ["Docker", container], 1 / 5);
+  printRatio("The same", woken, ["`runc restore`", runcWoken]);
+  printRatio("Fork of a checkpoint with 20 MiB", ofCheckpoint, ["Docker", container], 1 / 5);
+  printRatio("Fork of a running sandbox with 20 MiB", forked, ["Docker", container], 1 / 3);
+  printRatio("The same", forked, ["`runc checkpoint` and `restore`", runcForked]);
   fs.writeFileSync(
     path.join(root, "build/performance.svg"),
     chart("Time to a command's first output", {

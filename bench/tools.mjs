@@ -65,10 +65,14 @@ def once():
     await made.delete();
     return elapsed;
   };
-  const [forked, fresh] = await timings(5, [making(() => parent.fork()), making(opened)]);
-  printRatio("Fork of an open browser", forked, [
-    "a new sandbox and browser, with a blank page",
-    fresh,
+  await parent.checkpoint("open");
+  const [forked, further, fresh] = await timings(7, [
+    making(() => parent.fork()),
+    making(() => parent.fork({ checkpoint: "open" })),
+    making(opened),
   ]);
+  const baseline = ["a new sandbox and browser", fresh];
+  printRatio("A further fork of a checkpoint with an open browser", further, baseline, 0.6);
+  printRatio("A fork of the running browser", forked, baseline);
   await parent.delete();
 }

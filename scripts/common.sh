@@ -102,3 +102,18 @@ build() {
 
 # A built-in image, with those below it.
 build_image() { as_root env -u PADDOCK_URL PADDOCK_STATE_DIR=/ build/bin/paddock image build "$1"; }
+
+# Programs that tests put into sandboxes and container images, from the release of the base image.
+archive_test_programs() {
+  local name
+  for name in postgresql:postgresql-17 java:openjdk-21-jre-headless; do
+    [ ! -e "build/tools/${name%:*}.tar" ] || continue
+    say "Fetching ${name#*:}"
+    mkdir -p build/tools
+    as_root unshare --mount mmdebstrap --quiet --variant=extract --include="${name#*:}" \
+      --keyring=/usr/share/keyrings/debian-archive-keyring.gpg trixie - |
+      bsdtar -cf build/tools/draft.tar --include={'./usr/*','./etc/java*'} \
+        --exclude={'*LLVM*','*libz3*','*perl*',bitcode,doc,locale,man} @-
+    mv build/tools/draft.tar "build/tools/${name%:*}.tar"
+  done
+}

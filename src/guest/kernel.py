@@ -132,7 +132,9 @@ class AfterImport:
 
             def execute_and_prepare(module: types.ModuleType) -> None:
                 execute(module)
-                self.waiting[name](module)
+                # It may be the user's own module of that name.
+                with contextlib.suppress(AttributeError):
+                    self.waiting[name](module)
 
             spec.loader.exec_module = execute_and_prepare
         return spec

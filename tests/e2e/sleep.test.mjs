@@ -208,3 +208,24 @@ test("a time to live deletes a sandbox, running or stopped", async () => {
   await until(async () => (await gateway.list()).length === 1, "both to be deleted");
   await kept.sh("true");
 });
+
+test("neighbouring mappings stay apart when their files have the same inode number", async () => {
+  const box = await gateway.create();
+  const { error } = await box.python(`import ctypes, mmap, os
+of_image = {os.lstat(path := f"{folder}/{name}").st_ino: path
+    for folder, _, names in os.walk("/usr") for name in names}
+def twin(number):
+    with open(own := f"/tmp/own-{number}", "w") as file: file.write("own")
+    other = of_image.get(os.stat(own).st_ino, "")
+    return os.path.isfile(other) and not os.path.islink(other) and os.path.getsize(other) and [own, other]
+paths = next(filter(None, map(twin, range(5000))))
+room = mmap.mmap(-1, 8192)
+start = ctypes.addressof(ctypes.c_char.from_buffer(room))
+for index, path in enumerate(paths):
+    with open(path) as file:
+        ctypes.CDLL(None).mmap(ctypes.c_void_p(start + 4096 * index), 4096, mmap.PROT_READ, mmap.MAP_PRIVATE | 16, file.fileno(), 0)
+before = room[:]`);
+  assert.equal(error ?? "", "");
+  await box.rest("POST", "/sleep");
+  assert.equal((await box.python("room[:3], room[:] == before")).result, "(b'own', True)");
+});

@@ -6,7 +6,7 @@ import fs from "node:fs";
 import { setTimeout as pause } from "node:timers/promises";
 import { hasEnded, killIfAlive, until } from "../e2e/support/wait.mjs";
 
-function generator(seed) {
+export function generator(seed) {
   let state = (seed * 2_654_435_761) % 2_147_483_647 || 1;
   const random = () => (state = (state * 48_271) % 2_147_483_647) / 2_147_483_647;
   return Object.assign(random, { pick: (items) => items[Math.floor(random() * items.length)] });

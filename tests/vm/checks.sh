@@ -25,6 +25,30 @@ containers() {
 }
 
 
+shared_memory() {
+  expect "a large sandbox is created" '"running"' api POST "" '{"name": "l", "profile": "large"}'
+  # shellcheck disable=SC2016 # Perl expands them.
+  run_long l 'perl -MIO::Socket -e '\''$s = IO::Socket::INET->new(LocalAddr => "127.0.0.1:8000", Listen => 5);
+    open F, "/dev/zero"; sysread F, $big, 2e8; vec($big, 4096 * $_, 8) = 1 for 0 .. 48827; open F, ">up";
+    while ($c = $s->accept) { vec($big, 4096 * $_ + ++$n % 4096, 8) = 0 for 1 .. 2000; print $c unpack("%32Q*", $big); undef $c }'\'' &
+    until [ -e up ]; do sleep 0.1; done' >/dev/null
+  expect "it is saved" '"memory":true' api POST /l/checkpoints '{"name": "all"}'
+  expect "and forked twelve times" '"memory":true' api POST /l/fork '{"name": "m", "checkpoint": "all", "count": 12}'
+  expect "they share its memory" '"shared_memory_bytes":20[0-9]{7}' api GET /m-1/stats
+  expect "which counts once" '^anon 4[0-9]{8}$' bash -c 'grep "^anon " /sys/fs/cgroup/*/paddock-*.scope/paddock-????????/memory.stat'
+  grep AnonHugePages /proc/meminfo
+  local answer
+  answer=$(run_long l 'nc -d 127.0.0.1 8000' | grep -o '"stdout":"[0-9][0-9]*"')
+  expect "a fork computes the same" "$answer" run_long m-1 'nc -d 127.0.0.1 8000'
+  expect "it stops" '"memory":true' api POST /m-2/stop
+  expect "with only its changes" '^2[0-9][0-9]\s' du -sm /var/lib/paddock/host/dumps
+  pkill -KILL -x paddock-holder
+  expect "it wakes" '"memory":true' api POST /m-2/start
+  expect "and computes the same" "$answer" run_long m-2 'nc -d 127.0.0.1 8000'
+  expect "as does one whose holder has gone" "$answer" run_long m-3 'nc -d 127.0.0.1 8000'
+  for name in l m-{1..12}; do api DELETE "/$name" >/dev/null; done
+}
+
 first_boot() {
   mkdir /etc/paddock
   cat >"$settings" <<'TOML'
@@ -36,6 +60,8 @@ memory = "128MiB"
 disk = "50MB"
 processes = 40
 egress.allow = ["127.0.0.1:7723"]
+[profiles.large]
+memory = "512MiB"
 [profiles.docker]
 image = "docker"
 containers = true
@@ -70,6 +96,7 @@ TOML
   expect "a diff sees a change" '/etc/hostname.*modified' api GET '/b/diff?path=/etc'
   expect "the fork stops" '"stopped"' api POST /b/stop
 
+  shared_memory
   containers
 
   expect "one memory limit lies above all sandboxes" '^[0-9]+$' bash -c 'cat /sys/fs/cgroup/*/paddock-*.scope/paddock-????????/memory.max'

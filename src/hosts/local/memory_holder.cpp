@@ -56,7 +56,6 @@ Result<MemoryHolder> MemoryHolder::load(const std::string& program, const Load& 
   Command command{.argv = {program, "swrk", "3"},
                   .environment = {holder_variable},
                   .inherited = {ends->second.get(), dump->get()}};
-  if (getenv("CRIU_HUGE")) command.environment.emplace_back("CRIU_HUGE=1");
   const auto placed = what.cgroup.place(command);
   auto child = placed ? Child::start(command, nowhere->get()) : placed.error();
   if (!child) return child.error();
@@ -96,7 +95,6 @@ Result<MemoryHolder> MemoryHolder::derive(const Load& what) const {
            .theirs = std::move(ends->second),
            .output = nowhere->get(),
            .stop = what.stop};
-  if (getenv("CRIU_HUGE")) how.environment.emplace_back("CRIU_HUGE=1");
   auto child = fork(how);
   if (!child) return child.error();
   return await_load(std::move(*child), std::move(ends->first), what);
