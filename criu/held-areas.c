@@ -197,7 +197,7 @@ static int drop_pages(size_t region, unsigned long start, unsigned long end) {
 static void make_huge_pages(size_t region, unsigned long start, unsigned long end) {
   start = round_up(start, HELD_ALIGNMENT);
   end = round_down(end, HELD_ALIGNMENT);
-  if (start >= end || getenv("CRIU_HUGE") == NULL) return;
+  if (start >= end) return;
   for (unsigned long at = start; at < end; at += HELD_ALIGNMENT)
     *(volatile char*)place_in(region, at) = 0;
   madvise(place_in(region, start), end - start, MADV_COLLAPSE);

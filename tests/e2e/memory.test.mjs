@@ -61,14 +61,15 @@ test("when none can sleep, creates, forks and wakes are refused in words", async
 });
 
 test("forks that cannot all fit are refused at once, and nothing sleeps for them", async (t) => {
-  const gateway = await ownGateway(t, { settings }).start();
+  const gateway = await ownGateway(t, { settings: '[host]\nmemory_limit = "400MiB"' }).start();
   await holding(gateway, 100);
   const parent = await (await holding(gateway, 100)).startCounter();
   await assert.rejects(parent.fork({ count: 100 }), /100 forks of 1\d\d MB each do not fit/);
   assert.deepEqual(await statuses(gateway), ["running", "running"]);
 
-  await parent.fork({ count: 3, name: "fork" });
-  for (const number of [1, 2, 3]) assert.equal(await gateway.sandbox(`fork-${number}`).count(), 1);
+  // Copies of their own would not fit.
+  await parent.fork({ count: 8, name: "fork" });
+  for (const number of [1, 4, 8]) assert.equal(await gateway.sandbox(`fork-${number}`).count(), 1);
 });
 
 test("a limit that is lowered kills nothing", async (t) => {

@@ -41,7 +41,7 @@ shared_memory() {
   answer=$(run_long l 'nc -d 127.0.0.1 8000' | grep -o '"stdout":"[0-9][0-9]*"')
   expect "a fork computes the same" "$answer" run_long m-1 'nc -d 127.0.0.1 8000'
   expect "it stops" '"memory":true' api POST /m-2/stop
-  expect "with only its changes" '^2[0-9][0-9]\s' du -sm /var/lib/paddock/host/dumps
+  expect "with only its changes" '^(19|2[0-2])[0-9]\s' du -sm /var/lib/paddock/host/dumps
   pkill -KILL -x paddock-holder
   expect "it wakes" '"memory":true' api POST /m-2/start
   expect "and computes the same" "$answer" run_long m-2 'nc -d 127.0.0.1 8000'

@@ -68,7 +68,8 @@ Error CapacityCheck::disk_shortage(std::int64_t wanted) const {
 }
 
 Result<> CapacityCheck::expect_disk_reserve() const {
-  return disk_free() >= 0 ? Result<>() : disk_shortage(0);
+  if (disk_free() < 0) earlier_dumps::drop_all();
+return disk_free() >= 0 ? Result<>() : disk_shortage(0);
 }
 
 Result<> CapacityCheck::expect_room_for_a_disk() const {
