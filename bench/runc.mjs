@@ -32,8 +32,8 @@ export async function runcHolding({ gateway, imageRoot }, mebibytes) {
   const sh = (script) => gateway.shell(`PATH=$PWD:$PATH; ${script}`, folder);
   const runc = "runc --root state";
   const quietly = "</dev/null >/dev/null 2>&1";
-  const options = "--image-path dump --manage-cgroups-mode ignore";
-  const restore = (name) => `${runc} restore --detach --bundle ${name} --image-path ../dump --manage-cgroups-mode ignore ${name} ${quietly}`;
+  const options = "--image-path dump";
+  const restore = (name) => `${runc} restore --detach --bundle ${name} --image-path ../dump ${name} ${quietly}`;
   const answered = (script, name) =>
     time(async () => assert.equal(await sh(`${script}; ${runc} exec ${name} bash -lc 'echo hi'`), "hi"));
   await sh(`${runc} run --detach --bundle parent parent ${quietly}

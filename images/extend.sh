@@ -17,9 +17,11 @@ cp -L /etc/resolv.conf /etc/hosts "$root/etc/"
 export DEBIAN_FRONTEND=noninteractive HOME=/root LANG=C.UTF-8
 # The layers below belong to the sandboxes' ids, so apt's own user could not write there.
 apt() { chroot "$root" apt-get -o APT::Sandbox::User=root -o Dpkg::Use-Pty=0 -o Dpkg::Options::=--force-unsafe-io "$@"; }
-apt update
-# shellcheck disable=SC2086 # One word for each package.
-apt install --yes --no-install-recommends $3
+if [ -n "$3" ]; then
+  apt update
+  # shellcheck disable=SC2086 # One word for each package.
+  apt install --yes --no-install-recommends $3
+fi
 chroot "$root" sh -eu <"$draft/customize.sh"
 
 apt clean

@@ -107,12 +107,15 @@ paddock_library(features/auth USES features/connections)
 paddock_library(features/activity USES features/exec)
 paddock_library(features/metadata_service USES frontends/mcp dispatch sandboxes)
 
+# E2B's protocol. Its tokens and host names lead to sandboxes, so it must be able to look them up.
+paddock_library(frontends/e2b USES features/shares features/links LINKS ZLIB::ZLIB)
+
 # The wiring.
 paddock_library(server USES cli hosts/local hosts/containers features/audit features/environments
                 features/images features/hosts features/python features/browser features/desktop
                 features/links features/ssh features/identity features/web features/skills
                 features/auth features/activity features/metadata_service features/volumes
-                features/checkouts features/templates)
+                features/checkouts features/templates frontends/e2b)
 
 find_program(PROTOC_C protoc-c REQUIRED)
 add_custom_command(
@@ -125,7 +128,11 @@ set_target_properties(criu_rpc PROPERTIES UNITY_BUILD OFF)
 target_include_directories(criu_rpc SYSTEM INTERFACE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(criu_rpc PUBLIC PkgConfig::protobuf)
 
-paddock_embed(paddock_guest src/guest/kernel.py src/guest/docker_engine.sh)
+paddock_embed(paddock_guest src/guest/docker_engine.sh)
+foreach(file python.py rich_results.py jupyter.py node.cjs bash.sh)
+  paddock_embed(paddock_guest src/guest/kernels/${file})
+endforeach()
+paddock_embed(paddock_frontends_e2b src/frontends/e2b/build_steps.sh)
 paddock_embed(paddock_features_images src/features/images/builder.py)
 paddock_embed(paddock_cli src/cli/compose_devcontainer.py)
 paddock_embed(paddock_features_connections src/features/connections/catalogue.json)
@@ -135,7 +142,8 @@ paddock_embed(paddock_builtin_images images/extend.sh)
 foreach(file provider.c openssl.cnf node.cpp uncached.cjs)
   paddock_embed(paddock_builtin_images images/base/randomness/${file})
 endforeach()
-foreach(image base data browser desktop docker)
+paddock_embed(paddock_builtin_images images/e2b-base/customize.sh images/e2b-code-interpreter/packages)
+foreach(image base data browser desktop docker e2b-desktop)
   paddock_embed(paddock_builtin_images images/${image}/packages images/${image}/customize.sh)
 endforeach()
 

@@ -38,6 +38,8 @@ void ProviderAccount::describe(Fields<ProviderAccount>& fields) {
 
 std::string new_key() { return key_prefix + random_text(40); }
 
+std::string new_e2b_key() { return "e2b_" + sha256(new_key()).substr(0, 40); }
+
 Result<std::string> person_name(std::string_view text) {
   const std::string name = lowercase(trim(text));
   if (!name.empty() && name.size() <= 254 &&
@@ -154,14 +156,15 @@ Result<> Accounts::expect_feature(const Caller& caller, std::string_view feature
   return {};
 }
 
-Task<Result<std::pair<Key, std::string>>> Accounts::add_key(std::string workspace, Key key) {
+Task<Result<std::pair<Key, std::string>>> Accounts::add_key(std::string workspace, Key key,
+                                                            std::string secret) {
   std::int64_t held = 0;
   for (const Key& old : keys_.list(workspace)) {
     if (!is_live(&old)) std::ignore = co_await revoke_key(workspace, old.id);
     if (is_live(&old) && old.person == key.person) ++held;
   }
   if (held >= 200) co_return Error{Code::exhausted, key.person + " has 200 keys", "Revoke some."};
-  const std::string secret = new_key();
+
   key.id = new_id("key");
   key.created_unix_ms = unix_ms();
   key.digest = sha256(secret);

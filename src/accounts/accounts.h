@@ -15,6 +15,8 @@ namespace paddock {
 
 inline constexpr auto key_prefix = "pdk_";
 std::string new_key();
+// The same in the form of E2B's: e2b_ and 40 hexadecimal digits.
+std::string new_e2b_key();
 
 struct Key {
   std::string id;
@@ -72,7 +74,8 @@ class Accounts {
   [[nodiscard]] Result<> expect_feature(const Caller& caller, std::string_view feature) const;
 
   // Gives its record, and the key itself.
-  Task<Result<std::pair<Key, std::string>>> add_key(std::string workspace, Key key);
+  Task<Result<std::pair<Key, std::string>>> add_key(std::string workspace, Key key,
+                                                    std::string secret = new_key());
   Task<Result<Key>> revoke_key(std::string workspace, std::string id);
   [[nodiscard]] const Collection<Key>& keys() const { return keys_; }
   // With their keys.

@@ -9,10 +9,12 @@
 #include "api/checkpoints.h"
 #include "api/connection_tools.h"
 #include "api/connections.h"
+#include "api/contexts.h"
 #include "api/desktop.h"
 #include "api/diff.h"
 #include "api/environments.h"
 #include "api/exec.h"
+#include "api/file_details.h"
 #include "api/file_reading.h"
 #include "api/files.h"
 #include "api/forks.h"
@@ -61,10 +63,12 @@ std::vector<Operation> declare_all() {
   declare(all, api::ExecOperations{});
   declare(all, api::JobOperations{});
   declare(all, api::PythonOperations{});
+  declare(all, api::ContextOperations{});
   declare(all, api::BrowserOperations{});
   declare(all, api::DesktopOperations{});
   declare(all, api::FileReadingOperations{});
   declare(all, api::FileOperations{});
+  declare(all, api::FileDetailOperations{});
   declare(all, api::TransferUrlOperations{});
   declare(all, api::TransferOperations{});
   declare(all, api::CheckoutOperations{});

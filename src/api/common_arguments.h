@@ -22,6 +22,7 @@ struct InSandbox {
 struct OnFile : InSandbox {
   std::string path;
   bool host = false;
+  std::string owner;
 
   template <class Arguments>
   static void describe(Fields<Arguments>& fields) {
@@ -31,6 +32,16 @@ struct OnFile : InSandbox {
         .headline()
         .max_bytes(max_path_bytes);
     describe_host(fields);
+  }
+
+  template <class Arguments>
+  static void describe_with_owner(Fields<Arguments>& fields) {
+    describe(fields);
+    fields
+        .optional("owner", &OnFile::owner,
+                  "Act as root for this user: relative paths start at their home, and what is made "
+                  "is theirs.")
+        .max_bytes(200);
   }
 
   template <class Arguments>

@@ -25,6 +25,10 @@ struct CommandCall : InSandbox, Described {
   bool stream_output = false;
   bool keep_stdin_open = false;
   std::optional<wire::TerminalSize> terminal;
+  std::string user;
+  std::string label;
+  std::optional<std::int64_t> timeout_ms;
+  bool follow = false;  // It runs in the background, and the call follows it there.
 
   template <class Arguments>
   static void describe_place_and_time(Fields<Arguments>& fields) {
@@ -94,6 +98,43 @@ struct Exec : CommandCall {
   }
 };
 
+struct StartJob : CommandCall {
+  static constexpr OperationInfo info{
+      .name = "job_start",
+      .summary =
+          "Start a shell command, and follow it until it has ended and its output has closed. The "
+          "events are \"started\", with job, pid and has_terminal as JSON, and then \"stdout\" and "
+          "\"stderr\". If you hang up, the command runs on.",
+      .route = "POST /v1/sandboxes/{sandbox}/jobs",
+      .effect = Effect::runs};
+
+  static void describe(Fields<StartJob>& fields) {
+    InSandbox::describe(fields);
+    fields.required("command", &StartJob::command, "The command line.").audited().headline();
+    fields
+        .optional("user", &StartJob::user,
+                  "Whom it runs as. A relative cwd then starts at their home.")
+        .audited()
+        .max_bytes(200);
+    fields.optional("cwd", &StartJob::cwd, "As for sandbox_exec.").max_bytes(max_path_bytes);
+    fields.optional("env", &StartJob::env, "Likewise.").sensitive().max_bytes(mib);
+    fields.optional("secrets", &StartJob::secrets, "Likewise.").max_bytes(4 * kib);
+    fields.optional("keep_stdin_open", &StartJob::keep_stdin_open, "Likewise.");
+    fields.optional("terminal", &StartJob::terminal,
+                    "Run it on a terminal with these rows and columns.");
+    fields
+        .optional("timeout_ms", &StartJob::timeout_ms,
+                  "Then its process is killed, but not those that it started. Default: never.")
+        .range(1, 3660LL * 86'400'000);
+    fields
+        .optional(
+            "label", &StartJob::label,
+            "Any text. job_list gives it back while the job runs, but not to a read-only key.")
+        .sensitive()
+        .max_bytes(wire::max_label_bytes);
+  }
+};
+
 struct RunManaged : CommandCall {
   static constexpr OperationInfo info{
       .name = "sandbox_command",
@@ -118,6 +159,6 @@ struct RunManaged : CommandCall {
   }
 };
 
-using ExecOperations = OperationList<Exec, RunManaged>;
+using ExecOperations = OperationList<Exec, StartJob, RunManaged>;
 
 }  // namespace paddock::api

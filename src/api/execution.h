@@ -6,7 +6,7 @@ namespace paddock {
 
 // What it takes to do an execution again.
 struct SkillStep {
-  std::string type;  // shell, python, browser or browser_batch.
+  std::string type;  // shell, python, code, browser or browser_batch.
   std::string code;
   std::vector<std::string> commands;  // Of the browser.
   std::string cwd;
@@ -16,10 +16,15 @@ struct SkillStep {
   std::vector<std::string> managed;
   std::optional<std::int64_t> timeout_seconds;
   bool reset = false;
+  std::string language;
+  std::string user;
 
   template <class Record>
   static void describe(Fields<Record>& fields) {
-    fields.required("exec_type", &SkillStep::type, "shell, python, browser or browser_batch.");
+    fields.required("exec_type", &SkillStep::type,
+                    "shell, python, code, browser or browser_batch.");
+    fields.optional("language", &SkillStep::language, "Of code, which is any but Python.");
+    fields.optional("user", &SkillStep::user, "Whom a command was told to run as.");
     fields.required("code", &SkillStep::code, "What was run.");
     fields.optional("commands", &SkillStep::commands, "Of the browser, one by one.");
     fields.optional("secrets", &SkillStep::secrets, "Those that a command asked for.");

@@ -72,6 +72,8 @@ struct DeleteFile : OnFile {
       .route = "DELETE /v1/sandboxes/{sandbox}/file",
       .effect = Effect::replaces};
   using Reply = Empty;
+
+  static void describe(Fields<DeleteFile>& fields) { describe_with_owner(fields); }
 };
 
 struct EntryView {

@@ -41,7 +41,7 @@ void describe_history_scope(Fields<Arguments>& fields) {
       .names_sandbox()
       .max_bytes(200);
   fields.optional("exec_type", &HistoryFilter::type, "Only this kind.")
-      .one_of({"python", "shell", "browser", "browser_batch"});
+      .one_of({"python", "shell", "code", "browser", "browser_batch"});
 }
 
 struct ListExecutions : HistoryFilter {

@@ -149,6 +149,7 @@ struct Statistics {
 
   // At rest: what its processes held. The dump may be larger.
   std::int64_t saved_memory_bytes = 0;
+  std::int64_t cached_bytes = 0;
 
   [[nodiscard]] std::int64_t unshared_bytes() const { return dump_bytes - shared_bytes; }
 
@@ -158,6 +159,7 @@ struct Statistics {
     fields.optional("below_memory_limit", &Statistics::below_memory_limit);
     fields.optional("shared_bytes", &Statistics::shared_bytes).range(0, gib * gib);
     fields.optional("saved_memory_bytes", &Statistics::saved_memory_bytes);
+    fields.optional("cached_bytes", &Statistics::cached_bytes);
     fields.optional("sharers", &Statistics::sharers).range(1, INT32_MAX);
     fields.required("running", &Statistics::running);
     fields.required("cpu_ms", &Statistics::cpu_ms);

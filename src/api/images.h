@@ -13,6 +13,7 @@ struct NewImage {
   std::string source;
   std::string user;
   std::string workdir;
+  StringMap labels;
 };
 
 struct BuildStep {
@@ -48,6 +49,7 @@ struct ImageView {
   std::string user;
   std::string workdir;
   bool memory = false;
+  StringMap labels;
 
   template <class View>
   static void describe(Fields<View>& fields) {
@@ -64,6 +66,7 @@ struct ImageView {
     fields.optional("user", &ImageView::user, "Whom commands run as, unless the profile says.");
     fields.optional("workdir", &ImageView::workdir, "Where they run, likewise.");
     fields.required("memory", &ImageView::memory, "Whether it has running processes.");
+    fields.optional("labels", &ImageView::labels, "As they were given.");
   }
 };
 
@@ -75,6 +78,7 @@ void describe_new_image(Fields<Arguments>& fields) {
       .audited(AuditRole::subject)
       .max_bytes(200);
   fields.optional("size", &NewImage::size, "A size that every sandbox of it has.");
+  fields.optional("labels", &NewImage::labels, "Your own keys and values.").max_bytes(64 * kib);
   fields.optional("env", &NewImage::environment, "Variables for every command.")
       .sensitive()
       .max_bytes(200 * kib);
@@ -152,6 +156,7 @@ struct BuildImage : NewImage, Build {
       .scope = Scope::full};
   using Reply = ImageView;
   bool force = false;
+  bool background = false;
 
   static void describe(Fields<BuildImage>& fields) {
     describe_new_image(fields);
@@ -161,6 +166,7 @@ struct BuildImage : NewImage, Build {
     fields.optional("profile", &Build::profile, "Gives the limits and network rules of the build.");
     fields.optional("force", &BuildImage::force,
                     "Build a built-in image again, with today's packages. For administrators.");
+    fields.optional("background", &BuildImage::background, "Do not wait for a built-in image.");
   }
 };
 
@@ -269,6 +275,27 @@ struct ExportImage {
   }
 };
 
+struct TagImage {
+  static constexpr OperationInfo info{
+      .name = "image_tag",
+      .summary = "Give one of the workspace's images a further name. Nothing is copied.",
+      .route = "POST /v1/images/{image}/tags",
+      .effect = Effect::changes,
+      .scope = Scope::full};
+  using Reply = ImageView;
+  std::string image;
+  std::string name;
+
+  static void describe(Fields<TagImage>& fields) {
+    fields.required("image", &TagImage::image, "Its name or img_ id.")
+        .audited(AuditRole::subject)
+        .max_bytes(200);
+    fields.required("name", &TagImage::name, "An earlier image of that name is replaced.")
+        .audited()
+        .max_bytes(200);
+  }
+};
+
 struct DeleteImage {
   static constexpr OperationInfo info{
       .name = "image_delete",
@@ -277,16 +304,18 @@ struct DeleteImage {
       .effect = Effect::replaces,
       .scope = Scope::full};
   using Reply = ImageView;
+  bool force = false;
   std::string image;
 
   static void describe(Fields<DeleteImage>& fields) {
     fields.required("image", &DeleteImage::image, "Its name or img_ id.")
         .audited(AuditRole::subject)
         .max_bytes(200);
+    fields.optional("force", &DeleteImage::force, "Even then. Its sandboxes keep its files.");
   }
 };
 
 using ImageOperations = OperationList<ListImages, SaveImage, ImportImage, BuildImage, BuildProject,
-                                      PruneBuilds, ExportImage, DeleteImage>;
+                                      PruneBuilds, ExportImage, TagImage, DeleteImage>;
 
 }  // namespace paddock::api

@@ -85,6 +85,8 @@ struct GetStatistics : InSandbox {
       fields.required("cpu_ms", &Reply::cpu_ms, "Processor time since it last started or woke.");
       fields.required("memory_bytes", &Reply::memory_bytes,
                       "Without files that are cached and idle.");
+      fields.required("cached_bytes", &Reply::cached_bytes,
+                      "Those files. 0 on a host of containers.");
       fields.required("shared_memory_bytes", &Reply::shared_memory_bytes,
                       "The part of that which is unchanged since a fork, restore or wake, and "
                       "which the machine holds only once for all sandboxes that have it.");

@@ -28,6 +28,8 @@ struct JobView {
   bool truncated = false;
   std::string note;
   std::string execution_id;
+  std::optional<std::int64_t> pid;
+  std::optional<std::int64_t> signal;
 
   static void describe(Fields<JobView>& fields) {
     fields
@@ -40,6 +42,8 @@ struct JobView {
     fields.required("duration_ms", &JobView::duration_ms, "How long it ran, or has run.");
     fields.required("job", &JobView::job, "The job's id.");
     fields.optional("running", &JobView::running, "Whether the job is still running.");
+    fields.optional("pid", &JobView::pid, "While it runs: its process's id in the sandbox.");
+    fields.optional("signal", &JobView::signal, "The number of the signal that has ended it.");
     fields.optional("next_offset", &JobView::next_offset,
                     "Where the next read of the stream starts.");
     fields.optional("timed_out", &JobView::timed_out, "It was killed at its time limit.");

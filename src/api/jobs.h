@@ -16,6 +16,9 @@ struct JobSummary {
   bool timed_out = false;
   std::string started_at;
   std::int64_t duration_ms = 0;
+  std::optional<std::int64_t> pid;
+  bool has_terminal = false;
+  std::string label;
 
   static void describe(Fields<JobSummary>& fields) {
     fields.required("job", &JobSummary::job);
@@ -25,6 +28,9 @@ struct JobSummary {
     fields.optional("timed_out", &JobSummary::timed_out);
     fields.required("started_at", &JobSummary::started_at);
     fields.required("duration_ms", &JobSummary::duration_ms);
+    fields.optional("pid", &JobSummary::pid);
+    fields.optional("has_terminal", &JobSummary::has_terminal);
+    fields.optional("label", &JobSummary::label).sensitive();
   }
 };
 
@@ -37,8 +43,9 @@ struct ListJobs : InSandbox {
     std::vector<JobSummary> jobs;
 
     static void describe(Fields<Reply>& fields) {
-      fields.required("jobs", &Reply::jobs,
-                      "Oldest first, each with job, command, running, exit_code and started_at.");
+      fields.required(
+          "jobs", &Reply::jobs,
+          "Oldest first, each with job, pid, command, running, exit_code and started_at.");
     }
   };
 };
@@ -109,6 +116,34 @@ struct KillJob : JobOutput {
                                       .effect = Effect::replaces};
 };
 
+struct FollowJob : OnJob {
+  static constexpr OperationInfo info{.name = "job_follow",
+                                      .summary =
+                                          "Send a job's output from now on, with the events of "
+                                          "job_start, and then its outcome. Any "
+                                          "number of callers can follow one job.",
+                                      .route = "GET /v1/sandboxes/{sandbox}/jobs/{job}/follow",
+                                      .scope = Scope::read_only};
+  using Reply = JobView;
+};
+
+struct SignalJob : OnJob {
+  static constexpr OperationInfo info{
+      .name = "job_signal",
+      .summary = "Send a signal to the process that a job began as, and to no other.",
+      .route = "POST /v1/sandboxes/{sandbox}/jobs/{job}/signal",
+      .effect = Effect::changes};
+  using Reply = Empty;
+  std::int64_t signal = 0;
+
+  static void describe(Fields<SignalJob>& fields) {
+    OnJob::describe(fields);
+    fields.required("signal", &SignalJob::signal, "Its number, such as 2 for SIGINT.")
+        .audited()
+        .range(1, 64);
+  }
+};
+
 struct FeedJob : OnJob {
   static constexpr OperationInfo info{
       .name = "job_feed",
@@ -132,6 +167,7 @@ struct FeedJob : OnJob {
   }
 };
 
-using JobOperations = OperationList<ListJobs, ReadJob, WaitForJob, KillJob, FeedJob>;
+using JobOperations =
+    OperationList<ListJobs, ReadJob, WaitForJob, FollowJob, SignalJob, KillJob, FeedJob>;
 
 }  // namespace paddock::api

@@ -120,6 +120,7 @@ struct KeyView {
     fields.optional("label", &KeyView::label, "What it is for.");
     fields.required("created_at", &KeyView::created_at, "In RFC 3339.");
     fields.optional("expires_at", &KeyView::expires_at, "When it ends.");
+
     fields.optional("key", &KeyView::key, "The key itself, shown only when it is made.")
         .sensitive();
   }
@@ -138,6 +139,7 @@ struct CreateKey : InWorkspace {
   std::string scope = "sandboxes";
   std::string label;
   std::optional<std::int64_t> ttl_seconds;
+  std::string format;
 
   static void describe(Fields<CreateKey>& fields) {
     fields.optional("person", &CreateKey::person, "Default: you.")
@@ -145,6 +147,9 @@ struct CreateKey : InWorkspace {
         .max_bytes(254);
     one_of_scopes(fields.optional("scope", &CreateKey::scope, "Default sandboxes.").audited());
     fields.optional("label", &CreateKey::label, "What it is for.").audited().max_bytes(200);
+    fields
+        .optional("format", &CreateKey::format, "e2b gives it the form that E2B's SDKs insist on.")
+        .one_of({"e2b"});
     fields.optional("ttl_seconds", &CreateKey::ttl_seconds, "Default: it does not expire.")
         .range(1, 3660 * 86'400);
     InWorkspace::describe(fields);
@@ -180,9 +185,11 @@ struct ListKeys : InWorkspace {
 
   struct Reply {
     std::vector<KeyView> keys;
+    std::string url;
 
     static void describe(Fields<Reply>& fields) {
       fields.required("keys", &Reply::keys, "Without the keys themselves.");
+      fields.required("url", &Reply::url, "The gateway's address, at which they work.");
     }
   };
 };

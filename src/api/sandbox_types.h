@@ -83,6 +83,69 @@ struct ProjectSettings {
   }
 };
 
+// Closes a part of the network that a profile leaves open. It never opens more.
+struct Restriction {
+  Strings deny;
+  Strings except;
+
+  static void describe(Fields<Restriction>& fields) {
+    fields.optional("deny", &Restriction::deny).max_bytes(64 * kib);
+    fields.optional("except", &Restriction::except).max_bytes(64 * kib);
+  }
+};
+
+// Headers that the gateway sets on a sandbox's HTTPS requests to a host.
+struct HeaderRule {
+  // In a value, the name of a secret and a closing brace follow this.
+  static constexpr std::string_view secret_opening = "${secret:";
+  std::string host;
+  StringMap headers;
+
+  static void describe(Fields<HeaderRule>& fields) {
+    fields.required("host", &HeaderRule::host).max_bytes(300);
+    fields.optional("headers", &HeaderRule::headers).max_bytes(16 * kib);
+  }
+};
+
+enum class OnExpiry : std::uint8_t { remove, stop, stop_without_memory };
+
+constexpr auto enum_names(OnExpiry /*value*/) {
+  return std::to_array<std::string_view>({"delete", "stop", "stop-without-memory"});
+}
+
+// What a sandbox's creator gives it besides its profile. Its forks have the same.
+struct OwnSettings {
+  StringMap env;
+  std::optional<OnExpiry> on_expiry;
+  std::optional<Restriction> restriction;
+  std::vector<HeaderRule> header_rules;
+  StringMap annotations;
+
+  template <class Arguments>
+  static void describe(Fields<Arguments>& fields) {
+    fields
+        .optional("env", &OwnSettings::env,
+                  "Variables for every command. They are stored with the sandbox, and never shown.")
+        .sensitive()
+        .max_bytes(mib);
+    fields.optional("on_expiry", &OwnSettings::on_expiry,
+                    "What happens after ttl_seconds. Default: delete.");
+    fields
+        .optional("restriction", &OwnSettings::restriction,
+                  "Network rules to deny, and those to except from that.")
+        .audited();
+    fields
+        .optional("header_rules", &OwnSettings::header_rules,
+                  "Each with a host, and headers to set on HTTPS requests to it. A value may hold "
+                  "${secret:NAME}.")
+        .sensitive();
+    fields
+        .optional("annotations", &OwnSettings::annotations,
+                  "Keys and values for the program that manages it.")
+        .max_bytes(256 * kib);
+  }
+};
+
 // What a new sandbox and a fork both take.
 struct Naming {
   std::string name;
@@ -91,7 +154,9 @@ struct Naming {
   std::string idempotency_key;
 };
 
-struct SandboxOptions : Naming {
+struct SandboxOptions : Naming, OwnSettings {
+  std::optional<std::int64_t> cpus;
+  std::optional<std::int64_t> memory_bytes;
   std::string profile;
   std::string size;
   std::string image;
@@ -115,7 +180,7 @@ struct ForkOptions : Naming {
 template <class Arguments>
 void describe_naming(Fields<Arguments>& fields) {
   fields.optional("labels", &Naming::labels, "Your own keys and values, to find it by.")
-      .max_bytes(8 * kib);
+      .max_bytes(64 * kib);
   fields
       .optional("ttl_seconds", &Naming::ttl_seconds,
                 "Delete it after this long. Default, and 0: never.")
@@ -187,6 +252,9 @@ struct SandboxView {
   Strings mounts;
   Strings allow;
   Strings deny;
+  std::optional<OnExpiry> on_expiry;
+  std::optional<Restriction> restriction;
+  Strings header_hosts;
 
   template <class View>
   static void describe(Fields<View>& fields) {
@@ -215,7 +283,8 @@ struct SandboxView {
     fields.optional("parent_checkpoint", &SandboxView::parent_checkpoint,
                     "Which of that one's checkpoints, while it is there.");
     fields.optional("checkpoints", &SandboxView::checkpoints, "The names of its own.");
-    fields.optional("expires_at", &SandboxView::expires_at, "When it will be deleted.");
+    fields.optional("expires_at", &SandboxView::expires_at, "When it will be deleted, or stopped.");
+    fields.optional("on_expiry", &SandboxView::on_expiry, "Which of the two, if that was chosen.");
     fields.optional("hold", &SandboxView::hold, "While it is held awake: expires_at and reason.");
     fields.optional("note", &SandboxView::note, "What it waits for, or what happened to it.");
     fields.required("workspace", &SandboxView::workspace,
@@ -235,6 +304,8 @@ struct SandboxView {
     fields.optional("allow", &SandboxView::allow,
                     "Network rules of its own, beside its profile's.");
     fields.optional("deny", &SandboxView::deny, "Likewise.");
+    fields.optional("restriction", &SandboxView::restriction, "As it was given.");
+    fields.optional("header_hosts", &SandboxView::header_hosts, "Those of its header rules.");
     fields.optional(
         "ssh_command", &SandboxView::ssh_command,
         "Not in a list. It runs wherever `paddock` is signed in, and a command may be appended.");

@@ -96,6 +96,10 @@ struct CreateSandbox : SandboxOptions {
     fields.optional("browser", &Self::browser,
                     "Have Chromium and data libraries. Default: the workspace's.");
     fields.optional("desktop", &Self::desktop, "Have a desktop too. Default: the workspace's.");
+    fields.optional("cpus", &Self::cpus, "In place of the size's.")
+        .range(1, highest_limits.cpu_millis / 1000);
+    fields.optional("memory_bytes", &Self::memory_bytes, "Likewise.")
+        .range(lowest_limits.memory_bytes, highest_limits.memory_bytes);
     fields.optional("disk_gb", &Self::disk_gb, "Its disk limit. Default: the profile's.")
         .range(1, highest_limits.disk_bytes / gb);
     fields
@@ -128,6 +132,7 @@ struct CreateSandbox : SandboxOptions {
         .audited();
     fields.optional("shared", &Self::shared, "Let everyone in the workspace use it.").audited();
     describe_naming(fields);
+    OwnSettings::describe(fields);
     fields.optional(
         "wait", &Self::wait,
         "Also wait until its image is built, its hooks have run and its services listen.");
@@ -169,6 +174,8 @@ struct UpdateSandbox : InSandbox {
   Strings allow;
   Strings deny;
   std::optional<ProjectSettings> project;
+  std::optional<Restriction> restriction;
+  std::optional<std::vector<HeaderRule>> header_rules;
 
   static void describe(Fields<UpdateSandbox>& fields) {
     InSandbox::describe(fields);
@@ -195,9 +202,34 @@ struct UpdateSandbox : InSandbox {
                   "Network rules to add. Open connections that they cover are cut.")
         .audited()
         .max_bytes(16 * kib);
+    fields
+        .optional("restriction", &UpdateSandbox::restriction,
+                  "In place of its last one. One that closes less needs the scope full.")
+        .audited();
+    fields.optional("header_rules", &UpdateSandbox::header_rules, "In place of its last ones.")
+        .sensitive();
     fields.optional("project", &UpdateSandbox::project,
                     "For a dev container: a user, a workdir, a wrapper and an on_start command, as "
                     "in a profile.");
+  }
+};
+
+struct SetExpiry : InSandbox {
+  static constexpr OperationInfo info{.name = "sandbox_expire",
+                                      .summary = "Move the moment at which a sandbox expires.",
+                                      .route = "PUT /v1/sandboxes/{sandbox}/expiry",
+                                      .effect = Effect::replaces};
+  using Reply = SandboxView;
+  std::int64_t ttl_seconds = 0;
+  bool only_later = false;
+
+  static void describe(Fields<SetExpiry>& fields) {
+    InSandbox::describe(fields);
+    fields.required("ttl_seconds", &SetExpiry::ttl_seconds, "From now. 0 for never.")
+        .audited()
+        .range(0, 366 * 86'400);
+    fields.optional("only_later", &SetExpiry::only_later,
+                    "Leave a later moment, or none, as it is.");
   }
 };
 
@@ -240,6 +272,6 @@ struct DeleteByLabel {
 };
 
 using SandboxOperations = OperationList<ListSandboxes, CreateSandbox, EnsureSandbox, GetSandbox,
-                                        UpdateSandbox, DeleteSandbox, DeleteByLabel>;
+                                        UpdateSandbox, SetExpiry, DeleteSandbox, DeleteByLabel>;
 
 }  // namespace paddock::api

@@ -11,6 +11,12 @@ struct SecretRules {
   Strings hosts;
   Strings modes;
   bool personal = false;
+  bool any_host = false;
+  StringMap labels;
+  // The vault sets these. A secret of the first release has none.
+  std::optional<std::int64_t> version;
+  std::string created_at;
+  std::string updated_at;
 
   template <class Record>
   static void describe(Fields<Record>& fields) {
@@ -29,6 +35,17 @@ struct SecretRules {
         .max_bytes(200);
     fields.optional("personal", &SecretRules::personal,
                     "It is yours alone, and takes the place of the workspace's of that name.");
+    fields
+        .optional("any_host", &SecretRules::any_host,
+                  "A header rule that the scope full has set may send it to any host. Its name may "
+                  "then have dashes and dots.")
+        .audited();
+    fields.optional("labels", &SecretRules::labels, "Your own keys and values.").max_bytes(8 * kib);
+    if constexpr (std::same_as<Record, SecretRules>) {
+      fields.optional("version", &SecretRules::version, "How often it has been set.");
+      fields.optional("created_at", &SecretRules::created_at, "In RFC 3339.");
+      fields.optional("updated_at", &SecretRules::updated_at, "Likewise.");
+    }
   }
 };
 

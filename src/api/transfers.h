@@ -5,6 +5,7 @@
 #include "api/arguments.h"
 #include "api/common_arguments.h"
 #include "api/operation.h"
+#include "base/units.h"
 
 namespace paddock {
 
@@ -69,9 +70,15 @@ struct PutContent : OnFile {
   using Reply = Received;
   std::string name;
   std::optional<std::int64_t> mode;
+  StringMap attributes;
 
   static void describe(Fields<PutContent>& fields) {
-    OnFile::describe(fields);
+    describe_with_owner(fields);
+    fields
+        .optional("attributes", &PutContent::attributes,
+                  "Extended attributes below `user.`, as a JSON object.")
+        .sensitive()
+        .max_bytes(16 * kib);
     fields.optional("name", &PutContent::name, "The file's name, in case path is a folder.")
         .audited(AuditRole::subject)
         .headline()
@@ -89,6 +96,14 @@ struct GetContent : OnFile {
                                       .scope = Scope::read_only,
                                       .shape = Shape::gives_bytes};
   using Reply = Empty;
+  std::int64_t offset = 0;
+  std::optional<std::int64_t> length;
+
+  static void describe(Fields<GetContent>& fields) {
+    describe_with_owner(fields);
+    fields.optional("offset", &GetContent::offset, "The first byte to give.").range(0, INT64_MAX);
+    fields.optional("length", &GetContent::length, "The most bytes to give.").range(0, INT64_MAX);
+  }
 };
 
 struct PutArchive : OnFile {

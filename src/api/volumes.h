@@ -38,7 +38,7 @@ struct OnVolume {
 
   template <class Arguments>
   static void describe(Fields<Arguments>& fields) {
-    fields.required("name", &OnVolume::name, "Lowercase letters, digits and dashes.")
+    fields.required("name", &OnVolume::name, "Letters, digits, dashes and underscores.")
         .audited(AuditRole::subject)
         .headline()
         .max_bytes(63);

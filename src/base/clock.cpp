@@ -34,6 +34,12 @@ std::int64_t unix_ms() {
   return std::chrono::duration_cast<Milliseconds>(now).count();
 }
 
+std::string format_exact_time(std::int64_t unix_ms) {
+  const std::int64_t fraction = ((unix_ms % 1000) + 1000) % 1000;
+  std::string text = format_time(unix_ms - fraction);
+  return text.insert(text.size() - 1, "." + std::to_string(1000 + fraction).substr(1));
+}
+
 std::string format_time(std::int64_t unix_ms) {
   const std::time_t seconds = unix_ms / 1000;
   std::tm parts{};

@@ -43,5 +43,7 @@ std::int64_t unix_ms();
 
 // RFC 3339 in UTC, to the second.
 std::string format_time(std::int64_t unix_ms);
+// Likewise, to the millisecond.
+std::string format_exact_time(std::int64_t unix_ms);
 
 }  // namespace paddock

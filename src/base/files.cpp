@@ -105,10 +105,13 @@ Result<> write_control(const std::string& path, std::string_view bytes) {
 
 std::string hidden_name() { return std::string(hidden_prefix) + random_text(hidden_letters); }
 
+bool is_hidden_name(std::string_view name) {
+  return name.starts_with(hidden_prefix) && name.size() == hidden_prefix.size() + hidden_letters;
+}
+
 void remove_drafts(const std::string& folder) {
   for (const auto& name : list_folder(folder)) {
-    if (name.starts_with(hidden_prefix) && name.size() == hidden_prefix.size() + hidden_letters)
-      ::unlink((std::filesystem::path(folder) / name).c_str());
+    if (is_hidden_name(name)) ::unlink((std::filesystem::path(folder) / name).c_str());
   }
 }
 

@@ -47,6 +47,7 @@ Result<> write_all(int fd, std::string_view bytes, std::string_view name = "the 
 Result<> write_control(const std::string& path, std::string_view bytes);
 // A name for something that is not finished.
 std::string hidden_name();
+bool is_hidden_name(std::string_view name);
 // Removes the files with such names that a kill left behind. Nobody else may be writing there.
 void remove_drafts(const std::string& folder);
 // Readers see the old content or the new, never a part.

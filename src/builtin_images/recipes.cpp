@@ -48,6 +48,19 @@ constexpr std::string_view docker_script =
 #include "embedded/images/docker/customize.sh.inc"
     ;
 
+constexpr std::string_view e2b_base_script =
+#include "embedded/images/e2b-base/customize.sh.inc"
+    ;
+constexpr std::string_view e2b_interpreter_packages =
+#include "embedded/images/e2b-code-interpreter/packages.inc"
+    ;
+constexpr std::string_view e2b_desktop_packages =
+#include "embedded/images/e2b-desktop/packages.inc"
+    ;
+constexpr std::string_view e2b_desktop_script =
+#include "embedded/images/e2b-desktop/customize.sh.inc"
+    ;
+
 std::span<const Recipe> recipes() {
   static const StringMap usual{
       {"PATH", default_search_path}, {"LANG", "C.UTF-8"}, {"DEBIAN_FRONTEND", "noninteractive"}};
@@ -65,7 +78,7 @@ std::span<const Recipe> recipes() {
        .below = "base",
        .packages = data_packages,
        .customize = data_script,
-       .starts_ready = true},
+       .preparation = Preparation::pandas},
       {.name = "browser",
        .below = "data",
        .packages = browser_packages,
@@ -75,18 +88,32 @@ std::span<const Recipe> recipes() {
                        {"AGENT_BROWSER_SCREENSHOT_DIR", "/workspace"},
                        {"AGENT_BROWSER_IDLE_TIMEOUT_MS", "0"},
                        {"AGENT_BROWSER_NO_VERSION_CHECK", "1"}},
-       .starts_ready = true},
+       .preparation = Preparation::pandas},
       {.name = "desktop",
        .below = "browser",
        .packages = desktop_packages,
        .customize = desktop_script,
        .environment = {{desktop_variable, "paddock-desktop"}, {"DISPLAY", ":0"}},
-       .starts_ready = true},
+       .preparation = Preparation::pandas},
       {.name = docker_image,
        .below = "base",
        .packages = docker_packages,
        .customize = docker_script,
        .is_public_name = true},
+      {.name = e2b_base_image,
+       .below = "base",
+       .customize = e2b_base_script,
+       .environment = {{e2b_variable, "true"}}},
+      {.name = e2b_interpreter_image,
+       .below = "data",
+       .packages = e2b_interpreter_packages,
+       .customize = e2b_base_script,
+       .environment = {{e2b_variable, "true"}},
+       .preparation = Preparation::python_kernel},
+      {.name = e2b_desktop_image,
+       .below = e2b_base_image,
+       .packages = e2b_desktop_packages,
+       .customize = e2b_desktop_script},
       {.name = "ubuntu",
        .packages = base_packages,
        .customize = base_script,
@@ -104,6 +131,13 @@ const Recipe* find_recipe(std::string_view name) {
   const auto found = std::ranges::find(recipes(), name, &Recipe::name);
   return found == recipes().end() ? nullptr : &*found;
 }
+
+Preparation preparation_of(std::string_view name) {
+  const Recipe* recipe = find_recipe(name);
+  return recipe == nullptr ? Preparation::none : recipe->preparation;
+}
+
+std::string_view e2b_user_script() { return e2b_base_script; }
 
 Names recipe_names() {
   Names names;

@@ -18,9 +18,9 @@ struct Login {
   }
 };
 
-// Empty fields when there is none.
-Result<Login> load_login();
-Result<> save_login(const Login& login);
+// Empty fields when there is none. Another name is for a key that another program uses.
+Result<Login> load_login(const std::string& name = "login");
+Result<> save_login(const Login& login, const std::string& name = "login");
 Result<> remove_login();
 
 }  // namespace paddock::cli

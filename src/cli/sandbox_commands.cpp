@@ -90,7 +90,10 @@ Task<Result<int>> update(ParsedArgs args) {
   for (const char* size : {"memory", "disk"}) CO_RETURN_IF_ERROR(add_size(args, size, arguments));
   for (const char* rules : {"allow", "deny"}) arguments[rules] = all_given(args, rules);
   if (args.has("shared") || args.has("private")) arguments["shared"] = !args.has("private");
-  const auto reply = co_await call_once(args, "sandbox_update", arguments);
+  const auto expiry = with_ttl(args, given(args, {"sandbox"}));
+  if (!expiry) co_return expiry.error();
+  auto reply = co_await call_once(args, "sandbox_update", arguments);
+  if (reply && args.has("ttl")) reply = co_await call_once(args, "sandbox_expire", *expiry);
   if (!reply) co_return reply.error();
   co_return show(args, *reply, cell(*reply, "name"));
 }
@@ -225,7 +228,7 @@ std::vector<Subcommand> sandbox_commands() {
        {many("[sandbox]", "Names or ids"), {"-l,--label", "All that have this KEY or KEY=VALUE"}},
        &remove_sandboxes},
       {"update",
-       "Change a sandbox's size, network rules, cost cap or audience",
+       "Change a sandbox's size, network rules, expiry, cost cap or audience",
        "paddock update demo --cpus 4 --memory 8GiB\npaddock update demo --allow example.com:443",
        {sandbox_option,
         {"--cpus", "Such as 0.5 or 4"},
@@ -235,6 +238,7 @@ std::vector<Subcommand> sandbox_commands() {
         many("--deny", "Likewise. Open connections are cut"),
         flag("--shared", "For everyone in the workspace"),
         flag("--private", "For its owner alone"),
+        {"--ttl", "Let it expire after this long, such as 2h. 0 for never"},
         {"--max-cost", "0 for no cap"}},
        &update},
       {"stats",

@@ -8,6 +8,7 @@
 #include "base/units.h"
 #include "cli/agent_settings.h"
 #include "cli/connect.h"
+#include "cli/e2b_setup.h"
 #include "cli/subcommand.h"
 #include "cli/table.h"
 #include "frontends/mcp/toolset.h"
@@ -23,7 +24,7 @@ Result<std::string> settings_file_of(const std::string& agent) {
     return environment_variable("CODEX_HOME", home + "/.codex") + "/config.toml";
   if (agent == "cursor") return home + "/.cursor/mcp.json";
   return Error{Code::invalid_argument, "there is no agent " + quote(agent),
-               suggest(agent, {"claude", "codex", "cursor"})};
+               suggest(agent, {"claude", "codex", "cursor", "e2b"})};
 }
 
 // Through a link, and with its mode and owner.
@@ -36,7 +37,7 @@ Result<> rewrite(const std::string& file, const std::string& text) {
   return made ? replace_file(real, text, 0600) : made;
 }
 
-Result<int> setup(const ParsedArgs& args) {
+Result<int> register_with_agent(const ParsedArgs& args) {
   constexpr std::size_t max_bytes = 256 * mib;
   const std::string agent = lowercase(args.text("agent"));
   const auto file = settings_file_of(agent);
@@ -63,6 +64,16 @@ Result<int> setup(const ParsedArgs& args) {
                     : *file + " has a server named paddock already. It was left as it is.");
 }
 
+Task<Result<int>> setup(ParsedArgs args) {
+  const bool is_e2b = lowercase(args.text("agent")) == "e2b";
+  if (args.has(is_e2b ? "tools" : "scope"))
+    co_return Error{Code::invalid_argument,
+                    is_e2b ? "--tools is only for agents" : "--scope is only for e2b",
+                    "Leave it out."};
+  if (is_e2b) co_return co_await set_up_e2b(std::move(args));
+  co_return register_with_agent(args);
+}
+
 Task<Result<int>> console(ParsedArgs args) {
   const auto link = co_await call_once(args, "console_link", {});
   if (!link) co_return link.error();
@@ -74,10 +85,11 @@ Task<Result<int>> console(ParsedArgs args) {
 std::vector<Subcommand> welcome_commands() {
   return {
       {"setup",
-       "Register Paddock with an agent, and keep its other settings",
-       "paddock setup claude\npaddock setup codex --tools sandbox,web",
-       {{"agent", "claude, codex or cursor"},
-        {"--tools", "Toolsets, with commas (default: sandbox)"}},
+       "Register Paddock with an agent, or print the variables for E2B's SDKs",
+       "paddock setup claude\npaddock setup codex --tools sandbox,web\npaddock setup e2b",
+       {{"agent", "claude, codex, cursor or e2b"},
+        {"--tools", "Toolsets, with commas (default: sandbox)"},
+        {"--scope", "For e2b: that of its key (default: full)"}},
        &setup},
       {"console",
        "Print a link that signs a browser in to the console, once",

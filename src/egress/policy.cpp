@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "base/text.h"
 
@@ -52,6 +53,16 @@ Error not_allowed(std::string cause, const HostPort& entry) {
   return {Code::denied, std::move(cause),
           fmt::format("An administrator can add {} to the profile's egress.allow.",
                       quote(entry.text()))};
+}
+
+Error restricted_by(const EgressRule& rule) {
+  return {Code::denied, "the sandbox's restriction denies " + quote(rule.text),
+          "The program that manages the sandbox can make an exception."};
+}
+
+bool restricts_names(const EgressPolicy& policy) {
+  return !policy.public_by_default ||
+         std::ranges::any_of(policy.deny, [](const auto& rule) { return !rule.range; });
 }
 
 constexpr auto not_listed = "the profile allows only what its egress.allow lists";
@@ -118,8 +129,55 @@ std::string_view special_kind(const IpAddress& address, std::span<const IpAddres
   return std::ranges::count(own, plain) > 0 ? "gateway" : "";
 }
 
+std::vector<EgressRule> parse_rules(const std::vector<std::string>& texts) {
+  std::vector<EgressRule> rules;
+  for (const auto& text : texts) {
+    if (auto rule = EgressRule::parse(text)) rules.push_back(std::move(*rule));
+  }
+  return rules;
+}
+
+bool any_covers(const std::vector<EgressRule>& rules, const EgressRule& rule) {
+  return std::ranges::any_of(rules, [&](const EgressRule& listed) { return listed.covers(rule); });
+}
+
+Result<> EgressRestriction::judge_name(const std::string& name,
+                                       std::optional<std::uint16_t> port) const {
+  const auto excepts = [&](const EgressRule& rule) {
+    return names(rule, name) && (!port || on_port(rule, *port));
+  };
+  if (std::ranges::any_of(except, excepts)) return {};
+  for (const auto& rule : deny) {
+    if (names(rule, name) && (!rule.port || rule.port == port)) return restricted_by(rule);
+  }
+  return {};
+}
+
+Result<> EgressRestriction::judge(const Destination& to) const {
+  const auto is_for_it = [&](const EgressRule& rule) { return matches(rule, to); };
+  const auto denying = std::ranges::find_if(deny, is_for_it);
+  if (denying == deny.end() || std::ranges::any_of(except, is_for_it)) return {};
+  return restricted_by(*denying);
+}
+
+bool EgressRestriction::has_rules_for_names() const {
+  const auto is_name = [](const EgressRule& rule) { return !rule.range; };
+  return std::ranges::any_of(deny, is_name) ||
+         (!deny.empty() && std::ranges::any_of(except, is_name));
+}
+
+bool EgressRestriction::is_within(const EgressRestriction& other) const {
+  const auto is_denied = [&](const EgressRule& rule) {
+    return any_covers(deny, rule) || any_covers(deny, {.name = "*"});
+  };
+  return other.deny.empty() ||
+         (std::ranges::all_of(other.deny, is_denied) &&
+          std::ranges::all_of(except, std::bind_front(&any_covers, std::cref(other.except))));
+}
+
 Result<> EgressPolicy::judge_name(const std::string& name,
                                   std::optional<std::uint16_t> port) const {
+  RETURN_IF_ERROR(restriction.judge_name(name, port));
   for (const auto& rule : deny) {
     if (names(rule, name) && (!rule.port || rule.port == port)) return denied_by(rule);
   }
@@ -131,6 +189,7 @@ Result<> EgressPolicy::judge_name(const std::string& name,
 }
 
 Result<> EgressPolicy::judge(const Destination& to, std::span<const IpAddress> own) const {
+  RETURN_IF_ERROR(restriction.judge(to));
   for (const auto& rule : deny) {
     if (matches(rule, to)) return denied_by(rule);
   }
@@ -147,8 +206,7 @@ Result<> EgressPolicy::judge(const Destination& to, std::span<const IpAddress> o
 }
 
 bool EgressPolicy::has_rules_for_names() const {
-  return !public_by_default ||
-         std::ranges::any_of(deny, [](const auto& rule) { return !rule.range; });
+  return restricts_names(*this) || restriction.has_rules_for_names();
 }
 
 Result<> EgressPolicy::judge_request(const HostPort& dialled, std::string_view authority) const {
@@ -168,6 +226,9 @@ Result<> EgressPolicy::judge_request(const HostPort& dialled, std::string_view a
     if (covers(rule) && (!rule.port || rule.port == dialled.port || rule.port == wanted.port))
       return denied_by(rule);
   }
+  // An exception for an address is one for every site there.
+  if (!IpAddress::parse(dialled.host) && dialled.host != gateway_machine_name)
+    RETURN_IF_ERROR(restriction.judge_name(*name, std::nullopt));
   // Whatever the port, since through a proxy it is not the one that was dialled.
   if (public_by_default || *name == dialled.host || std::ranges::any_of(allow, covers)) return {};
   return not_allowed(not_listed, {*name, wanted.port ? wanted.port : dialled.port});
@@ -183,7 +244,7 @@ Result<> EgressPolicy::judge_nameless_tls(const HostPort& dialled) const {
                  "Have the client send one (SNI)."};
   }
   const auto opens = [&](const auto& rule) { return lists(rule, *address); };
-  if (std::ranges::any_of(allow, opens)) return {};
+  if (!restricts_names(*this) || std::ranges::any_of(allow, opens)) return {};
   return not_allowed("its TLS handshake names no server, and the profile has rules for names",
                      dialled);
 }

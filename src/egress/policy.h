@@ -42,10 +42,29 @@ struct Destination {
 
 bool matches(const EgressRule& rule, const Destination& to);
 
+// Leaves out a text that is no rule.
+std::vector<EgressRule> parse_rules(const std::vector<std::string>& texts);
+bool any_covers(const std::vector<EgressRule>& rules, const EgressRule& rule);
+
+// What one sandbox has closed, of all that its profile leaves open.
+struct EgressRestriction {
+  std::vector<EgressRule> deny;
+  std::vector<EgressRule> except;
+
+  // As those of `EgressPolicy`.
+  [[nodiscard]] Result<> judge_name(const std::string& name,
+                                    std::optional<std::uint16_t> port) const;
+  [[nodiscard]] Result<> judge(const Destination& to) const;
+  [[nodiscard]] bool has_rules_for_names() const;
+  // Whether this one surely closes all that `other` does.
+  [[nodiscard]] bool is_within(const EgressRestriction& other) const;
+};
+
 struct EgressPolicy {
   std::vector<EgressRule> allow;
   std::vector<EgressRule> deny;
   bool public_by_default = true;
+  EgressRestriction restriction;
 
   // Before DNS, so that a name that cannot be dialled is never sent to a resolver. Without a port:
   // whether any port could be.

@@ -75,24 +75,24 @@ Result<> write(const std::string& path, std::string_view content, std::optional<
   return draft->commit();
 }
 
-std::string type_of(mode_t mode) {
-  if (S_ISREG(mode)) return "file";
-  if (S_ISDIR(mode)) return "directory";
-  return S_ISLNK(mode) ? "symlink" : "other";
-}
-
 std::optional<wire::FileEntry> describe(const fs::path& root, const fs::path& name) {
   struct stat info{};
   if (::lstat((root / name).c_str(), &info) != 0) return std::nullopt;
   std::error_code not_a_link;
   return wire::FileEntry{.name = name,
-                         .type = type_of(info.st_mode),
+                         .type = file_type_of(info.st_mode),
                          .size = S_ISDIR(info.st_mode) ? 0 : info.st_size,
                          .modified_unix_ms = info.st_mtim.tv_sec * 1000,
                          .target = fs::read_symlink(root / name, not_a_link)};
 }
 
 }  // namespace
+
+std::string file_type_of(mode_t mode) {
+  if (S_ISREG(mode)) return "file";
+  if (S_ISDIR(mode)) return "directory";
+  return S_ISLNK(mode) ? "symlink" : "other";
+}
 
 Result<Fd> open_regular(const std::string& path) {
   Fd file(::open(path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
@@ -145,7 +145,7 @@ Result<wire::FileEntry> perform(const wire::StatFile& request) {
   if (::stat(request.path.c_str(), &info) != 0)
     return os_error("find", request.path, missing_remedy);
   return wire::FileEntry{.name = request.path,
-                         .type = type_of(info.st_mode),
+                         .type = file_type_of(info.st_mode),
                          .size = S_ISDIR(info.st_mode) ? 0 : info.st_size,
                          .modified_unix_ms = info.st_mtim.tv_sec * 1000,
                          .mode = info.st_mode & 0777U};

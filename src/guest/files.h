@@ -20,6 +20,9 @@ Result<TreeRemoval> begin_removal(const wire::RemoveFile& request);
 // A `conflict` if a file or a link is there that has changed since that time.
 Result<> expect_unchanged(const std::string& path, std::int64_t since_unix_ms);
 
+// file, directory, symlink or other.
+std::string file_type_of(mode_t mode);
+
 // Empty if it cannot be read.
 std::string text_of_file(const std::string& path);
 

@@ -4,6 +4,7 @@
 
 #include "guest/boot.h"
 #include "guest/container.h"
+#include "guest/file_details.h"
 #include "guest/files.h"
 #include "guest/held_processes.h"
 #include "guest/ports.h"
@@ -50,12 +51,27 @@ Guest::Guest(Sockets sockets)
     return ready<Result<Resume::Reply>>(resume(std::move(request)));
   });
   service_.on<Quiesce>(std::bind_front(&Guest::quiesce, this));
+  service_.on<ReadSetup>(std::bind_front(&Setup::read, &setup_));
+  service_.on<RunHook>(std::bind_front(&Guest::run_hook, this));
+  service_.on<ReadCounters>(
+      [](auto, auto&) { return ready<Result<ReadCounters::Reply>>(read_counters()); });
+  service_.on<ConnectPort>(std::bind_front(&Guest::connect_port, this));
+  offer_jobs();
+  offer_files();
+  offer_contexts();
+}
+
+void Guest::offer_jobs() {
+  using namespace wire;
 
   service_.on<RunJob>(std::bind_front(&Guest::run_job, this));
   service_.on<ReadJob>([this](ReadJob request, auto& call) {
-    return request.id.starts_with("cell_") ? ready<Result<JobReport>>(python_.peek(request))
+    return request.id.starts_with("cell_") ? ready<Result<JobReport>>(contexts_.peek(request))
                                            : jobs_.read(std::move(request), call);
   });
+  service_.on<FollowJob>(std::bind_front(&Jobs::follow, &jobs_));
+  service_.on<SignalJob>(
+      [this](const auto& request, auto&) { return ready(jobs_.signal(request)); });
   service_.on<FeedJob>([this](FeedJob request, auto&) { return jobs_.feed(std::move(request)); });
   service_.on<ListJobs>(
       [this](auto, auto&) { return ready<Result<ListJobs::Reply>>(jobs_.list()); });
@@ -64,21 +80,37 @@ Guest::Guest(Sockets sockets)
     jobs_.add_note(request.text);
     return ready<Result<Empty>>(Empty{});
   });
+}
+
+void Guest::offer_contexts() {
+  using namespace wire;
+  service_.on<RunCell>(std::bind_front(&Guest::run_cell<RunCell>, this));
+  service_.on<RunCellIn>(std::bind_front(&Guest::run_cell<RunCellIn>, this));
+  service_.on<InterruptCell>([this](const auto& request, auto&) {
+    contexts_.interrupt(request.id);
+    return ready<Result<Empty>>(Empty{});
+  });
+  service_.on<ListContexts>(
+      [this](auto, auto&) { return ready<Result<ListContexts::Reply>>(contexts_.list()); });
+  service_.on<RemoveContext>(
+      [this](const auto& request, auto&) { return contexts_.remove(request.id); });
+}
+
+void Guest::offer_files() {
+  using namespace wire;
   const auto look = [](const auto& request, auto&) { return ready(perform_as_user(request)); };
   service_.on<ReadFile>(look);
   service_.on<ListFiles>(look);
   service_.on<StatFile>(look);
-  service_.on<ReadSetup>(std::bind_front(&Setup::read, &setup_));
-  service_.on<RunHook>(std::bind_front(&Guest::run_hook, this));
-  service_.on<RunCell>(std::bind_front(&Guest::run_cell, this));
-  service_.on<InterruptCell>([this](const auto& request, auto&) {
-    python_.interrupt(request.id);
-    return ready<Result<Empty>>(Empty{});
-  });
+  service_.on<DescribeFile>(&describe_file);
   service_.on<RemoveFile>(std::bind_front(&Guest::remove_file, this));
-  service_.on<ReadCounters>(
-      [](auto, auto&) { return ready<Result<ReadCounters::Reply>>(read_counters()); });
-  service_.on<ConnectPort>(std::bind_front(&Guest::connect_port, this));
+  service_.on<MakeFolder>(std::bind_front(&Guest::change_file<MakeFolder>, this));
+  service_.on<RenameFile>(std::bind_front(&Guest::change_file<RenameFile>, this));
+  service_.on<SetPermissions>(std::bind_front(&Guest::change_file<SetPermissions>, this));
+  service_.on<StartWatch>(std::bind_front(&Guest::start_watch, this));
+  service_.on<ReadWatch>(std::bind_front(&Watches::read, &watches_));
+  service_.on<EndWatch>(
+      [this](const auto& request, auto&) { return ready(watches_.end(request.id)); });
   service_.on<SendFile>(&send_file);
   service_.on<SendTree>(&send_tree);
   service_.on<ReceiveFile>(std::bind_front(&Guest::take_in<ReceiveFile>, this));
@@ -130,6 +162,8 @@ wire::Resume::Reply Guest::resume(wire::Resume request) {
   jobs_.set_environment(std::move(request.environment));
   if (request.runs_containers) docker_.listen();
   docker_.resume();
+
+  std::ignore = trust_authority(request.authority);  // With a full disk, the next resume does it.
   if (request.setup) setup_.begin(std::move(*request.setup));
   quiesced_ = false;
   resumed_.notify();
@@ -176,9 +210,16 @@ Task<Result<Empty>> Guest::remove_file(wire::RemoveFile request, wire::Incoming&
   }
 }
 
-Task<Result<wire::RunCell::Reply>> Guest::run_cell(wire::RunCell request, wire::Incoming& call) {
+template <class Request>
+Task<Result<wire::RunCell::Reply>> Guest::run_cell(Request request, wire::Incoming& call) {
   co_await wait_for_resume(*call.channel);
-  co_return co_await python_.run(std::move(request), call);
+  co_return co_await contexts_.run(std::move(request), call);
+}
+
+Task<Result<Empty>> Guest::start_watch(wire::StartWatch request, wire::Incoming& call) {
+  co_await wait_for_resume(*call.channel);
+  if (call.channel->closed()) co_return abandoned();
+  co_return watches_.start(request);
 }
 
 template <class Request>

@@ -1,11 +1,12 @@
 #pragma once
 
+#include "guest/contexts.h"
 #include "guest/docker_engine.h"
 #include "guest/jobs.h"
 #include "guest/network.h"
-#include "guest/python.h"
 #include "guest/setup.h"
 #include "guest/uplink.h"
+#include "guest/watches.h"
 #include "wire/file_protocol.h"
 #include "wire/rpc.h"
 
@@ -37,7 +38,12 @@ class Guest {
   template <class Request>
   Task<Result<typename Request::Reply>> change_file(Request request, wire::Incoming& call);
   Task<Result<Empty>> remove_file(wire::RemoveFile request, wire::Incoming& call);
-  Task<Result<wire::RunCell::Reply>> run_cell(wire::RunCell request, wire::Incoming& call);
+  template <class Request>
+  Task<Result<wire::RunCell::Reply>> run_cell(Request request, wire::Incoming& call);
+  Task<Result<Empty>> start_watch(wire::StartWatch request, wire::Incoming& call);
+  void offer_jobs();
+  void offer_files();
+  void offer_contexts();
   template <class Request>
   Task<Result<wire::Moved>> take_in(Request request, wire::Incoming& call);
   wire::Resume::Reply resume(wire::Resume request);
@@ -48,7 +54,8 @@ class Guest {
   Uplink uplink_;
   Jobs jobs_;
   Setup setup_{jobs_};
-  Python python_{jobs_};
+  Contexts contexts_{jobs_};
+  Watches watches_;
   DockerEngine docker_{jobs_};
   Network network_;
   wire::Service service_;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstring>
 
 #include "base/files.h"
@@ -38,23 +39,21 @@ std::string spool_path(const std::string& id, std::size_t stream) {
 Job::Job(const wire::RunJob& request, Supervised process, Attachment attachment, Tap tap)
     : state_{.id = request.id,
              .command = one_line(request.script ? request.script->data : request.command, 200),
-             .started_unix_ms = unix_ms()},
+             .started_unix_ms = unix_ms(),
+             .has_terminal = request.terminal.has_value()},
       supervisor_(process.supervisor),
-      has_terminal_(request.terminal.has_value()),
       reports_(std::make_unique<Descriptor>(std::move(process.reports))),
       tap_(std::move(tap)),
       spares_descendants_(request.spare_descendants),
       has_script_(request.script.has_value()),
       outputs_{
           {{std::make_unique<Descriptor>(std::move(process.out)), Spool(spool_path(id(), 0))},
-           {std::make_unique<Descriptor>(std::move(process.err)), Spool(spool_path(id(), 1))}}} {
+           {std::make_unique<Descriptor>(std::move(process.err)), Spool(spool_path(id(), 1))}}},
+      label_(request.label) {
   if (attachment != Attachment::none) {
     attachment_ = std::make_shared<Descriptor>(std::move(process.input));
   } else if (request.keep_input_open || !request.input.data.empty()) {
     input_ = std::make_unique<Descriptor>(std::move(process.input));
-  }
-  if (request.follow && !request.background) {
-    for (auto& output : outputs_) output.followed = 0;
   }
 }
 
@@ -63,12 +62,14 @@ Task<Result<>> Job::begin(wire::RunJob request) {
     spawn(feed_first(shared_from_this(), std::move(request.input.data), !request.keep_input_open));
   }
   // No report means that the job has already killed its supervisor, which `watch` will say.
-  if (const int error = (co_await next_report()).value_or(0); error != 0) {
+  const SupervisorReport report = (co_await next_report()).value_or(0);
+  if (report < 0) {
     reports_.reset();
     end(127);
-    errno = error;
+    errno = -report;
     co_return os_error("start", "the shell");
   }
+  if (report > 0) state_.pid = report;
   for (auto& output : outputs_) spawn(collect(shared_from_this(), output));
   spawn(watch(shared_from_this(),
               request.timeout_ms ? started_ + Milliseconds(*request.timeout_ms) : never));
@@ -90,11 +91,17 @@ Task<> Job::collect(std::shared_ptr<Job> self, Output& output) {
     if (!count || *count == 0) break;
     self->keep(output, bytes);
     self->output_changed_.notify();
-    while (output.followed && output.spool.total() - *output.followed > max_follower_lag_bytes) {
-      co_await self->output_changed_.wait();
-    }
+    while (self->has_slow_follower()) co_await self->output_changed_.wait();
   }
   output.pipe.reset();
+  self->output_changed_.notify();
+}
+
+bool Job::has_slow_follower() const {
+  const Offsets all = totals();
+  return std::ranges::any_of(followers_, [&](const Follower* follower) {
+    return follower->is_behind({all[0] - max_follower_lag_bytes, all[1] - max_follower_lag_bytes});
+  });
 }
 
 Task<> Job::watch(std::shared_ptr<Job> self, Deadline time_limit) {
@@ -116,7 +123,7 @@ Task<> Job::enforce(std::shared_ptr<Job> self, Deadline time_limit) {
     co_return;
   }
   self->state_.timed_out = true;
-  if (self->spares_descendants_) co_return kill_program(self->supervisor_);
+  if (self->spares_descendants_ && self->signal(SIGKILL)) co_return;
   co_await self->kill();
 }
 
@@ -138,7 +145,7 @@ void Job::keep(Output& output, std::string_view bytes) {
 void Job::drain() {
   for (Output& output : outputs_) {
     int waiting = 0;
-    if (output.pipe && has_terminal_) {
+    if (output.pipe && state_.has_terminal) {
       keep(output, drain_terminal(output.pipe->fd()));
     } else if (output.pipe && ::ioctl(output.pipe->fd(), FIONREAD, &waiting) == 0 && waiting > 0) {
       keep(output, read_up_to(output.pipe->fd(), waiting, "output").value_or(""));
@@ -146,7 +153,7 @@ void Job::drain() {
   }
 }
 
-void Job::end(int exit_code) {
+void Job::end(SupervisorReport ending) {
   // All that the shell wrote is in the pipes by now. More may come, from what it left behind.
   drain();
   if (lease_ && has_processes()) kill_descendants(supervisor_);
@@ -159,9 +166,12 @@ void Job::end(int exit_code) {
       output.masker.emplace();
     }
   }
-  final_totals_ = {outputs_[0].spool.total(), outputs_[1].spool.total()};
+  final_totals_ = totals();
+  label_.clear();
   if (on_end_) std::exchange(on_end_, nullptr)();
   if (input_) input_->abort();
+  if (ending < 0) state_.signal = -ending;
+  const int exit_code = ending < 0 ? 128 - ending : ending;
   state_.exit_code = state_.timed_out ? -1 : exit_code;
   state_.duration_ms = milliseconds_since(started_);
   status_changed_.notify();
@@ -185,7 +195,7 @@ Task<> Job::feed_first(std::shared_ptr<Job> self, std::string bytes, bool close)
 
 Task<Result<>> Job::feed(std::string bytes, bool close) {
   const auto permit = co_await feeding_.acquire();
-  if (close && has_terminal_) bytes += '\x04';  // Only Ctrl-D ends a terminal's input.
+  if (close && state_.has_terminal) bytes += '\x04';  // Only Ctrl-D ends a terminal's input.
   const bool taken = input_ && co_await input_->write(bytes);
   if (close || !taken) input_.reset();
   if (taken) co_return Result<>();
@@ -207,31 +217,52 @@ Task<> Job::wait(wire::Channel& channel, Deadline deadline) {
   co_await status_changed_.wait_until([&] { return !running() || channel.closed(); }, deadline);
 }
 
-Task<> Job::follow(wire::Incoming& call) {
-  call.channel->on_close([this] { output_changed_.notify(); });
-  const Undo release([&] {
-    call.channel->on_close(nullptr);
-    for (auto& output : outputs_) output.followed.reset();
-    output_changed_.notify();
-  });
-  const auto behind = [&](std::size_t stream) {
-    const Output& output = outputs_.at(stream);
-    return output.followed < (running() ? output.spool.total() : final_totals_.at(stream));
-  };
+Job::Follower::Follower(std::shared_ptr<Job> job, Offsets start)
+    : job_(std::move(job)), sent_(start) {
+  job_->followers_.push_back(this);
+}
 
-  co_await call.emit({.kind = "started", .bytes = {id()}});
-  while (!call.channel->closed() && (running() || behind(0) || behind(1))) {
-    if (!behind(0) && !behind(1)) co_await output_changed_.wait();
-    for (std::size_t stream = 0; stream < outputs_.size(); ++stream) {
-      if (!behind(stream)) continue;
-      Output& output = outputs_.at(stream);
-      auto piece = output.spool.read(output.followed.value_or(0), chunk_bytes);
-      output.followed = piece.offset + std::ssize(piece.bytes);
-      output_changed_.notify();
-      co_await call.emit({stream_names.at(stream), {std::move(piece.bytes)}});
+Job::Follower::~Follower() {
+  std::erase(job_->followers_, this);
+  job_->output_changed_.notify();
+}
+
+bool Job::Follower::is_behind(const Offsets& goal) const {
+  return sent_[0] < goal[0] || sent_[1] < goal[1];
+}
+
+Task<> Job::Follower::advance(wire::Incoming& call, Offsets goal) {
+  for (std::size_t stream = 0; stream < sent_.size(); ++stream) {
+    const std::int64_t wanted = goal.at(stream) - sent_.at(stream);
+    if (wanted <= 0) continue;
+    auto piece = job_->outputs_.at(stream).spool.read(sent_.at(stream),
+                                                      std::min<std::int64_t>(wanted, chunk_bytes));
+    sent_.at(stream) = piece.offset + std::ssize(piece.bytes);
+    job_->output_changed_.notify();
+    co_await call.emit({stream_names.at(stream), {std::move(piece.bytes)}});
+  }
+}
+
+Task<> Job::follow(wire::Incoming& call, wire::Event first, Offsets start, Until until) {
+  call.channel->on_close([this] { output_changed_.notify(); });
+  const Undo forget([&] { call.channel->on_close(nullptr); });
+  Follower follower(shared_from_this(), start);
+  co_await call.emit(std::move(first));
+  while (!call.channel->closed()) {
+    const bool outlasts_job = until == Until::its_streams_close && !state_.signal &&
+                              !state_.timed_out && !state_.has_terminal;
+    const Offsets goal = running() || outlasts_job ? totals() : final_totals_;
+    if (follower.is_behind(goal)) {
+      co_await follower.advance(call, goal);
+    } else if (running() || (outlasts_job && (outputs_[0].pipe || outputs_[1].pipe))) {
+      co_await output_changed_.wait();
+    } else {
+      break;
     }
   }
 }
+
+bool Job::signal(int number) const { return program() != 0 && ::kill(program(), number) == 0; }
 
 void Job::add_note(const std::string& note) {
   const std::string line = one_line(note, 600);

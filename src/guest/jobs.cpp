@@ -84,6 +84,8 @@ Task<Result<std::shared_ptr<Job>>> Jobs::start(wire::RunJob request, Attachment 
   auto program = plan(request);
   if (!program) co_return program.error();
   program->attachment = attachment;
+  program->has_input = attachment != Attachment::none || request.terminal ||
+                       request.keep_input_open || !request.input.data.empty();
   auto folder =
       request.lease ? LeaseFolder::make(request.id, *request.lease, program->account) : nullptr;
   if (!folder) co_return folder.error();
@@ -118,7 +120,8 @@ Task<Result<wire::JobReport>> Jobs::run(wire::RunJob request, wire::Incoming& ca
   if (!waiting_note_.empty() && attachment == Attachment::none)
     job->add_note(std::exchange(waiting_note_, {}));
   call.tunnel = job->take_attachment();
-  if (!background && follow) co_await job->follow(call);
+  if (!background && follow)
+    co_await job->follow(call, {"started", {job->id()}}, {}, Job::Until::it_ends);
   if (!background && !follow) co_await job->wait(*call.channel, never);
   // A timeout is reported once ports and locks are free again.
   if ((job->state().timed_out && !spares) || (leased && !job->running())) co_await job->kill();
@@ -133,6 +136,24 @@ Task<Result<wire::JobReport>> Jobs::read(wire::ReadJob request, wire::Incoming& 
     co_await (*job)->wait(*call.channel, after(Milliseconds(request.wait_ms)));
   }
   co_return (*job)->report(request);
+}
+
+Task<Result<wire::JobReport>> Jobs::follow(wire::FollowJob request, wire::Incoming& call) {
+  const auto found = find(request.id);
+  if (!found) co_return found.error();
+  Job& job = **found;
+  co_await job.follow(call, {"state", {to_text(encode(job.state()))}},
+                      request.from_start ? Job::Offsets{} : job.totals(),
+                      Job::Until::its_streams_close);
+  co_return job.report({.max_bytes = 32 * kib});
+}
+
+Result<Empty> Jobs::signal(const wire::SignalJob& request) const {
+  const auto job = find(request.id);
+  if (!job) return job.error();
+  if ((*job)->signal(static_cast<int>(request.signal))) return Empty{};
+  return Error{Code::conflict, request.id + " has ended",
+               "Kill the job to end what it left behind."};
 }
 
 Task<Result<Empty>> Jobs::feed(wire::FeedJob request) {
@@ -150,6 +171,7 @@ std::vector<wire::JobState> Jobs::list() const {
   for (const auto& job : jobs_) {
     states.push_back(job->state());
     states.back().notes.clear();
+    states.back().label = job->label();
   }
   return states;
 }

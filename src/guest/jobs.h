@@ -16,6 +16,8 @@ class Jobs {
                                            Job::Tap tap = {});
   Task<Result<wire::JobReport>> run(wire::RunJob request, wire::Incoming& call);
   Task<Result<wire::JobReport>> read(wire::ReadJob request, wire::Incoming& call);
+  Task<Result<wire::JobReport>> follow(wire::FollowJob request, wire::Incoming& call);
+  [[nodiscard]] Result<Empty> signal(const wire::SignalJob& request) const;
   Task<Result<Empty>> feed(wire::FeedJob request);
   [[nodiscard]] std::vector<wire::JobState> list() const;
 

@@ -4,18 +4,20 @@
 
 namespace paddock::guest {
 
+Result<> trust_authority(const std::string& certificate) {
+  if (certificate.empty()) return {};
+  const std::string trusted = text_of_file(wire::trusted_authorities_path);
+  if (trusted.find(certificate) != std::string::npos) return {};
+  RETURN_IF_ERROR(
+      perform(wire::WriteFile{wire::trusted_authorities_path, {trusted + "\n" + certificate}}));
+  return {};
+}
+
 Result<std::unique_ptr<LeaseFolder>> LeaseFolder::make(const std::string& job,
                                                        const wire::Lease& lease,
                                                        const std::optional<Account>& owner) {
   // In the system's list, since any program may dial a secret's host while the lease lasts.
-  if (!lease.authority.empty()) {
-    const std::string trusted = text_of_file(wire::trusted_authorities_path);
-    if (trusted.find(lease.authority) == std::string::npos) {
-      const auto added = perform(
-          wire::WriteFile{wire::trusted_authorities_path, {trusted + "\n" + lease.authority}});
-      if (!added) return added.error();
-    }
-  }
+  RETURN_IF_ERROR(trust_authority(lease.authority));
   auto folder = std::make_unique<LeaseFolder>(wire::lease_folder(job));
   const Owner who = owner ? Owner{owner->user, owner->group} : Owner{};
   RETURN_IF_ERROR(make_folder(folder->path_, 0711));

@@ -7,6 +7,9 @@
 
 namespace paddock::guest {
 
+// Adds a certificate to the system's list, unless it is there or empty.
+Result<> trust_authority(const std::string& certificate);
+
 // The files of a lease, which go with it.
 class LeaseFolder {
  public:

@@ -26,14 +26,16 @@ struct Launch {
   std::vector<char*> environment;
   bool has_terminal = false;
   const Account* account = nullptr;
+  bool has_input = true;
   SupervisorReport error = 0;
 };
 
 void report(SupervisorReport value) { std::ignore = ::write(reports_fd, &value, sizeof value); }
 
-bool become(const Account& account) {
+bool become(const Account& account, int first_own_stream) {
   // Or it could not open /dev/stdout, nor its terminal.
-  for (int fd = 0; fd <= 2; ++fd) std::ignore = ::fchown(fd, account.user, account.group);
+  for (int fd = first_own_stream; fd <= 2; ++fd)
+    std::ignore = ::fchown(fd, account.user, account.group);
   return ::syscall(SYS_setgroups, account.groups.size(), account.groups.data()) == 0 &&
          ::syscall(SYS_setgid, account.group) == 0 && ::syscall(SYS_setuid, account.user) == 0;
 }
@@ -49,7 +51,7 @@ int run_program(void* argument) {
   sigset_t none;
   ::sigemptyset(&none);
   ::pthread_sigmask(SIG_SETMASK, &none, nullptr);
-  if (launch.account == nullptr || become(*launch.account)) {
+  if (launch.account == nullptr || become(*launch.account, launch.has_input ? 0 : 1)) {
     ::execve(launch.argv[0], launch.argv.data(), launch.environment.data());
   }
   launch.error = errno;
@@ -72,14 +74,15 @@ int run_program(void* argument) {
   alignas(16) std::array<char, 16'384> stack;  // NOLINT(*-member-init): it is only a stack.
   const pid_t program =
       ::clone(&run_program, stack.data() + stack.size(), CLONE_VM | CLONE_VFORK | SIGCHLD, &launch);
-  report(program < 0 ? errno : launch.error);
+  if (program < 0) launch.error = errno;
+  report(launch.error != 0 ? -launch.error : program);
   ::close_range(0, 2, 0);
   // A change of user in our shared memory cleared this, and CRIU needs it.
   ::prctl(PR_SET_DUMPABLE, 1);
 
   int status = 0;
   for (pid_t ended = ::wait(&status); ended > 0; ended = ::wait(&status)) {
-    if (ended == program) report(WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status));
+    if (ended == program) report(WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status));
   }
   ::_exit(0);
 }
@@ -128,6 +131,10 @@ Result<Supervised> start_supervised(const Program& program) {
     pipe = std::move(*made);
   }
   auto& [input, out, err, reports] = pipes;
+  if (!program.has_input) {
+    auto nothing = open_file("/dev/null", O_RDONLY);
+    if (nothing) input.read = std::move(*nothing);  // Root may have deleted it.
+  }
   if (program.terminal) {
     RETURN_IF_ERROR(use_terminal(*program.terminal, input, out));
   }
@@ -139,7 +146,8 @@ Result<Supervised> start_supervised(const Program& program) {
       out.write = Fd(::fcntl(input.read.get(), F_DUPFD_CLOEXEC, 0));
   }
   Launch launch{c_strings(program.argv), c_strings(program.environment),
-                program.terminal.has_value(), program.account ? &*program.account : nullptr};
+                program.terminal.has_value(), program.account ? &*program.account : nullptr,
+                program.has_input};
 
   const pid_t supervisor = ::fork();
   if (supervisor < 0) return os_error("start", "a process");
@@ -156,18 +164,6 @@ void resize_terminal(int terminal, wire::TerminalSize size) {
   const winsize window{.ws_row = static_cast<std::uint16_t>(size.rows),
                        .ws_col = static_cast<std::uint16_t>(size.columns)};
   ::ioctl(terminal, TIOCSWINSZ, &window);
-}
-
-// Children are listed in the order in which they came, and orphans come later.
-pid_t program_of(pid_t supervisor) {
-  const std::string id = std::to_string(supervisor);
-  const std::string children = read_file("/proc/" + id + "/task/" + id + "/children").value_or("");
-  return static_cast<pid_t>(parse_integer(children.substr(0, children.find(' '))).value_or(0));
-}
-
-void kill_program(pid_t supervisor) {
-  const pid_t program = program_of(supervisor);
-  program != 0 ? void(::kill(program, SIGKILL)) : kill_descendants(supervisor);
 }
 
 void kill_descendants(pid_t supervisor) {

@@ -19,10 +19,11 @@ struct Program {
   std::optional<wire::TerminalSize> terminal;
   Attachment attachment = Attachment::none;
   std::optional<Account> account;
+  bool has_input = true;  // Or else it reads /dev/null, which programs tell from an empty pipe.
 };
 
-// What a supervisor writes to `reports`: first an errno (0 once the program runs), then the exit
-// code. It closes the pipe when the last descendant has ended.
+// What a supervisor writes to `reports`: first the program's pid or a negated errno, then its exit
+// code or a negated signal. It closes the pipe when the last descendant has ended.
 using SupervisorReport = std::int32_t;
 
 struct Supervised {
@@ -37,12 +38,6 @@ struct Supervised {
 Result<Supervised> start_supervised(const Program& program);
 
 void resize_terminal(int terminal, wire::TerminalSize size);
-
-// Zero if it is not known.
-pid_t program_of(pid_t supervisor);
-
-// Kills the program alone, while it runs.
-void kill_program(pid_t supervisor);
 
 // Kills every process below the supervisor, which lives on to report.
 void kill_descendants(pid_t supervisor);

@@ -8,6 +8,7 @@
 
 #include "archive/packer.h"
 #include "base/clock.h"
+#include "guest/file_details.h"
 #include "guest/files.h"
 #include "guest/user_rights.h"
 
@@ -84,6 +85,18 @@ Result<> remove_others(const std::string& folder, PathSet received, const String
   return {};
 }
 
+Result<AtomicFile> begin_received_file(const std::string& path, const wire::ReceiveFile& request) {
+  const auto owner = owner_named(request.owner);
+  if (!owner) return owner.error();
+  if (!request.owner.empty() && !path.ends_with('/')) RETURN_IF_ERROR(make_parents(path, *owner));
+  auto draft = begin_file(path, request.mode);
+  if (!draft) return draft;
+  if (!request.owner.empty() && ::fchown(draft->fd(), owner->user, owner->group) != 0)
+    return os_error("change the owner of", path);
+  RETURN_IF_ERROR(set_attributes(draft->fd(), request.attributes));
+  return draft;
+}
+
 }  // namespace
 
 Task<Result<wire::Moved>> send_file(wire::SendFile request, wire::Incoming& call) {
@@ -128,7 +141,7 @@ Task<Result<wire::Moved>> receive(wire::ReceiveFile request, Stream& body) {
       !request.name.empty() && (!path.has_filename() || is_directory(path, ignored))) {
     path /= request.name;
   }
-  auto draft = as_account(*account, [&] { return begin_file(path, request.mode); });
+  auto draft = as_account(*account, [&] { return begin_received_file(path, request); });
   if (!draft) co_return draft.error();
   wire::Moved moved{.files = 1, .path = path};
   auto done = co_await read_into(body, [&](std::string_view piece) {

@@ -61,7 +61,26 @@ std::shared_ptr<X509> issue(const std::string& name, EVP_PKEY* key, X509* issuer
   return owner;
 }
 
+int take_only_names_below_localhost(SSL* ssl, int* /*alert*/, void* /*data*/) {
+  const char* name = ::SSL_get_servername(ssl, TLSEXT_NAMETYPE_host_name);
+  return name != nullptr && std::string_view(name).ends_with(".localhost")
+             ? SSL_TLSEXT_ERR_OK
+             : SSL_TLSEXT_ERR_ALERT_FATAL;
+}
+
 }  // namespace
+
+TlsContext Authority::optional_server_for_localhost() {
+  const auto key = new_key();
+  const auto own =
+      issue("Paddock on localhost", key.get(), nullptr, key.get(), 30L * 365,
+            {{NID_subject_alt_name, "DNS:*.localhost"}, {NID_ext_key_usage, "serverAuth"}});
+  TlsContext tls(true);
+  expect(::SSL_CTX_use_cert_and_key(tls.context_.get(), own.get(), key.get(), nullptr, 1) == 1);
+  SSL_CTX_set_tlsext_servername_callback(tls.context_.get(), &take_only_names_below_localhost);
+  tls.is_optional_ = true;
+  return tls;
+}
 
 std::string Authority::make_pem() {
   const auto key = new_key();

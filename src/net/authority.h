@@ -13,6 +13,8 @@ class Authority {
   // A new one: its key and its certificate.
   static std::string make_pem();
   static Result<Authority> from_pem(std::string_view text);
+  // With a certificate that signs itself, for the names below localhost. It refuses any other.
+  static TlsContext optional_server_for_localhost();
 
   [[nodiscard]] std::string certificate() const;
   // With a new certificate for that name or address.

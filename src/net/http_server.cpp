@@ -201,8 +201,8 @@ Task<> Exchange::end(std::string last_bytes) {
 Task<> serve_connection(Fd connection, Handler handler, std::optional<TlsContext> tls) {
   Peer peer{{std::make_shared<Descriptor>(std::move(connection))}};
   if (tls && !co_await offer_tls(peer.socket, *tls)) co_return;
-  const bool lacks_tls =
-      tls && !peer.socket.secure() && peer.address && !peer.address->is_loopback();
+  const bool lacks_tls = tls && !tls->is_optional() && !peer.socket.secure() && peer.address &&
+                         !peer.address->is_loopback();
   Stream& stream = *peer.socket.stream;
   Reader reader(stream, Reader::Kind::requests);
   for (Clock::duration limit = first_head_limit;; limit = idle_limit) {

@@ -201,6 +201,8 @@ TlsContext TlsContext::for_client(const std::string& authorities) {
   return tls;
 }
 
+TlsContext TlsContext::for_client_that_trusts_anyone() { return TlsContext(false); }
+
 Task<Result<std::shared_ptr<Stream>>> TlsContext::accept(std::shared_ptr<Stream> plain) const {
   auto stream = std::make_shared<TlsStream>(context_.get(), std::move(plain));
   ::SSL_set_accept_state(stream->ssl());

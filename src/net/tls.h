@@ -19,6 +19,12 @@ class TlsContext {
   // Trusts the system's authorities, or those in $SSL_CERT_FILE, or only those in `authorities`.
   static TlsContext for_client(const std::string& authorities = {});
 
+  // For a server that is reached by a way which proves who it is.
+  static TlsContext for_client_that_trusts_anyone();
+
+  // A listener that has it serves plain HTTP to everyone too.
+  [[nodiscard]] bool is_optional() const { return is_optional_; }
+
   Task<Result<std::shared_ptr<Stream>>> accept(std::shared_ptr<Stream> plain) const;
   // The server's certificate must be for `host`, a name or an address.
   Task<Result<std::shared_ptr<Stream>>> connect(std::shared_ptr<Stream> plain,
@@ -29,6 +35,7 @@ class TlsContext {
   explicit TlsContext(bool server);
 
   std::shared_ptr<ssl_ctx_st> context_;
+  bool is_optional_ = false;
 };
 
 // The name that the client of an accepted stream asked for, in lowercase. Empty if it gave none.

@@ -24,6 +24,7 @@ class AtomicFile {
   ~AtomicFile();
 
   Result<> write(std::string_view bytes);
+  [[nodiscard]] int fd() const { return file_.get(); }
   // Replaces whatever has the name. A link there is replaced, not followed.
   Result<> commit(std::optional<std::int64_t> modified_unix = {});
 

@@ -20,6 +20,14 @@ std::optional<uid_t> id_in(std::string_view text) {
 
 }  // namespace
 
+std::string name_of_id(uid_t id, std::string_view entries) {
+  for (const auto line : split(entries, '\n')) {
+    if (std::ranges::count(line, ':') >= 3 && id_in(field(line, 2)) == id)
+      return std::string(field(line, 0));
+  }
+  return std::to_string(id);
+}
+
 Result<Account> find_account(std::string_view wanted, std::string_view users,
                              std::string_view groups) {
   if (const auto colon = wanted.find(':'); colon != std::string_view::npos) {
@@ -57,7 +65,7 @@ Result<Account> find_account(std::string_view wanted, std::string_view users,
     return account;
   }
   if (const auto id = id_in(wanted)) return Account{std::string(wanted), *id, *id, {*id}};
-  return Error{Code::conflict, "the sandbox has no user " + quote(wanted),
+  return Error{Code::conflict, std::string(no_such_user) + quote(wanted),
                "If its set-up makes that user, wait for it or read its log. A call with host "
                "set to true acts as root."};
 }

@@ -19,6 +19,12 @@ struct Account {
   std::string entry;  // Its line in /etc/passwd, if it has one.
 };
 
+// How the cause begins if there is no such account.
+inline constexpr std::string_view no_such_user = "the sandbox has no user ";
+
+// The name of that id in the text of /etc/passwd or /etc/group, or else the id itself.
+std::string name_of_id(uid_t id, std::string_view entries);
+
 // `wanted` is a name, or a number that need not be listed, maybe with a colon and a group. The
 // texts are those of /etc/passwd and /etc/group, which a static program must read by itself.
 Result<Account> find_account(std::string_view wanted, std::string_view users,

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "api/arguments.h"
 #include "api/volumes.h"
 #include "base/ids.h"
 #include "builtin_images/recipes.h"
@@ -50,7 +51,7 @@ Result<std::vector<Mount>> plan_mounts(const Profile& profile, const NewSandbox&
                      "a folder can be mounted only with `paddock new --mount`, on the local host",
                      "Use a volume, or upload the folder."};
       }
-      if (!mount->is_folder() && !check_name(mount->source))
+      if (!mount->is_folder() && !check_volume_name(mount->source))
         return Error{Code::invalid_argument, quote(mount->source) + " is not the name of a volume",
                      "Only `paddock new --mount` takes a folder."};
       if (!by_target.emplace(mount->target, *mount).second)
@@ -106,6 +107,8 @@ Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
                  "Leave services out, or use another profile."};
   }
   record->services = request.services;
+  RETURN_IF_ERROR(check_environment(request.env));
+  record->own = request;
   record->env = request.environment.env;
   record->secrets = request.environment.secrets;
   record->max_cost = request.max_cost;
@@ -128,15 +131,20 @@ Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
   if (!request.size.empty()) {
     RETURN_IF_ERROR(resize(*record, request.size));
   }
+  if (request.cpus || request.memory_bytes) record->size = "custom";
+  if (request.cpus) record->limits.cpu_millis = 1000 * *request.cpus;
+  record->limits.memory_bytes = request.memory_bytes.value_or(record->limits.memory_bytes);
   return record;
 }
 
 // An image's size is part of what it promises, so it wins over a profile and refuses an argument.
-Result<> use_image(SandboxRecord& record, const ImageRecord& image, const std::string& asked_size) {
+Result<> use_image(SandboxRecord& record, const ImageRecord& image, const NewSandbox& request) {
   record.image_name = image.name;
   if (image.size.empty()) return {};
-  if (!asked_size.empty() && limits_of_size(asked_size).value_or(Limits{}) !=
-                                 limits_of_size(image.size).value_or(Limits{})) {
+  const Limits fixed = limits_of_size(image.size).value_or(Limits{});
+  if ((!request.size.empty() || request.cpus || request.memory_bytes) &&
+      (record.limits.cpu_millis != fixed.cpu_millis ||
+       record.limits.memory_bytes != fixed.memory_bytes)) {
     return Error{Code::invalid_argument,
                  fmt::format("the image {} fixes the size {}", image.name, image.size),
                  "Leave size out."};
@@ -226,6 +234,8 @@ Task<> note_progress(SandboxPtr sandbox, wire::Event event) {
 Task<Result<>> provision_from(Sandboxes& sandboxes, const SandboxLock& lock, Image image) {
   SandboxRecord record = lock.record();
   if (record.status != Status::starting) co_return not_ready(*lock.sandbox());
+  // The wait for its image does not count toward its time.
+  if (record.expires_unix_ms) *record.expires_unix_ms += unix_ms() - record.created_unix_ms;
   record.image = std::move(image);
   begin_as_template(sandboxes, record);
   // At once, since the record is what keeps a template that is removed meanwhile.
@@ -293,6 +303,7 @@ Result<SandboxRecord> new_identity(const Caller& caller, Naming naming,
                        .labels = std::move(naming.labels),
                        .created_unix_ms = unix_ms(),
                        .idempotency_key = std::move(idempotency_key)};
+  record.creator_key = caller.key;
   if (const auto seconds = naming.ttl_seconds.value_or(0); seconds > 0)
     record.expires_unix_ms = record.created_unix_ms + (1000 * seconds);
   return record;
@@ -313,7 +324,7 @@ Task<Result<SandboxPtr>> create_sandbox(Sandboxes& sandboxes, Caller caller, New
   const ImageRecord* own =
       record->builds_images ? nullptr : sandboxes.images.find(caller, record->image_name);
   if (own != nullptr) {
-    if (auto used = use_image(*record, *own, request.size); !used) co_return used.error();
+    if (auto used = use_image(*record, *own, request); !used) co_return used.error();
   }
   const Profile& profile = profile_of(sandboxes.profiles, record->profile);
   CO_RETURN_IF_ERROR(check_limits(profile, profile.limits, record->limits));

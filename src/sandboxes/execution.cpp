@@ -15,6 +15,16 @@ bool beyond_suspicion(const wire::JobState& job) {
   return job.exit_code.value_or(0) == 0 && job.duration_ms < 50;
 }
 
+Task<> pass_on_job_event(wire::EventSink sink, wire::Event event) {
+  if (event.kind == "state") {
+    const auto state = decode_text<wire::JobState>(event.bytes.data).value_or(wire::JobState{});
+    const json::object started{
+        {"job", state.id}, {"pid", state.pid.value_or(0)}, {"has_terminal", state.has_terminal}};
+    event = {"started", {to_text(started)}};
+  }
+  if (sink) co_await sink(std::move(event));
+}
+
 bool has_missed_docker(const wire::JobReport& report) {
   if (report.state.exit_code.value_or(0) == 0) return false;
   const std::string output =
@@ -109,6 +119,17 @@ Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const SandboxHandle&
     }
   }
   co_return error;
+}
+
+Task<Result<wire::JobReport>> follow_job(Sandboxes& sandboxes, const SandboxHandle& handle,
+                                         wire::FollowJob request, std::stop_token stop,
+                                         wire::EventSink on_event) {
+  auto report = co_await handle.ask(
+      std::move(request), {.deadline = never,
+                           .stop = std::move(stop),
+                           .on_event = std::bind_front(&pass_on_job_event, std::move(on_event))});
+  if (!report) co_return report;
+  co_return co_await annotate(sandboxes, handle.sandbox(), std::move(*report));
 }
 
 Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, SandboxHandle handle,

@@ -13,6 +13,11 @@ Task<Result<wire::JobReport>> execute(Sandboxes& sandboxes, const SandboxHandle&
                                       wire::RunJob request, std::stop_token stop,
                                       wire::EventSink on_event);
 
+// Sends the events of job_start. A stop ends only the following.
+Task<Result<wire::JobReport>> follow_job(Sandboxes& sandboxes, const SandboxHandle& handle,
+                                         wire::FollowJob request, std::stop_token stop,
+                                         wire::EventSink on_event);
+
 Task<Result<wire::JobReport>> read_job(Sandboxes& sandboxes, SandboxHandle handle,
                                        wire::ReadJob request, std::stop_token stop);
 

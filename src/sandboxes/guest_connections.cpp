@@ -25,18 +25,28 @@ Task<std::shared_ptr<Descriptor>> connect_again(Hosts& hosts, SandboxRecord reco
 }  // namespace
 
 Result<> GuestConnections::check_launch(const SandboxRecord& record) const {
-  const StringMap variables = environment_of(record);
+  // Its own are like those that a caller gives to one command.
+  SandboxRecord without_own = record;
+  without_own.own = {};
+  const StringMap variables = environment_of(without_own);
   for (const LifecycleHooks* hooks : registry_.hooks())
     RETURN_IF_ERROR(hooks->admit_variables({record.workspace, record.owner}, variables));
   return {};
 }
 
+StringMap GuestConnections::particular_variables(const SandboxRecord& record) const {
+  StringMap variables = own_variables(record);
+  for (const GuestServices* services : services_) variables.merge(services->variables(record));
+  return variables;
+}
+
 StringMap GuestConnections::environment_of(const SandboxRecord& record) const {
-  StringMap variables = record.env;
+  StringMap variables = own_variables(record);
+  variables.insert(record.env.begin(), record.env.end());
   const StringMap& by_profile = profile_of(profiles_, record.profile).env;
   variables.insert(by_profile.begin(), by_profile.end());
   variables.insert(record.image.environment.begin(), record.image.environment.end());
-  for (const GuestServices* services : services_) variables.merge(services->variables());
+  for (const GuestServices* services : services_) variables.merge(services->variables(record));
   variables.insert({{"HOME", "/root"}, {"USER", "root"}, {"LOGNAME", "root"}});
   if (hosts_.capabilities_of(record).containers) {
     for (const char* name : {"http_proxy", "https_proxy", "HTTP_PROXY", "HTTPS_PROXY"})
@@ -74,7 +84,9 @@ class GuestConnections::NetworkService {
       const auto is_denied = [&](const EgressRule& rule) {
         return rule.is_sandboxs_own && matches(rule, open.to);
       };
-      if (std::ranges::any_of(client_.policy.deny, is_denied)) server->abort();
+      if (std::ranges::any_of(client_.policy.deny, is_denied) ||
+          !client_.policy.restriction.judge(open.to))
+        server->abort();
     }
   }
 
@@ -224,8 +236,10 @@ Task<Result<>> GuestConnections::quiesce(GuestConnection guest, wire::Quiesce re
 
 Task<Result<wire::Resume::Reply>> GuestConnections::resume(GuestConnection guest,
                                                            SandboxRecord record) const {
-  const wire::Resume request{record.name, environment_of(record), setup_plan(profiles_, record),
-                             runs_containers(profiles_, record)};
+  wire::Resume request{record.name, environment_of(record), setup_plan(profiles_, record),
+                       runs_containers(profiles_, record)};
+  for (GuestServices* services : services_)
+    request.authority += (co_await services->authority_for(record)).value_or("");
   const auto reply = co_await wire::call(guest->open(), request);
   if (reply && reply->version <= wire::guest_protocol_version) co_return reply;
 

@@ -43,6 +43,9 @@ class GuestConnections {
   // After the sandbox's own rules have changed. Connections that they now refuse are cut.
   void enforce_rules(const SandboxRecord& record);
 
+  // Those of its variables that the sandbox it was copied from, or its template, may have lacked.
+  [[nodiscard]] StringMap particular_variables(const SandboxRecord& record) const;
+
   static Task<Result<>> quiesce(GuestConnection guest, wire::Quiesce request);
   // Closes the link if the guest does not answer properly.
   Task<Result<wire::Resume::Reply>> resume(GuestConnection guest, SandboxRecord record) const;

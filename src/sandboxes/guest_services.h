@@ -3,6 +3,7 @@
 #include "base/descriptor.h"
 #include "base/fields.h"
 #include "net/address.h"
+#include "sandboxes/record.h"
 
 namespace paddock {
 
@@ -19,7 +20,10 @@ class GuestServices {
   virtual ~GuestServices() = default;
 
   // Variables for every command.
-  [[nodiscard]] virtual StringMap variables() const { return {}; }
+  [[nodiscard]] virtual StringMap variables(const SandboxRecord& /*record*/) const { return {}; }
+
+  // A certificate that the sandbox must trust. Empty for none.
+  virtual Task<Result<std::string>> authority_for(const SandboxRecord& /*record*/) { co_return ""; }
 
   // May take a connection that the sandbox has made to `gateway_name`, by moving from it.
   virtual void serve(const std::string& /*sandbox_id*/, Fd& /*connection*/) {}

@@ -38,6 +38,7 @@ void SavedProcesses::describe(Fields<SavedProcesses>& fields) {
   fields.required("services", &SavedProcesses::services);
   fields.required("lineage", &SavedProcesses::lineage);
   fields.required("setup_digest", &SavedProcesses::setup_digest);
+  fields.optional("env", &SavedProcesses::env);
 }
 
 void ImageRecord::describe(Fields<ImageRecord>& fields) {
@@ -52,6 +53,7 @@ void ImageRecord::describe(Fields<ImageRecord>& fields) {
   fields.optional("processes", &ImageRecord::processes);
   fields.optional("feature_json", &ImageRecord::feature_json);
   fields.optional("is_template", &ImageRecord::is_template);
+  fields.optional("labels", &ImageRecord::labels);
 }
 
 Task<Result<>> Images::load() {

@@ -14,6 +14,7 @@ struct SavedProcesses {
   std::vector<Service> services;  // Besides those of its profile.
   std::string lineage;
   std::string setup_digest;
+  StringMap env;  // The sandbox's own.
 
   static void describe(Fields<SavedProcesses>& fields);
 };
@@ -32,6 +33,7 @@ struct ImageRecord {
   std::optional<SavedProcesses> processes;
   std::string feature_json;  // What a fork of the sandbox that it was would have inherited.
   bool is_template = false;  // Nobody can use it by its name.
+  StringMap labels;
 
   static void describe(Fields<ImageRecord>& fields);
 };

@@ -57,6 +57,8 @@ void SandboxRecord::describe(Fields<SandboxRecord>& fields) {
   fields.optional("allow", &SandboxRecord::allow);
   fields.optional("deny", &SandboxRecord::deny);
   fields.optional("project", &SandboxRecord::project);
+  fields.optional("own", &SandboxRecord::own);
+  fields.optional("creator_key", &SandboxRecord::creator_key);
   fields.optional("builds_images", &SandboxRecord::builds_images);
   fields.optional("lineage", &SandboxRecord::lineage);
   fields.optional("created", &SandboxRecord::created);
@@ -140,6 +142,7 @@ void take_settings(const SandboxRecord& model, SandboxRecord& record) {
   record.allow = model.allow;
   record.deny = model.deny;
   record.project = model.project;
+  record.own = model.own;
   record.env = model.env;
   record.secrets = model.secrets;
   record.max_cost = model.max_cost;

@@ -101,6 +101,7 @@ struct SandboxRecord {
   Strings allow;  // Network rules beside the profile's.
   Strings deny;
   ProjectSettings project;
+  OwnSettings own;
   // Shared with its forks, since on_create has run for them too. Empty if it ignores all that its
   // profile says about setting up.
   std::string lineage;
@@ -116,6 +117,7 @@ struct SandboxRecord {
   bool builds_images = false;
   bool becomes_template = false;  // It is internal, and counts toward no quota. Not stored.
   std::int64_t woke_unix_ms = 0;
+  std::string creator_key;  // The id of the API key that made it, if one did.
 
   // As they were when it came to rest.
   wire::SetupState setup;

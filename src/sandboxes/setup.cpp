@@ -85,6 +85,14 @@ WorkContext work_context_of(const Profiles& profiles, const SandboxRecord& recor
   return context;
 }
 
+StringMap own_variables(const SandboxRecord& record) {
+  StringMap variables = record.own.env;
+  if (record.own.header_rules.empty()) return variables;
+  for (const char* name : wire::trusted_authorities_variables)
+    variables.emplace(name, wire::trusted_authorities_path);
+  return variables;
+}
+
 bool runs_containers(const Profiles& profiles, const SandboxRecord& record) {
   return record.builds_images || profile_of(profiles, record.profile).containers;
 }
@@ -95,6 +103,8 @@ EgressPolicy egress_of(const Profiles& profiles, const SandboxRecord& record) {
     if (auto rule = EgressRule::parse(text))
       policy.deny.emplace_back(std::move(*rule)).is_sandboxs_own = true;
   }
+  const Restriction restriction = record.own.restriction.value_or(Restriction{});
+  policy.restriction = {parse_rules(restriction.deny), parse_rules(restriction.except)};
   // A profile that was removed closes the network.
   if (!profiles.contains(record.profile)) return policy;
   for (const auto& text : record.allow) {

@@ -15,10 +15,17 @@ struct WorkContext {
   std::string workdir;
   std::string wrapper;
   std::string home;  // In place of the user's own.
+
+  // The same, but for that user if one is named.
+  [[nodiscard]] WorkContext as(const std::string& other) const {
+    return other.empty() || other == user ? *this : WorkContext{other, workdir, wrapper};
+  }
 };
 
 // The sandbox's own choices come first, then its profile's, and then its image's.
 WorkContext work_context_of(const Profiles& profiles, const SandboxRecord& record);
+// Those that follow from its `OwnSettings`.
+StringMap own_variables(const SandboxRecord& record);
 bool runs_containers(const Profiles& profiles, const SandboxRecord& record);
 EgressPolicy egress_of(const Profiles& profiles, const SandboxRecord& record);
 // Whether the profile lets a caller have those limits in place of `before`.

@@ -56,10 +56,12 @@ std::optional<WantedTemplate> template_for(const Sandboxes& sandboxes,
     return std::nullopt;
 
   const bool runs_hooks = setup_plan(sandboxes.profiles, record).has_value();
-  const Recipe* recipe = find_recipe(record.image_name);
-  const bool is_slow_to_begin = recipe != nullptr && recipe->starts_ready &&
-                                record.origin.empty() && record.image.root.empty() &&
-                                record.mounts.empty();
+  const Preparation preparation = preparation_of(record.image_name);
+  // Of all that may run in a template, only a kernel can take on a sandbox's variables later.
+  if (!own_variables(record).empty() && (runs_hooks || preparation != Preparation::python_kernel))
+    return std::nullopt;
+  const bool is_slow_to_begin = preparation != Preparation::none && record.origin.empty() &&
+                                record.image.root.empty() && record.mounts.empty();
   if (profile.start_ready != true && (!is_slow_to_begin || runs_hooks)) return std::nullopt;
 
   WantedTemplate wanted{.group = runs_hooks ? record.profile : record.image_name,
@@ -94,6 +96,7 @@ void begin_as(const Sandboxes& sandboxes, const ImageRecord& image, SandboxRecor
         profile_of(sandboxes.profiles, record.profile).shell)
       record.services.push_back(service);
   }
+  record.own.env.insert(saved.env.begin(), saved.env.end());
   // As in a fork, hooks that have run do not run again.
   if (!saved.lineage.empty() && saved.setup_digest == setup_digest(sandboxes.profiles, record)) {
     record.lineage = saved.lineage;

@@ -21,9 +21,36 @@ bool is_unused_for_too_long(const Accounts& accounts, const Sandbox& sandbox) {
                              });
 }
 
+bool is_past_its_time(const Sandbox& sandbox) {
+  return sandbox.record().expires_unix_ms.value_or(INT64_MAX) <= unix_ms() &&
+         sandbox.progress.empty();
+}
+
+bool is_due_to_stop(const Sandbox& sandbox) {
+  return is_past_its_time(sandbox) && expect_settled(sandbox) &&
+         sandbox.record().own.on_expiry.value_or(OnExpiry::remove) != OnExpiry::remove;
+}
+
 bool has_expired(const Accounts& accounts, const Sandbox& sandbox) {
-  return sandbox.abandoned || sandbox.record().expires_unix_ms.value_or(INT64_MAX) <= unix_ms() ||
+  return sandbox.abandoned || (is_past_its_time(sandbox) && !is_due_to_stop(sandbox)) ||
          is_unused_for_too_long(accounts, sandbox);
+}
+
+// One that cannot be stopped runs on, and is tried again.
+Task<Result<>> stop_at_expiry(Sandboxes& sandboxes, const SandboxLock& lock) {
+  constexpr Milliseconds pause = 30s;
+  const Keep keep = lock.record().own.on_expiry == OnExpiry::stop
+                        ? most_that_is_kept(sandboxes.capabilities_of(lock.record()))
+                        : Keep::files;
+  Result<> stopped;
+  if (lock.record().status != Status::stopped)
+    stopped = co_await sandboxes.lifecycle.hibernate(lock, Status::stopped, keep);
+  if (lock.record().status == Status::deleted) co_return Result<>();
+  SandboxRecord record = lock.record();
+  record.expires_unix_ms = stopped ? std::nullopt : std::optional(unix_ms() + pause.count());
+  sandboxes.registry.update_in_memory(lock, record);
+  const auto saved = co_await sandboxes.registry.update(lock, std::move(record));
+  co_return stopped ? saved : stopped;
 }
 
 bool may_be_idle(const Sandboxes& sandboxes, Sandbox& sandbox) {
@@ -90,6 +117,8 @@ Task<> look_after(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr san
   Result<> done;
   if (has_expired(accounts, *sandbox)) {
     done = co_await sandboxes.lifecycle.destroy(lock);
+  } else if (is_due_to_stop(*sandbox)) {
+    done = co_await stop_at_expiry(sandboxes, lock);
   } else {
     done = co_await sleep_if_idle(sandboxes, lock);
   }
@@ -110,11 +139,13 @@ Task<> sweep_sandboxes(Sandboxes& sandboxes, const Accounts& accounts) {
       if (has_unsaved_use(*sandbox)) spawn(save_use(sandboxes, sandbox));
       // A host that a workspace brought could hold a slot for ever.
       if (!sandboxes.capabilities_of(sandbox->record()).is_trusted) {
-        if (has_expired(accounts, *sandbox) || may_be_idle(sandboxes, *sandbox))
+        if (has_expired(accounts, *sandbox) || is_due_to_stop(*sandbox) ||
+            may_be_idle(sandboxes, *sandbox))
           spawn(look_after(sandboxes, accounts, sandbox));
       } else if (has_expired(accounts, *sandbox)) {
         spawn(holding(look_after(sandboxes, accounts, sandbox), co_await deleting.acquire()));
-      } else if (may_be_idle(sandboxes, *sandbox) && !sleeping.busy()) {
+      } else if ((is_due_to_stop(*sandbox) || may_be_idle(sandboxes, *sandbox)) &&
+                 !sleeping.busy()) {
         spawn(holding(look_after(sandboxes, accounts, sandbox), co_await sleeping.acquire()));
       }
     }

@@ -6,6 +6,15 @@
 
 namespace paddock {
 
+Result<> check_volume_name(std::string_view name) {
+  const auto in_name = [](unsigned char c) { return std::isalnum(c) != 0 || c == '-' || c == '_'; };
+  if (!name.empty() && name.size() <= 63 && std::ranges::all_of(name, in_name) &&
+      !name.starts_with('-') && !name.starts_with("fld_"))
+    return {};
+  return Error{Code::invalid_argument, quote(name) + " is not a valid name for a volume",
+               "Use up to 63 letters, digits, dashes and underscores."};
+}
+
 void VolumeRecord::describe(Fields<VolumeRecord>& fields) {
   fields.required("name", &VolumeRecord::name);
   fields.required("host", &VolumeRecord::host);
@@ -64,7 +73,7 @@ Result<std::vector<SharedMount>> Volumes::mounts_of(const SandboxRecord& record)
 
 Task<Result<VolumeRecord>> Volumes::create(Caller caller, VolumeRecord wanted) {
   constexpr std::size_t max_volumes = 1000;
-  CO_RETURN_IF_ERROR(check_name(wanted.name));
+  CO_RETURN_IF_ERROR(check_volume_name(wanted.name));
   const SandboxRecord place{.workspace = caller.workspace, .host = wanted.host};
   CO_RETURN_IF_ERROR(hosts_.expect_open(place));
   const auto permit = co_await changing_.acquire();

@@ -4,6 +4,8 @@
 
 namespace paddock {
 
+Result<> check_volume_name(std::string_view name);
+
 struct VolumeRecord {
   std::string name;
   std::string host;

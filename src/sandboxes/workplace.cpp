@@ -54,7 +54,15 @@ Task<Result<Workplace>> Workplace::enter(Sandboxes& sandboxes, Caller caller, st
   co_return place;
 }
 
+Task<Result<>> Workplace::use_home_of(std::string user) {
+  const auto account = co_await account_in(handle_, user.substr(0, user.find(':')));
+  if (!account) co_return account.error();
+  home_ = account->home.starts_with('/') ? account->home : "/";
+  co_return Result<>();
+}
+
 Task<Result<std::string>> Workplace::absolute(std::string path) const {
+  if (!home_.empty()) co_return sandbox_path(path, home_, home_);
   if (starts_at_home(path) && !user_.empty()) {
     const auto account = co_await account_in(handle_, user_);
     if (!account) co_return account.error();

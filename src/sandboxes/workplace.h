@@ -21,6 +21,9 @@ class Workplace {
   // Empty for root.
   [[nodiscard]] const std::string& user() const { return user_; }
 
+  // From now on a relative path, and ~, start at that user's home.
+  Task<Result<>> use_home_of(std::string user);
+
   // A relative path starts where commands run, and ~ at the user's home.
   [[nodiscard]] Task<Result<std::string>> absolute(std::string path) const;
 
@@ -30,6 +33,7 @@ class Workplace {
   SandboxHandle handle_;
   std::string user_;
   std::string workdir_;
+  std::string home_;
 };
 
 // An absolute path in a sandbox. A relative one starts at `folder`, by default the workspace.

@@ -13,6 +13,7 @@
 #include "features/environments/environment_handlers.h"
 #include "features/exec/exec_handlers.h"
 #include "features/exec/job_handlers.h"
+#include "features/files/file_detail_handlers.h"
 #include "features/files/file_handlers.h"
 #include "features/files/file_reading_handlers.h"
 #include "features/files/transfer_handlers.h"
@@ -26,6 +27,7 @@
 #include "features/lifecycle/sandbox_handlers.h"
 #include "features/links/link_handlers.h"
 #include "features/metadata_service/metadata_service.h"
+#include "features/python/context_handlers.h"
 #include "features/python/python_handlers.h"
 #include "features/secrets/proxy.h"
 #include "features/secrets/secret_handlers.h"
@@ -43,6 +45,7 @@
 #include "features/volumes/volume_handlers.h"
 #include "features/web/web_handlers.h"
 #include "hosts/operator/client.h"
+#include "net/authority.h"
 #include "sandboxes/sweeper.h"
 #include "server/backup_service.h"
 #include "server/http_router.h"
@@ -138,7 +141,7 @@ Task<Error> run_gateway(GatewayStart start) {
   ProxyAuthority authority(keyring);
   Leases leases(sandboxes.profiles, sandboxes.registry, vault, keyring, authority, audit,
                 settings.resolvers);
-  SecretProxy proxy(authority, leases, start.outward);
+  SecretProxy proxy(authority, leases, sandboxes.registry, start.outward);
   SecretHooks secret_hooks(sandboxes, vault, leases);
   Collection<Environment> environments(store, "environment");
   WebSearch search(store, leases, trusted, settings.search);
@@ -152,6 +155,8 @@ Task<Error> run_gateway(GatewayStart start) {
   Invitations invitations(accounts);
   SignIn sign_in(public_url, accounts, invitations, audit, signer, leases, trusted, settings.oidc);
   MetadataService metadata_service(dispatcher, accounts, sandboxes.registry);
+  e2b::Server e2b({dispatcher, accounts, signer, sandboxes, shares}, start.folder,
+                  settings.host.disk_reserve);
 
   // Hooks are asked in this order.
   sandboxes.registry.add_hooks(meter);
@@ -165,6 +170,7 @@ Task<Error> run_gateway(GatewayStart start) {
   sandboxes.guests.add_services(metadata_service);
   sandboxes.guests.add_services(proxy);
   sandboxes.guests.add_services(shares);
+  sandboxes.guests.add_services(e2b);
   dispatcher.add_hooks(secret_hooks);
   dispatcher.add_hooks(search);
   dispatcher.add_hooks(deletion_advice);
@@ -173,10 +179,12 @@ Task<Error> run_gateway(GatewayStart start) {
   register_exec_handlers(dispatcher, sandboxes, history, leases);
   register_job_handlers(dispatcher, sandboxes);
   register_python_handlers(dispatcher, sandboxes, history);
+  register_context_handlers(dispatcher, sandboxes, history);
   register_browser_handlers(dispatcher, sandboxes, history, payloads);
   register_desktop_handlers(dispatcher, sandboxes, shares);
   register_file_reading_handlers(dispatcher, sandboxes);
   register_file_handlers(dispatcher, sandboxes);
+  register_file_detail_handlers(dispatcher, sandboxes);
   register_transfer_url_handlers(dispatcher, sandboxes, public_url, signer, accounts);
   register_transfer_handlers(dispatcher, sandboxes);
   register_checkout_handlers(dispatcher, sandboxes, pushes);
@@ -234,12 +242,16 @@ Task<Error> run_gateway(GatewayStart start) {
 
   std::vector<std::string> names{settings.listen.host};
   if (settings.public_url) names.push_back(settings.public_url->authority.host);
+
+  e2b.start();
+  // E2B's programs put https:// before the name of every port.
+  const TlsContext own_tls = Authority::optional_server_for_localhost();
   HttpRouter router(
-      {dispatcher, accounts, signer, sandboxes, shares, links, identity, sign_in, metrics},
+      {dispatcher, accounts, signer, sandboxes, shares, links, identity, sign_in, metrics, e2b},
       std::move(names), settings.trusted_proxies);
   for (Fd& listener : start.listeners) {
     spawn(http::serve(std::move(listener), std::bind_front(&HttpRouter::handle, &router),
-                      [&] { return start.tls; }));
+                      [&] { return start.tls.value_or(own_tls); }));
   }
   start.on_ready();
 

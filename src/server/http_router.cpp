@@ -92,11 +92,13 @@ Task<> HttpRouter::handle(http::Exchange& exchange) {
   const std::string& host = forwarded.origin.authority.host;
   std::string label =
       std::ranges::count(names_, host) > 0 ? "" : services_.shares.addresses().label_in(host);
-  if (label.empty()) return serve_own(exchange);
+  if (label.empty()) return serve_own(exchange, std::move(forwarded));
+  if (e2b::is_port_label(label))
+    return services_.e2b.serve_host_name(exchange, label, std::move(forwarded));
   return services_.shares.serve_request(exchange, std::move(label), std::move(forwarded));
 }
 
-Task<> HttpRouter::serve_own(http::Exchange& exchange) {
+Task<> HttpRouter::serve_own(http::Exchange& exchange, Forwarded forwarded) {
   if (auto parsed = exchange.parse_target(); !parsed)
     return exchange.respond(http::error_response(parsed.error()));
   const auto& path = exchange.target().segments;
@@ -108,9 +110,12 @@ Task<> HttpRouter::serve_own(http::Exchange& exchange) {
   }
   // Its token is all that a link needs, and any page may embed one.
   if (first == link_segment && path.size() == 3) return services_.links.serve(exchange, path[1]);
+  if (e2b::is_signed_url(exchange)) return services_.e2b.serve_signed_url(exchange);
   if (auto allowed = check_host_and_origin(exchange.headers(), names_); !allowed) {
-    return exchange.respond(http::error_response(allowed.error()));
+    return exchange.respond(e2b::is_request(exchange) ? e2b::error_response(allowed.error())
+                                                      : http::error_response(allowed.error()));
   }
+  if (e2b::is_request(exchange)) return services_.e2b.serve_request(exchange, std::move(forwarded));
   if (first == signed_call_segment && path.size() == 2) return serve_signed(exchange, path[1]);
 
   if (exchange.head().target == operator_protocol::route) return serve_operator(exchange);

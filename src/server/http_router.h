@@ -6,6 +6,7 @@
 #include "features/identity/identity.h"
 #include "features/links/links.h"
 #include "features/shares/shares.h"
+#include "frontends/e2b/server.h"
 #include "frontends/mcp/http_transport.h"
 #include "frontends/rest/server.h"
 #include "server/metrics.h"
@@ -31,6 +32,7 @@ struct HttpServices {
   Identity& identity;
   SignIn& sign_in;
   const GatewayMetrics& metrics;
+  e2b::Server& e2b;
 };
 
 // Every HTTP request from outside: routed by its host name, checked, identified, and handed on.
@@ -45,7 +47,7 @@ class HttpRouter {
   Task<> handle(http::Exchange& exchange);
 
  private:
-  Task<> serve_own(http::Exchange& exchange);
+  Task<> serve_own(http::Exchange& exchange, Forwarded forwarded);
   Task<> serve_signed(http::Exchange& exchange, const std::string& token);
   Task<> serve_keyed(http::Exchange& exchange);
   Task<> serve_metrics(http::Exchange& exchange, const Caller& caller) const;

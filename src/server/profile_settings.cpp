@@ -3,6 +3,7 @@
 #include "api/caller.h"
 #include "features/secrets/leases.h"
 #include "os/process.h"
+#include "sandboxes/volumes.h"
 #include "sandboxes/workplace.h"
 #include "server/settings_readers.h"
 
@@ -111,7 +112,7 @@ void read_profile(SettingsTable& table, Profile& profile) {
   table.flag("start_ready", profile.start_ready);
   table.each_text("volumes", [&](const std::string& text) {
     const auto mount = Mount::parse(text);
-    return mount ? check_name(profile.volumes.emplace_back(*mount).source) : mount.error();
+    return mount ? check_volume_name(profile.volumes.emplace_back(*mount).source) : mount.error();
   });
   table.text("idle_timeout", into(profile.idle_timeout, std::bind_front(&parse_span, "never")));
   table.text("host", [&](const std::string& text) {

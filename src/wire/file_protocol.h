@@ -201,8 +201,12 @@ struct ReceiveFile {
   std::string name;  // Added to `path` if that is a folder.
   std::optional<std::int64_t> mode;
   std::string user;
+  std::string owner;     // Of the file, and of the folders that are made for it.
+  StringMap attributes;  // As in `FileDetails`.
 
   static void describe(Fields<ReceiveFile>& fields) {
+    fields.optional("owner", &ReceiveFile::owner);
+    fields.optional("attributes", &ReceiveFile::attributes);
     fields.required("path", &ReceiveFile::path);
     fields.optional("name", &ReceiveFile::name);
     fields.optional("mode", &ReceiveFile::mode);

@@ -3,6 +3,8 @@
 // What the gateway and a guest say to each other. A guest may be far older than its gateway, so
 // fields are only ever added, and added as optional.
 
+#include <array>
+
 #include "base/fields.h"
 #include "base/units.h"
 #include "wire/setup_protocol.h"
@@ -29,6 +31,7 @@ inline constexpr auto trial_lock_name = "trial";
 inline constexpr std::int64_t max_file_bytes = 16 * mib;
 inline constexpr std::int64_t max_excerpt_bytes = 256 * kib;
 inline constexpr std::int64_t max_outbound_connections = 512;
+inline constexpr std::int64_t max_label_bytes = 32 * kib;
 
 // Tells a guest who it is. It opens every connection, and ends a quiesce.
 struct Resume {
@@ -37,6 +40,7 @@ struct Resume {
   StringMap environment;  // For every job from now on.
   std::optional<SetupPlan> setup;
   bool runs_containers = false;  // It is to start a Docker Engine at its first use.
+  std::string authority;         // A certificate for the sandbox to trust.
 
   struct Reply {
     std::int64_t version = guest_protocol_version;
@@ -53,6 +57,7 @@ struct Resume {
     fields.required("environment", &Resume::environment);
     fields.optional("setup", &Resume::setup);
     fields.optional("runs_containers", &Resume::runs_containers);
+    fields.optional("authority", &Resume::authority);
   }
 };
 
@@ -79,6 +84,10 @@ struct JobState {
   std::int64_t duration_ms = 0;
   std::vector<std::string> notes;
   bool masked = false;  // Its output has stars in place of a leased secret.
+  std::optional<std::int64_t> pid;
+  std::optional<std::int64_t> signal;  // That has ended it.
+  bool has_terminal = false;
+  std::string label;  // Only in a list, and while it runs.
 
   static void describe(Fields<JobState>& fields) {
     fields.required("id", &JobState::id).max_bytes(64);
@@ -90,6 +99,10 @@ struct JobState {
     fields.required("duration_ms", &JobState::duration_ms);
     fields.optional("notes", &JobState::notes).max_bytes(8 * kib);
     fields.optional("masked", &JobState::masked);
+    fields.optional("pid", &JobState::pid).range(1, INT32_MAX);
+    fields.optional("signal", &JobState::signal).range(1, 127);
+    fields.optional("has_terminal", &JobState::has_terminal);
+    fields.optional("label", &JobState::label).max_bytes(max_label_bytes);
   }
 };
 
@@ -134,6 +147,9 @@ struct TerminalSize {
 };
 
 inline constexpr auto trusted_authorities_path = "/etc/ssl/certs/ca-certificates.crt";
+// They lead there, for programs that bring a list of their own.
+inline constexpr std::array trusted_authorities_variables{"NODE_EXTRA_CA_CERTS",
+                                                          "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"};
 
 inline std::string lease_folder(const std::string& job) { return "/dev/shm/.lease-" + job; }
 inline std::string script_path(const std::string& job) { return "/dev/shm/.script-" + job; }
@@ -179,6 +195,7 @@ struct RunJob {
   std::optional<Lease> lease;
   // What is too long to be an argument. It lies at `script_path` while the job runs.
   std::optional<Bytes> script;
+  std::string label;
 
   static void describe(Fields<RunJob>& fields) {
     fields.required("id", &RunJob::id);
@@ -199,6 +216,7 @@ struct RunJob {
     fields.optional("lease", &RunJob::lease);
     fields.optional("script", &RunJob::script);
     fields.optional("spare_descendants", &RunJob::spare_descendants);
+    fields.optional("label", &RunJob::label);
   }
 };
 
@@ -236,6 +254,33 @@ struct ReadJob {
     fields.optional("offset", &ReadJob::offset);
     fields.optional("from_stderr", &ReadJob::from_stderr);
     fields.required("max_bytes", &ReadJob::max_bytes);
+  }
+};
+
+// Sends a job's output as "stdout" and "stderr" events, after a "state" event with its `JobState`
+// as JSON. It ends when the job has, and what that left in the background has closed the streams.
+struct FollowJob {
+  static constexpr std::string_view method = "job.follow";
+  using Reply = JobReport;
+  std::string id;
+  bool from_start = false;
+
+  static void describe(Fields<FollowJob>& fields) {
+    fields.required("id", &FollowJob::id);
+    fields.optional("from_start", &FollowJob::from_start);
+  }
+};
+
+// To the process that the job began as, and to no other.
+struct SignalJob {
+  static constexpr std::string_view method = "job.signal";
+  using Reply = Empty;
+  std::string id;
+  std::int64_t signal = 0;
+
+  static void describe(Fields<SignalJob>& fields) {
+    fields.required("id", &SignalJob::id);
+    fields.required("signal", &SignalJob::signal);
   }
 };
 

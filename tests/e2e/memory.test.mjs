@@ -64,7 +64,7 @@ test("forks that cannot all fit are refused at once, and nothing sleeps for them
   const gateway = await ownGateway(t, { settings: '[host]\nmemory_limit = "400MiB"' }).start();
   await holding(gateway, 100);
   const parent = await (await holding(gateway, 100)).startCounter();
-  await assert.rejects(parent.fork({ count: 100 }), /100 forks of 1\d\d MB each do not fit/);
+  await assert.rejects(parent.fork({ count: 100 }), /100 forks of 1\d\d MB do not fit/);
   assert.deepEqual(await statuses(gateway), ["running", "running"]);
 
   // Copies of their own would not fit.

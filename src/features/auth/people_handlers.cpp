@@ -82,7 +82,8 @@ class PeopleHandlers {
       key.expires_unix_ms =
           std::min(key.expires_unix_ms.value_or(INT64_MAX), own->expires_unix_ms.value_or(0));
     }
-    const auto made = co_await accounts_.add_key(args.workspace, key);
+    const auto made = co_await accounts_.add_key(args.workspace, key,
+                                                 args.format == "e2b" ? new_e2b_key() : new_key());
     if (!made) co_return made.error();
     co_return key_view(made->first, made->second);
   }
@@ -94,7 +95,7 @@ class PeopleHandlers {
 
   Task<Result<api::ListKeys::Reply>> run(Call& call, api::ListKeys args) const {
     CO_RETURN_IF_ERROR(resolve(args, call));
-    api::ListKeys::Reply reply;
+    api::ListKeys::Reply reply{.url = public_url_};
     for (const auto& key : accounts_.keys().list(args.workspace)) {
       if (may_manage(call.caller, key)) reply.keys.push_back(key_view(key));
     }

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/exec.h"
+#include "base/any_stop.h"
 #include "base/ids.h"
 #include "features/exec/job_reply.h"
 #include "features/history/recording.h"
@@ -49,6 +50,11 @@ Result<wire::RunJob> plan(api::CommandCall& args) {
                    .follow = args.stream_output,
                    .max_bytes = args.max_output_bytes,
                    .terminal = args.terminal};
+  if (args.follow) {
+    job.timeout_ms = args.timeout_ms;
+    job.spare_descendants = true;
+    job.label = std::move(args.label);
+  }
   if (args.timeout_seconds || !(args.background || (args.terminal && args.stream_output)))
     job.timeout_ms = 1000 * args.timeout_seconds.value_or(default_timeout_seconds);
   return job;
@@ -71,6 +77,15 @@ class ExecHandlers {
     if (!args.language.empty() && args.command.size() > max_inline_program_bytes)
       args.command =
           long_program_line(args.language, program, !args.input.empty() || args.keep_stdin_open);
+    co_return co_await run_as_ruled(call, std::move(args), std::move(*ruling));
+  }
+
+  Task<Result<JobView>> run(Call& call, api::StartJob args) const {
+    const auto profile = profile_for(args, call);
+    if (!profile) co_return profile.error();
+    auto ruling = rule_on(*profile, args.command);
+    if (!ruling) co_return ruling.error();
+    args.background = args.follow = true;
     co_return co_await run_as_ruled(call, std::move(args), std::move(*ruling));
   }
 
@@ -110,7 +125,7 @@ class ExecHandlers {
     if (args.host) {
       make_room_for_command(job);
     } else {
-      apply_work_context(work_context_of(sandboxes_.profiles, where->record()), job);
+      apply_work_context(work_context_of(sandboxes_.profiles, where->record()).as(args.user), job);
       if (!args.cwd.empty()) job.preferred_cwd.clear();
     }
     const auto leased = co_await lease(args, call, where, ruling, job);
@@ -118,14 +133,31 @@ class ExecHandlers {
     const std::stop_source end;
     const auto end_now = [&] { end.request_stop(); };
     const std::stop_callback on_stop(call.stop, end_now);
-    const std::stop_callback on_hang_up(args.terminal ? call.gone : std::stop_token(), end_now);
+    const std::stop_callback on_hang_up(
+        args.terminal && !args.follow ? call.gone : std::stop_token(), end_now);
     const std::string id = job.id;
     job.max_bytes += 2 * call.mask.margin();
     if (call.watched) call.watched->runs(where->guest, id);
     auto report =
         co_await execute(sandboxes_, handle, std::move(job), end.get_token(), call.on_event);
     if (*leased && args.background) spawn(hold_until_end(handle.again(), id, *leased));
+    if (report && args.follow) co_return co_await follow(call, handle, std::move(*report));
     co_return report;
+  }
+
+  // If the caller hangs up, the job is reported as it was when it started.
+  Task<Result<wire::JobReport>> follow(Call& call, const SandboxHandle& handle,
+                                       wire::JobReport started) const {
+    const AnyStop stop(call.stop, call.gone);
+    auto ended = co_await follow_job(sandboxes_, handle, {started.state.id, true}, stop.token(),
+                                     call.on_event);
+    if (!ended && call.gone.stop_requested()) co_return started;
+    if (!ended) co_return ended;
+    Strings& notes = ended->state.notes;
+    for (auto& note : started.state.notes) {
+      if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));
+    }
+    co_return ended;
   }
 
   // Worth a model's attention only where the managed form would have brought something.
@@ -139,10 +171,12 @@ class ExecHandlers {
                                      CommandRuling ruling) const {
     auto job = plan(args);
     if (!job) co_return job.error();
-    const auto place = co_await Workplace::enter(sandboxes_, call.caller, args.sandbox, call.stop,
-                                                 args.host ? ActAs::root : ActAs::profile_user,
-                                                 args.start ? IfStopped::start : IfStopped::refuse);
+    auto place = co_await Workplace::enter(sandboxes_, call.caller, args.sandbox, call.stop,
+                                           args.host ? ActAs::root : ActAs::profile_user,
+                                           args.start ? IfStopped::start : IfStopped::refuse);
     if (!place) co_return place.error();
+    if (!args.user.empty() && !args.cwd.starts_with('/'))
+      CO_RETURN_IF_ERROR(co_await place->use_home_of(args.user));
     if (!args.cwd.empty()) {
       const auto folder = co_await place->absolute(args.cwd);
       if (!folder) co_return folder.error();
@@ -156,6 +190,7 @@ class ExecHandlers {
     if (report)
       view = args.background ? reading_reply(call, *report, whole)
                              : whole_reply(call, *report, whole.max_bytes);
+    if (args.follow && view.exit_code) args.background = false;
     if (!ruling.note.empty() && args.secrets.empty() && brings_secrets(call, *ruling.managed))
       view.note = stacked({view.note, ruling.note});
 
@@ -166,7 +201,8 @@ class ExecHandlers {
                          .host = args.host,
                          .secrets = args.secrets,
                          .managed = ruling.words,
-                         .timeout_seconds = unusual_limit(args.timeout_seconds.value_or(0))}};
+                         .timeout_seconds = unusual_limit(args.timeout_seconds.value_or(0)),
+                         .user = args.user}};
     execution.success = report && view.exit_code.value_or(0) == 0;
     execution.duration_ms = view.duration_ms;
     execution.output = view.out;

@@ -1,6 +1,7 @@
 #include "features/exec/job_handlers.h"
 
 #include "api/jobs.h"
+#include "base/any_stop.h"
 #include "features/exec/job_reply.h"
 #include "sandboxes/execution.h"
 #include "wire/masker.h"
@@ -35,12 +36,14 @@ class JobHandlers {
   Task<Result<api::ListJobs::Reply>> run(Call& call, api::ListJobs args) const {
     const auto handle = co_await sandboxes_.acquire_running(call.caller, args.sandbox, call.stop);
     if (!handle) co_return handle.error();
-    const auto jobs = co_await handle->ask(wire::ListJobs{});
+    const auto jobs = co_await handle->ask(wire::ListJobs{}, {.max_reply_bytes = 32 * mib});
     if (!jobs) co_return jobs.error();
     api::ListJobs::Reply reply;
     for (const auto& job : *jobs) {
       reply.jobs.push_back({job.id, job.command, !job.exit_code, job.exit_code, job.timed_out,
-                            format_time(job.started_unix_ms), job.duration_ms});
+                            format_time(job.started_unix_ms), job.duration_ms, job.pid,
+                            job.has_terminal,
+                            call.caller.scope >= Scope::sandboxes ? job.label : ""});
     }
     co_return reply;
   }
@@ -55,6 +58,21 @@ class JobHandlers {
 
   Task<Result<JobView>> run(Call& call, const api::KillJob& args) const {
     return output_of_job(call, args, {.kill = true});
+  }
+
+  Task<Result<JobView>> run(Call& call, api::FollowJob args) const {
+    const auto handle = co_await sandboxes_.acquire_running(call.caller, args.sandbox, call.stop);
+    if (!handle) co_return handle.error();
+    const AnyStop stop(call.stop, call.gone);
+    auto report = co_await follow_job(sandboxes_, *handle, {args.job}, stop.token(), call.on_event);
+    if (!report) co_return report.error();
+    co_return reading_reply(call, std::move(*report), {});
+  }
+
+  Task<Result<Empty>> run(Call& call, api::SignalJob args) const {
+    const auto handle = co_await sandboxes_.acquire_running(call.caller, args.sandbox, call.stop);
+    if (!handle) co_return handle.error();
+    co_return co_await handle->ask(wire::SignalJob{args.job, args.signal});
   }
 
   Task<Result<Empty>> run(Call& call, api::FeedJob args) const {

@@ -13,7 +13,9 @@ JobView bare_view(const wire::JobState& state) {
   JobView view{.exit_code = state.exit_code,
                .duration_ms = state.duration_ms,
                .job = state.id,
-               .timed_out = state.timed_out};
+               .timed_out = state.timed_out,
+               .pid = state.exit_code ? std::nullopt : state.pid,
+               .signal = state.signal};
   for (const auto& note : state.notes) {
     add_note(view, note.ends_with('.') ? note : note + ".");
   }

@@ -12,9 +12,11 @@ namespace paddock {
 
 // Also makes `file.path` absolute.
 inline Task<Result<Workplace>> enter_at(Sandboxes& sandboxes, Call& call, api::OnFile& file) {
-  auto place = co_await Workplace::enter(sandboxes, call.caller, file.sandbox, call.stop,
-                                         file.host ? ActAs::root : ActAs::profile_user);
+  auto place = co_await Workplace::enter(
+      sandboxes, call.caller, file.sandbox, call.stop,
+      file.host || !file.owner.empty() ? ActAs::root : ActAs::profile_user);
   if (!place) co_return place;
+  if (!file.owner.empty()) CO_RETURN_IF_ERROR(co_await place->use_home_of(file.owner));
   const auto path = co_await place->absolute(file.path);
   if (!path) co_return path.error();
   file.path = *path;

@@ -32,6 +32,17 @@ Task<Result<std::string>> without_git_credentials(Source archive,
   }
 }
 
+// The guest announces the size of the whole file.
+Task<> with_size_of_part(wire::EventSink sink, wire::SendFile part, wire::Event event) {
+  if (event.kind == "size") {
+    const std::int64_t whole =
+        std::max<std::int64_t>(parse_integer(event.bytes.data).value_or(0), 0);
+    event.bytes.data = std::to_string(
+        std::clamp<std::int64_t>(whole - part.offset, 0, part.length.value_or(INT64_MAX)));
+  }
+  if (sink) co_await sink(std::move(event));
+}
+
 class TransferHandlers {
  public:
   explicit TransferHandlers(Sandboxes& sandboxes) : sandboxes_(sandboxes) {}
@@ -44,15 +55,20 @@ class TransferHandlers {
   }
 
   Task<Result<api::Received>> run(Call& call, api::PutContent args) const {
-    const auto moved =
-        co_await ask(sandboxes_, call, args,
-                     wire::ReceiveFile{.name = args.name, .mode = args.mode}, streaming(call));
+    const auto moved = co_await ask(sandboxes_, call, args,
+                                    wire::ReceiveFile{.name = args.name,
+                                                      .mode = args.mode,
+                                                      .owner = args.owner,
+                                                      .attributes = args.attributes},
+                                    streaming(call));
     if (!moved) co_return moved.error();
     co_return api::Received{moved->path, moved->files, moved->bytes};
   }
 
   Task<Result<Empty>> run(Call& call, api::GetContent args) const {
-    CO_RETURN_IF_ERROR(co_await ask(sandboxes_, call, args, wire::SendFile{}, streaming(call)));
+    const wire::SendFile request{.offset = args.offset, .length = args.length};
+    call.on_event = std::bind_front(&with_size_of_part, call.on_event, request);
+    CO_RETURN_IF_ERROR(co_await ask(sandboxes_, call, args, request, streaming(call)));
     co_return Empty{};
   }
 

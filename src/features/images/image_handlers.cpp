@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "api/images.h"
+#include "base/log.h"
 #include "builtin_images/recipes.h"
 #include "features/images/image_making.h"
 #include "features/images/project_build.h"
@@ -19,6 +20,14 @@ constexpr std::size_t max_steps = 1000;
 
 ImageRecord built_in(std::string_view name, Image image) {
   return {.name = std::string(name), .source = "built in", .image = std::move(image)};
+}
+
+// One at a time, so that a build which someone waits for has at most one of these ahead of it.
+Task<> build_unattended(Host& host, std::shared_ptr<Semaphore> turns, std::string name,
+                        bool again) {
+  const auto turn = co_await turns->acquire();
+  if (const auto built = co_await host.build_image(name, again, {}); !built)
+    log("{}", built.error().text());
 }
 
 class ImageHandlers {
@@ -79,6 +88,10 @@ class ImageHandlers {
       co_return Error{Code::denied, "a built-in image serves every workspace",
                       "Ask an administrator to build it again."};
     }
+    if (args.background && find_recipe(args.name) != nullptr) {
+      spawn(build_unattended(sandboxes_.hosts.local(), unattended_, args.name, args.force));
+      co_return image_view(call, built_in(args.name, {}));
+    }
     const auto image =
         co_await sandboxes_.hosts.local().build_image(args.name, args.force, call.on_event);
     if (!image) co_return image.error();
@@ -110,6 +123,12 @@ class ImageHandlers {
     co_return Empty{};
   }
 
+  Task<Result<api::ImageView>> run(Call& call, api::TagImage args) const {
+    const ImageRecord* record = sandboxes_.images.find(call.caller, args.image);
+    if (record == nullptr) co_return sandboxes_.images.no_such(call.caller, args.image);
+    co_return image_view(call, co_await tag_image(sandboxes_, call.caller, *record, args.name));
+  }
+
   Task<Result<api::ImageView>> run(Call& call, api::DeleteImage args) const {
     const ImageRecord* record = sandboxes_.images.find(call.caller, args.image);
     const auto templates = own_templates(call.caller);
@@ -123,7 +142,7 @@ class ImageHandlers {
     }
     if (record == nullptr) co_return sandboxes_.images.no_such(call.caller, args.image);
     const api::ImageView view = image_view(call, *record);
-    if (const auto users = users_of(call, view.id); !users.empty()) {
+    if (const auto users = users_of(call, view.id); !users.empty() && !args.force) {
       co_return Error{
           Code::conflict,
           fmt::format("{} is in use by {}{}", view.name,
@@ -164,7 +183,8 @@ class ImageHandlers {
             std::ssize(users_of(call, record.image.id)),
             record.image.user,
             record.image.workdir,
-            record.processes.has_value()};
+            record.processes.has_value(),
+            record.labels};
   }
 
   Result<api::ImageView> image_view(const Call& call, const Result<ImageRecord>& record) const {
@@ -174,6 +194,7 @@ class ImageHandlers {
 
   Sandboxes& sandboxes_;
   Builders& builders_;
+  std::shared_ptr<Semaphore> unattended_ = std::make_shared<Semaphore>();
 };
 
 }  // namespace

@@ -33,16 +33,17 @@ Result<ImageRecord> new_record(const Caller& caller, NewImage wanted) {
   const auto workdir = sandbox_path(wanted.workdir, "/");
   if (!workdir) return workdir.error();
   const std::string folder = "/" + join(split(*workdir, '/'), "/");
-  return ImageRecord{caller.workspace,
-                     std::move(*name),
-                     std::move(wanted.source),
-                     lowercase(wanted.size),
-                     {.id = new_id("img"),
-                      .environment = std::move(wanted.environment),
-                      .user = std::move(wanted.user),
-                      .workdir = folder == "/" ? "" : folder},
-                     unix_ms(),
-                     caller.person};
+  return ImageRecord{.workspace = caller.workspace,
+                     .name = std::move(*name),
+                     .source = std::move(wanted.source),
+                     .size = lowercase(wanted.size),
+                     .image = {.id = new_id("img"),
+                               .environment = std::move(wanted.environment),
+                               .user = std::move(wanted.user),
+                               .workdir = folder == "/" ? "" : folder},
+                     .created_unix_ms = unix_ms(),
+                     .owner = caller.person,
+                     .labels = std::move(wanted.labels)};
 }
 
 // An image that it replaces makes room.
@@ -200,7 +201,8 @@ SavedProcesses describe_processes(const Sandboxes& sandboxes, const Sandbox& san
           runs_containers(sandboxes.profiles, record),
           record.services,
           sandbox.setup.phase == wire::SetupPhase::ready ? record.lineage : "",
-          setup_digest(sandboxes.profiles, record)};
+          setup_digest(sandboxes.profiles, record),
+          record.own.env};
 }
 
 }  // namespace
@@ -282,6 +284,24 @@ Task<Result<ImageRecord>> make_image_of_layers(Sandboxes& sandboxes, Caller call
   if (made) made = co_await add_image(sandboxes, caller, *record);
   co_await pins.release();
   co_return made ? record : made.error();
+}
+
+Task<Result<ImageRecord>> tag_image(Sandboxes& sandboxes, Caller caller, ImageRecord original,
+                                    std::string name) {
+  auto record = new_record(caller, {.name = std::move(name)});
+  if (!record) co_return record;
+  if (record->name == original.name) co_return original;
+  InstancePins pins(sandboxes.collector);
+  CO_RETURN_IF_ERROR(sandboxes.images.hold(original.image, pins));
+  ImageRecord twin = std::move(original);
+
+  twin.image.id = record->image.id;
+  twin.name = record->name;
+  twin.owner = record->owner;
+  twin.created_unix_ms = record->created_unix_ms;
+  const auto added = co_await add_image(sandboxes, caller, twin);
+  co_await pins.release();
+  co_return added ? Result<ImageRecord>(twin) : added.error();
 }
 
 Result<> check_new_image(const Caller& caller, const NewImage& wanted) {

@@ -32,6 +32,10 @@ Task<Result<ImageRecord>> make_image_of_layers(Sandboxes& sandboxes, Caller call
                                                std::optional<Image> base, LayerWriter write,
                                                NewImage wanted);
 
+// Another image with the same files and memory.
+Task<Result<ImageRecord>> tag_image(Sandboxes& sandboxes, Caller caller, ImageRecord original,
+                                    std::string name);
+
 Result<> check_new_image(const Caller& caller, const NewImage& wanted);
 
 // Sends a "progress" event for each step, and their output as "stdout" and "stderr".

@@ -2,6 +2,7 @@
 
 #include "api/sandboxes.h"
 #include "builtin_images/recipes.h"
+#include "features/lifecycle/network_settings.h"
 #include "features/lifecycle/sandbox_view.h"
 #include "features/lifecycle/update.h"
 #include "sandboxes/setup.h"
@@ -57,6 +58,10 @@ class SandboxHandlers {
     if (!args.git_branch.empty()) args.labels["git_branch"] = args.git_branch;
     if (args.pr_number) args.labels["pr_number"] = std::to_string(*args.pr_number);
 
+    if (args.restriction)
+      CO_RETURN_IF_ERROR(check_new_restriction(call.caller, {}, *args.restriction));
+    CO_RETURN_IF_ERROR(check_header_rules(vault_, call.caller, args.header_rules));
+
     const NewSandbox wanted{args, args.wanted_services.items, *environment};
     const auto made = co_await idempotency_keys_.once(
         call.caller, args.idempotency_key, to_text(encode(args)),
@@ -104,8 +109,23 @@ class SandboxHandlers {
     if (!call.caller.reaches(now.workspace, now.owner))
       co_return Error{Code::denied, now.name + " belongs to " + now.owner, "Ask them."};
     CO_RETURN_IF_ERROR(cost_cap(args.max_cost.value_or(0)));
+    if (args.header_rules)
+      CO_RETURN_IF_ERROR(check_header_rules(vault_, call.caller, *args.header_rules));
     CO_RETURN_IF_ERROR(
         co_await update_sandbox(sandboxes_, call.caller, *sandbox, std::move(args), call.stop));
+    co_return sandbox_view(sandboxes_, **sandbox, call);
+  }
+
+  Task<Result<SandboxView>> run(Call& call, api::SetExpiry args) const {
+    const auto sandbox = sandboxes_.registry.find(call.caller, args.sandbox);
+    if (!sandbox) co_return sandbox.error();
+    CO_RETURN_IF_ERROR(co_await sandboxes_.amend(*sandbox, [&](SandboxRecord& record) {
+      const std::int64_t wanted =
+          args.ttl_seconds == 0 ? INT64_MAX : unix_ms() + (1000 * args.ttl_seconds);
+      if (!args.only_later || wanted > record.expires_unix_ms.value_or(INT64_MAX))
+        record.expires_unix_ms = wanted == INT64_MAX ? std::nullopt : std::optional(wanted);
+      return Result<>();
+    }));
     co_return sandbox_view(sandboxes_, **sandbox, call);
   }
 

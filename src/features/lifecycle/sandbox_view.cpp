@@ -101,7 +101,10 @@ SandboxView sandbox_view(const Sandboxes& sandboxes, const Sandbox& sandbox, con
       .user = context.user,
       .workdir = context.workdir,
       .allow = record.allow,
-      .deny = record.deny};
+      .deny = record.deny,
+      .on_expiry = record.own.on_expiry,
+      .restriction = record.own.restriction};
+  for (const HeaderRule& rule : record.own.header_rules) view.header_hosts.push_back(rule.host);
   for (const Mount& mount : record.mounts) view.mounts.push_back(mount.shown());
   if (runs_containers(sandboxes.profiles, record))
     append_words(view.persistence,

@@ -3,22 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "features/lifecycle/network_settings.h"
 #include "sandboxes/setup.h"
 
 namespace paddock {
 namespace {
 
 constexpr std::size_t max_own_rules = 200;
-
-bool any_covers(const std::vector<EgressRule>& rules, const EgressRule& rule) {
-  return std::ranges::any_of(rules, [&](const EgressRule& listed) { return listed.covers(rule); });
-}
-
-std::vector<EgressRule> rules_in(const Strings& texts) {
-  std::vector<EgressRule> rules;
-  for (const auto& text : texts) rules.push_back(EgressRule::parse(text).value_or(EgressRule{}));
-  return rules;
-}
 
 // Takes out those that `rule` covers, and gives whether there were any.
 bool remove_covered(Strings& texts, const EgressRule& rule) {
@@ -39,7 +30,7 @@ Result<> allow(const Profile& profile, const Caller& caller, const EgressRule& r
     return Error{Code::denied, "the profile's egress.deny covers " + quote(rule.text),
                  "An administrator can change the profile."};
   const bool was_denied = remove_covered(record.deny, rule);
-  if (any_covers(rules_in(record.deny), rule))
+  if (any_covers(parse_rules(record.deny), rule))
     return Error{Code::conflict, "a wider rule of the sandbox's denies " + quote(rule.text),
                  "Allow that one, and deny less."};
 
@@ -105,6 +96,11 @@ Result<SandboxRecord> updated(const Sandboxes& sandboxes, const Caller& caller,
   record.shared = args.shared.value_or(record.shared);
   if (args.max_cost) record.max_cost = *args.max_cost == 0 ? std::nullopt : args.max_cost;
   RETURN_IF_ERROR(change_rules(profile, caller, args, record));
+  if (args.restriction) {
+    RETURN_IF_ERROR(check_new_restriction(caller, record.own.restriction, *args.restriction));
+    record.own.restriction = args.restriction;
+  }
+  record.own.header_rules = args.header_rules.value_or(record.own.header_rules);
   // A wrapper would also be given the secrets of managed commands.
   if (args.project && (!profile.shell || caller.scope < Scope::full))
     return Error{Code::denied,
@@ -151,6 +147,9 @@ Task<Result<>> update_sandbox(Sandboxes& sandboxes, Caller caller, SandboxPtr sa
   auto saved = co_await sandboxes.registry.update(*lock, *record);
   if (!saved && resizes) std::ignore = co_await host.resize(before.instance, before.limits);
   if (saved) sandboxes.guests.enforce_rules(*record);
+  // It has an authority to trust, and variables that name it.
+  if (saved && args.header_rules && sandbox->is_connected())
+    CO_RETURN_IF_ERROR(co_await sandboxes.guests.resume(sandbox->guest, *record));
   co_return saved;
 }
 

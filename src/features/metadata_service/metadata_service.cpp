@@ -54,7 +54,7 @@ MetadataService::MetadataService(const Dispatcher& dispatcher, const Accounts& a
       registry_(registry),
       mcp_(mcp::connections_toolset(mcp::UsedBy::sandbox)) {}
 
-StringMap MetadataService::variables() const {
+StringMap MetadataService::variables(const SandboxRecord& /*record*/) const {
   const std::string url = std::string("http://") + gateway_name;
   return {{"PADDOCK_IDENTITY_URL", url + "/token"}, {"PADDOCK_MCP_URL", url + "/mcp"}};
 }

@@ -13,7 +13,7 @@ class MetadataService : public GuestServices {
  public:
   MetadataService(const Dispatcher& dispatcher, const Accounts& accounts, const Registry& registry);
 
-  [[nodiscard]] StringMap variables() const override;
+  [[nodiscard]] StringMap variables(const SandboxRecord& record) const override;
   void serve(const std::string& sandbox_id, Fd& connection) override;
 
  private:

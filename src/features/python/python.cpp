@@ -4,10 +4,9 @@
 
 #include <algorithm>
 
-#include "base/ids.h"
+#include "features/python/kernel_requests.h"
 #include "sandboxes/execution.h"
-#include "sandboxes/setup.h"
-#include "wire/python_protocol.h"
+#include "wire/kernel_protocol.h"
 
 namespace paddock {
 namespace {
@@ -27,27 +26,19 @@ Result<CellOutcome> read_reply(const wire::RunCell::Reply& reply) {
                "Set reset to start a new one."};
 }
 
-wire::RunCell cell_request(const Sandboxes& sandboxes, const SandboxRecord& record, std::string id,
+wire::RunCell cell_request(const Sandboxes& sandboxes, const SandboxRecord& record,
                            json::object line) {
-  wire::RunCell request{
-      std::move(id),
-      {.id = new_id("job"),
-       .command = fmt::format(R"(exec python3 -u -c "${}")", wire::kernel_variable),
-       .cwd = wire::workspace_path}};
-  const WorkContext context = work_context_of(sandboxes.profiles, record);
-  apply_work_context(context, request.kernel);
-  line["sandbox_id"] = record.id;
-  line["sandbox_name"] = record.name;
-  line["context"] = json::array{context.user, context.workdir, context.wrapper};
-  request.request.data = to_text(line) + "\n";
+  wire::RunCellIn request = kernel_request(sandboxes.profiles, record, {"python", "python"});
+  request.request = line_for_kernel(sandboxes, record, std::move(line));
   return request;
 }
 
 }  // namespace
 
-Task<Result<>> prepare_kernel(Sandboxes& sandboxes, const SandboxHandle& handle) {
-  auto request =
-      cell_request(sandboxes, handle.sandbox()->record(), new_id("cell"), {{"prepare", true}});
+Task<Result<>> prepare_kernel(Sandboxes& sandboxes, const SandboxHandle& handle,
+                              Preparation preparation) {
+  auto request = cell_request(sandboxes, handle.sandbox()->record(),
+                              {{"prepare", preparation == Preparation::pandas ? "pandas" : ""}});
   request.timeout_ms = Milliseconds(5min).count();
   CO_RETURN_IF_ERROR(co_await handle.ask(std::move(request), {.deadline = after(10min)}));
   co_return Result<>();
@@ -55,17 +46,12 @@ Task<Result<>> prepare_kernel(Sandboxes& sandboxes, const SandboxHandle& handle)
 
 Task<Result<CellOutcome>> run_cell(Sandboxes& sandboxes, const SandboxHandle& handle,
                                    std::string id, Cell cell, std::stop_token stop) {
-  auto request = cell_request(sandboxes, handle.sandbox()->record(), id, {{"code", cell.code}});
+  auto request = cell_request(sandboxes, handle.sandbox()->record(), {{"code", cell.code}});
+  request.id = std::move(id);
   request.timeout_ms = 1000 * cell.timeout_seconds;
   request.reset = cell.reset;
 
-  // Other cells may be ahead of it.
-  const auto reply = co_await handle.ask(
-      std::move(request), {.deadline = after(std::chrono::seconds(cell.timeout_seconds) + 1h),
-                           .stop = std::move(stop),
-                           .max_reply_bytes = wire::max_cell_reply_bytes + mib});
-  if (!reply && reply.error().code == Code::cancelled)
-    std::ignore = co_await handle.ask(wire::InterruptCell{id});
+  const auto reply = co_await ask_kernel(handle, std::move(request), std::move(stop), {});
   if (!reply) co_return reply.error();
   auto outcome = read_reply(*reply);
   if (!outcome) co_return outcome;

@@ -2,6 +2,7 @@
 
 #include "api/python.h"
 #include "base/ids.h"
+#include "builtin_images/recipes.h"
 #include "sandboxes/sandboxes.h"
 #include "wire/guest_protocol.h"
 
@@ -22,9 +23,10 @@ struct CellOutcome {
   }
 };
 
-// Starts a kernel that has imported pandas. It serves the first cell only if that needs pandas, and
-// if a kernel that started then would be no different.
-Task<Result<>> prepare_kernel(Sandboxes& sandboxes, const SandboxHandle& handle);
+// Starts a kernel for a template. One that has imported pandas serves the first cell only if that
+// needs pandas, and if a kernel that started then would be no different.
+Task<Result<>> prepare_kernel(Sandboxes& sandboxes, const SandboxHandle& handle,
+                              Preparation preparation);
 
 // A stop interrupts the cell.
 Task<Result<CellOutcome>> run_cell(Sandboxes& sandboxes, const SandboxHandle& handle,

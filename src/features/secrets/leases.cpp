@@ -8,6 +8,7 @@
 #include "base/utf8.h"
 #include "features/secrets/delivery.h"
 #include "features/secrets/given_secrets.h"
+#include "features/secrets/managed_commands.h"
 
 namespace paddock {
 namespace {
@@ -132,8 +133,7 @@ Task<Result<>> Leases::trust_proxy(wire::RunJob& job) const {
   const auto certificate = co_await authority_.certificate();
   if (!certificate) co_return certificate.error();
   (job.lease ? *job.lease : job.lease.emplace()).authority = *certificate;
-  // For programs that bring a list of their own.
-  for (const char* name : {"NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"})
+  for (const char* name : wire::trusted_authorities_variables)
     job.environment.emplace(name, wire::trusted_authorities_path);
   co_return Result<>();
 }
@@ -233,6 +233,23 @@ Task<Result<std::string>> Leases::for_gateway(Caller caller, std::string name, H
   if (!secret) co_return secret.error();
   if (is_secret_host(command != nullptr ? command->hosts : secret->hosts, host.host,
                      host.port.value_or(443)))
+    co_return secret->value;
+  co_return Error{Code::denied, fmt::format("the secret {} is not for {}", name, host.text()),
+                  "Add that to its hosts."};
+}
+
+Task<Result<std::string>> Leases::for_header(const SandboxRecord& record, std::string name,
+                                             HostPort host, Strings known) {
+  const Caller owner{record.workspace, record.owner, Scope::sandboxes};
+  const Profile& profile = profile_of(profiles_, record.profile);
+  CO_RETURN_IF_ERROR(expect_shell(profile));
+  const SecretPolicy policy = profile.secret_policy;
+  const std::string sandbox_id = record.id;
+  auto secret = co_await fetch(owner, policy, SecretPhase::agent_turn, {name});
+  if (!secret || std::ranges::count(known, secret->value) == 0)
+    secret = co_await release(owner, sandbox_id, policy, SecretPhase::agent_turn, {name});
+  if (!secret) co_return secret.error();
+  if (secret->any_host || is_secret_host(secret->hosts, host.host, host.port.value_or(443)))
     co_return secret->value;
   co_return Error{Code::denied, fmt::format("the secret {} is not for {}", name, host.text()),
                   "Add that to its hosts."};

@@ -69,6 +69,10 @@ class Leases {
   // For the gateway's own request to `host`. No sandbox is involved, so the default profile judges.
   Task<Result<std::string>> for_gateway(Caller caller, std::string name, HostPort host);
 
+  // For one of the sandbox's header rules. It is audited unless `known` is still its value.
+  Task<Result<std::string>> for_header(const SandboxRecord& record, std::string name, HostPort host,
+                                       Strings known);
+
   // The secrets that the sandbox's live leases send by proxy, by their placeholders.
   [[nodiscard]] std::map<std::string, Secret> proxied(const std::string& sandbox_id) const;
 

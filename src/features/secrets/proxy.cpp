@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "features/secrets/header_rules.h"
 #include "features/secrets/swap.h"
 #include "net/hang_up_watch.h"
 
@@ -20,6 +21,11 @@ struct SecretProxy::Passage {
   Strings masked;
 };
 
+Task<Result<std::string>> SecretProxy::authority_for(const SandboxRecord& record) {
+  if (record.own.header_rules.empty()) co_return "";
+  co_return co_await authority_.certificate();
+}
+
 Result<std::shared_ptr<Stream>> SecretProxy::intercept(const std::string& sandbox_id,
                                                        const HostPort& to,
                                                        const std::shared_ptr<Descriptor>& server) {
@@ -27,7 +33,10 @@ Result<std::shared_ptr<Stream>> SecretProxy::intercept(const std::string& sandbo
     return is_secret_host(entry.second.hosts, to.host, to.port.value_or(443));
   };
   std::optional<Authority>& authority = authority_.loaded();
-  if (!authority || std::ranges::none_of(leases_.proxied(sandbox_id), is_for_it)) return nullptr;
+  if (!authority) return nullptr;
+  const SandboxPtr sandbox = registry_.with_id(sandbox_id);
+  const bool has_rule = sandbox && headers_for(sandbox->record().own.header_rules, to);
+  if (!has_rule && std::ranges::none_of(leases_.proxied(sandbox_id), is_for_it)) return nullptr;
   std::erase_if(open_, [](const auto& entry) { return entry.second.use_count() == 1; });
   const auto counted = open_.try_emplace(sandbox_id, std::make_shared<int>()).first->second;
   if (counted.use_count() > wire::max_outbound_connections)
@@ -41,6 +50,28 @@ Result<std::shared_ptr<Stream>> SecretProxy::intercept(const std::string& sandbo
                                std::bind_front(&SecretProxy::handle, this, std::move(passage)),
                                tls));
   return std::make_shared<Descriptor>(std::move(ends->second));
+}
+
+Task<Result<>> SecretProxy::apply_header_rules(Passage& passage, http::Headers& headers) const {
+  const SandboxPtr sandbox = registry_.with_id(passage.sandbox_id);
+  if (!sandbox) co_return Result<>();
+  const StringMap wanted =
+      headers_for(sandbox->record().own.header_rules, passage.to).value_or(StringMap());
+  for (const auto& [name, text] : wanted) {
+    StringMap secrets;
+    for (const auto& secret : secrets_named_in(text)) {
+      const auto value =
+          co_await leases_.for_header(sandbox->record(), secret, passage.to, passage.masked);
+      if (!value) co_return Error{Code::denied, value.error().cause, value.error().remedy};
+      if (std::ranges::count(passage.masked, *value) == 0) passage.masked.push_back(*value);
+      secrets[secret] = *value;
+    }
+    const std::string value = with_secrets(text, secrets);
+    CO_RETURN_IF_ERROR(check_header(name, value));
+    headers.remove(name);
+    headers.lines.emplace_back(name, value);
+  }
+  co_return Result<>();
 }
 
 Task<Result<>> SecretProxy::pass_on(Passage& passage, http::Exchange& exchange) const {
@@ -66,6 +97,7 @@ Task<Result<>> SecretProxy::pass_on(Passage& passage, http::Exchange& exchange) 
   drop_hop_headers(headers);
   const auto forms = swap_placeholders(headers, leases_.proxied(passage.sandbox_id), to);
   if (!forms) co_return forms.error();
+  CO_RETURN_IF_ERROR(co_await apply_header_rules(passage, headers));
   // An answer may echo an earlier request too.
   for (const auto& form : *forms) {
     if (std::ranges::count(passage.masked, form) == 0) passage.masked.push_back(form);

@@ -6,11 +6,18 @@
 
 namespace paddock {
 
-// Stands between a sandbox and the hosts of the secrets that it has by proxy, and of no others.
+// Stands between a sandbox and the hosts of its header rules and of the secrets that it has by
+// proxy, and no others.
 class SecretProxy : public GuestServices {
  public:
-  SecretProxy(ProxyAuthority& authority, const Leases& leases, TlsContext upstream)
-      : authority_(authority), leases_(leases), upstream_(std::move(upstream)) {}
+  SecretProxy(ProxyAuthority& authority, Leases& leases, const Registry& registry,
+              TlsContext upstream)
+      : authority_(authority),
+        leases_(leases),
+        registry_(registry),
+        upstream_(std::move(upstream)) {}
+
+  Task<Result<std::string>> authority_for(const SandboxRecord& record) override;
 
   Result<std::shared_ptr<Stream>> intercept(const std::string& sandbox_id, const HostPort& to,
                                             const std::shared_ptr<Descriptor>& server) override;
@@ -19,9 +26,11 @@ class SecretProxy : public GuestServices {
   struct Passage;
   Task<> handle(std::shared_ptr<Passage> passage, http::Exchange& exchange) const;
   Task<Result<>> pass_on(Passage& passage, http::Exchange& exchange) const;
+  Task<Result<>> apply_header_rules(Passage& passage, http::Headers& headers) const;
 
   ProxyAuthority& authority_;
-  const Leases& leases_;
+  Leases& leases_;
+  const Registry& registry_;
   TlsContext upstream_;
   std::map<std::string, std::shared_ptr<int>>
       open_;  // Each passage of a sandbox holds its pointer.

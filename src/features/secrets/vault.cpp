@@ -27,8 +27,11 @@ std::string label_of(const std::string& workspace, const std::string& person,
 }
 
 Result<> normalize(Secret& secret) {
-  const auto in_name = [](unsigned char c) { return c == '_' || std::isalnum(c) != 0; };
-  if (secret.name.empty() || !std::ranges::all_of(secret.name, in_name) || secret.name[0] <= '9') {
+  const auto in_name = [&](unsigned char c) {
+    return c == '_' || std::isalnum(c) != 0 || (secret.any_host && (c == '-' || c == '.'));
+  };
+  if (secret.name.empty() || !std::ranges::all_of(secret.name, in_name) ||
+      (secret.name[0] <= '9' && !secret.any_host)) {
     return Error{Code::invalid_argument, "that is not a secret's name",
                  "Use letters, digits and underscores, as in GITHUB_TOKEN."};
   }
@@ -44,8 +47,9 @@ Result<> normalize(Secret& secret) {
     if (*mode == SecretMode::host_exec)
       return Error{Code::denied, "a secret of the mode host-exec has a command in place of a value",
                    "Define it in the settings file."};
-    if (secret.hosts.empty() && (*mode == SecretMode::proxy || *mode == SecretMode::git_askpass ||
-                                 *mode == SecretMode::package_config)) {
+    if (secret.hosts.empty() &&
+        ((*mode == SecretMode::proxy && !secret.any_host) || *mode == SecretMode::git_askpass ||
+         *mode == SecretMode::package_config)) {
       return Error{Code::invalid_argument,
                    "the mode " + name + " needs the hosts that the secret is for",
                    "Name one, as with --host api.example.com."};
@@ -86,6 +90,14 @@ Task<Result<SecretRules>> Vault::set(Caller caller, Secret secret) {
   CO_RETURN_IF_ERROR(normalize(secret));
   if (list(caller).size() >= max_secrets && !find(caller, secret.name))
     co_return Error{Code::exhausted, "you have 500 secrets, with the workspace's", "Remove some."};
+  secret.version = 1;
+  secret.created_at = secret.updated_at = format_time(unix_ms());
+  const Group& group = group_of(caller.workspace);
+  if (const auto old = group.find({secret.name, secret.personal ? caller.person : ""});
+      old != group.end()) {
+    secret.version = old->second.version.value_or(1) + 1;
+    secret.created_at = old->second.created_at;
+  }
   co_return co_await keep(std::move(caller), std::move(secret));
 }
 

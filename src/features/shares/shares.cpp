@@ -46,17 +46,26 @@ std::string take_key(http::Headers& headers, const Accounts& accounts) {
   return key;
 }
 
-void add_forwarded(http::Headers& headers, const Forwarded& forwarded) {
+void add_forwarded(http::Headers& headers, const Forwarded& forwarded,
+                   const std::string& host_header) {
   std::erase_if(headers.lines, [](const auto& line) {
     const std::string name = lowercase(line.first);
     return name == "host" || name == "forwarded" || name == "x-real-ip" ||
            name.starts_with("x-forwarded-");
   });
   const std::string host = forwarded.origin.authority.text();
-  headers.lines.insert(headers.lines.begin(), {{"Host", host},
+  headers.lines.insert(headers.lines.begin(), {{"Host", host_header.empty() ? host : host_header},
                                                {"X-Forwarded-Host", host},
                                                {"X-Forwarded-Proto", forwarded.origin.scheme},
                                                {"X-Forwarded-For", forwarded.client}});
+}
+
+Task<Result<std::unique_ptr<Upstream>>> with_tls(std::shared_ptr<Stream> plain) {
+  static const TlsContext tls = TlsContext::for_client_that_trusts_anyone();
+  const Alarm time_limit(after(30s), [&] { plain->abort(); });
+  const auto secured = co_await tls.connect(plain, "localhost");
+  if (!secured) co_return secured.error();
+  co_return std::make_unique<Upstream>(*secured);
 }
 
 // Only such a request can be repeated, and leaves nothing behind that could pass for the next
@@ -106,7 +115,7 @@ void Shares::add_to_view(const SandboxRecord& record, const Call& call, SandboxV
 }
 
 // Vite refuses a Host that it was not told of.
-StringMap Shares::variables() const {
+StringMap Shares::variables(const SandboxRecord& /*record*/) const {
   const std::string& domain = addresses_.base.authority.host;
   if (domain == "localhost") return {};
   return {{"__VITE_ADDITIONAL_SERVER_ALLOWED_HOSTS", "." + domain}};
@@ -249,18 +258,26 @@ Task<> Shares::serve_request(http::Exchange& exchange, std::string label, Forwar
     co_return co_await exchange.respond(http::text_response(
         {Code::unavailable, "the sandbox has too many open requests", "Try again."}));
   }
-  drop_hop_headers(headers);
-  add_forwarded(headers, forwarded);
-  const auto passed = co_await pass_on(exchange, std::move(headers), sandbox, share,
-                                       std::move(forwarded.origin), *admitted);
+  const auto passed = co_await pass_on(exchange, std::move(headers), sandbox, {share.port, label},
+                                       std::move(forwarded), *admitted);
   if (!passed)
     co_await exchange.respond(http::text_response(
         passed.error(), sandbox->record().status == Status::running ? 502 : 503));
 }
 
+Task<Result<>> Shares::pass_to_port(http::Exchange& exchange, http::Headers headers,
+                                    SandboxPtr sandbox, PortServer server, Forwarded forwarded) {
+  if (sandbox->open_handles >= max_requests)
+    co_return Error{Code::exhausted, "the sandbox has too many open requests", "Try again."};
+  take_key(headers, accounts_);
+  co_return co_await pass_on(exchange, std::move(headers), std::move(sandbox), std::move(server),
+                             std::move(forwarded), {});
+}
+
 Task<Result<std::unique_ptr<Upstream>>> Shares::connect(const SandboxHandle& handle,
-                                                        std::int64_t port,
+                                                        PortServer server,
                                                         std::stop_token stop) const {
+  const std::int64_t port = server.port;
   const Sandbox& sandbox = *handle.sandbox();
   const bool declared = std::ranges::count(services_of(sandboxes_.profiles, sandbox.record()), port,
                                            &Service::port) > 0;
@@ -272,6 +289,7 @@ Task<Result<std::unique_ptr<Upstream>>> Shares::connect(const SandboxHandle& han
     const auto channel = handle.open();
     const auto connected =
         co_await wire::call(channel, wire::ConnectPort{port, expected ? 1000 : 0}, {.stop = stop});
+    if (connected && server.speaks_tls) co_return co_await with_tls(channel);
     if (connected) co_return std::make_unique<Upstream>(channel);
     if (connected.error().code != Code::not_found) co_return connected.error();
     if (!sandbox.setup.under_way() || Clock::now() > limit) break;
@@ -283,8 +301,10 @@ Task<Result<std::unique_ptr<Upstream>>> Shares::connect(const SandboxHandle& han
 }
 
 Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, SandboxPtr sandbox,
-                               Share share, Origin origin, std::stop_token revoked) {
-  const auto traffic = traffic_of(share.label);
+                               PortServer server, Forwarded forwarded, std::stop_token revoked) {
+  drop_hop_headers(headers);
+  add_forwarded(headers, forwarded, server.host_header);
+  const auto traffic = traffic_of(server.label);
   const http::HangUpWatch watch(exchange);
   const std::stop_source stop;
   const auto end = [&] {
@@ -300,12 +320,12 @@ Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, 
   const auto adjust = [&](http::Headers& answered) {
     for (auto& [name, value] : answered.lines) {
       if (name.size() == 8 && lowercase(name) == "location")
-        value = keep_inside(value, origin, share.port, sandbox->record().name);
+        value = keep_inside(value, forwarded.origin, server.port, sandbox->record().name);
     }
   };
   // The server may close an idle connection just as we use it, so only what can be repeated takes
   // one.
-  const bool poolable = is_plain(exchange);
+  const bool poolable = is_plain(exchange) && !server.speaks_tls;
   for (bool reuse = poolable;; reuse = false) {
     auto& idle = traffic->idle;
     while (!idle.empty() && !dynamic_cast<wire::Channel&>(*idle.back()->stream).quiet())
@@ -316,7 +336,7 @@ Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, 
       upstream = std::move(idle.back());
       idle.pop_back();
     } else {
-      upstream = co_await connect(*handle, share.port, stop.get_token());
+      upstream = co_await connect(*handle, server, stop.get_token());
     }
     if (!upstream) co_return upstream.error();
 
@@ -330,7 +350,7 @@ Task<Result<>> Shares::pass_on(http::Exchange& exchange, http::Headers headers, 
     if (reuse) continue;
     co_return Error{
         Code::unavailable,
-        fmt::format("the server on port {} gave no answer: {}", share.port, relayed.error().cause),
+        fmt::format("the server on port {} gave no answer: {}", server.port, relayed.error().cause),
         "Check that it speaks plain HTTP."};
   }
 }

@@ -28,6 +28,14 @@ struct Forwarded {
   std::string client;  // Addresses, for X-Forwarded-For.
 };
 
+// A server in a sandbox.
+struct PortServer {
+  std::int64_t port = 0;
+  std::string label;  // Requests with the same one share connections.
+  bool speaks_tls = false;
+  std::string host_header;  // In place of the request's.
+};
+
 // Ports of sandboxes on host names of their own.
 class Shares : public LifecycleHooks, public GuestServices {
  public:
@@ -52,9 +60,13 @@ class Shares : public LifecycleHooks, public GuestServices {
 
   Task<> serve_request(http::Exchange& exchange, std::string label, Forwarded forwarded);
 
+  // For a request that has been let in otherwise. It fails only while nothing has been answered.
+  Task<Result<>> pass_to_port(http::Exchange& exchange, http::Headers headers, SandboxPtr sandbox,
+                              PortServer server, Forwarded forwarded);
+
   void on_change(const SandboxRecord& before, const SandboxRecord& after) override;
   void add_to_view(const SandboxRecord& record, const Call& call, SandboxView& view) const override;
-  [[nodiscard]] StringMap variables() const override;
+  [[nodiscard]] StringMap variables(const SandboxRecord& record) const override;
 
  private:
   // A share that is in use.
@@ -72,8 +84,8 @@ class Shares : public LifecycleHooks, public GuestServices {
   [[nodiscard]] http::Response sign_in(const http::Exchange& exchange, const Share& share,
                                        const Origin& origin) const;
   Task<Result<>> pass_on(http::Exchange& exchange, http::Headers headers, SandboxPtr sandbox,
-                         Share share, Origin origin, std::stop_token revoked);
-  Task<Result<std::unique_ptr<Upstream>>> connect(const SandboxHandle& handle, std::int64_t port,
+                         PortServer server, Forwarded forwarded, std::stop_token revoked);
+  Task<Result<std::unique_ptr<Upstream>>> connect(const SandboxHandle& handle, PortServer server,
                                                   std::stop_token stop) const;
   std::shared_ptr<Traffic> traffic_of(const std::string& label);
   Task<> retire(std::string label, std::shared_ptr<Traffic> traffic);

@@ -24,10 +24,13 @@ std::string section(std::string_view heading, const Document& document) {
 std::string describe_step(const SkillStep& step) {
   if (step.type == "python")
     return "In Python, with the variables of the steps before:\n\n" + fenced("python", step.code);
+  if (step.type == "code")
+    return "In a kernel that keeps its variables:\n\n" + fenced(step.language, step.code);
   if (step.type != "shell")
     return "In the browser, one agent-browser command to a line:\n\n" + fenced("", step.code);
   return fmt::format(
-      "In a shell{}:\n\n{}", step.background ? ", in the background" : "",
+      "In a shell{}{}:\n\n{}", step.user.empty() ? "" : ", as " + step.user,
+      step.background ? ", in the background" : "",
       fenced("sh", (step.cwd.empty() ? "" : "cd " + shell_word(step.cwd) + "\n") + step.code));
 }
 

@@ -29,6 +29,22 @@ Task<Result<json::value>> perform(const Dispatcher& dispatcher, Call& call, cons
     arguments["code"] = step.code;
     return ask(dispatcher, call, "sandbox_python", std::move(arguments));
   }
+  if (step.type == "code") {
+    arguments.insert({{"code", step.code}, {"language", step.language}});
+    return ask(dispatcher, call, "code_run", std::move(arguments));
+  }
+  if (!step.user.empty() && step.managed.empty()) {
+    const json::object job{{"sandbox", arguments["sandbox"]},
+                           {"command", step.code},
+                           {"cwd", step.cwd},
+                           {"user", step.user},
+                           {"secrets", encode(step.secrets)}};
+    // A caller who has gone leaves it in the background.
+    const std::stop_source gone;
+    if (step.background) gone.request_stop();
+    return dispatcher.invoke(call.caller, operation_named("job_start"), job,
+                             {.stop = call.stop, .gone = gone.get_token()});
+  }
   if (!step.managed.empty()) {
     arguments.insert(
         {{"argv", encode(step.managed)}, {"cwd", step.cwd}, {"background", step.background}});

@@ -18,11 +18,6 @@ namespace {
 constexpr std::size_t max_in_a_group = 4;
 constexpr auto pause_after_failure = 10min;
 
-bool has_pandas(const SandboxRecord& record) {
-  const Recipe* recipe = find_recipe(record.image_name);
-  return recipe != nullptr && recipe->starts_ready;
-}
-
 }  // namespace
 
 Task<> Templates::make_template(SandboxRecord like) {
@@ -58,6 +53,7 @@ Task<Result<>> Templates::make(SandboxRecord like, WantedTemplate wanted) {
   record->lineage = record->id;
   record->idle_timeout_ms = 0;
   record->max_cost.reset();
+  record->own = {};
   record->internal = record->becomes_template = true;
   const auto sandbox = co_await add_and_boot(sandboxes_, std::move(*record));
   if (!sandbox) co_return sandbox.error();
@@ -75,7 +71,8 @@ Task<Result<>> Templates::prepare_and_save(SandboxPtr sandbox, WantedTemplate wa
     co_return Error{Code::conflict, "a hook or a service has failed", {}};
 
   const SandboxRecord record = sandbox->record();
-  if (has_pandas(record)) CO_RETURN_IF_ERROR(co_await prepare_kernel(sandboxes_, *handle));
+  if (const auto preparation = preparation_of(record.image_name); preparation != Preparation::none)
+    CO_RETURN_IF_ERROR(co_await prepare_kernel(sandboxes_, *handle, preparation));
   if (expect_browser(record)) CO_RETURN_IF_ERROR(co_await prepare_browser(sandboxes_, *handle));
   const NewImage image{
       .name = wanted.name,

@@ -13,7 +13,8 @@ json::object sample_arguments(const Operation& operation, const std::string& tex
   for (const Field& field : operation.parameters) {
     const std::string type(string_of(member(field.schema(), "type")));
     json::value& value = arguments[field.name];
-    if (type == "string") value = field.choices.empty() ? text : field.choices[0];
+    if (type == "string") value = text;
+    if (field.schema().contains("enum")) value = field.schema().at("enum").at(0);
     if (type == "integer") value = field.bounds ? field.bounds->first : 1;
     if (type == "boolean") value = true;
     if (type == "number") value = 0.5;

@@ -47,14 +47,19 @@ Result<CapacityCheck::Claim> CapacityCheck::claim_memory(std::int64_t bytes,
 
 Result<CapacityCheck::Claim> CapacityCheck::claim_disk(std::int64_t bytes,
                                                        const std::stop_token& stop) {
-  if (bytes > disk_free()) earlier_dumps::drop_all();
+  if (bytes > disk_free()) drop_disk_caches();
   if (auto made = claim(claimed_disk_, bytes, [this] { return disk_free(); }, stop)) return made;
   return disk_shortage(bytes);
 }
 
 void CapacityCheck::drop_caches_if_short() {
   if (memory_.free_bytes() < 0) shared_memory_.end_idle_holders();
-  if (disk_free() < disk_before_caches) earlier_dumps::drop_all();
+  if (disk_free() < disk_before_caches) drop_disk_caches();
+}
+
+void CapacityCheck::drop_disk_caches() const {
+  earlier_dumps::drop_all();
+  shared_memory_.end_holders_of_deleted_dumps();
 }
 
 std::int64_t CapacityCheck::disk_free() const { return free_bytes(dumps_path) - disk_reserve_; }
@@ -68,8 +73,8 @@ Error CapacityCheck::disk_shortage(std::int64_t wanted) const {
 }
 
 Result<> CapacityCheck::expect_disk_reserve() const {
-  if (disk_free() < 0) earlier_dumps::drop_all();
-return disk_free() >= 0 ? Result<>() : disk_shortage(0);
+  if (disk_free() < 0) drop_disk_caches();
+  return disk_free() >= 0 ? Result<>() : disk_shortage(0);
 }
 
 Result<> CapacityCheck::expect_room_for_a_disk() const {

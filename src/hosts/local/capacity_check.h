@@ -43,6 +43,7 @@ class CapacityCheck {
   Claim claim(std::int64_t& claimed, std::int64_t bytes, const std::function<std::int64_t()>& free,
               const std::stop_token& stop);
   [[nodiscard]] std::int64_t disk_free() const;
+  void drop_disk_caches() const;
   [[nodiscard]] Error disk_shortage(std::int64_t wanted) const;
 
   Pool& pool_;

@@ -59,6 +59,8 @@ class Cgroup {
   [[nodiscard]] std::int64_t used_bytes() const;
   // Without the files that it has cached and no longer uses.
   [[nodiscard]] std::int64_t memory_bytes() const;
+  // Files that are cached and idle.
+  [[nodiscard]] std::int64_t cached_bytes() const;
   // Without any cached file. A dump is about that large.
   [[nodiscard]] std::int64_t held_bytes() const;
   [[nodiscard]] bool has_reached_memory_limit() const;

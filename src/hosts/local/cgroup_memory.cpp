@@ -73,10 +73,13 @@ std::int64_t Cgroup::charged_bytes() const {
 
 std::int64_t Cgroup::used_bytes() const { return charged_bytes() + shared_bytes(); }
 
+std::int64_t Cgroup::cached_bytes() const {
+  return cgroup_counter(memory_file(path_, "memory.stat"),
+                        path_.unified ? "inactive_file" : "total_inactive_file");
+}
+
 std::int64_t Cgroup::memory_bytes() const {
-  const auto cached = cgroup_counter(memory_file(path_, "memory.stat"),
-                                     path_.unified ? "inactive_file" : "total_inactive_file");
-  return std::max<std::int64_t>(used_bytes() - cached, 0);
+  return std::max<std::int64_t>(used_bytes() - cached_bytes(), 0);
 }
 
 std::int64_t Cgroup::held_bytes() const {

@@ -421,7 +421,8 @@ Statistics Instances::statistics(const InstanceId& instance) {
           .shared_bytes =
               running ? cgroup.shared_bytes() : dump_bytes - shared_memory_.bytes_to_load(instance),
           .sharers = shared_memory_.sharers(instance),
-          .saved_memory_bytes = dumps::memory_bytes(instance)};
+          .saved_memory_bytes = dumps::memory_bytes(instance),
+          .cached_bytes = cgroup.cached_bytes()};
 }
 
 void Instances::remove_unused_guests() {

@@ -179,6 +179,10 @@ void SharedMemory::tend() {
   });
 }
 
+void SharedMemory::end_holders_of_deleted_dumps() {
+  end_holders([](const Entry& entry) { return is_deleted(entry.largest_file); });
+}
+
 std::int64_t SharedMemory::spare_bytes() {
   const std::scoped_lock lock(mutex_);
   std::map<std::string, std::int64_t> by_family;

@@ -45,6 +45,8 @@ class SharedMemory {
   std::int64_t spare_bytes();
   // That can lose nothing but time. Gives whether there were any.
   bool end_idle_holders();
+  // Each keeps a file of its dump open, and so keeps that file's room on the disk.
+  void end_holders_of_deleted_dumps();
 
  private:
   struct Entry {

@@ -19,7 +19,8 @@ Toolset sandbox_toolset() {
       .tools = {
           plain_tool("sandbox_list", "List sandboxes"),
           plain_tool("sandbox_create", "Create a sandbox",
-                     {"idempotency_key", "max_cost", "shared", "folders"}),
+                     {"idempotency_key", "max_cost", "shared", "folders", "cpus", "memory_bytes",
+                      "env", "on_expiry", "restriction", "header_rules", "annotations"}),
           plain_tool("sandbox_exec", "Run a command",
                      {"stream_output", "keep_stdin_open", "terminal", "start", "default_cwd",
                       "language", "description", "tags"}),

@@ -1,6 +1,7 @@
 """Runs cells of Python for paddock-guest, which starts it with a socket as its standard input.
 
-Each request and each reply is one line of JSON on that socket. Output goes straight to the
+Each request and each reply is one line of JSON on that socket. For a request that wants rich
+results, lines with a plus before their JSON come first. Output goes straight to the
 standard streams, so that subprocesses and C code are heard too. It runs on Python 3.8 and later.
 """
 
@@ -15,6 +16,7 @@ import ast
 import base64
 import builtins
 import contextlib
+import functools
 import importlib
 import importlib.util
 import io
@@ -24,14 +26,59 @@ import os
 import random
 import re
 import signal
+import threading
 import traceback
 import types
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 MAX_TEXT = 250_000
 MAX_PICTURES = 10
 MAX_PICTURE_BYTES = 3_750_000
 MAX_ALL_PICTURE_BYTES = 12_000_000
+MAX_OUTPUT_BYTES = 20_000_000
+
+RICH_RESULTS_SOURCE = os.environ.pop("PADDOCK_RICH_RESULTS")
+OWN_ID = os.getpid()
+requests, replies = open(os.dup(0), "rb"), open(os.dup(0), "wb")
+
+
+@functools.lru_cache(maxsize=None)
+def rich_results() -> Any:
+    module = types.ModuleType("paddock_rich_results")
+    exec(RICH_RESULTS_SOURCE, module.__dict__)
+    return module
+
+
+@contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    came: list[int] = []
+    handler = signal.signal(signal.SIGINT, lambda number, _: came.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    if came:
+        signal.raise_signal(signal.SIGINT)
+
+
+def as_json(fields: dict[str, Any]) -> bytes:
+    return json.dumps(fields, ensure_ascii=False).encode(errors="replace") + b"\n"
+
+
+def send_output(kind: str, **fields: Any) -> None:
+    if os.getpid() != OWN_ID:
+        return
+    line = as_json({"kind": kind, **rich_results().plain_data(fields)})
+    if len(line) > MAX_OUTPUT_BYTES:
+        text = f"[A result of {len(line)} bytes was left out. Save it to a file.]"
+        line = as_json({"kind": "display", "data": {"text/plain": text}})
+    flush_streams()
+    with uninterrupted():
+        replies.write(b"+" + line)
+        replies.flush()
 
 
 def bounded(text: str) -> str:
@@ -44,7 +91,8 @@ def bounded(text: str) -> str:
 class Reply:
     """What the cell that runs has given, besides its output."""
 
-    def __init__(self) -> None:
+    def __init__(self, rich: bool = False) -> None:
+        self.rich = rich
         self.result = ""
         self.error = ""
         self.images: list[dict[str, str]] = []
@@ -68,6 +116,25 @@ class Reply:
                 break
         return str(forms.get("text/plain", ""))
 
+    def give_value(self, forms: dict[str, Any]) -> None:
+        if self.rich:
+            send_output("value", data=forms)
+        else:
+            self.result = self.take(forms)
+
+    def display(self, forms: dict[str, Any]) -> None:
+        if self.rich:
+            send_output("display", data=forms)
+        else:
+            print(self.take(forms))
+
+    def fail(self, error: BaseException | None, text: str) -> None:
+        self.error = text.strip()
+        if self.rich:
+            send_output(
+                "error", name=type(error).__name__, value=str(error), traceback=bounded(self.error)
+            )
+
     def line(self) -> bytes:
         fields = {
             "result": bounded(self.result),
@@ -75,7 +142,7 @@ class Reply:
             "images": self.images,
             "left_out": self.left_out,
         }
-        return json.dumps(fields, ensure_ascii=False).encode(errors="replace") + b"\n"
+        return as_json(fields)
 
 
 reply = Reply()
@@ -93,7 +160,12 @@ def show_figures(*_: Any, **__: Any) -> None:
         return
     for figure in map(pyplot.figure, pyplot.get_fignums()):
         try:
-            if figure.get_axes() or figure.texts or figure.images:
+            if not (figure.get_axes() or figure.texts or figure.images):
+                continue
+            if reply.rich:
+                forms = {"text/plain": repr(figure), "image/png": as_png(figure)}
+                reply.display({**forms, **rich_results().further_forms(figure)})
+            else:
                 reply.show("image/png", as_png(figure))
         finally:
             pyplot.close(figure)
@@ -102,6 +174,20 @@ def show_figures(*_: Any, **__: Any) -> None:
 def prepare_pyplot(pyplot: Any) -> None:
     pyplot.switch_backend("agg")
     pyplot.show = show_figures
+    rich_results().remember_boxes(pyplot.Axes)
+
+
+def prepare_pillow(pillow: Any) -> None:
+    save = pillow.Image.save
+
+    @functools.wraps(save)
+    def save_and_display(image: Any, fp: Any, *arguments: Any, **options: Any) -> None:
+        save(image, fp, *arguments, **options)
+        is_figure = sys._getframe(1).f_globals.get("__name__") == "matplotlib.image"
+        if reply.rich and isinstance(fp, (str, os.PathLike)) and not is_figure:
+            reply.display({"text/plain": repr(image), "image/png": image._repr_png_()})
+
+    pillow.Image.save = save_and_display
 
 
 def prepare_pandas(pandas: Any) -> None:
@@ -116,6 +202,7 @@ class AfterImport:
         self.waiting: dict[str, Callable[[Any], None]] = {
             "matplotlib.pyplot": prepare_pyplot,
             "pandas": prepare_pandas,
+            "PIL.Image": prepare_pillow,
         }
         self.searching = False
 
@@ -265,7 +352,9 @@ class PlainPython:
         self.evaluate(tree, name, "exec")
         if isinstance(last, ast.Expr):
             value = self.evaluate(ast.Expression(last.value), name, "eval")
-            reply.result = "" if value is None else repr(value)
+            if value is not None:
+                further = rich_results().further_forms(value) if reply.rich else {}
+                reply.give_value({"text/plain": repr(value), **further})
 
 
 class Interactive:
@@ -280,17 +369,24 @@ class Interactive:
         self.shell = shell = shells.InteractiveShell.instance(config=config)
         self.variables = shell.user_ns
 
-        def keep_error(_kind: Any, _value: Any, lines: list[str]) -> None:
-            reply.error = shell.InteractiveTB.stb2text(lines).strip()
+        def keep_error(_kind: Any, error: Any, lines: list[str]) -> None:
+            reply.fail(error, shell.InteractiveTB.stb2text(lines))
 
-        def keep_result(forms: dict[str, Any], _metadata: Any = None) -> None:
-            reply.result = reply.take(forms)
+        standard_forms = shell.display_formatter.format
+
+        def forms_of(value: Any, include: Any = None, exclude: Any = None) -> Any:
+            if not reply.rich:
+                include = include or ["text/plain", "image/png", "image/jpeg"]
+            forms, metadata = standard_forms(value, include, exclude)
+            if reply.rich and forms:
+                forms = {**rich_results().further_forms(value), **forms}
+            return forms, metadata
 
         shell._showtraceback = keep_error
         shell.displayhook.write_output_prompt = lambda: None
-        shell.displayhook.write_format_data = keep_result
-        shell.display_pub.publish = lambda data, *_, **__: print(reply.take(data))
-        shell.display_formatter.active_types = ["text/plain", "image/png", "image/jpeg"]
+        shell.displayhook.write_format_data = lambda forms, *_: reply.give_value(forms)
+        shell.display_pub.publish = lambda data, *_, **__: reply.display(data)
+        shell.display_formatter.format = forms_of
         shell.display_formatter.formatters["image/png"].for_type_by_name(
             "matplotlib.figure", "Figure", self.picture_of
         )
@@ -317,7 +413,7 @@ class Interactive:
         outcome = self.shell.run_cell(code, store_history=True)
         failure = outcome.error_before_exec or outcome.error_in_exec
         if failure is not None and not reply.error:
-            reply.error = f"{type(failure).__name__}: {failure}"
+            reply.fail(failure, f"{type(failure).__name__}: {failure}")
 
 
 def refuse_input(*_: Any) -> str:
@@ -344,16 +440,25 @@ def run_cell(python: PlainPython | Interactive, code: str) -> None:
         frames = error.__traceback__
         while frames and frames.tb_frame.f_code.co_filename == "<string>":
             frames = frames.tb_next
-        reply.error = "".join(
-            traceback.format_exception(type(error), error, frames)
-        ).strip()
+        reply.fail(error, "".join(traceback.format_exception(type(error), error, frames)))
+
+
+@contextlib.contextmanager
+def variables_for_one_cell(variables: dict[str, str]) -> Iterator[None]:
+    before = {name: os.environ.get(name) for name in variables}
+    os.environ.update(variables)
+    yield
+    for name, value in before.items():
+        if value is None:
+            os.environ.pop(name, None)
+        else:
+            os.environ[name] = value
 
 
 def serve() -> None:
     global reply
     del os.environ["PADDOCK_KERNEL"]
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    requests, replies = open(os.dup(0), "rb"), open(os.dup(0), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     builtins.input = refuse_input
     sys.meta_path.insert(0, AfterImport())
@@ -362,11 +467,13 @@ def serve() -> None:
     python = Interactive() if importlib.util.find_spec("IPython") else PlainPython()
     sys.path.insert(0, "")
 
-    own_id = os.getpid()
+    
     replies.write(b"%d\n" % os.getpgrp())
     replies.flush()
     copy = (os.environ.get("PADDOCK_SANDBOX_ID"), boot_id())
     preparation = None
+    is_unused = False
+    sandbox_env: dict[str, str] = {}
     for line in requests:
         request = json.loads(line)
         if preparation is not None and not preparation.serves(request):
@@ -377,16 +484,26 @@ def serve() -> None:
             copy = (request["sandbox_id"], boot_id())
             os.environ["PADDOCK_SANDBOX_ID"] = request["sandbox_id"]
             os.environ["PADDOCK_SANDBOX"] = request["sandbox_name"]
+            
             with contextlib.suppress(Exception):
                 randomness.diverge(python.variables)
-        reply = Reply()
+        os.environ.update(request["sandbox_env"].items() - sandbox_env.items())
+        sandbox_env = request["sandbox_env"]
+        reply = Reply("rich" in request)
         if "prepare" in request:
-            preparation = Preparation(request["context"])
+            is_unused = True
+            rich_results()
+            if request["prepare"] == "pandas":
+                preparation = Preparation(request["context"])
         else:
-            preparation = None
-            run_cell(python, request["code"])
+            if is_unused and os.path.isdir(request.get("cwd", "")):
+                os.chdir(request["cwd"])
+            preparation, is_unused = None, False
+            with variables_for_one_cell(request.get("env", {})):
+                run_cell(python, request["code"])
+        reply.rich = False  # A thread that goes on has nobody to show things to.
         flush_streams()
-        if os.getpid() != own_id:
+        if os.getpid() != OWN_ID:
             os._exit(0)  # The cell forked, and this is the child.
         replies.write(reply.line())
         replies.flush()
