@@ -18,7 +18,7 @@ export async function command({ gateway, imageRoot }) {
   const box = await gateway.create();
   const hastened = path.join(gateway.folder, "profile");
   fs.writeFileSync(hastened, await box.sh("cat /etc/profile"));
-  
+
   for (const transport of ["stdio", "http"]) {
     const { raw, close } = await connect(gateway, { era: "legacy", transport });
     const batch = async () => {

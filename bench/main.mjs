@@ -8,19 +8,21 @@ import * as access from "./access.mjs";
 import { build } from "./building.mjs";
 import * as core from "./core.mjs";
 import * as docker from "./docker.mjs";
+import { e2b } from "./e2b.mjs";
 import { checkpoint, eight, scaling } from "./forking.mjs";
 import * as moving from "./moving.mjs";
 import { scale } from "./scale.mjs";
 import * as secrets from "./secrets.mjs";
 import { changes, ready, sharing } from "./sharing.mjs";
 import { sizes } from "./sizes.mjs";
-import * as starting from "./starting.mjs";
+import { hundred, start } from "./starting.mjs";
 import * as team from "./team.mjs";
 import * as tools from "./tools.mjs";
 import { printHeading } from "./measure.mjs";
 
 const groups = {
-  ...starting,
+  start,
+  hundred,
   ...core,
   eight,
   checkpoint,
@@ -34,6 +36,7 @@ const groups = {
   ...team,
   ...secrets,
   build,
+  e2b,
   scale,
   sizes,
 };

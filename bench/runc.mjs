@@ -33,9 +33,12 @@ export async function runcHolding({ gateway, imageRoot }, mebibytes) {
   const runc = "runc --root state";
   const quietly = "</dev/null >/dev/null 2>&1";
   const options = "--image-path dump";
-  const restore = (name) => `${runc} restore --detach --bundle ${name} --image-path ../dump ${name} ${quietly}`;
+  const restore = (name) =>
+    `${runc} restore --detach --bundle ${name} --image-path ../dump ${name} ${quietly}`;
   const answered = (script, name) =>
-    time(async () => assert.equal(await sh(`${script}; ${runc} exec ${name} bash -lc 'echo hi'`), "hi"));
+    time(async () =>
+      assert.equal(await sh(`${script}; ${runc} exec ${name} bash -lc 'echo hi'`), "hi"),
+    );
   await sh(`${runc} run --detach --bundle parent parent ${quietly}
     until ${runc} exec parent test -e /dev/up; do sleep 0.02; done`);
   return {

@@ -26,7 +26,11 @@ export async function sharing(bench) {
   await boxes[1].delete();
 
   const fork = async (count) => {
-    const { forks } = await call("sandbox_fork", { sandbox: boxes[0].name, checkpoint: "held", count });
+    const { forks } = await call("sandbox_fork", {
+      sandbox: boxes[0].name,
+      checkpoint: "held",
+      count,
+    });
     await Promise.all(forks.map(({ name }) => answer(name)));
     return chargedMebibytes(gateway);
   };
@@ -58,7 +62,10 @@ export async function changes({ gateway }) {
 export async function awaitTemplate(gateway, profile) {
   await (await gateway.create({ profile, wait: true })).delete();
   const isReady = ({ source }) => source.endsWith(", ready");
-  await until(async () => (await gateway.rest("GET", "/images")).images.some(isReady), "a template");
+  await until(
+    async () => (await gateway.rest("GET", "/images")).images.some(isReady),
+    "a template",
+  );
 }
 
 export async function ready() {
@@ -74,7 +81,10 @@ start_ready = false`,
     let box;
     const elapsed = await time(async () => {
       box = await gateway.create({ profile });
-      assert.equal((await box.python("import pandas as pd; int(pd.Series([1, 2]).sum())")).result, "3");
+      assert.equal(
+        (await box.python("import pandas as pd; int(pd.Series([1, 2]).sum())")).result,
+        "3",
+      );
     });
     await box.delete();
     return elapsed;

@@ -33,7 +33,7 @@ function createAndAnswer({ call, answer }, count) {
   return timeAtOnce(count, make, (sandbox) => call("sandbox_delete", { sandbox }));
 }
 
-function dockerCreate(count) {
+export function dockerCreate(count) {
   const make = async () => {
     const container = await docker.create();
     await docker.firstOutput(container, "echo hi");
@@ -79,30 +79,31 @@ export async function start(bench) {
     filesystem: { denyRead: [], allowWrite: ["."], denyWrite: [] },
   });
 
-  const [warm, cold, woken, forked, ofCheckpoint, runcWoken, runcForked, bare, runtime, container] = await timings(40, [
-    async () => {
-      const elapsed = await createAndAnswer({ ...bench, ...client }, 1);
-      await until(() => pooled.disks().length === 2 && pooled.dumps().length === 0, "the pool");
-      return elapsed;
-    },
-    () => createAndAnswer(bench, 1),
-    async () => {
-      await call("sandbox_stop", { sandbox });
-      return time(() => call("sandbox_start", { sandbox }).then(() => answer(sandbox)));
-    },
-    () => forkAndAnswer(bench, parent.name),
-    () => forkAndAnswer(bench, parent.name, { checkpoint: "held" }),
-    runc.wake,
-    runc.fork,
-    () => firstOutput(() => bubblewrap(imageRoot)),
-    () => firstOutput(sandboxRuntime),
-    () => dockerCreate(1),
-  ]);
+  const [warm, cold, woken, forked, ofCheckpoint, runcWoken, runcForked, bare, runtime, container] =
+    await timings(40, [
+      async () => {
+        const elapsed = await createAndAnswer({ ...bench, ...client }, 1);
+        await until(() => pooled.disks().length === 2 && pooled.dumps().length === 0, "the pool");
+        return elapsed;
+      },
+      () => createAndAnswer(bench, 1),
+      async () => {
+        await call("sandbox_stop", { sandbox });
+        return time(() => call("sandbox_start", { sandbox }).then(() => answer(sandbox)));
+      },
+      () => forkAndAnswer(bench, parent.name),
+      () => forkAndAnswer(bench, parent.name, { checkpoint: "held" }),
+      runc.wake,
+      runc.fork,
+      () => firstOutput(() => bubblewrap(imageRoot)),
+      () => firstOutput(sandboxRuntime),
+      () => dockerCreate(1),
+    ]);
   await SandboxManager.reset();
   process.chdir(root);
   await runc.remove();
   await parent.delete();
-await call("sandbox_delete", { sandbox });
+  await call("sandbox_delete", { sandbox });
   await client.close();
   await pooled.destroy();
 

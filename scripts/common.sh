@@ -53,14 +53,23 @@ unpack_package() {
   )
 }
 
+# Those of the project's root, or of the folder that is given.
 install_node_modules() {
+  local folder=${1:-.}
   command -v node >/dev/null || install_packages nodejs
   command -v npm >/dev/null || install_packages npm
-  if ! cmp -s package-lock.json node_modules/.installed-lock; then
+  if ! cmp -s "$folder/package-lock.json" "$folder/node_modules/.installed-lock"; then
     say "Installing the test clients"
-    npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
-    cp package-lock.json node_modules/.installed-lock
+    (cd "$folder" && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error)
+    cp "$folder/package-lock.json" "$folder/node_modules/.installed-lock"
   fi
+}
+
+# E2B's SDKs need a newer Node than Debian has.
+install_e2b_clients() {
+  install_node_modules tests/e2b
+  # shellcheck disable=SC2034 # It is for the caller.
+  e2b_node=$PWD/tests/e2b/node_modules/node-linux-$(node -p process.arch)/bin/node
 }
 
 # One compiler for each CPU, if each can have 1.5 GB.
@@ -102,6 +111,11 @@ build() {
 
 # A built-in image, with those below it.
 build_image() { as_root env -u PADDOCK_URL PADDOCK_STATE_DIR=/ build/bin/paddock image build "$1"; }
+
+build_test_images() {
+  local name
+  for name in desktop docker e2b-base e2b-code-interpreter e2b-desktop; do build_image "$name"; done
+}
 
 # Programs that tests put into sandboxes and container images, from the release of the base image.
 archive_test_programs() {

@@ -127,5 +127,30 @@ TEST(Egress, DenyAlwaysWinsAndANameIsJudgedAlikeBeforeAndAfterDns) {
   });
 }
 
+TEST(Egress, ARestrictionOnlyClosesAndOneWithinAnotherClosesAsMuch) {
+  for_all([] {
+    const auto some_rules = [] {
+      const auto rule = rc::gen::element<std::string>("*", "a.test", "*.test", "a.test:1", "0.0.0.0/0",
+                                                      "10.0.0.0/8", "198.51.100.1");
+      return rules(*rc::gen::container<std::vector<std::string>>(*rc::gen::inRange(0, 3), rule));
+    };
+    const EgressPolicy profile{some_rules(), some_rules(), *rc::gen::arbitrary<bool>()};
+    EgressPolicy one = profile;
+    EgressPolicy other = profile;
+    one.restriction = {some_rules(), some_rules()};
+    other.restriction = {some_rules(), some_rules()};
+    const bool is_within = one.restriction.is_within(other.restriction);
+    for (const char* name : {"", "a.test", "c.other"}) {
+      for (const char* address : {"10.0.0.1", "198.51.100.1", "2a00::1"}) {
+        for (const std::uint16_t port : {1, 2}) {
+          if (!allows(one, name, address, port)) continue;
+          RC_ASSERT(allows(profile, name, address, port));
+          RC_ASSERT(!is_within || allows(other, name, address, port));
+        }
+      }
+    }
+  });
+}
+
 }  // namespace
 }  // namespace paddock

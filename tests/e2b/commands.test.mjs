@@ -73,11 +73,20 @@ test("a background command is listed, followed by several, and killed", async ()
   await first.disconnect();
   assert.deepEqual(
     (await commands.list()).find(({ pid }) => pid === first.pid),
-    { pid: first.pid, cmd: "/bin/bash", args: ["-l", "-c", "echo $$; cat"], envs: { C: "d" }, cwd: "/tmp" },
+    {
+      pid: first.pid,
+      cmd: "/bin/bash",
+      args: ["-l", "-c", "echo $$; cat"],
+      envs: { C: "d" },
+      cwd: "/tmp",
+    },
   );
 
   const others = [await commands.connect(first.pid), await commands.connect(first.pid)];
-  await assert.rejects((await commands.connect(first.pid, { timeoutMs: 200 })).wait(), e2b.TimeoutError);
+  await assert.rejects(
+    (await commands.connect(first.pid, { timeoutMs: 200 })).wait(),
+    e2b.TimeoutError,
+  );
   await commands.sendStdin(first.pid, new Uint8Array([97]));
   const input = commands.streamInput(first.pid);
   for (const piece of ["b", "c"]) await input.send(piece);
@@ -145,5 +154,8 @@ test("over REST, jobs have pids, take signals, and hide their labels from a read
   await background("sleep 100", { envs: { TOKEN: "canary" } });
   const { key } = await gateway.rest("POST", "/keys", { scope: "read-only" });
   assert.match(JSON.stringify(await box.rest("GET", "/jobs")), /canary/);
-  assert.doesNotMatch(JSON.stringify(await gateway.as(key).sandbox(name).rest("GET", "/jobs")), /canary/);
+  assert.doesNotMatch(
+    JSON.stringify(await gateway.as(key).sandbox(name).rest("GET", "/jobs")),
+    /canary/,
+  );
 });

@@ -14,7 +14,14 @@ e2bGateway({
 });
 
 const windowOf = (program) =>
-  until(() => desktop.getApplicationWindows(program).then(([id]) => id, () => false), `a window of ${program}`);
+  until(
+    () =>
+      desktop.getApplicationWindows(program).then(
+        ([id]) => id,
+        () => false,
+      ),
+    `a window of ${program}`,
+  );
 
 test("it has its size, a screenshot and a mouse", async () => {
   assert.deepEqual(await desktop.getScreenSize(), { width: 800, height: 600 });
@@ -22,8 +29,14 @@ test("it has its size, a screenshot and a mouse", async () => {
   assert.deepEqual([picture.readUInt32BE(16), picture.readUInt32BE(20)], [800, 600]);
   await desktop.drag([500, 300], [520, 320]);
   assert.deepEqual(await desktop.getCursorPosition(), { x: 520, y: 320 });
-  for (const click of ["leftClick", "doubleClick", "middleClick", "rightClick"]) {
-    await desktop[click](500, 400);
+  // xdotool waits for a quarter of a minute if the pointer is there already.
+  for (const [index, click] of [
+    "leftClick",
+    "doubleClick",
+    "middleClick",
+    "rightClick",
+  ].entries()) {
+    await desktop[click](497 + index, 400);
     await desktop.press("escape");
   }
   await desktop.scroll();
@@ -48,7 +61,10 @@ test("programs are launched, opened and typed into", async () => {
 });
 
 test("its stream serves the viewer and VNC, with a password if one is wanted", async () => {
-  for (const [requireAuth, security] of [[false, 1], [true, 2]]) {
+  for (const [requireAuth, security] of [
+    [false, 1],
+    [true, 2],
+  ]) {
     await desktop.stream.start({ requireAuth });
     const url = desktop.stream.getUrl();
     assert.match((await visit(url)).body, /noVNC/);
@@ -58,7 +74,10 @@ test("its stream serves the viewer and VNC, with a password if one is wanted", a
     assert.deepEqual([...(await once(socket, "message"))[0]], [1, security]);
     socket.close();
     await desktop.stream.stop();
-    await until(() => desktop.commands.run("pgrep -x x11vnc").then(() => false, Boolean), "its end");
+    await until(
+      () => desktop.commands.run("pgrep -x x11vnc").then(() => false, Boolean),
+      "its end",
+    );
   }
   assert.equal(desktop.stream.getAuthKey().length, 16);
 });

@@ -39,7 +39,11 @@ test("every form of upload gives the same bytes back, in every format", async ()
     [new Blob([bytes]).stream(), {}],
   ]) {
     const written = await files.write("a/b c/é?.bin", data, options);
-    assert.partialDeepStrictEqual(written, { name: "é?.bin", type: "file", path: "/home/user/a/b c/é?.bin" });
+    assert.partialDeepStrictEqual(written, {
+      name: "é?.bin",
+      type: "file",
+      path: "/home/user/a/b c/é?.bin",
+    });
     assert.ok(bytes.equals(await files.read(written.path, { format: "bytes", gzip: true })));
     await files.remove("a");
   }
@@ -47,7 +51,10 @@ test("every form of upload gives the same bytes back, in every format", async ()
     { path: "many/one", data: "1" },
     { path: "/tmp/many; two", data: "" },
   ]);
-  assert.deepEqual(written.map(({ path }) => path), ["/home/user/many/one", "/tmp/many; two"]);
+  assert.deepEqual(
+    written.map(({ path }) => path),
+    ["/home/user/many/one", "/tmp/many; two"],
+  );
   assert.equal(await files.read("/tmp/many; two"), "");
   assert.equal(await (await files.read("~/many/one", { format: "blob" })).text(), "1");
   assert.equal(await new Response(await files.read("many/one", { format: "stream" })).text(), "1");
@@ -86,17 +93,32 @@ test("entries are described, listed, made, moved and removed", async () => {
     symlinkTarget: undefined,
     metadata: { "my-key": "a b" },
   });
-  assert.partialDeepStrictEqual(await files.getInfo("tree/link"), { type: "symlink", symlinkTarget: info.path });
-  assert.partialDeepStrictEqual(await files.getInfo("tree/b/"), { type: "dir", permissions: "drwxr-xr-x" });
+  assert.partialDeepStrictEqual(await files.getInfo("tree/link"), {
+    type: "symlink",
+    symlinkTarget: info.path,
+  });
+  assert.partialDeepStrictEqual(await files.getInfo("tree/b/"), {
+    type: "dir",
+    permissions: "drwxr-xr-x",
+  });
 
   // The workspace is another mount.
-  for (const [from, to] of [["tree", "/workspace/new/tree"], ["/workspace/new/tree", "moved"]])
+  for (const [from, to] of [
+    ["tree", "/workspace/new/tree"],
+    ["/workspace/new/tree", "moved"],
+  ])
     assert.equal((await files.rename(from, to)).type, "dir");
   assert.deepEqual((await files.getInfo("moved/b.txt")).metadata, info.metadata);
   await files.write("moved/link", "through");
-  assert.partialDeepStrictEqual(await files.getInfo("moved/b.txt"), { size: 7, metadata: undefined });
+  assert.partialDeepStrictEqual(await files.getInfo("moved/b.txt"), {
+    size: 7,
+    metadata: undefined,
+  });
   for (let count = 0; count < 2; ++count) await files.remove("moved");
-  assert.deepEqual([await files.exists("moved"), await files.exists("/etc/passwd/x")], [false, false]);
+  assert.deepEqual(
+    [await files.exists("moved"), await files.exists("/etc/passwd/x")],
+    [false, false],
+  );
 });
 
 test("a large folder is listed whole", async () => {
@@ -105,7 +127,8 @@ test("a large folder is listed whole", async () => {
 });
 
 test("mistakes get the errors that the SDK expects", async (t) => {
-  for (const call of ["read", "list", "getInfo"]) await assert.rejects(files[call]("missing"), FileNotFoundError, call);
+  for (const call of ["read", "list", "getInfo"])
+    await assert.rejects(files[call]("missing"), FileNotFoundError, call);
   await assert.rejects(files.rename("missing", "other"), FileNotFoundError);
   await assert.rejects(files.watchDir("missing", assert.fail), FileNotFoundError);
   for (const refused of [
@@ -118,7 +141,10 @@ test("mistakes get the errors that the SDK expects", async (t) => {
   ])
     await assert.rejects(refused(), InvalidArgumentError);
   const tiny = await created(t, Sandbox, "tiny");
-  await assert.rejects(tiny.files.write("big", randomBytes(80e6), { useOctetStream: true }), e2b.NotEnoughSpaceError);
+  await assert.rejects(
+    tiny.files.write("big", randomBytes(80e6), { useOctetStream: true }),
+    e2b.NotEnoughSpaceError,
+  );
 });
 
 test("a watch tells of every kind of change, also below new folders and after a fork", async (t) => {
@@ -130,7 +156,10 @@ test("a watch tells of every kind of change, also below new folders and after a 
     await action;
     await until(() => seen.length >= expected.length, expected.join());
     const events = seen.splice(0);
-    assert.deepEqual(events.map(({ type, name }) => `${type} ${name}`), expected);
+    assert.deepEqual(
+      events.map(({ type, name }) => `${type} ${name}`),
+      expected,
+    );
     return events;
   };
   const [{ entry }] = await causes(files.write("watched/old", "22"), "write old");
@@ -153,7 +182,10 @@ test("a watcher can be polled", async () => {
   await files.makeDir("polled/sub");
   const watcher = await rpc("CreateWatcher", { path: "polled" });
   await sh(sandbox, "mkdir polled/sub/unseen polled/seen");
-  const events = await until(async () => (await rpc("GetWatcherEvents", watcher)).events[0], "events");
+  const events = await until(
+    async () => (await rpc("GetWatcherEvents", watcher)).events[0],
+    "events",
+  );
   assert.deepEqual(events, { name: "seen", type: "EVENT_TYPE_CREATE" });
   assert.deepEqual(await rpc("RemoveWatcher", watcher), {});
   assert.equal((await rpc("GetWatcherEvents", watcher)).code, "not_found");
@@ -178,6 +210,8 @@ test("a signed URL serves one path, in one direction, until it expires", async (
     [download.replace(/&signature=.*/, ""), "GET"],
   ])
     assert.equal((await fetch(url, { method })).status, 401, url);
-  const expired = await fetch(await sandbox.downloadUrl("page.html", { useSignatureExpiration: -5 }));
+  const expired = await fetch(
+    await sandbox.downloadUrl("page.html", { useSignatureExpiration: -5 }),
+  );
   assert.deepEqual(await expired.json(), { code: 401, message: "signature is already expired" });
 });

@@ -6,7 +6,12 @@ import { E2BSandbox } from "@mastra/e2b";
 import { run, setTracingDisabled } from "@openai/agents";
 import { E2BSandboxClient } from "@openai/agents-extensions/sandbox/e2b";
 import { Manifest, SandboxAgent, shell } from "@openai/agents/sandbox";
-import { assistantMessage, functionCall, modelResponder, ScriptedModel } from "@openai/agents/testing";
+import {
+  assistantMessage,
+  functionCall,
+  modelResponder,
+  ScriptedModel,
+} from "@openai/agents/testing";
 import { e2bGateway } from "./support.mjs";
 
 const gateway = e2bGateway();
@@ -15,15 +20,21 @@ test("an agent of OpenAI's SDK works on its manifest's files", async () => {
   setTracingDisabled(true);
   const model = new ScriptedModel([
     [functionCall("exec_command", { cmd: "tr a-z A-Z <note.txt" }, { callId: "1" })],
-    modelResponder(({ request }) => [assistantMessage(JSON.stringify(request.input.at(-1).output))]),
+    modelResponder(({ request }) => [
+      assistantMessage(JSON.stringify(request.input.at(-1).output)),
+    ]),
   ]);
   const agent = new SandboxAgent({
     name: "reader",
     model,
-    defaultManifest: new Manifest({ entries: { "note.txt": { type: "file", content: "from the manifest" } } }),
+    defaultManifest: new Manifest({
+      entries: { "note.txt": { type: "file", content: "from the manifest" } },
+    }),
     capabilities: [shell()],
   });
-  const { finalOutput } = await run(agent, "Read the note.", { sandbox: { client: new E2BSandboxClient() } });
+  const { finalOutput } = await run(agent, "Read the note.", {
+    sandbox: { client: new E2BSandboxClient() },
+  });
   assert.match(finalOutput, /FROM THE MANIFEST/);
   assert.deepEqual(await gateway.list(), []);
 });

@@ -4,7 +4,18 @@ import * as e2b from "e2b";
 import { Sandbox as OldSandbox } from "e2b-2.45";
 import { example } from "../e2e/support/guides.mjs";
 import { until } from "../e2e/support/wait.mjs";
-import { allOf, api, assertNear, created, e2bGateway, secondsLeft, sh, startEchoServer, viewOf, visit } from "./support.mjs";
+import {
+  allOf,
+  api,
+  assertNear,
+  created,
+  e2bGateway,
+  secondsLeft,
+  sh,
+  startEchoServer,
+  viewOf,
+  visit,
+} from "./support.mjs";
 
 const { Sandbox, SandboxNotFoundError } = e2b;
 const gateway = e2bGateway({
@@ -23,6 +34,7 @@ test("the manual's set-up and program work, and give the same key each time", as
   const program = example("e2b.md", "Setting up", "js");
   const output = await gateway.shell(
     `${example("e2b.md", "Setting up")}
+     ${example("../README.md", "Run code that was written for E2B")}
      echo $E2B_API_KEY
      ${process.execPath} --input-type=module <<'END'\n${program}\nEND`,
     import.meta.dirname,
@@ -35,7 +47,10 @@ test("a sandbox has E2B's user, variables and details, and is an ordinary one to
   const sandbox = await created(t, Sandbox, options);
   assert.match(sandbox.sandboxId, /^[a-z0-9]+$/);
   assert.equal(
-    await sh(sandbox, "echo $(whoami) $PWD $HOME $OPENAI_API_KEY $E2B_SANDBOX $E2B_TEMPLATE_ID $(sudo whoami)"),
+    await sh(
+      sandbox,
+      "echo $(whoami) $PWD $HOME $OPENAI_API_KEY $E2B_SANDBOX $E2B_TEMPLATE_ID $(sudo whoami)",
+    ),
     "user /home/user /home/user mine true base root",
   );
   assert.equal(await sh(sandbox, "echo $E2B_SANDBOX_ID"), sandbox.sandboxId);
@@ -55,7 +70,9 @@ test("a sandbox has E2B's user, variables and details, and is an ordinary one to
   assert.deepEqual(labels, { a: "b" });
   assert.equal(await gateway.sandbox(name).sh("ls /code"), "x");
   const { executions } = await gateway.rest("GET", "/executions", { sandbox: name });
-  assert.ok(executions.some(({ code, user }) => code === "echo $E2B_SANDBOX_ID" && user === "user"));
+  assert.ok(
+    executions.some(({ code, user }) => code === "echo $E2B_SANDBOX_ID" && user === "user"),
+  );
   const audit = JSON.stringify(await gateway.rest("GET", "/audit"));
   assert.match(audit, /job_start/);
   assert.doesNotMatch(audit, /mine/);
@@ -106,7 +123,10 @@ test("a pause keeps processes and has no timeout, unless only files are wanted",
     const again = await startCounter(sandbox);
     await sandbox.betaPause(pause);
     await sandbox.connect(resume);
-    assert.deepEqual([await again(sandbox), await sandbox.files.exists("/tmp/count")], [false, true]);
+    assert.deepEqual(
+      [await again(sandbox), await sandbox.files.exists("/tmp/count")],
+      [false, true],
+    );
   }
 });
 
@@ -157,7 +177,10 @@ test("a snapshot outlives its sandbox, and its sandboxes outlive it", async (t) 
   await source.kill();
   assert.deepEqual(await allOf(Sandbox.listSnapshots({ name: "files" })), [files]);
 
-  const [warm, cold] = [await created(t, Sandbox, whole.snapshotId), await created(t, Sandbox, "files:v1")];
+  const [warm, cold] = [
+    await created(t, Sandbox, whole.snapshotId),
+    await created(t, Sandbox, "files:v1"),
+  ];
   for (const { snapshotId } of [whole, files]) {
     assert.equal(await Sandbox.deleteSnapshot(snapshotId), true);
     assert.equal(await Sandbox.deleteSnapshot(snapshotId), false);
@@ -171,7 +194,8 @@ test("a snapshot outlives its sandbox, and its sandboxes outlive it", async (t) 
 test("the list has filters, both orders and pages", async (t) => {
   const metadata = { "a b": "c&d=%20+é" };
   const ids = [];
-  for (let count = 0; count < 3; ++count) ids.push((await created(t, Sandbox, { metadata })).sandboxId);
+  for (let count = 0; count < 3; ++count)
+    ids.push((await created(t, Sandbox, { metadata })).sandboxId);
   const other = await created(t, Sandbox, "tools");
   await Sandbox.pause(ids[1]);
   const listed = async (query, more) =>
@@ -189,7 +213,10 @@ test("the list has filters, both orders and pages", async (t) => {
 });
 
 test("a profile or an image serves as a template, and a name as an id", async (t) => {
-  assert.equal(await sh(await created(t, Sandbox, "tools"), "echo $USER $FROM $PWD/*"), "root profile /workspace/made");
+  assert.equal(
+    await sh(await created(t, Sandbox, "tools"), "echo $USER $FROM $PWD/*"),
+    "root profile /workspace/made",
+  );
   await assert.rejects(Sandbox.create("bsae"), /404: template "bsae" not found.*base/);
 
   const box = await gateway.create({ name: "mine" });
@@ -198,7 +225,7 @@ test("a profile or an image serves as a template, and a name as an id", async (t
   await box.stop();
   const connected = await Sandbox.connect("mine");
   assert.equal(await connected.files.read("file"), "text");
-  assert.equal((await viewOf(gateway, connected)).expires_at, undefined);
+  assert.equal((await box.rest("GET", "")).expires_at, undefined);
   assert.equal((await visit(`http://${connected.getHost(8000)}`)).status, 502);
 });
 
@@ -208,7 +235,10 @@ test("metrics follow what it uses", async (t) => {
     background: true,
   });
   const isBusy = ({ memUsed, cpuUsedPct }) => memUsed > 1e8 && cpuUsedPct > 5;
-  const sample = await until(async () => (await sandbox.getMetrics()).find(isBusy), "a busy sample");
+  const sample = await until(
+    async () => (await sandbox.getMetrics()).find(isBusy),
+    "a busy sample",
+  );
   assert.partialDeepStrictEqual(sample, { cpuCount: 2, memTotal: 4e9 });
   const at = sample.timestamp;
   assert.deepEqual(await sandbox.getMetrics({ start: at, end: at }), [sample]);
@@ -234,7 +264,10 @@ test("what is not offered is named, and bad input is refused", async () => {
     [{ volumeMounts: { "/data": "missing" } }, /404.*no volume/],
   ])
     await assert.rejects(Sandbox.create(options), message);
-  await assert.rejects(Sandbox.create({ apiKey: `e2b_${"0".repeat(40)}` }), e2b.AuthenticationError);
+  await assert.rejects(
+    Sandbox.create({ apiKey: `e2b_${"0".repeat(40)}` }),
+    e2b.AuthenticationError,
+  );
   const response = await api("GET", "/teams");
   assert.equal(response.status, 501);
   assert.match((await response.json()).message, /GET \/teams/);
@@ -248,7 +281,10 @@ test("the SDK 2.45 works through the old routes", async (t) => {
   assert.equal(await sh(await OldSandbox.connect(sandbox.sandboxId), "cat a"), "old");
   assert.equal(await (await fetch(await sandbox.downloadUrl("a"))).text(), "old");
   const listed = await allOf(OldSandbox.list({ query: { metadata: { old: "yes" } } }));
-  assert.deepEqual(listed.map(({ sandboxId }) => sandboxId), [sandbox.sandboxId]);
+  assert.deepEqual(
+    listed.map(({ sandboxId }) => sandboxId),
+    [sandbox.sandboxId],
+  );
 });
 
 test("a handle, a signed URL and a running command outlast the gateway", async (t) => {

@@ -13,7 +13,8 @@ export function e2bGateway({ started, ...options } = {}, prepare) {
       ...options,
       async started() {
         const variables = await gateway.shell('eval "$(paddock setup e2b)"; env | grep ^E2B_');
-        for (const line of variables.split("\n")) process.env[line.split("=")[0]] = line.split("=")[1];
+        for (const line of variables.split("\n"))
+          process.env[line.split("=")[0]] = line.split("=")[1];
         await started?.();
       },
     },
@@ -40,7 +41,6 @@ export const viewOf = (gateway, { sandboxId }) =>
 export const toLoopback = {
   lookup: (_name, _options, done) => done(null, [{ address: "127.0.0.1", family: 4 }]),
   rejectUnauthorized: false,
-  
 };
 
 export async function visit(url, { body, ...options } = {}) {
@@ -67,7 +67,10 @@ export async function startEchoServer(sandbox, port, secure = false) {
     .createServer(${secure ? '{ key: fs.readFileSync("key"), cert: fs.readFileSync("cert") },' : ""}
       (request, response) => response.end(JSON.stringify(request.headers)))
     .listen(${port}, "127.0.0.1")`;
-  const server = await sandbox.commands.run(`node -e '${program}'`, { background: true, timeoutMs: 0 });
+  const server = await sandbox.commands.run(`node -e '${program}'`, {
+    background: true,
+    timeoutMs: 0,
+  });
   await server.disconnect();
   await until(() => sh(sandbox, `ss -Htln sport = :${port}`), "the server");
 }

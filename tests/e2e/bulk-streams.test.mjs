@@ -38,9 +38,12 @@ test("a stream that is cut is not taken for whole, in either direction", async (
   );
   const box = await gateway.create();
   const client = (code) =>
-    box.exec(`import socket, struct\npeer = socket.create_connection(("${outside}", ${port}))\n${code}`, {
-      language: "python",
-    });
+    box.exec(
+      `import socket, struct\npeer = socket.create_connection(("${outside}", ${port}))\n${code}`,
+      {
+        language: "python",
+      },
+    );
   const { stderr } = await client("peer.send(b'\\1')\nwhile peer.recv(1 << 20): pass");
   assert.match(stderr, /ConnectionResetError/);
   await client(`peer.sendall(bytes(24 << 20))

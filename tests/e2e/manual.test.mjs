@@ -30,7 +30,7 @@ test("the references are what the program gives", async () => {
 
 test("every block of commands is run by a test", () => {
   const tests = filesIn("tests")
-    .filter((file) => /\.(mjs|sh)$/.test(file))
+    .filter((file) => /\.(mjs|sh)$/.test(file) && !file.includes("node_modules"))
     .map(read)
     .join("")
     .replace(/\s+/g, " ");

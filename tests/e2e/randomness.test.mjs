@@ -14,7 +14,8 @@ async function assertAllDiffer(box, draw) {
   const copies = [await box.fork(), await box.fork(), await gateway.create({ image: "drawn" })];
   const drawn = [];
   for (const one of [...copies, box]) drawn.push(await draw(one));
-  for (let again = 0; again < 2; again++) drawn.push(await box.restore("drawn").then(() => draw(box)));
+  for (let again = 0; again < 2; again++)
+    drawn.push(await box.restore("drawn").then(() => draw(box)));
   for (const name of Object.keys(drawn[0]))
     assert.equal(new Set(drawn.map((one) => one[name])).size, drawn.length, `${name} repeats`);
   for (const one of copies) await one.delete();

@@ -98,7 +98,10 @@ test("a profile's hooks and services run once, and again when its template is re
   const boxes = [...(await Promise.all([ready(), ready()])), await ready()];
   const times = await Promise.all(boxes.map(madeAt));
   assert.equal(new Set(times).size, 1);
-  assert.deepEqual(await Promise.all(boxes.map((box) => box.sh("hostname"))), boxes.map(({ name }) => name));
+  assert.deepEqual(
+    await Promise.all(boxes.map((box) => box.sh("hostname"))),
+    boxes.map(({ name }) => name),
+  );
   assert.equal((await gateway.list()).filter(({ name }) => name.startsWith("ready-")).length, 0);
 
   await boxes[0].stop({ memory: false });
@@ -118,7 +121,10 @@ test("a profile's hooks and services run once, and again when its template is re
 });
 
 test("each person has their own, and its secrets stay masked", async () => {
-  const people = [await gateway.person("one", "full", "acme"), await gateway.person("two", "full", "acme")];
+  const people = [
+    await gateway.person("one", "full", "acme"),
+    await gateway.person("two", "full", "acme"),
+  ];
   await gateway.paddock("workspace", "add", "acme", "--running", "2");
   for (const [index, person] of people.entries()) {
     await person.rest("PUT", "/secrets/TOKEN", {
@@ -155,7 +161,8 @@ test("data starts with pandas imported, unless that could change a result", asyn
     await box.sh(`cd ${folder}; echo 'version = "own"' >pandas.py`);
     assert.equal((await box.python("import pandas; pandas.version")).result, "'own'");
   }
-  const draw = async () => (await (await data()).python("import numpy; numpy.random.rand()")).result;
+  const draw = async () =>
+    (await (await data()).python("import numpy; numpy.random.rand()")).result;
   assert.notEqual(await draw(), await draw());
 });
 
@@ -170,7 +177,10 @@ test("browser starts with Chromium open, and still takes a first command's optio
   const id = await chromium();
   assert.match((await drive(box, "open data:text/html,<title>Page</title>")).stdout, /Page/);
   assert.equal(await chromium(), id);
-  assert.match((await drive(await open(), "--user-agent Own eval navigator.userAgent")).stdout, /Own/);
+  assert.match(
+    (await drive(await open(), "--user-agent Own eval navigator.userAgent")).stdout,
+    /Own/,
+  );
   const uuid = async () =>
     (await drive(await open(), "eval crypto.getRandomValues(new/**/Uint32Array(4)).join()")).stdout;
   assert.notEqual(await uuid(), await uuid());

@@ -24,7 +24,9 @@ requests, replies = open(os.dup(0), "rb"), open(os.dup(0), "wb", buffering=0)
 
 def kernel_name(language: str) -> str:
     if not importlib.util.find_spec("jupyter_client"):
-        sys.exit("it needs a Jupyter kernel, and the image lacks Python's jupyter_client")
+        sys.exit(
+            "it needs a Jupyter kernel, and the image lacks Python's jupyter_client"
+        )
     specs = importlib.import_module("jupyter_client.kernelspec").KernelSpecManager()
     for name, found in specs.get_all_specs().items():
         if language in (name.lower(), found["spec"]["language"].lower()):
@@ -43,10 +45,14 @@ def pass_on(kind: str, content: dict[str, Any]) -> None:
         stream = sys.stderr if content["name"] == "stderr" else sys.stdout
         print(content["text"], end="", file=stream, flush=True)
     elif kind in ("execute_result", "display_data"):
-        send_output("value" if kind == "execute_result" else "display", data=content["data"])
+        send_output(
+            "value" if kind == "execute_result" else "display", data=content["data"]
+        )
     elif kind == "error":
         text = re.sub(r"\x1b\[[0-9;]*m", "", "\n".join(content["traceback"]))
-        send_output("error", name=content["ename"], value=content["evalue"], traceback=text)
+        send_output(
+            "error", name=content["ename"], value=content["evalue"], traceback=text
+        )
 
 
 def run_cell(manager: Any, client: Any, code: str) -> None:
@@ -68,11 +74,13 @@ def serve() -> None:
     del os.environ["PADDOCK_KERNEL"]
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     name = kernel_name(sys.argv[1])
-    manager, client = importlib.import_module("jupyter_client.manager").start_new_kernel(
-        kernel_name=name
-    )
+    manager, client = importlib.import_module(
+        "jupyter_client.manager"
+    ).start_new_kernel(kernel_name=name)
     # The kernel has a session of its own, and its description says how it is interrupted.
-    interrupt = importlib.import_module("concurrent.futures").ThreadPoolExecutor().submit
+    interrupt = (
+        importlib.import_module("concurrent.futures").ThreadPoolExecutor().submit
+    )
     signal.signal(signal.SIGINT, lambda *_: interrupt(manager.interrupt_kernel))
     replies.write(b"%d\n" % os.getpgrp())
     for line in requests:

@@ -72,6 +72,27 @@
     return (statements.join(" ") || `void (${loaded});`) + text.slice(whole.length);
   }
 
+  function parses(code) {
+    try {
+      new vm.Script(`async () => {${code}\n}`);
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  // Node gives import() no loader in code that the inspector runs. An "@" in its place still parses
+  // in a string or a comment, which is how those are told apart.
+  function withOwnLoader(code) {
+    return code.replace(/\bimport(?=\s*\()/g, (word, at) => {
+      const parsesWith = (other) =>
+        parses(code.slice(0, at) + other + code.slice(at + word.length));
+      return !parsesWith("@") && parsesWith(hook("load")) && code[at - 1] !== "."
+        ? hook("load")
+        : word;
+    });
+  }
+
   function post(method, parameters) {
     return new Promise((resolve, reject) =>
       session.post(method, parameters, (error, reply) => (error ? reject(error) : resolve(reply))),
@@ -91,7 +112,7 @@
   async function evaluate(code) {
     hooks.begin = () =>
       post("Runtime.evaluate", {
-        expression: code,
+        expression: withOwnLoader(code),
         replMode: true,
         awaitPromise: true,
         objectGroup: "cell",
@@ -103,7 +124,9 @@
 
     // The parser itself says where a statement stands that only a module may have.
     const { exception, lineNumber, columnNumber } = exceptionDetails;
-    const at = code.split("\n", lineNumber).reduce((sum, line) => sum + line.length + 1, columnNumber);
+    const at = code
+      .split("\n", lineNumber)
+      .reduce((sum, line) => sum + line.length + 1, columnNumber);
     const rest = code.slice(at);
     const isModule = /^SyntaxError: (Cannot use import statement|Unexpected token 'export')/;
     if (!isModule.test(exception.description) || asScript(rest) === rest)
@@ -138,7 +161,7 @@
     process.on("uncaughtException", (error) => console.error(error));
     socket.write(`${process.pid}\n`);
     let known = {};
-for await (const line of createInterface({ input: socket })) {
+    for await (const line of createInterface({ input: socket })) {
       const request = JSON.parse(line);
       const { sandbox_env, sandbox_name, sandbox_id } = request;
       const now = { ...sandbox_env, PADDOCK_SANDBOX: sandbox_name, PADDOCK_SANDBOX_ID: sandbox_id };

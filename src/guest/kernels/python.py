@@ -132,7 +132,10 @@ class Reply:
         self.error = text.strip()
         if self.rich:
             send_output(
-                "error", name=type(error).__name__, value=str(error), traceback=bounded(self.error)
+                "error",
+                name=type(error).__name__,
+                value=str(error),
+                traceback=bounded(self.error),
             )
 
     def line(self) -> bytes:
@@ -440,7 +443,9 @@ def run_cell(python: PlainPython | Interactive, code: str) -> None:
         frames = error.__traceback__
         while frames and frames.tb_frame.f_code.co_filename == "<string>":
             frames = frames.tb_next
-        reply.fail(error, "".join(traceback.format_exception(type(error), error, frames)))
+        reply.fail(
+            error, "".join(traceback.format_exception(type(error), error, frames))
+        )
 
 
 @contextlib.contextmanager
@@ -467,7 +472,6 @@ def serve() -> None:
     python = Interactive() if importlib.util.find_spec("IPython") else PlainPython()
     sys.path.insert(0, "")
 
-    
     replies.write(b"%d\n" % os.getpgrp())
     replies.flush()
     copy = (os.environ.get("PADDOCK_SANDBOX_ID"), boot_id())
@@ -484,7 +488,7 @@ def serve() -> None:
             copy = (request["sandbox_id"], boot_id())
             os.environ["PADDOCK_SANDBOX_ID"] = request["sandbox_id"]
             os.environ["PADDOCK_SANDBOX"] = request["sandbox_name"]
-            
+
             with contextlib.suppress(Exception):
                 randomness.diverge(python.variables)
         os.environ.update(request["sandbox_env"].items() - sandbox_env.items())

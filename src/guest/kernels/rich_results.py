@@ -71,7 +71,9 @@ def remember_boxes(axes_class: Any) -> None:
     draw = axes_class.bxp
 
     @functools.wraps(draw)
-    def draw_and_remember(axes: Any, bxpstats: Any, *arguments: Any, **options: Any) -> Any:
+    def draw_and_remember(
+        axes: Any, bxpstats: Any, *arguments: Any, **options: Any
+    ) -> Any:
         drawn = draw(axes, bxpstats, *arguments, **options)
         boxes = axes.__dict__.setdefault("paddock_boxes", [])
         boxes += zip(bxpstats, drawn["medians"])
@@ -114,7 +116,10 @@ def name_of(artist: Any, kind: str, number: int) -> str:
 def category_at(axis: Any, position: float) -> str:
     """The label of the nearest tick where ticks name things, and otherwise the position."""
     ticks = list(zip(axis.get_ticklocs(), axis.get_ticklabels()))
-    is_named = type(axis.get_major_locator()).__name__ in ("StrCategoryLocator", "FixedLocator")
+    is_named = type(axis.get_major_locator()).__name__ in (
+        "StrCategoryLocator",
+        "FixedLocator",
+    )
     if is_named and ticks:
         return str(min(ticks, key=lambda tick: abs(tick[0] - position))[1].get_text())
     value = value_at(axis, position)
@@ -122,7 +127,9 @@ def category_at(axis: Any, position: float) -> str:
 
 
 def scale_of(axis: Any) -> str:
-    converter = axis.get_converter() if hasattr(axis, "get_converter") else axis.converter
+    converter = (
+        axis.get_converter() if hasattr(axis, "get_converter") else axis.converter
+    )
     kind = type(converter).__name__
     if "Date" in kind:
         return "datetime"
@@ -138,7 +145,9 @@ def value_at(axis: Any, position: float) -> Any:
     return float(position)
 
 
-def point_chart(axes: Any, kind: str, series: list[tuple[str, Any]]) -> dict[str, Any] | None:
+def point_chart(
+    axes: Any, kind: str, series: list[tuple[str, Any]]
+) -> dict[str, Any] | None:
     if not series:
         return None
     chart = {"type": kind, **labels_of(axes.xaxis, axes.yaxis)}
@@ -148,11 +157,15 @@ def point_chart(axes: Any, kind: str, series: list[tuple[str, Any]]) -> dict[str
             value_at(axis, tick) if scale == "datetime" else float(tick)
             for tick in axis.get_ticklocs()
         ]
-        chart[f"{name}_tick_labels"] = [text.get_text() for text in axis.get_ticklabels()]
+        chart[f"{name}_tick_labels"] = [
+            text.get_text() for text in axis.get_ticklabels()
+        ]
     chart["elements"] = [
         {
             "label": label,
-            "points": [[value_at(axes.xaxis, x), value_at(axes.yaxis, y)] for x, y in points],
+            "points": [
+                [value_at(axes.xaxis, x), value_at(axes.yaxis, y)] for x, y in points
+            ],
         }
         for label, points in series
     ]
@@ -173,7 +186,9 @@ def line_chart(axes: Any) -> dict[str, Any] | None:
     if point_sets(axes) or axes.patches or axes.images:
         return None
     lines = [line for line in data_of(axes, axes.lines) if len(line.get_xydata())]
-    series = [(name_of(line, "Line", at), line.get_xydata()) for at, line in enumerate(lines)]
+    series = [
+        (name_of(line, "Line", at), line.get_xydata()) for at, line in enumerate(lines)
+    ]
     return point_chart(axes, "line", series)
 
 
@@ -237,4 +252,8 @@ def box_chart(axes: Any) -> dict[str, Any] | None:
         }
         for figures, median in boxes
     ]
-    return {"type": "box_and_whisker", **labels_of(categories, values), "elements": elements}
+    return {
+        "type": "box_and_whisker",
+        **labels_of(categories, values),
+        "elements": elements,
+    }

@@ -25,5 +25,11 @@ TEST(Cgroups, AreFoundUnderV2AndUnderHybridV1) {
   EXPECT_FALSE(locate_cgroup("", ""));
 }
 
+TEST(Cgroups, PagesThatProcessesShareCountOnce) {
+  EXPECT_EQ(least_memory_of({{1, 100, 100}, {2, 50, 50}}), 150);
+  EXPECT_EQ(least_memory_of({{1, 100, 50}, {2, 100, 50}}), 100);
+  EXPECT_EQ(least_memory_of({{1, 100, 1}}), 100);
+}
+
 }  // namespace
 }  // namespace paddock

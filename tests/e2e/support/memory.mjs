@@ -18,5 +18,8 @@ export async function savedMebibytes(gateway) {
 
 export function holders(gateway) {
   const { folders } = gateway.cgroupRoots().at(-1);
-  return readIfThere(`${folders.pids}/holders/cgroup.procs`).split("\n").filter(Boolean).map(Number);
+  return readIfThere(`${folders.pids}/holders/cgroup.procs`)
+    .split("\n")
+    .filter(Boolean)
+    .map(Number);
 }
