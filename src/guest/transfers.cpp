@@ -2,6 +2,9 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <linux/magic.h>
+#include <sys/mman.h>
+#include <sys/vfs.h>
 
 #include <filesystem>
 #include <set>
@@ -14,6 +17,24 @@
 
 namespace paddock::guest {
 namespace {
+
+// The kernel makes some files up as they are read, so only a copy of one has a size.
+Result<Fd> open_with_size(const std::string& path) {
+  auto file = open_regular(path);
+  struct statfs system{};
+  if (!file || ::fstatfs(file->get(), &system) != 0) return file;
+  constexpr std::array made_up{PROC_SUPER_MAGIC, SYSFS_MAGIC, CGROUP_SUPER_MAGIC,
+                               CGROUP2_SUPER_MAGIC};
+  if (std::ranges::count(made_up, system.f_type) == 0) return file;
+  const auto content = read_up_to(file->get(), wire::max_file_bytes + 1, path);
+  if (!content) return content.error();
+  if (std::ssize(*content) > wire::max_file_bytes)
+    return Error{Code::too_large, "the kernel gives over 16 MiB for " + quote(path),
+                 "Copy the part that you need to a file first."};
+  Fd copy(::memfd_create("copy", MFD_CLOEXEC));
+  RETURN_IF_ERROR(write_all(copy.get(), *content, path));
+  return copy;
+}
 
 Task<Result<>> read_into(Stream& body, std::function<Result<>(std::string_view)> take) {
   std::string piece;
@@ -102,7 +123,7 @@ Result<AtomicFile> begin_received_file(const std::string& path, const wire::Rece
 Task<Result<wire::Moved>> send_file(wire::SendFile request, wire::Incoming& call) {
   const auto account = account_named(request.user);
   if (!account) co_return account.error();
-  const auto file = as_account(*account, [&] { return open_regular(request.path); });
+  const auto file = as_account(*account, [&] { return open_with_size(request.path); });
   if (!file) co_return file.error();
   const std::int64_t size = std::max<std::int64_t>(::lseek(file->get(), 0, SEEK_END), 0);
   ::lseek(file->get(), request.offset, SEEK_SET);

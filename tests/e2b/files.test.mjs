@@ -68,6 +68,9 @@ test("files are used as root, and what is made is the user's", async () => {
     "user:user 755\nuser:user 644\nroot:root 644",
   );
   assert.match(await files.read("/etc/shadow"), /^root:/);
+  assert.match(await files.read("/proc/version"), /^Linux.*\n$/);
+  assert.match(await files.read("/proc/meminfo"), /^MemTotal[^]*\n$/);
+  assert.equal(await files.read("/sys/class/net/lo/mtu"), "65536\n");
   for (const call of ["read", "list", "makeDir", "getInfo"])
     await assert.rejects(files[call]("x", { user: "stranger" }), e2b.AuthenticationError, call);
 });

@@ -100,7 +100,6 @@ Answer connect(Request& request, SandboxPtr sandbox, LifecycleBody body) {
 Answer set_network(Request& request, SandboxPtr sandbox, LifecycleBody body) {
   const auto egress = egress_from(request.body, body.internet);
   if (!egress) co_return egress.error();
-  // An empty list as such would be left out, and would change nothing.
   const json::object arguments{{"sandbox", sandbox->record().id},
                                {"restriction", encode(egress->restriction)},
                                {"header_rules", encode(egress->header_rules)}};

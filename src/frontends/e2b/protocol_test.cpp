@@ -1,5 +1,6 @@
 #include <zlib.h>
 
+#include "base/codecs.h"
 #include "base/loop.h"
 #include "frontends/e2b/connect_protocol.h"
 #include "frontends/e2b/filters.h"
@@ -16,7 +17,8 @@ Source in_pieces(std::string text, std::size_t size) {
   return [text = std::move(text), size]() mutable {
     std::string piece = text.substr(0, size);
     text.erase(0, size);
-    return [](std::string given) -> Task<Result<std::string>> { co_return given; }(std::move(piece));
+    return
+        [](std::string given) -> Task<Result<std::string>> { co_return given; }(std::move(piece));
   };
 }
 
@@ -33,9 +35,8 @@ Task<Result<std::string>> all_of(Source source) {
 template <class T>
 T result_of(Task<T> task) {
   std::optional<T> result;
-  run_loop([](Task<T> work, std::optional<T>& out) -> Task<> {
-    out = co_await std::move(work);
-  }(std::move(task), result));
+  run_loop([](Task<T> work, std::optional<T>& out) -> Task<> { out = co_await std::move(work); }(
+                                                       std::move(task), result));
   return std::move(result).value();
 }
 
@@ -133,8 +134,8 @@ TEST(E2bNetwork, SettingsReadBackAsTheyWereGiven) {
     };
     const json::value headers{{"A", text_from({"x", "${e2b.secrets.b}", "$"})}};
     const json::value rule{{"transform", {{"headers", headers}}}};
-    const json::object network{{"allowOut", json::value_from(some_rules())},
-                               {"denyOut", json::value_from(some_rules())},
+    const json::object network{{"allowOut", encode(some_rules())},
+                               {"denyOut", encode(some_rules())},
                                {"rules", {{"a.test", json::array(1, rule)}}}};
     const bool internet = *rc::gen::arbitrary<bool>();
     const Egress egress = egress_from(network, internet).value();
@@ -146,8 +147,9 @@ TEST(E2bNetwork, SettingsReadBackAsTheyWereGiven) {
 TEST(E2bSignatures, EveryPartChangesIt) {
   const std::string signature = signature_of({"a", "read", "user"}, "token");
   EXPECT_EQ(signature, "v1_T/XAVfj5I+0plvAXVNjlomTObAIze666YtC45Fe9NFY");
-  for (const SignedPath& other : {SignedPath{"b", "read", "user"}, SignedPath{"a", "write", "user"},
-                                  SignedPath{"a", "read", "root"}, SignedPath{"a", "read", "user", "1"}})
+  for (const SignedPath& other :
+       {SignedPath{"b", "read", "user"}, SignedPath{"a", "write", "user"},
+        SignedPath{"a", "read", "root"}, SignedPath{"a", "read", "user", "1"}})
     EXPECT_NE(signature_of(other, "token"), signature);
 }
 

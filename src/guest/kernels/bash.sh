@@ -10,6 +10,7 @@ echo $$ >&"$paddock_socket"
 
 while true; do
   # An interrupt that comes late gives a status above 128.
+  # shellcheck disable=SC2034 # The eval uses it.
   read -r -u "$paddock_socket" paddock_cell paddock_assignments || { (($? > 128)) && continue; exit; }
   eval "$(base64 -d <<<"$paddock_assignments")" \
     'source /dev/fd/9 9< <(base64 -d <<<"$paddock_cell")'

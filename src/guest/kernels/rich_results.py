@@ -121,7 +121,8 @@ def category_at(axis: Any, position: float) -> str:
         "FixedLocator",
     )
     if is_named and ticks:
-        return str(min(ticks, key=lambda tick: abs(tick[0] - position))[1].get_text())
+        _, label = min(ticks, key=lambda tick: float(abs(tick[0] - position)))
+        return str(label.get_text())
     value = value_at(axis, position)
     return value if isinstance(value, str) else f"{value:g}"
 
@@ -150,7 +151,7 @@ def point_chart(
 ) -> dict[str, Any] | None:
     if not series:
         return None
-    chart = {"type": kind, **labels_of(axes.xaxis, axes.yaxis)}
+    chart: dict[str, Any] = {"type": kind, **labels_of(axes.xaxis, axes.yaxis)}
     for name, axis in (("x", axes.xaxis), ("y", axes.yaxis)):
         chart[f"{name}_scale"] = scale = scale_of(axis)
         chart[f"{name}_ticks"] = [
