@@ -19,14 +19,21 @@ export async function e2b({ dockerReady }) {
   await dockerReady();
   const gateway = await new Gateway({ settings: "[pool]" }).start();
   const variables = await gateway.shell('eval "$(paddock setup e2b)"; env | grep ^E2B_');
-  Object.assign(process.env, Object.fromEntries(variables.split("\n").map((line) => line.split("="))));
+  Object.assign(
+    process.env,
+    Object.fromEntries(variables.split("\n").map((line) => line.split("="))),
+  );
   const { Sandbox } = require("e2b");
   const { Sandbox: Interpreter } = require("@e2b/code-interpreter");
-  const command = async (sandbox) => assert.equal((await sandbox.commands.run("echo hi")).stdout, "hi\n");
+  const command = async (sandbox) =>
+    assert.equal((await sandbox.commands.run("echo hi")).stdout, "hi\n");
   const cell = async (sandbox) => assert.equal((await sandbox.runCode("1 + 1")).text, "2");
 
   await createAndUse(Interpreter, cell);
-  await until(async () => (await gateway.rest("GET", "/images")).images.some(({ memory }) => memory), "the template");
+  await until(
+    async () => (await gateway.rest("GET", "/images")).images.some(({ memory }) => memory),
+    "the template",
+  );
   const [created, interpreted, container] = await timings(40, [
     () => createAndUse(Sandbox, command),
     () => createAndUse(Interpreter, cell),

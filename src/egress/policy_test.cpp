@@ -130,8 +130,8 @@ TEST(Egress, DenyAlwaysWinsAndANameIsJudgedAlikeBeforeAndAfterDns) {
 TEST(Egress, ARestrictionOnlyClosesAndOneWithinAnotherClosesAsMuch) {
   for_all([] {
     const auto some_rules = [] {
-      const auto rule = rc::gen::element<std::string>("*", "a.test", "*.test", "a.test:1", "0.0.0.0/0",
-                                                      "10.0.0.0/8", "198.51.100.1");
+      const auto rule = rc::gen::element<std::string>("*", "a.test", "*.test", "a.test:1",
+                                                      "0.0.0.0/0", "10.0.0.0/8", "198.51.100.1");
       return rules(*rc::gen::container<std::vector<std::string>>(*rc::gen::inRange(0, 3), rule));
     };
     const EgressPolicy profile{some_rules(), some_rules(), *rc::gen::arbitrary<bool>()};

@@ -48,7 +48,7 @@ std::vector<wire::Context> Contexts::list() const {
 Task<Result<Empty>> Contexts::remove(std::string id) {
   const auto found = std::ranges::find(kernels_, id, &id_of);
   if (found == kernels_.end()) co_return Empty{};
-  const std::shared_ptr<Kernel> kernel = *found;
+  const std::shared_ptr<Kernel> kernel = std::move(*found);
   kernels_.erase(found);
   co_await kernel->end();
   co_return Empty{};

@@ -83,7 +83,7 @@ test("a malformed, deep or oversized message is refused with its cause", async (
   );
   assert.match(await rawHttp(`${head}X: ${"x".repeat(40_000)}\r\n\r\n`), /^\S+ 413[^]*over 32 KiB/);
   assert.match(await rawHttp(`${head}Transfer-Encoding: chunked\r\n\r\nzz\r\n`), /^\S+ 400/);
-  assert.match(await rawHttp("\x16\x03\x01 not http\r\n\r\n"), /^\S+ 400/);
+  assert.match(await rawHttp("\x00\x03\x01 not http\r\n\r\n"), /^\S+ 400/);
   assert.match(await rawHttp("GET /%zz HTTP/1.1\r\n\r\n"), /^\S+ 400/);
   assert.equal((await post(ping)).status, 200);
 });

@@ -37,11 +37,8 @@ const lose = () => {
 };
 
 test("the guide's image has a running server", async () => {
-  const heading = "Save one with its processes";
-  assert.match(
-    await gateway.shell(example("images.md", heading)),
-    shownOutput("images.md", heading),
-  );
+  const section = ["images.md", "Save one with its processes"];
+  assert.match(await gateway.shell(example(...section)), shownOutput(...section));
   assert.match(await gateway.paddock("image", "ls"), /serving .* saved from loaded, with memory/);
 });
 

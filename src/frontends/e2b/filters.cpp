@@ -1,5 +1,7 @@
 #include "frontends/e2b/filters.h"
 
+#include <fmt/core.h>
+
 #include <ctime>
 
 #include "net/url.h"
@@ -13,7 +15,7 @@ Result<StringMap> parse_metadata_filter(std::string_view text) {
   if (!outer) return malformed;
   StringMap wanted;
   for (const auto& [key, value] : outer->query) {
-    const auto inner = Target::parse("/?k=" + key + "&v=" + value);
+    const auto inner = Target::parse(fmt::format("/?k={}&v={}", key, value));
     if (!inner || inner->query.size() != 2) return malformed;
     wanted[inner->parameter("k")] = inner->parameter("v");
   }

@@ -76,8 +76,8 @@ TEST(E2bMultipart, PartsComeOutWholeHoweverTheBodyIsCutUpAndNeverFromAShortOne) 
     for (int count = *rc::gen::inRange(0, 4); count > 0; --count) {
       const std::string name = text_from({"a", "/", " ", ";", "é", "name=x"});
       const std::string content = text_from({"\r\n", "\r\n-", "-c", "x", "\r", {"\0", 1}});
-      body += "--b\r\nContent-Disposition: form-data; name=file; filename=\"" + name +
-              "\"\r\n\r\n" + content + "\r\n";
+      body += "--b\r\nContent-Disposition: form-data; name=file; filename=\"";
+      body.append(name).append("\"\r\n\r\n").append(content).append("\r\n");
       expected.insert(expected.end(), {name, content});
     }
     body += "--b--";
