@@ -227,8 +227,11 @@ Result<> EgressPolicy::judge_request(const HostPort& dialled, std::string_view a
       return denied_by(rule);
   }
   // An exception for an address is one for every site there.
-  if (!IpAddress::parse(dialled.host) && dialled.host != gateway_machine_name)
-    RETURN_IF_ERROR(restriction.judge_name(*name, std::nullopt));
+  const auto dialled_address =
+      IpAddress::parse(dialled.host == gateway_machine_name ? "127.0.0.1" : dialled.host);
+  const auto excepts_it = [&](const EgressRule& rule) { return lists(rule, *dialled_address); };
+  if (!dialled_address || std::ranges::none_of(restriction.except, excepts_it))
+    RETURN_IF_ERROR(restriction.judge_name(*name, dialled.port));
   // Whatever the port, since through a proxy it is not the one that was dialled.
   if (public_by_default || *name == dialled.host || std::ranges::any_of(allow, covers)) return {};
   return not_allowed(not_listed, {*name, wanted.port ? wanted.port : dialled.port});

@@ -127,6 +127,14 @@ TEST(Egress, DenyAlwaysWinsAndANameIsJudgedAlikeBeforeAndAfterDns) {
   });
 }
 
+TEST(Egress, ARestrictedNameIsRefusedAtAnyAddressThatIsNoException) {
+  const EgressPolicy policy{.restriction = {rules({"a.test:443"}), rules({"198.51.100.2"})}};
+  EXPECT_FALSE(policy.judge_request({"198.51.100.1", 443}, "a.test"));
+  EXPECT_FALSE(policy.judge_request({"b.test", 443}, "a.test"));
+  EXPECT_TRUE(policy.judge_request({"198.51.100.1", 443}, "b.test"));
+  EXPECT_TRUE(policy.judge_request({"198.51.100.2", 443}, "a.test"));
+}
+
 TEST(Egress, ARestrictionOnlyClosesAndOneWithinAnotherClosesAsMuch) {
   for_all([] {
     const auto some_rules = [] {

@@ -102,9 +102,11 @@ Result<SandboxRecord> plan(const Sandboxes& sandboxes, const Caller& caller,
   if (request.disk_gb) record->limits.disk_bytes = *request.disk_gb * gb;
   if (request.idle_timeout_seconds) record->idle_timeout_ms = 1000 * *request.idle_timeout_seconds;
   RETURN_IF_ERROR(check_services(request.services));
-  if (!profile.shell && (!request.services.empty() || request.without_setup)) {
+  // A variable such as BASH_ENV runs code.
+  if (!profile.shell &&
+      (!request.services.empty() || !request.env.empty() || request.without_setup)) {
     return Error{Code::denied, "the profile " + found->first + " runs only managed commands",
-                 "Leave services out, or use another profile."};
+                 "Leave services and env out, or use another profile."};
   }
   record->services = request.services;
   RETURN_IF_ERROR(check_environment(request.env));

@@ -96,7 +96,8 @@ void begin_as(const Sandboxes& sandboxes, const ImageRecord& image, SandboxRecor
         profile_of(sandboxes.profiles, record.profile).shell)
       record.services.push_back(service);
   }
-  record.own.env.insert(saved.env.begin(), saved.env.end());
+  if (profile_of(sandboxes.profiles, record.profile).shell)
+    record.own.env.insert(saved.env.begin(), saved.env.end());
   // As in a fork, hooks that have run do not run again.
   if (!saved.lineage.empty() && saved.setup_digest == setup_digest(sandboxes.profiles, record)) {
     record.lineage = saved.lineage;

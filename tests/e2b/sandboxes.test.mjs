@@ -130,6 +130,18 @@ test("a pause keeps processes and has no timeout, unless only files are wanted",
   }
 });
 
+test("no timeout that is set during a pause outlasts it", async (t) => {
+  const sandbox = await created(t, Sandbox);
+  let isPaused = false;
+  const pausing = sandbox.pause().then(() => (isPaused = true));
+  while (!isPaused)
+    await sandbox
+      .setTimeout(60_000)
+      .catch((error) => assert.ok(error instanceof e2b.NotFoundError));
+  await pausing;
+  assert.equal((await viewOf(gateway, sandbox)).expires_at, undefined);
+});
+
 test("it can pause at its timeout, and resume at a request", async (t) => {
   const lifecycle = { onTimeout: "pause", autoResume: true };
   const [lazy, manual, cold] = await Promise.all(

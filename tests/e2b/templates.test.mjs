@@ -26,9 +26,11 @@ test("a build has files, users, folders and variables as its steps say, and logs
     .fromBaseImage()
     .copy("one.txt", "first")
     .copy(["one.txt", "link"], "/opt/files/", { user: "root", mode: 0o600, gzip: false })
-    .setEnvs({ A: "it's `a` $(b)", PATH: "/extra:$PATH" })
-    .setUser("builder")
-    .setWorkdir("/app")
+    .setEnvs({ A: "it's `a` $(b)", PATH: "/extra:$PATH", WHO: "builder", APP: "/app" })
+    .setUser("$WHO")
+    .setWorkdir("${APP}")
+    .copy("src/*.md", "$APP/only.md")
+    .makeDir("/usr/local/later", { user: "root" })
     .copy("src", "all")
     .copy("src/**/*.js", "some")
     .runCmd("echo $(whoami) $PWD >who; echo said $A")
@@ -68,6 +70,7 @@ test("a build has files, users, folders and variables as its steps say, and logs
       "some/a/two.js builder 644",
     ].join("\n"),
   );
+  assert.equal(await sh(sandbox, "cp only.md /usr/local/later; cat /usr/local/later/only.md"), "3");
   assert.equal(await gateway.paddock("run", "--image", "mine", "cat /app/who"), "builder /app");
 });
 
@@ -78,11 +81,14 @@ test("sandboxes begin with the start command running, also those of a derived te
     .setEnvs({ GREETING: "hello" })
     .setStartCmd(server, e2b.waitForPort(8000));
   await Template.build(base, "server");
-  await Template.build(Template().fromTemplate("server").runCmd(": >index.html"), "derived");
+  await Template.build(
+    Template().fromTemplate("server").runCmd("echo more >index.html").setWorkdir("/app"),
+    "derived",
+  );
   const volume = await Volume.create("other-mounts");
   for (const [template, options, page] of [
     ["server", {}, "hello\n"],
-    ["derived", {}, "hello\n"],
+    ["derived", {}, "more\nhello\n"],
     // Its memory does not fit other mounts, so the command runs again.
     ["server", { volumeMounts: { "/data": volume } }, "hello\nhello\n"],
   ]) {
@@ -151,6 +157,7 @@ test("a Dockerfile on an image from a registry gets E2B's user", async (t) => {
   await registry.push(gateway, "tiny", [busybox], ["PATH=/bin"]);
   const dockerfile = `FROM ${registry.inside}/tiny\nCOPY file /file\nRUN echo built >>/file`;
   await Template.build(withFiles({ file: "copied\n" }).fromDockerfile(dockerfile), "pulled");
+  assert.equal(await Template.exists(`${registry.inside}/tiny`), false);
   assert.equal(
     await sh(await created(t, Sandbox, "pulled"), "cat /file; whoami"),
     "copied\nbuilt\nuser",

@@ -177,4 +177,8 @@ test("without the shell, only managed commands run", async (t) => {
     gateway.create({ profile: "no-shell", services: [{ name: "a", command: "true" }] }),
     /only managed/,
   );
+  await assert.rejects(
+    gateway.create({ profile: "no-shell", env: { BASH_ENV: "$(true)" } }),
+    /only managed/,
+  );
 });

@@ -152,7 +152,7 @@ class ExecHandlers {
     auto ended = co_await follow_job(sandboxes_, handle, {started.state.id, true}, stop.token(),
                                      call.on_event);
     if (!ended && call.gone.stop_requested()) co_return started;
-    if (!ended) co_return ended;
+    if (!ended) co_return ended.error().during("it has started as the job " + started.state.id);
     Strings& notes = ended->state.notes;
     for (auto& note : started.state.notes) {
       if (std::ranges::count(notes, note) == 0) notes.push_back(std::move(note));

@@ -245,7 +245,11 @@ Task<Result<std::string>> Leases::for_header(const SandboxRecord& record, std::s
   CO_RETURN_IF_ERROR(expect_shell(profile));
   const SecretPolicy policy = profile.secret_policy;
   const std::string sandbox_id = record.id;
+  const bool is_shared = record.shared;
   auto secret = co_await fetch(owner, policy, SecretPhase::agent_turn, {name});
+  if (secret && secret->personal && is_shared)
+    co_return Error{Code::denied, "the secret " + name + " is personal, and the sandbox is shared",
+                    "Use a secret of the workspace."};
   if (!secret || std::ranges::count(known, secret->value) == 0)
     secret = co_await release(owner, sandbox_id, policy, SecretPhase::agent_turn, {name});
   if (!secret) co_return secret.error();

@@ -65,6 +65,13 @@ copy() {
   rm -rf -- "$1"
 }
 
+# As copy, where SOURCE is the folder of all that a wildcard has matched.
+copy_matches() {
+  only=$(cd "$1" && find "./$2" -mindepth 1 -maxdepth 1)
+  # One file takes the destination's name, unless that is a folder.
+  if [ -f "$1/$only" ]; then copy "$1" "$only" "$3" "$4" "$5"; else copy "$@"; fi
+}
+
 step=$1
 shift
 case $step in
@@ -72,4 +79,7 @@ case $step in
   user) add_user "$1" ;;
   folder) make_folder "$1" "$(owner_of "$2")" ;;
   copy) copy "$@" ;;
+  copy-matches) copy_matches "$@" ;;
+  # So that the user can add to what the steps have installed globally.
+  open) find /usr/local -type d ! -perm 777 -exec chmod 777 {} + || true ;;
 esac

@@ -40,6 +40,13 @@ Task<Result<json::value>> expire(const Session& session, const SandboxPtr& sandb
       {{"sandbox", sandbox->record().id}, {"ttl_seconds", seconds}, {"only_later", only_later}});
 }
 
+// Any other sandbox keeps its expiry, since resuming gives it no new one.
+Task<Result<>> clear_expiry(const Session& session, SandboxPtr sandbox) {
+  if (settings_of(sandbox->record()) && sandbox->record().expires_unix_ms)
+    CO_RETURN_IF_ERROR(co_await expire(session, sandbox, 0));
+  co_return Result<>();
+}
+
 Answer describe(Request& request, SandboxPtr sandbox, LifecycleBody /*body*/) {
   CO_RETURN_IF_ERROR(co_await request.call("sandbox_get", {{"sandbox", sandbox->record().id}}));
   co_return http::json_response(200, detail_view(request, sandbox->record()));
@@ -53,24 +60,30 @@ Answer kill(Request& request, SandboxPtr sandbox, LifecycleBody /*body*/) {
 Answer set_timeout(Request& request, SandboxPtr sandbox, LifecycleBody body) {
   if (!body.timeout)
     co_return Error{Code::invalid_argument, "timeout is missing", "Give it in seconds."};
-  if (is_paused(sandbox))
-    co_return Error{Code::not_found, "the sandbox is paused", "Connect to it first."};
-  CO_RETURN_IF_ERROR(co_await expire(request, sandbox, as_ttl(*body.timeout)));
-  co_return no_content();
+  if (!is_paused(sandbox)) {
+    CO_RETURN_IF_ERROR(co_await expire(request, sandbox, as_ttl(*body.timeout)));
+    if (!is_paused(sandbox)) co_return no_content();
+    CO_RETURN_IF_ERROR(co_await clear_expiry(request, sandbox));  // A pause was under way.
+  }
+  co_return Error{Code::not_found, "the sandbox is paused", "Connect to it first."};
 }
 
 Answer pause(Request& request, SandboxPtr sandbox, LifecycleBody body) {
   if (is_paused(sandbox)) co_return Error{Code::conflict, "the sandbox is already paused", {}};
   // First, so that no crash leaves a paused sandbox to be deleted.
   const std::optional<std::int64_t> end = sandbox->record().expires_unix_ms;
-  CO_RETURN_IF_ERROR(co_await expire(request, sandbox, 0));
+  CO_RETURN_IF_ERROR(co_await clear_expiry(request, sandbox));
   json::object arguments{{"sandbox", sandbox->record().id}};
   if (body.memory == false) arguments["memory"] = false;
   const auto stopped = co_await request.call("sandbox_stop", std::move(arguments));
-  if (stopped) co_return no_content();
+  if (stopped) {
+    CO_RETURN_IF_ERROR(
+        co_await clear_expiry(request, sandbox));  // One may have been set meanwhile.
+    co_return no_content();
+  }
 
   constexpr std::int64_t seconds_to_react = 60;
-  if (end)
+  if (end && !sandbox->record().expires_unix_ms)
     std::ignore =
         co_await expire(request, sandbox, std::max((*end - unix_ms()) / 1000, seconds_to_react));
   // To the SDKs, a conflict here means that it is paused.

@@ -75,6 +75,8 @@ Result<Egress> egress_from(const json::value& network, std::optional<bool> inter
   if (internet == false)
     egress.restriction.deny.insert(egress.restriction.deny.begin(), everything);
   for (const auto& entry : given->rules) {
+    if (entry.key().contains('/'))
+      return not_offered("rules for a range of addresses", "Give a host's name or address.");
     const auto rules = decode<std::vector<Rule>>(entry.value());
     if (!rules) return rules.error().during("the rules for " + quote(entry.key()));
     for (const Rule& rule : *rules) {

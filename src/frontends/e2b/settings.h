@@ -18,6 +18,9 @@ struct TemplateSettings {
   std::string workdir;  // Empty for the home of whoever acts.
   std::string start_command;
   std::string ready_command;
+  // Of the template that those two were given for.
+  std::string start_user;
+  std::string start_workdir;
   std::optional<std::int64_t> cpus;
   std::optional<std::int64_t> memory_bytes;
   std::optional<std::int64_t> disk_gb;
@@ -30,6 +33,8 @@ struct TemplateSettings {
     fields.optional("workdir", &TemplateSettings::workdir);
     fields.optional("start_command", &TemplateSettings::start_command);
     fields.optional("ready_command", &TemplateSettings::ready_command);
+    fields.optional("start_user", &TemplateSettings::start_user);
+    fields.optional("start_workdir", &TemplateSettings::start_workdir);
     fields.optional("cpus", &TemplateSettings::cpus);
     fields.optional("memory_bytes", &TemplateSettings::memory_bytes);
     fields.optional("disk_gb", &TemplateSettings::disk_gb);

@@ -28,8 +28,8 @@ class Start {
     const TemplateSettings& settings = command_.settings;
     return {{"sandbox", command_.sandbox},
             {"command", line},
-            {"user", settings.user},
-            {"cwd", settings.workdir.empty() ? "~" : settings.workdir},
+            {"user", settings.start_user},
+            {"cwd", settings.start_workdir},
             {"env", encode(command_.variables)}};
   }
 

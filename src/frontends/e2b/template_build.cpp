@@ -44,6 +44,9 @@ std::string with_only_variables_live(std::string_view value) {
   return word + "\"";
 }
 
+// Apart from the names of templates.
+std::string name_of_pulled(const std::string& image) { return "pulled/" + image; }
+
 Source source_with(std::string bytes) {
   return [left = std::make_shared<std::string>(std::move(bytes))] {
     return wire::ready<Result<std::string>>(std::exchange(*left, {}));
@@ -113,7 +116,8 @@ class Builder {
     append_tar_end(archive);
     Observer observer = logging();
     observer.body = source_with(std::move(archive));
-    CO_RETURN_IF_ERROR(co_await session_.call("image_build_project", {{"image", image}}, observer));
+    CO_RETURN_IF_ERROR(co_await session_.call("image_build_project",
+                                              {{"image", name_of_pulled(image)}}, observer));
     co_return Result<>();
   }
 
@@ -124,11 +128,14 @@ class Builder {
     if (!recipe_.from_template.empty()) co_return find_template(session_, recipe_.from_template);
     const std::string image(without_latest(recipe_.from_image));
     const Recipe* built_in = find_recipe(image);
-    if (session_.services.sandboxes.images.find(session_.caller, image) == nullptr) {
-      if (e2bs_own.contains(image)) co_return Template{.image = e2bs_own.at(image)};
-      if (built_in == nullptr || built_in->is_public_name) CO_RETURN_IF_ERROR(co_await pull(image));
-    }
-    co_return Template{.image = image};
+    const auto& images = session_.services.sandboxes.images;
+    const ImageRecord* own = images.find(session_.caller, image);
+    if (own != nullptr && settings_of(*own).build_id.empty()) co_return Template{.image = image};
+    if (e2bs_own.contains(image)) co_return Template{.image = e2bs_own.at(image)};
+    if (built_in != nullptr && !built_in->is_public_name) co_return Template{.image = image};
+    if (images.find(session_.caller, name_of_pulled(image)) == nullptr)
+      CO_RETURN_IF_ERROR(co_await pull(image));
+    co_return Template{.image = name_of_pulled(image)};
   }
 
   Task<Result<>> begin() {
@@ -142,6 +149,10 @@ class Builder {
     settings().start_command =
         recipe_.start_command.empty() ? inherited.start_command : recipe_.start_command;
     settings().ready_command = has_own_start ? recipe_.ready_command : inherited.ready_command;
+    if (recipe_.start_command.empty() && !inherited.start_command.empty()) {
+      settings().start_user = inherited.start_user;
+      settings().start_workdir = inherited.start_workdir;
+    }
 
     const json::object arguments{{"name", "build-" + random_text(8)},
                                  {"image", base->image},
@@ -197,27 +208,31 @@ class Builder {
     const Observer observer{.body = Uploads::content_of(step.files)};
     CO_RETURN_IF_ERROR(co_await session_.call(
         "archive_put", {{"sandbox", sandbox_}, {"path", unpacked}, {"host", true}}, observer));
-    co_return co_await run_own_step({"copy", unpacked, fixed_part(step.args[0]), *destination,
-                                     step.args[2].empty() ? settings().user : step.args[2],
-                                     step.args[3]});
+    const std::string source = fixed_part(step.args[0]);
+    co_return co_await run_own_step(
+        {source == step.args[0] ? "copy" : "copy-matches", unpacked, source, *destination,
+         step.args[2].empty() ? settings().user : step.args[2], step.args[3]});
+  }
+
+  Task<Result<>> fill_in_variables(std::string& text) {
+    if (text.find('$') == std::string::npos) co_return Result<>();
+    const json::object job{{"sandbox", sandbox_},
+                           {"command", "printf %s " + with_only_variables_live(text)},
+                           {"user", settings().user},
+                           {"cwd", "/"},
+                           {"env", encode(variables_)}};
+    const auto filled = co_await session_.call("job_start", job);
+    if (!filled) co_return filled.error();
+    if (number_in(*filled, "exit_code") == 0) text = text_in(*filled, "stdout");
+    co_return Result<>();
   }
 
   Task<Result<>> set_variables(Strings pairs) {
     if (pairs.size() % 2 != 0)
       co_return Error{Code::invalid_argument, "a variable has no value", {}};
     for (std::size_t at = 0; at < pairs.size(); at += 2) {
-      std::string value = pairs[at + 1];
-      if (value.find('$') != std::string::npos) {
-        const json::object job{{"sandbox", sandbox_},
-                               {"command", "printf %s " + with_only_variables_live(value)},
-                               {"user", settings().user},
-                               {"cwd", "/"},
-                               {"env", encode(variables_)}};
-        const auto filled = co_await session_.call("job_start", job);
-        if (!filled) co_return filled.error();
-        if (number_in(*filled, "exit_code") == 0) value = text_in(*filled, "stdout");
-      }
-      variables_[pairs[at]] = std::move(value);
+      CO_RETURN_IF_ERROR(co_await fill_in_variables(pairs[at + 1]));
+      variables_[pairs[at]] = pairs[at + 1];
     }
     co_return Result<>();
   }
@@ -225,8 +240,12 @@ class Builder {
   Task<Result<>> perform(BuildStep step) {
     if (step.args.empty()) co_return Error{Code::invalid_argument, "it has no arguments", {}};
     const std::string& first = step.args[0];
-    if (step.type == "COPY") co_return co_await copy(std::move(step));
     if (step.type == "ENV") co_return co_await set_variables(step.args);
+    // A command has its own shell, and the SDK has looked up a source as it stands.
+    for (std::size_t at = step.type == "RUN" || step.type == "COPY" ? 1 : 0; at < step.args.size();
+         ++at)
+      CO_RETURN_IF_ERROR(co_await fill_in_variables(step.args[at]));
+    if (step.type == "COPY") co_return co_await copy(std::move(step));
     if (step.type == "USER") co_return co_await run_own_step({"user", settings().user = first});
     if (step.type == "WORKDIR") {
       const auto folder = co_await absolute(first);
@@ -244,6 +263,11 @@ class Builder {
 
   Task<Result<>> save() {
     const bool starts = !settings().start_command.empty();
+    CO_RETURN_IF_ERROR(co_await run_own_step({"open"}));
+    if (settings().start_user.empty()) {
+      settings().start_user = settings().user;
+      settings().start_workdir = settings().workdir.empty() ? "~" : settings().workdir;
+    }
     // No process of a step belongs in the template.
     if (starts) CO_RETURN_IF_ERROR(co_await reboot());
     if (starts || !settings().ready_command.empty()) {
