@@ -106,6 +106,20 @@ test("secrets are kept, and reach a host through a rule without entering the san
   await assert.rejects(Sandbox.create({ network }), /400.*no secret/);
 });
 
+test("a rule gives a personal secret to no shared sandbox", async (t) => {
+  const person = await gateway.person("owner");
+  await person.cli(["secret", "set", "OWN", "--personal", "--host", secure], { input: "personal" });
+  const header_rules = [{ host: secure, headers: { Authorization: "${secret:OWN}" } }];
+  for (const [shared, answer] of [
+    [false, /^\*+$/],
+    [true, /is personal/],
+  ]) {
+    const box = await person.create({ header_rules, shared });
+    t.after(() => box.delete());
+    assert.match(await box.sh(`curl -sS https://${secure}`), answer);
+  }
+});
+
 test("a port is open at its host name, over http and https", async (t) => {
   const network = { maskRequestHost: "inner:${PORT}", httpsPorts: [8443] };
   const [plain, masked] = [await created(t, Sandbox), await created(t, Sandbox, { network })];
