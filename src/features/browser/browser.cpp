@@ -100,6 +100,6 @@ std::string screenshot_path(std::string_view output) {
   const auto line = output.substr(0, output.find('\n'));
   const auto start = line.find(mark);
   return std::string(start == std::string_view::npos ? "" : trim(line.substr(start + mark.size())));
-}  // namespace
+}
 
 }  // namespace paddock

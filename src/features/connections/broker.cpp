@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "base/any_stop.h"
 #include "base/ids.h"
 #include "base/time_limit.h"
 
@@ -39,9 +40,8 @@ class Broker::Use {
   Use(std::shared_ptr<Session> used, std::chrono::seconds timeout, const std::stop_token& stop)
       : session_(std::move(used)),
         timeout_(timeout),
-        on_stop_(stop, [this] { cut_.request_stop(); }),
-        on_end_(session_->ended.get_token(), [this] { cut_.request_stop(); }),
-        limit_(timeout, cut_.get_token()) {
+        cut_(stop, session_->ended.get_token()),
+        limit_(timeout, cut_.token()) {
     ++session_->calls;
   }
   Use(const Use&) = delete;
@@ -71,9 +71,7 @@ class Broker::Use {
  private:
   std::shared_ptr<Session> session_;
   std::chrono::seconds timeout_;
-  std::stop_source cut_;
-  std::stop_callback<std::function<void()>> on_stop_;
-  std::stop_callback<std::function<void()>> on_end_;
+  AnyStop cut_;
   TimeLimit limit_;
 };
 

@@ -130,16 +130,11 @@ class ExecHandlers {
     }
     const auto leased = co_await lease(args, call, where, ruling, job);
     if (!leased) co_return leased.error();
-    const std::stop_source end;
-    const auto end_now = [&] { end.request_stop(); };
-    const std::stop_callback on_stop(call.stop, end_now);
-    const std::stop_callback on_hang_up(
-        args.terminal && !args.follow ? call.gone : std::stop_token(), end_now);
+    const AnyStop end(call.stop, args.terminal && !args.follow ? call.gone : std::stop_token());
     const std::string id = job.id;
     job.max_bytes += 2 * call.mask.margin();
     if (call.watched) call.watched->runs(where->guest, id);
-    auto report =
-        co_await execute(sandboxes_, handle, std::move(job), end.get_token(), call.on_event);
+    auto report = co_await execute(sandboxes_, handle, std::move(job), end.token(), call.on_event);
     if (*leased && args.background) spawn(hold_until_end(handle.again(), id, *leased));
     if (report && args.follow) co_return co_await follow(call, handle, std::move(*report));
     co_return report;
