@@ -38,6 +38,7 @@ pkg_check_modules(protobuf REQUIRED IMPORTED_TARGET libprotobuf-c)
 pkg_check_modules(git2 REQUIRED IMPORTED_TARGET libgit2)
 pkg_check_modules(gumbo REQUIRED IMPORTED_TARGET gumbo)
 pkg_check_modules(nghttp2 REQUIRED IMPORTED_TARGET libnghttp2)
+find_library(PCRE2_STATIC libpcre2-8.a REQUIRED)
 
 # The files of a library are compiled as one, so that the templates which they share are instantiated
 # and optimised once. Names in unnamed namespaces must therefore differ within a library.

@@ -46,7 +46,7 @@ paddock_library(base FOR_SPEED LINKS Boost::json tl::expected Threads::Threads)
 paddock_library(os FOR_SPEED USES base)
 paddock_library(wire FOR_SPEED USES base)
 paddock_library(archive FOR_SPEED USES os)
-paddock_library(guest USES wire archive)
+paddock_library(guest USES wire archive LINKS ${PCRE2_STATIC})
 
 # Distributions ship fmt only as a shared library, which the static guest cannot use.
 foreach(folder base os wire archive guest)

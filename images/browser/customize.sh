@@ -18,7 +18,6 @@ cat >/usr/local/bin/paddock-chromium <<'SCRIPT'
 #!/bin/sh
 # Chromium as agent-browser starts it. Its id tells Paddock when it has ended.
 echo $$ >"$AGENT_BROWSER_SOCKET_DIR/chromium.id"
-paddock-trust-authorities
 exec chromium-headless-shell --no-sandbox "$@"
 SCRIPT
 chmod 755 /usr/local/bin/paddock-chromium
@@ -32,5 +31,17 @@ chmod -R a+rX $list
 cat >/usr/local/bin/paddock-trust-authorities <<'SCRIPT'
 #!/bin/sh
 [ -e "$HOME/.pki" ] || cp -R /usr/local/share/pki "$HOME/.pki" 2>/dev/null || :
+# The guest puts the secret proxy's there.
+proxy=/usr/local/share/ca-certificates/paddock-proxy.crt
+cmp -s $proxy "$HOME/.pki/proxy.crt" || {
+  certutil -A -d "sql:$HOME/.pki/nssdb" -t C,, -n "Paddock $(cksum <$proxy)" -i $proxy &&
+    cp $proxy "$HOME/.pki/proxy.crt"
+} 2>/dev/null || :
 SCRIPT
 chmod 755 /usr/local/bin/paddock-trust-authorities
+cat >/usr/local/bin/chromium-headless-shell <<'SCRIPT'
+#!/bin/sh
+paddock-trust-authorities
+exec /usr/bin/chromium-headless-shell "$@"
+SCRIPT
+chmod 755 /usr/local/bin/chromium-headless-shell

@@ -16,6 +16,7 @@
 #include "api/exec.h"
 #include "api/file_details.h"
 #include "api/file_reading.h"
+#include "api/file_search.h"
 #include "api/files.h"
 #include "api/forks.h"
 #include "api/hibernation.h"
@@ -68,10 +69,12 @@ std::vector<Operation> declare_all() {
   declare(all, api::DesktopOperations{});
   declare(all, api::FileReadingOperations{});
   declare(all, api::FileOperations{});
+  declare(all, api::FileSearchOperations{});
   declare(all, api::FileDetailOperations{});
   declare(all, api::TransferUrlOperations{});
   declare(all, api::TransferOperations{});
   declare(all, api::CheckoutOperations{});
+  declare(all, api::PatchOperations{});
   declare(all, api::ForkOperations{});
   declare(all, api::HibernationOperations{});
   declare(all, api::CheckpointOperations{});

@@ -5,6 +5,7 @@
 #include "api/common_arguments.h"
 #include "api/operation.h"
 #include "api/transfer_view.h"
+#include "api/transfers.h"
 
 namespace paddock {
 
@@ -98,6 +99,25 @@ struct TakeChanges : InSandbox {
   }
 };
 
+struct GetPatch : GetChanges {
+  static constexpr OperationInfo info{
+      .name = "patch_get",
+      .summary =
+          "Read the same changes as changes_get gives, as a patch for `git apply --3way`. It has "
+          "binary files too, and up to 256 MiB of files in all.",
+      .route = "GET /v1/sandboxes/{sandbox}/patch",
+      .scope = Scope::read_only,
+      .shape = Shape::gives_bytes};
+  bool base = false;
+
+  static void describe(Fields<GetPatch>& fields) {
+    GetChanges::describe(fields);
+    fields.optional("base", &GetPatch::base,
+                    "Instead give a patch that creates the old version of each changed file, and "
+                    "an empty one of each new file. A merge needs them if git never had them.");
+  }
+};
+
 struct GetCommits : OnCheckout {
   static constexpr OperationInfo info{
       .name = "commits_get",
@@ -122,5 +142,6 @@ struct GetCommits : OnCheckout {
 };
 
 using CheckoutOperations = OperationList<PutChanges, TakeChanges, GetCommits>;
+using PatchOperations = OperationList<GetPatch>;
 
 }  // namespace paddock::api

@@ -35,15 +35,28 @@ struct WriteFile : OnFile {
   }
 };
 
+struct TextEdit {
+  std::string old_text;
+  std::string new_text;
+  bool all = false;
+
+  static void describe(Fields<TextEdit>& fields) {
+    fields.required("old", &TextEdit::old_text).max_bytes(wire::max_file_bytes);
+    fields.required("new", &TextEdit::new_text).max_bytes(wire::max_file_bytes);
+    fields.optional("all", &TextEdit::all);
+  }
+};
+
 struct EditFile : OnFile {
   static constexpr OperationInfo info{
       .name = "sandbox_edit_file",
       .summary = "Replace exact text in a file. It must match in one place, unless all is set.",
       .route = "PATCH /v1/sandboxes/{sandbox}/file",
       .effect = Effect::changes};
-  std::string old_text;
-  std::string new_text;
+  std::optional<std::string> old_text;
+  std::optional<std::string> new_text;
   bool all = false;
+  std::vector<TextEdit> edits;
 
   struct Reply {
     std::string path;
@@ -57,11 +70,17 @@ struct EditFile : OnFile {
 
   static void describe(Fields<EditFile>& fields) {
     OnFile::describe(fields);
-    fields.required("old", &EditFile::old_text, "The text to replace, exactly as it stands.")
+    fields.optional("old", &EditFile::old_text, "The text to replace, exactly as it stands.")
         .max_bytes(wire::max_file_bytes);
-    fields.required("new", &EditFile::new_text, "The text to put in its place.")
+    fields.optional("new", &EditFile::new_text, "The text to put in its place.")
         .max_bytes(wire::max_file_bytes);
     fields.optional("all", &EditFile::all, "Replace every match.");
+    fields
+        .optional(
+            "edits", &EditFile::edits,
+            "In place of those three: up to 200 edits, each with old, new and maybe all. They "
+            "are made in order, and if one fails, none is.")
+        .max_bytes(2 * wire::max_file_bytes);
   }
 };
 

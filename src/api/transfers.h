@@ -150,7 +150,8 @@ struct GetChanges : InSandbox, WantedChanges {
       .shape = Shape::gives_bytes};
   using Reply = Empty;
 
-  static void describe(Fields<GetChanges>& fields) {
+  template <class Arguments>
+  static void describe(Fields<Arguments>& fields) {
     InSandbox::describe(fields);
     fields
         .optional("path", &GetChanges::path,

@@ -8,9 +8,11 @@
 
 namespace paddock::cli {
 
-// For a JSON file with "mcpServers". `text` may be empty.
-Result<std::string> with_json_server(std::string text, const Strings& command);
+// Into the member `list` of a JSON file, which may have comments. `text` may be empty.
+Result<std::string> with_json_server(std::string text, std::string_view list,
+                                     const json::object& server);
+
 // For Codex's TOML.
-Result<std::string> with_toml_server(std::string text, const Strings& command);
+Result<std::string> with_toml_server(std::string text, const json::object& server);
 
 }  // namespace paddock::cli

@@ -7,24 +7,28 @@
 #include "base/files.h"
 #include "base/units.h"
 #include "cli/agent_settings.h"
+#include "cli/agents.h"
 #include "cli/connect.h"
 #include "cli/e2b_setup.h"
 #include "cli/subcommand.h"
 #include "cli/table.h"
 #include "frontends/mcp/toolset.h"
+#include "net/url.h"
 
 namespace paddock::cli {
 namespace {
 
-Result<std::string> settings_file_of(const std::string& agent) {
-  const std::string home = environment_variable("HOME");
-  if (home.empty()) return Error{Code::invalid_argument, "HOME is not set", "Set it."};
-  if (agent == "claude") return environment_variable("CLAUDE_CONFIG_DIR", home) + "/.claude.json";
-  if (agent == "codex")
-    return environment_variable("CODEX_HOME", home + "/.codex") + "/config.toml";
-  if (agent == "cursor") return home + "/.cursor/mcp.json";
-  return Error{Code::invalid_argument, "there is no agent " + quote(agent),
-               suggest(agent, {"claude", "codex", "cursor", "e2b"})};
+// From the gateway's address, with or without /mcp. Empty if none was given.
+Result<std::string> mcp_url_in(const ParsedArgs& args) {
+  if (!args.has("url")) return "";
+  const std::string given = args.text("url");
+  auto url = Url::parse(given.find("://") == std::string::npos ? "https://" + given : given);
+  if (!url) return url.error();
+  if (std::ranges::count(Names{"/", "/mcp", "/mcp/"}, url->path()) == 0)
+    return Error{Code::invalid_argument, quote(given) + " is not a gateway's address",
+                 "Write it like https://paddock.example.com."};
+  url->target = "/mcp" + url->target.substr(url->path().size());
+  return (args.has("tools") ? url->with({{"tools", args.text("tools")}}) : *url).text();
 }
 
 // Through a link, and with its mode and owner.
@@ -40,36 +44,41 @@ Result<> rewrite(const std::string& file, const std::string& text) {
 Result<int> register_with_agent(const ParsedArgs& args) {
   constexpr std::size_t max_bytes = 256 * mib;
   const std::string agent = lowercase(args.text("agent"));
-  const auto file = settings_file_of(agent);
-  if (!file) return file.error();
+  const auto url = mcp_url_in(args);
+  if (!url) return url.error();
   RETURN_IF_ERROR(mcp::choose_toolsets(args.text("tools")));
   Strings command{own_program(), "mcp"};
   if (args.has("tools")) command.insert(command.end(), {"--tools", args.text("tools")});
-  // Cursor starts a server in the home folder, and fills this in with the project that is open.
-  if (agent == "cursor")
-    command.insert(command.end(), {"--allow-dir", "${workspaceFolder}", "--never-home"});
+
   if (!args.state_dir.empty())
     command.insert(command.end(), {"--state-dir", std::filesystem::absolute(args.state_dir)});
 
-  const auto before = exists(*file) ? read_file(*file, max_bytes) : Result<std::string>("");
+  const auto entry = entry_for(agent, std::move(command), *url);
+  if (!entry) return entry.error();
+  const std::string& file = entry->file;
+  const auto before = exists(file) ? read_file(file, max_bytes) : Result<std::string>("");
   if (!before) return before.error();
   if (before->size() == max_bytes)
-    return Error{Code::too_large, *file + " is over 256 MiB", "Add `paddock mcp` to it by hand."};
-  const auto after = (agent == "codex" ? with_toml_server : with_json_server)(*before, command);
-  if (!after) return after.error().during(*file);
+    return Error{Code::too_large, file + " is over 256 MiB", "Add `paddock mcp` to it by hand."};
+  const auto after = entry->list.empty() ? with_toml_server(*before, entry->server)
+                                         : with_json_server(*before, entry->list, entry->server);
+  if (!after) return after.error().during(file);
   const bool added = *after != *before;
-  RETURN_IF_ERROR(added ? rewrite(*file, *after) : Result<>());
-  return show(args, json::object{{"file", *file}, {"added", added}},
-              added ? "Added Paddock to " + *file + ". Restart " + agent + " to use it."
-                    : *file + " has a server named paddock already. It was left as it is.");
+  RETURN_IF_ERROR(added ? rewrite(file, *after) : Result<>());
+  return show(args, json::object{{"file", file}, {"added", added}},
+              added ? "Added Paddock to " + file + ". Restart " + agent +
+                          (url->empty() ? " to use it." : ", and sign in when it asks.")
+                    : file + " has a server named paddock already. It was left as it is.");
 }
 
 Task<Result<int>> setup(ParsedArgs args) {
   const bool is_e2b = lowercase(args.text("agent")) == "e2b";
-  if (args.has(is_e2b ? "tools" : "scope"))
-    co_return Error{Code::invalid_argument,
-                    is_e2b ? "--tools is only for agents" : "--scope is only for e2b",
-                    "Leave it out."};
+  for (const std::string option : {"tools", "url", "scope"}) {
+    if (args.has(option) && is_e2b != (option == "scope"))
+      co_return Error{Code::invalid_argument,
+                      "--" + option + " is only for " + (is_e2b ? "agents" : "e2b"),
+                      "Leave it out."};
+  }
   if (is_e2b) co_return co_await set_up_e2b(std::move(args));
   co_return register_with_agent(args);
 }
@@ -86,8 +95,10 @@ std::vector<Subcommand> welcome_commands() {
   return {
       {"setup",
        "Register Paddock with an agent, or print the variables for E2B's SDKs",
-       "paddock setup claude\npaddock setup codex --tools sandbox,web\npaddock setup e2b",
-       {{"agent", "claude, codex, cursor or e2b"},
+       "paddock setup claude\npaddock setup codex --tools sandbox,web\npaddock setup vscode --url "
+       "https://paddock.example.com\npaddock setup e2b",
+       {{"agent", "claude, codex, cursor, gemini, vscode or e2b"},
+        {"--url", "Connect to the gateway at this address over HTTP, and sign in with OAuth"},
         {"--tools", "Toolsets, with commas (default: sandbox)"},
         {"--scope", "For e2b: that of its key (default: full)"}},
        &setup},

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <span>
 
+#include "base/undo.h"
 #include "base/utf8.h"
 #include "diffs/libgit2.h"
 
@@ -41,13 +42,84 @@ std::string git_name(std::string_view side, std::string_view path) {
   return quoted == name ? name : '"' + quoted + '"';
 }
 
-std::optional<std::string_view> text_of(const std::optional<FileVersion>& version) {
-  if (!version) return "";
-  if (!version->content) return std::nullopt;
+bool is_readable(const std::optional<FileVersion>& version) {
+  if (!version || !version->content) return !version;
   const std::string& bytes = version->content->data;
-  if (bytes.find('\0') != std::string::npos || valid_utf8_prefix(bytes) < bytes.size())
-    return std::nullopt;
-  return bytes;
+  return bytes.find('\0') == std::string::npos && valid_utf8_prefix(bytes) == bytes.size();
+}
+
+std::string_view content_of(const std::optional<FileVersion>& version) {
+  return version && version->content ? std::string_view(version->content->data) : "";
+}
+
+std::string blob_id(const std::optional<FileVersion>& version) {
+  git_oid id{};
+  const std::string_view content = content_of(version);
+  if (version) ::git_odb_hash(&id, content.data(), content.size(), GIT_OBJECT_BLOB);
+  return ::git_oid_tostr_s(&id);
+}
+
+Result<std::string> binary_hunks(std::string_view before, std::string_view after) {
+  git_diff_options options{.ignore_submodules = GIT_SUBMODULE_IGNORE_UNSPECIFIED};
+  ::git_diff_options_init(&options, GIT_DIFF_OPTIONS_VERSION);
+  options.flags = GIT_DIFF_FORCE_BINARY | GIT_DIFF_SHOW_BINARY;
+  ::git_patch* patch = nullptr;
+  git_buf text{};
+  const Undo release([&] {
+    ::git_buf_dispose(&text);
+    ::git_patch_free(patch);
+  });
+  if (::git_patch_from_buffers(&patch, before.data(), before.size(), "f", after.data(),
+                               after.size(), "f", &options) != 0 ||
+      ::git_patch_to_buf(&text, patch) != 0)
+    return libgit2_error();
+  const std::string_view all(text.ptr, text.size);
+  return std::string(all.substr(std::min(all.find("GIT binary patch"), all.size())));
+}
+
+enum class PatchKind : std::uint8_t { for_reading, complete };
+
+Result<std::string> patch_of(const Change& change, PatchKind kind) {
+  const auto& [path, before, after] = change;
+  if (before && after && (before->mode == "120000") != (after->mode == "120000")) {
+    const auto deleted = patch_of({path, before, std::nullopt}, kind);
+    const auto added = patch_of({path, std::nullopt, after}, kind);
+    if (!deleted || !added) return deleted ? added : deleted;
+    return *deleted + *added;
+  }
+  const std::string old_name = git_name("a", path.data);
+  const std::string new_name = git_name("b", path.data);
+  std::string patch = fmt::format("diff --git {} {}\n", old_name, new_name);
+  if (after && !before) patch += fmt::format("new file mode {}\n", after->mode);
+  if (before && !after) patch += fmt::format("deleted file mode {}\n", before->mode);
+  if (before && after && before->mode != after->mode) {
+    patch += fmt::format("old mode {}\nnew mode {}\n", before->mode, after->mode);
+  }
+
+  const std::string from = before ? old_name : "/dev/null";
+  const std::string to = after ? new_name : "/dev/null";
+  const std::string_view old_bytes = content_of(before);
+  const std::string_view new_bytes = content_of(after);
+  if (kind == PatchKind::for_reading && (!is_readable(before) || !is_readable(after)))
+    return patch + fmt::format("Binary files {} and {} differ\n", from, to);
+  if (kind == PatchKind::complete) {
+    start_libgit2();
+    patch += fmt::format("index {}..{}{}\n", blob_id(before), blob_id(after),
+                         before && after && before->mode == after->mode ? " " + after->mode : "");
+  }
+  if (old_bytes == new_bytes) return patch;
+  if (old_bytes.find('\0') != std::string_view::npos ||
+      new_bytes.find('\0') != std::string_view::npos) {
+    const auto hunks = binary_hunks(old_bytes, new_bytes);
+    return hunks ? patch + *hunks : hunks;
+  }
+  // A tab marks the end of a name with spaces.
+  const auto end_of = [](const std::string& name) {
+    return name.find(' ') == std::string::npos ? "" : "\t";
+  };
+  const auto hunks = unified_hunks(old_bytes, new_bytes);
+  if (!hunks) return hunks;
+  return patch + fmt::format("--- {}{}\n+++ {}{}\n{}", from, end_of(from), to, end_of(to), *hunks);
 }
 
 }  // namespace
@@ -65,37 +137,11 @@ Result<std::string> unified_hunks(std::string_view before, std::string_view afte
 }
 
 Result<std::string> git_patch(const Change& change) {
-  const auto& [path, before, after] = change;
-  if (before && after && (before->mode == "120000") != (after->mode == "120000")) {
-    const auto deleted = git_patch({path, before, std::nullopt});
-    const auto added = git_patch({path, std::nullopt, after});
-    if (!deleted || !added) return deleted ? added : deleted;
-    return *deleted + *added;
-  }
-  const std::string old_name = git_name("a", path.data);
-  const std::string new_name = git_name("b", path.data);
-  std::string patch = fmt::format("diff --git {} {}\n", old_name, new_name);
-  if (after && !before) patch += fmt::format("new file mode {}\n", after->mode);
-  if (before && !after) patch += fmt::format("deleted file mode {}\n", before->mode);
-  if (before && after && before->mode != after->mode) {
-    patch += fmt::format("old mode {}\nnew mode {}\n", before->mode, after->mode);
-  }
+  return patch_of(change, PatchKind::for_reading);
+}
 
-  const std::string from = before ? old_name : "/dev/null";
-  const std::string to = after ? new_name : "/dev/null";
-  const auto old_text = text_of(before);
-  const auto new_text = text_of(after);
-  if (!old_text || !new_text)
-    return patch + fmt::format("Binary files {} and {} differ\n", from, to);
-  if (*old_text == *new_text) return patch;
-  // A tab marks the end of a name with spaces.
-  const auto counter = [](const std::string& name) {
-    return name.find(' ') == std::string::npos ? "" : "\t";
-  };
-  const auto hunks = unified_hunks(*old_text, *new_text);
-  if (!hunks) return hunks;
-  return patch +
-         fmt::format("--- {}{}\n+++ {}{}\n{}", from, counter(from), to, counter(to), *hunks);
+Result<std::string> complete_git_patch(const Change& change) {
+  return patch_of(change, PatchKind::complete);
 }
 
 }  // namespace paddock

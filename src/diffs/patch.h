@@ -11,4 +11,8 @@ Result<std::string> unified_hunks(std::string_view before, std::string_view afte
 // absent, it only says that the two differ.
 Result<std::string> git_patch(const Change& change);
 
+// The same as `git diff --binary --full-index` writes it, for `git apply --3way`. It needs the
+// content of both versions.
+Result<std::string> complete_git_patch(const Change& change);
+
 }  // namespace paddock

@@ -1,6 +1,7 @@
 #include "dispatch/masking.h"
 
 #include "api/mask_notes.h"
+#include "api/secrets.h"
 #include "wire/masker.h"
 
 namespace paddock {
@@ -65,6 +66,18 @@ Strings ReplyMask::values() const {
   Strings all;
   for (const auto& source : sources_) std::ranges::move(source(), std::back_inserter(all));
   return all;
+}
+
+void ReplyMask::add_single_lines() {
+  Strings forms;
+  for (const auto& value : values()) {
+    for (const auto line : split(value, '\n')) {
+      if (trim(line).size() < min_secret_bytes) continue;
+      const std::string quoted = to_text(encode(forms.emplace_back(trim(line))));
+      forms.push_back(quoted.substr(1, quoted.size() - 2));
+    }
+  }
+  add([forms = std::move(forms)] { return forms; });
 }
 
 std::int64_t ReplyMask::margin() const {

@@ -13,6 +13,9 @@ class ReplyMask {
  public:
   // It is asked each time, since a sandbox may be given a secret while the call runs.
   void add(std::function<Strings()> source) { sources_.push_back(std::move(source)); }
+  // For a reply that shows single lines of a file: also masks each line of the secrets so far, as
+  // it is and as JSON writes it.
+  void add_single_lines();
   [[nodiscard]] Strings values() const;
   // How far to read past a cut, so that a secret which lies across it is masked too.
   [[nodiscard]] std::int64_t margin() const;

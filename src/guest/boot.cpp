@@ -20,7 +20,7 @@ void hasten_logins() {
         std::pair(
             R"sh($(run-parts --list --regex '^[a-zA-Z0-9_][a-zA-Z0-9._-]*\.sh$' /etc/profile.d))sh",
             "/etc/profile.d/[a-zA-Z0-9_]*.sh")}) {
-    std::ignore = perform(wire::EditFile{"/etc/profile", {slow}, {fast}, true});
+    std::ignore = perform(wire::EditFile{{{slow}, {fast}, true}, "/etc/profile"});
   }
 }
 

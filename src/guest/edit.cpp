@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "base/text.h"
+#include "guest/nearest_lines.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock::guest {
@@ -20,20 +21,46 @@ std::size_t find(std::string_view text, std::string_view wanted, std::size_t fro
   return found == nullptr ? nowhere : static_cast<const char*>(found) - text.data();
 }
 
-std::string without_space(std::string_view text) {
-  std::string rest(text);
-  std::erase_if(rest, [](char c) { return c == ' ' || c == '\t' || c == '\r'; });
-  return rest;
+std::int64_t line_at(std::string_view content, std::size_t offset) {
+  return 1 + std::ranges::count(content.substr(0, offset), '\n');
+}
+
+// The lines that match once those characters are left out of both texts.
+std::optional<LineRange> match_without(std::string_view characters, std::string_view content,
+                                       std::string_view old_text) {
+  const auto is_left_out = [&](char c) { return characters.find(c) != nowhere; };
+  std::string bare(content);
+  std::string wanted(old_text);
+  std::erase_if(bare, is_left_out);
+  std::erase_if(wanted, is_left_out);
+  const std::size_t at = wanted.empty() ? nowhere : find(bare, wanted);
+  if (at == nowhere) return std::nullopt;
+  const auto line_of = [&](std::size_t index) {
+    std::size_t offset = 0;
+    while (is_left_out(content[offset]) || index-- > 0) ++offset;
+    return line_at(content, offset);
+  };
+  return LineRange{line_of(at), line_of(at + wanted.size() - 1)};
 }
 
 Error no_match(std::string_view content, std::string_view old_text) {
-  const std::string bare = without_space(old_text);
-  const bool near = !bare.empty() && find(without_space(content), bare) != nowhere;
-  const bool crlf = find(content, "\r\n") != nowhere && find(old_text, "\r\n") == nowhere;
-  std::string remedy = "Read the file and copy the text exactly.";
-  if (near && crlf) remedy = R"(The file's lines end in \r\n: write them so in old and new.)";
-  if (near && !crlf) remedy = "It would match but for spaces or tabs: copy them exactly.";
-  return {Code::invalid_argument, "no match for the old text", remedy};
+  const auto failure = [&](std::string_view how, LineRange lines, const char* remedy) {
+    return Error{Code::invalid_argument,
+                 fmt::format("no match for the old text; {} {}", how, show_lines(content, lines)),
+                 remedy};
+  };
+  if (const auto lines = match_without("\r", content, old_text)) {
+    return failure("only line endings differ in", *lines,
+                   find(old_text, "\r\n") == nowhere
+                       ? R"(The file's lines end in \r\n: write them so in old and new.)"
+                       : R"(Write each line's end as it is shown, in old and new.)");
+  }
+  if (const auto lines = match_without(" \t\r\n", content, old_text))
+    return failure("only whitespace differs in", *lines, "Copy its spaces or tabs exactly.");
+  if (const auto lines = nearest_lines(content, old_text))
+    return failure("the nearest is", *lines, "Copy the text exactly.");
+  return {Code::invalid_argument, "no match for the old text, and no line is like it",
+          "Check the path, or search for the text."};
 }
 
 Error several_matches(std::string_view content, std::string_view old_text) {
@@ -42,8 +69,7 @@ Error several_matches(std::string_view content, std::string_view old_text) {
   int count = 0;
   auto at = find(content, old_text);
   for (; at != nowhere && count < max_listed; at = find(content, old_text, at + 1)) {
-    lines += fmt::format("{}{}", count++ == 0 ? "" : ", ",
-                         1 + std::ranges::count(content.substr(0, at), '\n'));
+    lines += fmt::format("{}{}", count++ == 0 ? "" : ", ", line_at(content, at));
   }
   return {Code::invalid_argument,
           fmt::format("the old text matches {}{} places, at lines {}",
@@ -75,6 +101,21 @@ Result<Edited> replace_text(std::string_view content, std::string_view old_text,
   }
   edited.content += content;
   return edited;
+}
+
+Result<Edited> apply_edits(std::string content, const std::vector<wire::Edit>& edits) {
+  Edited all{std::move(content)};
+  for (std::size_t done = 0; done < edits.size(); ++done) {
+    const wire::Edit& edit = edits[done];
+    auto edited = replace_text(all.content, edit.old_text.data, edit.new_text.data, edit.all);
+    if (!edited && edits.size() == 1) return edited;
+    if (!edited) {
+      return edited.error().during(
+          fmt::format("nothing was changed, because edit {} of {} failed", done + 1, edits.size()));
+    }
+    all = {std::move(edited->content), all.replacements + edited->replacements};
+  }
+  return all;
 }
 
 }  // namespace paddock::guest

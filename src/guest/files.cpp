@@ -181,6 +181,10 @@ Result<Empty> perform(const wire::WriteFile& request) {
 }
 
 Result<std::int64_t> perform(const wire::EditFile& request) {
+  return perform(wire::ApplyEdits{request.path, {request}});
+}
+
+Result<std::int64_t> perform(const wire::ApplyEdits& request) {
   const auto file =
       perform(wire::ReadFile{.path = request.path, .max_bytes = wire::max_file_bytes});
   if (!file) return file.error();
@@ -188,8 +192,7 @@ Result<std::int64_t> perform(const wire::EditFile& request) {
     return Error{Code::too_large, request.path + " is over " + format_size(wire::max_file_bytes),
                  "Use sed in a command."};
   }
-  const auto edited =
-      replace_text(file->content.data, request.old_text.data, request.new_text.data, request.all);
+  const auto edited = apply_edits(file->content.data, request.edits);
   if (!edited) return edited.error().during(request.path);
   RETURN_IF_ERROR(write(request.path, edited->content));
   return edited->replacements;

@@ -11,6 +11,7 @@ namespace paddock::guest {
 Result<wire::ReadFile::Reply> perform(const wire::ReadFile& request);
 Result<Empty> perform(const wire::WriteFile& request);
 Result<std::int64_t> perform(const wire::EditFile& request);
+Result<std::int64_t> perform(const wire::ApplyEdits& request);
 Result<wire::ListFiles::Reply> perform(const wire::ListFiles& request);
 
 Result<wire::FileEntry> perform(const wire::StatFile& request);

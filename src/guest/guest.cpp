@@ -8,6 +8,7 @@
 #include "guest/files.h"
 #include "guest/held_processes.h"
 #include "guest/ports.h"
+#include "guest/search.h"
 #include "guest/transfers.h"
 #include "guest/user_rights.h"
 
@@ -117,6 +118,8 @@ void Guest::offer_files() {
   service_.on<ReceiveTree>(std::bind_front(&Guest::take_in<ReceiveTree>, this));
   service_.on<WriteFile>(std::bind_front(&Guest::change_file<WriteFile>, this));
   service_.on<EditFile>(std::bind_front(&Guest::change_file<EditFile>, this));
+  service_.on<ApplyEdits>(std::bind_front(&Guest::change_file<ApplyEdits>, this));
+  service_.on<SearchFiles>(std::bind_front(&Guest::search_files, this));
 }
 
 Task<> Guest::serve() {
@@ -214,6 +217,14 @@ template <class Request>
 Task<Result<wire::RunCell::Reply>> Guest::run_cell(Request request, wire::Incoming& call) {
   co_await wait_for_resume(*call.channel);
   co_return co_await contexts_.run(std::move(request), call);
+}
+
+Task<Result<wire::SearchFiles::Reply>> Guest::search_files(wire::SearchFiles request,
+                                                           wire::Incoming& call) {
+  const auto permit = co_await searching_.acquire();
+  co_await wait_for_resume(*call.channel);
+  if (call.channel->closed()) co_return abandoned();
+  co_return co_await search_in_child(std::move(request));
 }
 
 Task<Result<Empty>> Guest::start_watch(wire::StartWatch request, wire::Incoming& call) {

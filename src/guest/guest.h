@@ -9,6 +9,7 @@
 #include "guest/watches.h"
 #include "wire/file_protocol.h"
 #include "wire/rpc.h"
+#include "wire/search_protocol.h"
 
 namespace paddock::guest {
 
@@ -40,6 +41,8 @@ class Guest {
   Task<Result<Empty>> remove_file(wire::RemoveFile request, wire::Incoming& call);
   template <class Request>
   Task<Result<wire::RunCell::Reply>> run_cell(Request request, wire::Incoming& call);
+  Task<Result<wire::SearchFiles::Reply>> search_files(wire::SearchFiles request,
+                                                      wire::Incoming& call);
   Task<Result<Empty>> start_watch(wire::StartWatch request, wire::Incoming& call);
   void offer_jobs();
   void offer_files();
@@ -63,6 +66,7 @@ class Guest {
   bool by_proxy_;
   bool quiesced_ = false;
   AsyncCondition resumed_;
+  Semaphore searching_{4};
 };
 
 }  // namespace paddock::guest

@@ -6,6 +6,8 @@ namespace paddock::guest {
 
 Result<> trust_authority(const std::string& certificate) {
   if (certificate.empty()) return {};
+  if (text_of_file(wire::proxy_authority_path) != certificate)
+    RETURN_IF_ERROR(perform(wire::WriteFile{wire::proxy_authority_path, {certificate}}));
   const std::string trusted = text_of_file(wire::trusted_authorities_path);
   if (trusted.find(certificate) != std::string::npos) return {};
   RETURN_IF_ERROR(

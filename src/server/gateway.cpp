@@ -7,6 +7,7 @@
 #include "features/auth/workspace_handlers.h"
 #include "features/browser/browser_handlers.h"
 #include "features/checkouts/checkout_handlers.h"
+#include "features/checkouts/patch_handlers.h"
 #include "features/connections/connection_handlers.h"
 #include "features/connections/connection_tool_handlers.h"
 #include "features/desktop/desktop_handlers.h"
@@ -16,6 +17,7 @@
 #include "features/files/file_detail_handlers.h"
 #include "features/files/file_handlers.h"
 #include "features/files/file_reading_handlers.h"
+#include "features/files/file_search_handlers.h"
 #include "features/files/transfer_handlers.h"
 #include "features/files/transfer_url_handlers.h"
 #include "features/history/history_handlers.h"
@@ -184,10 +186,12 @@ Task<Error> run_gateway(GatewayStart start) {
   register_desktop_handlers(dispatcher, sandboxes, shares);
   register_file_reading_handlers(dispatcher, sandboxes);
   register_file_handlers(dispatcher, sandboxes);
+  register_file_search_handlers(dispatcher, sandboxes);
   register_file_detail_handlers(dispatcher, sandboxes);
   register_transfer_url_handlers(dispatcher, sandboxes, public_url, signer, accounts);
   register_transfer_handlers(dispatcher, sandboxes);
   register_checkout_handlers(dispatcher, sandboxes, pushes);
+  register_patch_handlers(dispatcher, sandboxes, patch_workers);
   register_fork_handlers(dispatcher, sandboxes, idempotency_keys);
   register_hibernation_handlers(dispatcher, sandboxes);
   register_checkpoint_handlers(dispatcher, sandboxes);

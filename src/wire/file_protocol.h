@@ -49,21 +49,44 @@ struct WriteFile {
   }
 };
 
-struct EditFile {
-  static constexpr std::string_view method = "file.edit";
-  using Reply = std::int64_t;  // How many places changed.
-  std::string path;
+struct Edit {
   Bytes old_text;
   Bytes new_text;
   bool all = false;
+
+  template <class Request>
+  static void describe(Fields<Request>& fields) {
+    fields.required("old", &Edit::old_text);
+    fields.required("new", &Edit::new_text);
+    fields.optional("all", &Edit::all);
+  }
+};
+
+struct EditFile : Edit {
+  static constexpr std::string_view method = "file.edit";
+  using Reply = std::int64_t;  // How many places changed.
+  std::string path;
   std::string user;
 
   static void describe(Fields<EditFile>& fields) {
     fields.required("path", &EditFile::path);
-    fields.required("old", &EditFile::old_text);
-    fields.required("new", &EditFile::new_text);
-    fields.optional("all", &EditFile::all);
+    Edit::describe(fields);
     fields.optional("user", &EditFile::user);
+  }
+};
+
+// Each edit sees the result of those before it. The file is written only if all succeed.
+struct ApplyEdits {
+  static constexpr std::string_view method = "file.edits";
+  using Reply = std::int64_t;
+  std::string path;
+  std::vector<Edit> edits;
+  std::string user;
+
+  static void describe(Fields<ApplyEdits>& fields) {
+    fields.required("path", &ApplyEdits::path);
+    fields.required("edits", &ApplyEdits::edits);
+    fields.optional("user", &ApplyEdits::user);
   }
 };
 

@@ -148,8 +148,11 @@ struct TerminalSize {
 
 inline constexpr auto trusted_authorities_path = "/etc/ssl/certs/ca-certificates.crt";
 // They lead there, for programs that bring a list of their own.
-inline constexpr std::array trusted_authorities_variables{"NODE_EXTRA_CA_CERTS",
+inline constexpr std::array trusted_authorities_variables{"GRPC_DEFAULT_SSL_ROOTS_FILE_PATH",
+                                                          "NODE_EXTRA_CA_CERTS",
                                                           "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"};
+// The gateway's alone, for update-ca-certificates and for the script that starts Chromium.
+inline constexpr auto proxy_authority_path = "/usr/local/share/ca-certificates/paddock-proxy.crt";
 
 inline std::string lease_folder(const std::string& job) { return "/dev/shm/.lease-" + job; }
 inline std::string script_path(const std::string& job) { return "/dev/shm/.script-" + job; }

@@ -24,6 +24,29 @@ Task<Result<>> expect_no_stars(const api::WriteFile& args, const Call& call, con
       "Nothing was written. Edit the text around the secret, or delete the file first."};
 }
 
+Result<std::vector<wire::Edit>> edits_in(api::EditFile& args) {
+  constexpr std::size_t max_edits = 200;
+  // Some models fill in every parameter.
+  const bool has_single =
+      !args.old_text.value_or("").empty() || !args.new_text.value_or("").empty();
+  if (has_single && !args.edits.empty())
+    return Error{Code::invalid_argument, "old and new are given beside edits",
+                 "Make them one of the edits."};
+  if (args.edits.size() > max_edits)
+    return Error{Code::too_large, "there are over 200 edits", "Write the whole file instead."};
+  if (args.edits.empty()) {
+    if (!args.old_text || !args.new_text)
+      return Error{Code::invalid_argument,
+                   "missing parameter " + quote(args.old_text ? "new" : "old"),
+                   "Give old and new, or edits."};
+    args.edits.push_back({std::move(*args.old_text), std::move(*args.new_text), args.all});
+  }
+  std::vector<wire::Edit> edits;
+  for (api::TextEdit& edit : args.edits)
+    edits.push_back({{std::move(edit.old_text)}, {std::move(edit.new_text)}, edit.all || args.all});
+  return edits;
+}
+
 class FileHandlers {
  public:
   explicit FileHandlers(Sandboxes& sandboxes) : sandboxes_(sandboxes) {}
@@ -41,10 +64,15 @@ class FileHandlers {
   }
 
   Task<Result<api::EditFile::Reply>> run(Call& call, api::EditFile args) const {
-    const auto count = co_await ask(sandboxes_, call, args,
-                                    wire::EditFile{.old_text = {std::move(args.old_text)},
-                                                   .new_text = {std::move(args.new_text)},
-                                                   .all = args.all});
+    auto edits = edits_in(args);
+    if (!edits) co_return edits.error();
+    Result<std::int64_t> count;
+    if (edits->size() == 1) {  // Every guest takes this one.
+      count = co_await ask(sandboxes_, call, args, wire::EditFile{std::move(edits->front())});
+    } else {
+      count = co_await ask(sandboxes_, call, args, wire::ApplyEdits{.edits = std::move(*edits)});
+    }
+    if (!count) call.mask.add_single_lines();
     if (!count) co_return count.error();
     co_return api::EditFile::Reply{args.path, *count};
   }

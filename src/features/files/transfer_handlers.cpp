@@ -1,7 +1,5 @@
 #include "features/files/transfer_handlers.h"
 
-#include <filesystem>
-
 #include "api/transfers.h"
 #include "archive/git_config.h"
 #include "features/files/guest_files.h"
@@ -112,10 +110,7 @@ class TransferHandlers {
   Task<Result<Empty>> run(Call& call, api::GetChanges args) const {
     const auto handle = co_await sandboxes_.acquire(call.caller, args.sandbox, call.stop);
     if (!handle) co_return handle.error();
-    const auto path = sandbox_path(
-        args.path, work_context_of(sandboxes_.profiles, handle->sandbox()->record()).workdir);
-    if (!path) co_return path.error();
-    if (!args.path.empty()) args.path = std::filesystem::path(*path).lexically_normal();
+    CO_RETURN_IF_ERROR(make_absolute(sandboxes_.profiles, handle->sandbox()->record(), args));
     const auto sent = co_await export_changes(sandboxes_, call.caller, handle->sandbox(), args,
                                               call.on_event, call.stop);
     if (!sent) co_return sent.error();

@@ -31,6 +31,24 @@ constexpr auto find_history =
     R"(git -C "$g" config core.bare false; git -C "$g" config --remove-section remote.origin; )"
     R"sh(cp "$(git rev-parse --git-path index)" "$g/.git"; fi)sh";
 
+// Merges a patch into the working folder. A repository of its own is given the old versions and
+// then the folder's, so that uncommitted files merge too, and the user's index, hooks and filters
+// play no part. It takes the folder, and the URLs of the patch, of its base, and to say that it was
+// taken.
+constexpr auto merge_patch =
+    R"sh((cd {} && t=$(mktemp -d) && trap 'rm -rf "$t"' EXIT && get() {{ curl -sS --fail-with-body -o "$t/$@" || ! cat "$t/$1"; }} && )sh"
+    R"sh(get patch {} && {{ [ -s "$t/patch" ] || {{ echo No changes.; exit; }}; }} && get base {} && )sh"
+    R"sh(export GIT_DIR="$t" GIT_WORK_TREE=. && git init -q --object-format=sha1 && mkdir -p "$t/info" && )sh"
+    R"sh(echo '* -text -filter -ident -working-tree-encoding' >"$t/info/attributes" && )sh"
+    R"sh(git apply --cached --whitespace=nowarn "$t/base" && git add -u && {{ git apply --3way --whitespace=nowarn "$t/patch" || )sh"
+    R"sh([ "$(git ls-files -u)" ]; }} && get taken -XPOST {} && [ -z "$(git ls-files -u)" ]))sh";
+
+constexpr auto not_merged_yet =
+    "Nothing is merged yet: run the curl line in a shell on your machine, on Windows in Git Bash. "
+    "If "
+    "it reports conflicts, they are marked in your files; after any other error, nothing has "
+    "changed. The url alone gives a patch for `git apply --3way`.";
+
 // Makes URLs for one sandbox, by its id, so that none reaches a later one of the same name.
 struct UrlMaker {
   const std::string& base_url;
@@ -106,13 +124,17 @@ class TransferUrlHandlers {
       co_return reply;
     }
     if (args.changes_only) {
-      reply.url = url("changes_get", {{"path", args.path}, {"source", args.local_path}});
-      reply.curl = "curl -fsS -o changes.tar " + shell_word(reply.url);
-      reply.note = fmt::format(
-          "Nothing is merged yet: run `paddock apply {} {}` on your machine. The curl line only "
-          "fetches "
-          "both versions of each changed file, below before/ and after/.",
-          (*sandbox)->record().name, args.local());
+      const json::object wanted{{"path", args.path}, {"source", args.local_path}};
+      json::object offered = wanted;
+      json::object base = wanted;
+      const std::string offer = random_text(12);
+      offered["offer"] = offer;
+      base["base"] = true;
+      reply.url = url("patch_get", wanted);
+      reply.curl = fmt::format(merge_patch, args.local(), shell_word(url("patch_get", offered)),
+                               shell_word(url("patch_get", base)),
+                               shell_word(url("changes_taken", {{"offer", offer}})));
+      reply.note = not_merged_yet;
       co_return reply;
     }
     const auto entry = co_await ask(sandboxes_, call, args, wire::StatFile{});

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
+
 #include "features/snapshots/checkpoints.h"
+#include "sandboxes/setup.h"
+#include "sandboxes/workplace.h"
 #include "wire/guest_protocol.h"
 
 namespace paddock {
@@ -108,6 +112,15 @@ Task<> note_offer(Sandboxes& sandboxes, SandboxPtr sandbox, Upload offer) {
 }
 
 }  // namespace
+
+Result<> make_absolute(const Profiles& profiles, const SandboxRecord& record,
+                       WantedChanges& wanted) {
+  if (wanted.path.empty()) return {};
+  const auto path = sandbox_path(wanted.path, work_context_of(profiles, record).workdir);
+  if (!path) return path.error();
+  wanted.path = std::filesystem::path(*path).lexically_normal();
+  return {};
+}
 
 Result<DiffSpec> plan_export(const SandboxRecord& record, const WantedChanges& wanted) {
   auto how = plan_by_originals(record, wanted);

@@ -11,6 +11,10 @@ namespace paddock {
 Task<Result<Changes>> diff_sandbox(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
                                    std::string against, DiffSpec how, std::stop_token stop);
 
+// Makes the wanted path a plain absolute one, if there is any.
+Result<> make_absolute(const Profiles& profiles, const SandboxRecord& record,
+                       WantedChanges& wanted);
+
 // As `Host::export_changes`.
 Task<Result<>> export_changes(Sandboxes& sandboxes, Caller caller, SandboxPtr sandbox,
                               WantedChanges wanted, wire::EventSink sink, std::stop_token stop);

@@ -107,7 +107,7 @@ Task<> let_log_in(const SandboxHandle& handle, std::string user) {
   if (!account) co_return;
   const auto edit = [&](const char* file, const std::string& old_text,
                         const std::string& new_text) {
-    return handle.ask(wire::EditFile{file, {old_text}, {new_text}});
+    return handle.ask(wire::EditFile{{{old_text}, {new_text}}, file});
   };
   const std::string entry =
       fmt::format("{}:x:{}:{}::{}:/bin/sh", user, account->user, account->group, account->home);

@@ -73,7 +73,7 @@ Answer list_tools(const Context& context, const Request& request) {
   for (const Tool& tool : context.toolset->tools) {
     json::object entry{{"name", tool.name},
                        {"description", tool.description},
-                       {"inputSchema", object_schema(tool.parameters())}};
+                       {"inputSchema", tool.input_schema()}};
     if (version >= "2025-03-26") entry["annotations"] = tool.annotations();
     if (version >= "2025-06-18") entry["title"] = tool.title;
     tools.emplace_back(std::move(entry));

@@ -143,6 +143,20 @@ std::vector<Field> Tool::parameters() const {
   return all;
 }
 
+json::object Tool::input_schema() const {
+  std::vector<Field> fields = parameters();
+  if (listed.empty()) return object_schema(fields);
+  std::vector<Field> shown;
+  for (const auto& [wanted, help] : listed) {
+    const Field* field = find_field(fields, wanted);
+    if (field == nullptr) throw std::logic_error(fmt::format("{} has no {}", name, wanted));
+    shown.push_back(*field);
+    shown.back().help = help;
+    shown.back().bounds.reset();
+  }
+  return object_schema(shown);
+}
+
 json::object Tool::annotations() const {
   const auto any = [&](std::initializer_list<Effect> effects) {
     return std::ranges::any_of(actions, [&](const Action& action) {

@@ -29,6 +29,12 @@ struct Parameter {
   [[nodiscard]] std::string_view original() const { return of.empty() ? name : of; }
 };
 
+// A parameter in a tool's schema, with fewer words than the operation has for it, or none.
+struct Listed {
+  std::string_view name;
+  std::string_view help;
+};
+
 // Takes the operation's result, and the tool's arguments.
 using Wording = std::function<std::string(const json::value& result, const json::value& asked)>;
 
@@ -49,8 +55,12 @@ struct Tool {
   bool implicit_sandbox = false;  // It works in the one that belongs to the client.
   bool cuts_texts = false;        // Its wording does, and needs them whole to say by how much.
 
+  // If there are any, its schema has only these, without their limits. The others are still taken.
+  std::vector<Listed> listed;
+
   // The parameters of all its actions. One is required if every action requires it.
   [[nodiscard]] std::vector<Field> parameters() const;
+  [[nodiscard]] json::object input_schema() const;
   [[nodiscard]] json::object annotations() const;
 };
 
