@@ -103,7 +103,9 @@ paddock_library(features/identity USES dispatch sandboxes)
 paddock_library(features/connections USES features/secrets)
 paddock_library(features/web USES features/secrets LINKS PkgConfig::gumbo ZLIB::ZLIB)
 paddock_library(features/skills USES features/history)
-paddock_library(features/auth USES features/connections)
+paddock_library(features/webhooks USES dispatch sandboxes)
+paddock_library(features/auth USES features/connections features/webhooks)
+paddock_library(features/oauth USES features/auth features/shares)
 paddock_library(features/activity USES features/exec)
 paddock_library(features/metadata_service USES frontends/mcp dispatch sandboxes)
 
@@ -114,7 +116,7 @@ paddock_library(frontends/e2b USES features/shares features/links LINKS ZLIB::ZL
 paddock_library(server USES cli hosts/local hosts/containers features/audit features/environments
                 features/images features/hosts features/python features/browser features/desktop
                 features/links features/ssh features/identity features/web features/skills
-                features/auth features/activity features/metadata_service features/volumes
+                features/oauth features/activity features/metadata_service features/volumes
                 features/checkouts features/templates frontends/e2b)
 
 find_program(PROTOC_C protoc-c REQUIRED)

@@ -25,14 +25,17 @@ export function route(fixed: TemplateStringsArray, ...parts: string[]): string {
   return String.raw(fixed, ...parts.map(encodeURIComponent));
 }
 
-export function explain({ error: { cause, remedy } }: Failure): string {
+function explain({ error: { cause, remedy } }: Failure): string {
   return `${cause.charAt(0).toUpperCase()}${cause.slice(1)}. ${remedy ?? ""}`.trim();
 }
 
+export const unreachable = "The gateway does not answer.";
+
 export async function checked(answer: Promise<Response>): Promise<Response> {
-  const response = await answer.catch(() => {
-    throw new Error("The gateway does not answer.");
-  });
+  const response = await answer.catch(() => undefined);
+  // A reverse proxy answers in its place, and not with JSON.
+  const isOwn = response?.headers.get("Content-Type")?.includes("json");
+  if (!response || (response.status >= 502 && !isOwn)) throw new Error(unreachable);
   if (response.ok) return response;
   if (response.status === 401 && savedKey()) forgetKey();
   throw new Error(
@@ -70,6 +73,35 @@ export async function call<Reply>(
 
 export const get = <Reply>(path: string, args?: Arguments, signal?: AbortSignal): Promise<Reply> =>
   call<Reply>("GET", path, args, signal);
+
+/** A line of an answer that was asked for as application/x-ndjson. */
+interface Line {
+  event?: string;
+  data?: string;
+  error?: { cause: string };
+}
+
+/** Its events. An error at its end is thrown. */
+export async function* eventsOf(response: Response): AsyncGenerator<Line> {
+  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
+  const read = (): Promise<string | undefined> | undefined =>
+    reader?.read().then(
+      ({ value }) => value,
+      () => Promise.reject(new Error("The connection to the gateway was lost.")),
+    );
+  let rest = "";
+  for (let piece = await read(); piece; piece = await read()) {
+    const texts = (rest + piece).split("\n");
+    rest = texts.pop() ?? "";
+    for (const line of texts.map((text) => JSON.parse(text) as Line)) {
+      if (line.error) throw new Error(explain({ error: line.error }));
+      yield line;
+    }
+  }
+}
+
+export const bytesOf = (base64: string): Uint8Array =>
+  Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
 
 export const messageOf = (error: unknown): string =>
   error instanceof Error ? error.message : String(error);

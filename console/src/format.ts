@@ -24,6 +24,26 @@ export function ago(time: string): string {
   return seconds > 5 ? "in a moment" : "just now";
 }
 
+export function linesOf(text = ""): string[] {
+  return text.split(/\r?\n/).filter((line) => line.trim());
+}
+
+/** Lines of NAME=VALUE. */
+export function variablesOf(text?: string): Record<string, string> {
+  return Object.fromEntries(
+    linesOf(text).map((line) => {
+      const [, name, value = ""] = /^\s*([^=\s]+)\s*=(.*)$/.exec(line) ?? [];
+      if (!name) throw new Error(`"${line}" is not a line like NAME=VALUE.`);
+      return [name, value];
+    }),
+  );
+}
+
+/** A number that was typed, in a smaller unit. Nothing if it is empty. */
+export function scaled(text: string | undefined, unit: number): number | undefined {
+  return text ? Math.round(Number(text) * unit) : undefined;
+}
+
 /** A list that was typed with commas or spaces. Nothing if it is empty. */
 export function listOf(text = ""): string[] | undefined {
   const items = text.split(/[\s,]+/).filter(Boolean);

@@ -1,5 +1,5 @@
 import { useEffect, useState } from "preact/hooks";
-import { messageOf } from "./api";
+import { messageOf, unreachable } from "./api";
 
 const changes = new EventTarget();
 
@@ -53,7 +53,11 @@ export function useLoad<Data>(
             );
       if (signal.aborted) return;
       setState(next);
-      if (!stale) await pause(next.error ? Math.max(every, 2000) : every, signal);
+      if (!stale)
+        await pause(
+          next.error === unreachable ? 2000 : next.error ? Math.max(every, 2000) : every,
+          signal,
+        );
       if (!stop.signal.aborted) void repeat(next.data);
     };
     void repeat();

@@ -1,12 +1,20 @@
 import { render, type VNode } from "preact";
+import { useState } from "preact/hooks";
 import "@xterm/xterm/css/xterm.css";
 import "./style.css";
-import { get, messageOf, savedKey } from "./api";
+import { get, messageOf, savedKey, unreachable } from "./api";
+import { Consent } from "./consent";
 import { useLoad, usePath } from "./hooks";
 import type { Me } from "./model";
 import { Activity } from "./pages/activity";
 import { Connections, finishConnectionSignIn } from "./pages/connections";
+import { Audit } from "./pages/audit";
+import { Environments } from "./pages/environments";
 import { Fetches, loadFetches } from "./pages/fetches";
+import { Images } from "./pages/images";
+import { People } from "./pages/people";
+import { Volumes } from "./pages/volumes";
+import { Webhooks } from "./pages/webhooks";
 import { History } from "./pages/history";
 import { Hosts } from "./pages/hosts";
 import { Keys } from "./pages/keys";
@@ -24,38 +32,52 @@ const pages: Record<string, (props: { me: Me }) => VNode> = {
   Sandboxes,
   History,
   Fetches,
-  Connections,
+  Images,
+  Volumes,
+  Environments,
   Secrets,
+  Connections,
   Skills,
-  Hosts,
+  People,
   Keys,
+  Hosts,
+  Webhooks,
+  Audit,
   Usage,
 };
 
 function Shell({ me }: { me: Me }): VNode {
   const [first = "activity", sandbox, tab] = usePath();
-  const waiting = useLoad(loadFetches, [], 3000).data?.length;
+  // This is also how a page that loads nothing more learns that the gateway has gone.
+  const fetches = useLoad(() => loadFetches(AbortSignal.timeout(15_000)), [], 3000);
+  const waiting = fetches.data?.length;
+  const [menuIsOpen, openMenu] = useState(false);
   const Current = Object.entries(pages).find(([name]) => name.toLowerCase() === first)?.[1];
   return (
     <div class="shell">
       <button class="skip" onClick={() => document.querySelector("main")?.focus()}>
         Skip to the page
       </button>
-      <aside>
+      <aside class={menuIsOpen ? "open" : ""}>
         <a class="brand" href="#/">
           <img src="/console/icon.svg" alt="" /> Paddock
         </a>
-        <nav aria-label="Pages">
-          {Object.keys(pages).map((name) => (
-            <a
-              key={name}
-              href={`#/${name.toLowerCase()}`}
-              aria-current={name.toLowerCase() === first ? "page" : undefined}
-            >
-              {name}
-              {name === "Fetches" && waiting ? <span class="count">{waiting}</span> : null}
-            </a>
-          ))}
+        <button class="menu" aria-expanded={menuIsOpen} onClick={() => openMenu(!menuIsOpen)}>
+          Menu {waiting ? <span class="count">{waiting}</span> : null}
+        </button>
+        <nav aria-label="Pages" onClick={() => openMenu(false)}>
+          {Object.keys(pages)
+            .filter((name) => name !== "Webhooks" || me.scope === "admin")
+            .map((name) => (
+              <a
+                key={name}
+                href={`#/${name.toLowerCase()}`}
+                aria-current={name.toLowerCase() === first ? "page" : undefined}
+              >
+                {name}
+                {name === "Fetches" && waiting ? <span class="count">{waiting}</span> : null}
+              </a>
+            ))}
         </nav>
         <footer>
           <span>
@@ -68,6 +90,12 @@ function Shell({ me }: { me: Me }): VNode {
         </footer>
       </aside>
       <main tabIndex={-1}>
+        {fetches.error === unreachable && (
+          <p class="problem away" role="alert">
+            {unreachable} What you see may be out of date. What you have typed is kept, and the page
+            goes on when it is back.
+          </p>
+        )}
         {first === "sandboxes" && sandbox ? (
           <SandboxPage key={sandbox} reference={sandbox} tab={tab} />
         ) : Current ? (
@@ -82,11 +110,13 @@ function Shell({ me }: { me: Me }): VNode {
 }
 
 function App(): VNode {
+  const [first, request] = usePath();
   const me = useLoad(
     (last?: Me) => (last ? Promise.resolve(last) : get<Me>("/workspaces")),
     [],
     2000,
   );
+  if (first === "authorize" && request) return <Consent key={request} request={request} />;
   return <Loaded from={me}>{(data) => <Shell me={data} />}</Loaded>;
 }
 

@@ -7,6 +7,11 @@ export interface Me {
   scope: "read-only" | "sandboxes" | "full" | "admin";
 }
 
+export const scopes = ["read-only", "sandboxes", "full", "admin"];
+
+export const runsGateway = ({ scope, workspace }: Me): boolean =>
+  scope === "admin" && workspace === "default";
+
 export interface Picture {
   mime_type: string;
   data: string;
@@ -35,6 +40,9 @@ export interface Sandbox {
   shares?: { port: number; url: string; access: string }[];
   ssh_command?: string;
   allow?: string[];
+  deny?: string[];
+  shared?: boolean;
+  mounts?: string[];
 }
 
 export interface Fleet {
@@ -51,6 +59,29 @@ export async function loadFleet(): Promise<Fleet> {
     cursor = page.next_cursor;
   }
   return fleet;
+}
+
+export interface Image {
+  name: string;
+  id?: string;
+  source: string;
+  sandboxes: number;
+  created_at?: string;
+  memory: boolean;
+}
+
+export async function loadImages(): Promise<Image[]> {
+  return (await get<{ images: Image[] }>("/images")).images;
+}
+
+export interface Environment {
+  name: string;
+  env?: Record<string, string>;
+  secrets?: string[];
+}
+
+export async function loadEnvironments(): Promise<Environment[]> {
+  return (await get<{ environments: Environment[] }>("/environments")).environments;
 }
 
 export async function loadProfileNames(): Promise<string[]> {

@@ -1,11 +1,13 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
+import { useEffect, useState } from "preact/hooks";
 import { call, checked, forgetKey, messageOf, route, savedKey, saveKey } from "./api";
 import { useLoad } from "./hooks";
 import { Field, valuesOf } from "./ui/controls";
 import { Problem } from "./ui/display";
 
 const [verifierName, keyIdName, whoName] = ["paddock-verifier", "paddock-key-id", "paddock-who"];
+
+const wantedName = "paddock-wanted";
 
 const base64url = (data: Uint8Array): string =>
   btoa(String.fromCharCode(...data))
@@ -36,12 +38,13 @@ async function redeem(path: string, body: object): Promise<void> {
   localStorage.setItem(keyIdName, id);
 }
 
-/** Takes up what an invitation or the provider has put in the fragment. */
+/** Takes up what an invitation or the provider has put in the fragment, and goes back to the page that was wanted. */
 export async function finishSignIn(): Promise<void> {
   const given = new URLSearchParams(location.hash.slice(1));
   const [invitation, code, error] = ["invitation", "code", "error"].map((name) => given.get(name));
   if (!invitation && !code && !error) return;
-  history.replaceState(null, "", "/");
+  history.replaceState(null, "", `/${sessionStorage.getItem(wantedName) ?? ""}`);
+  sessionStorage.removeItem(wantedName);
   if (invitation) return redeem("/auth/invitation", { code: invitation });
   const verifier = sessionStorage.getItem(verifierName);
   sessionStorage.removeItem(verifierName);
@@ -67,11 +70,17 @@ async function takeKey(key = ""): Promise<void> {
   localStorage.removeItem(keyIdName);
   localStorage.removeItem(whoName);
   saveKey(key.trim());
+  sessionStorage.removeItem(wantedName);
   location.reload();
 }
 
 export function SignIn({ problem }: { problem: string }): VNode {
   const [error, setError] = useState(problem);
+  useEffect(() => {
+    if (location.hash.startsWith("#/")) sessionStorage.setItem(wantedName, location.hash);
+    // A link that signs in may be opened in another tab.
+    addEventListener("storage", () => savedKey() && location.reload());
+  }, []);
   const hasProvider = useLoad(async () => (await fetch("/auth")).ok, []).data;
   const submit = (name: string, run: (value?: string) => Promise<void>) => (event: Event) => {
     event.preventDefault();
@@ -84,6 +93,7 @@ export function SignIn({ problem }: { problem: string }): VNode {
       <h1 class="brand">
         <img src="/console/icon.svg" alt="" /> Paddock
       </h1>
+      {location.hash.startsWith("#/authorize/") && <p>Sign in first, to connect your client.</p>}
       <Problem>{error}</Problem>
       {savedKey() && (
         <p>

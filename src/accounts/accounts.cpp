@@ -28,6 +28,16 @@ void Key::describe(Fields<Key>& fields) {
   fields.required("created_unix_ms", &Key::created_unix_ms);
   fields.optional("expires_unix_ms", &Key::expires_unix_ms);
   fields.required("digest", &Key::digest);
+  fields.optional("signed_in_as", &Key::signed_in_as);
+  fields.optional("parent", &Key::parent);
+  fields.optional("client", &Key::client);
+  fields.optional("refreshes", &Key::refreshes);
+}
+
+void ProviderIdentity::describe(Fields<ProviderIdentity>& fields) {
+  fields.required("issuer", &ProviderIdentity::issuer);
+  fields.required("subject", &ProviderIdentity::subject);
+  fields.required("name", &ProviderIdentity::name);
 }
 
 void ProviderAccount::describe(Fields<ProviderAccount>& fields) {
@@ -91,7 +101,9 @@ Caller Accounts::local_caller(const std::string& name) const {
 
 Result<Caller> Accounts::holder_of(const std::string& workspace, const std::string& key_id) const {
   const Key* key = keys_.find(workspace, key_id);
-  const Person* person = is_live(key) ? people.find(workspace, key->person) : nullptr;
+  const bool is_valid =
+      is_live(key) && (key->parent.empty() || is_live(keys_.find(workspace, key->parent)));
+  const Person* person = is_valid ? people.find(workspace, key->person) : nullptr;
   if (person == nullptr) return invalid_key();
   return Caller{workspace, key->person,
                 std::min(scope_named(key->scope), scope_named(person->scope)), key_id};
@@ -174,11 +186,24 @@ Task<Result<std::pair<Key, std::string>>> Accounts::add_key(std::string workspac
 }
 
 Task<Result<Key>> Accounts::revoke_key(std::string workspace, std::string id) {
+  for (const Key& child : keys_.list(workspace)) {
+    if (child.parent == id) std::ignore = co_await revoke_key(workspace, child.id);
+  }
+  const auto permit = co_await changing_keys_.acquire();
   const auto key = co_await keys_.remove(std::move(workspace), id);
   if (!key) co_return key;
   by_digest_.erase(key->digest);
   if (const auto calls = revocations_.extract(id)) calls.mapped().request_stop();
   co_return key;
+}
+
+Task<Result<Key>> Accounts::count_refresh(std::string workspace, std::string id,
+                                          std::int64_t so_far) {
+  const auto permit = co_await changing_keys_.acquire();
+  CO_RETURN_IF_ERROR(holder_of(workspace, id));
+  Key key = *keys_.find(workspace, id);
+  if (key.refreshes++ != so_far) co_return invalid_key();
+  co_return co_await keys_.put(std::move(workspace), std::move(id), std::move(key));
 }
 
 Task<Result<Person>> Accounts::remove_person(std::string workspace, std::string name) {

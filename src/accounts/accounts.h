@@ -18,6 +18,16 @@ std::string new_key();
 // The same in the form of E2B's: e2b_ and 40 hexadecimal digits.
 std::string new_e2b_key();
 
+// Who a person is at the OpenID provider.
+struct ProviderIdentity {
+  std::string issuer;
+  std::string subject;
+  std::string name;
+
+  static void describe(Fields<ProviderIdentity>& fields);
+};
+
+// Each grant to an OAuth client is a key too, which nobody knows. Its tokens stand for that key.
 struct Key {
   std::string id;
   std::string person;
@@ -26,6 +36,10 @@ struct Key {
   std::int64_t created_unix_ms = 0;
   std::optional<std::int64_t> expires_unix_ms;
   std::string digest;
+  std::optional<ProviderIdentity> signed_in_as;  // If a sign-in there has made it.
+  std::string parent;          // The key with which it is revoked, if there is one.
+  std::string client;          // Of a grant.
+  std::int64_t refreshes = 0;  // Likewise. Only the latest refresh token is valid.
 
   static void describe(Fields<Key>& fields);
 };
@@ -77,6 +91,8 @@ class Accounts {
   Task<Result<std::pair<Key, std::string>>> add_key(std::string workspace, Key key,
                                                     std::string secret = new_key());
   Task<Result<Key>> revoke_key(std::string workspace, std::string id);
+  // Counts one more, and gives the key as it is then. Fails unless there were `so_far`.
+  Task<Result<Key>> count_refresh(std::string workspace, std::string id, std::int64_t so_far);
   [[nodiscard]] const Collection<Key>& keys() const { return keys_; }
   // With their keys.
   Task<Result<Person>> remove_person(std::string workspace, std::string name);
@@ -96,6 +112,7 @@ class Accounts {
   std::string first_digest_;
   std::map<std::string, Collection<Key>::Key> by_digest_;
   std::map<std::string, std::stop_source> revocations_;
+  Semaphore changing_keys_;  // Or a refresh could write back a key that is being revoked.
 };
 
 // Such as a login or an email address, in lowercase.

@@ -59,18 +59,22 @@ Task<> Audit::write(Running place, Caller caller, AuditEntry entry) {
         entry.result == still_running ? 1 : 0}});
 }
 
-Task<Result<AuditPage>> Audit::list(Caller caller, std::string person, std::int64_t limit,
-                                    std::int64_t before) {
+Task<Result<AuditPage>> Audit::list(Caller caller, std::string person, std::string action,
+                                    std::int64_t limit, std::int64_t before) {
   if (caller.scope < Scope::admin) person = caller.person;
-  co_await batch_.flush();
+  co_await batch_.settle();
   Store::Statement select{"SELECT number, record FROM audit WHERE workspace = ?1 AND number < ?2",
                           {caller.workspace, before, limit}};
   if (!person.empty()) {
     select.sql += " AND person = ?4";
     select.parameters.emplace_back(person);
   }
+  if (!action.empty()) {
+    select.parameters.emplace_back(R"("action":")" + action);
+    select.sql += " AND instr(record, ?" + std::to_string(select.parameters.size()) + ")";
+  }
   select.sql += " ORDER BY number DESC LIMIT ?3";
-  const auto rows = co_await store_.query(select);
+  const auto rows = co_await store_.search(select);
   if (!rows) co_return rows.error();
   AuditPage page;
   for (const auto& row : *rows)

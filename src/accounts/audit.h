@@ -27,8 +27,8 @@ class Audit {
   // Returns once all that was recorded is on disk.
   Task<> settle() { return batch_.settle(); }
   // Newest first. Only an administrator sees other people's.
-  Task<Result<AuditPage>> list(Caller caller, std::string person, std::int64_t limit,
-                               std::int64_t before);
+  Task<Result<AuditPage>> list(Caller caller, std::string person, std::string action,
+                               std::int64_t limit, std::int64_t before);
 
  private:
   Task<Running> take_number(std::string workspace);

@@ -11,6 +11,7 @@ struct CallView {
   std::string operation;
   std::string person;
   std::string sandbox;
+  std::string sandbox_id;
   std::string gist;
   std::string started_at;
   std::int64_t duration_ms = 0;
@@ -22,6 +23,7 @@ struct CallView {
     fields.required("operation", &CallView::operation, "What the tool or route does.");
     fields.required("person", &CallView::person, "Who made it.");
     fields.optional("sandbox", &CallView::sandbox, "As the caller named it.");
+    fields.optional("sandbox_id", &CallView::sandbox_id, "Its id, if there was such a sandbox.");
     fields.optional("gist", &CallView::gist, "Its main argument, on one line.");
     fields.required("started_at", &CallView::started_at, "In RFC 3339.");
     fields.required("duration_ms", &CallView::duration_ms, "How long it ran, or has run.");
@@ -38,15 +40,20 @@ struct ListActivity {
       .watched = false};
   std::int64_t since = 0;
   std::int64_t wait_seconds = 0;
+  std::string query;
+  std::string cursor;
 
   struct Reply {
     std::vector<CallView> calls;
     std::int64_t next_since = 0;
+    std::string next_cursor;
 
     static void describe(Fields<Reply>& fields) {
       fields.required("calls", &Reply::calls,
                       "Oldest first, each as activity_get gives it, but without its content.");
       fields.required("next_since", &Reply::next_since, "Pass this as since.");
+      fields.optional("next_cursor", &Reply::next_cursor,
+                      "There may be older ones: pass this as cursor.");
     }
   };
 
@@ -54,16 +61,31 @@ struct ListActivity {
     fields.optional("since", &ListActivity::since, "Only those that began or ended after this.");
     fields.optional("wait_seconds", &ListActivity::wait_seconds, "How long to wait for one.")
         .range(0, 50);
+    fields
+        .optional("query", &ListActivity::query,
+                  "Only those with this text in their operation, person, sandbox, gist or outcome.")
+        .max_bytes(200);
+    fields
+        .optional("cursor", &ListActivity::cursor,
+                  "Only those before the call with this id, such as next_cursor.")
+        .max_bytes(200);
   }
 };
 
-struct GetActivity {
-  static constexpr OperationInfo info{
-      .name = "activity_get",
-      .summary = "Get one of the latest calls. Each text is cut after 16 KiB.",
-      .route = "GET /v1/activity/{id}",
-      .watched = false};
+struct OnCall {
   std::string id;
+
+  template <class Arguments>
+  static void describe(Fields<Arguments>& fields) {
+    fields.required("id", &OnCall::id, "Its call_ id.").audited(AuditRole::subject).max_bytes(200);
+  }
+};
+
+struct GetActivity : OnCall {
+  static constexpr OperationInfo info{.name = "activity_get",
+                                      .summary = "Get one call. Each text is cut after 16 KiB.",
+                                      .route = "GET /v1/activity/{id}",
+                                      .watched = false};
 
   struct Reply : CallView {
     json::object arguments;
@@ -79,14 +101,18 @@ struct GetActivity {
       fields.optional("images", &Reply::images, "Each with mime_type, and data in base64.");
     }
   };
-
-  static void describe(Fields<GetActivity>& fields) {
-    fields.required("id", &GetActivity::id, "Its call_ id.")
-        .audited(AuditRole::subject)
-        .max_bytes(200);
-  }
 };
 
-using ActivityOperations = OperationList<ListActivity, GetActivity>;
+struct CancelCall : OnCall {
+  static constexpr OperationInfo info{
+      .name = "activity_cancel",
+      .summary = "Stop a running call. A command is killed, and a cell is interrupted.",
+      .route = "POST /v1/activity/{id}/cancel",
+      .effect = Effect::replaces,
+      .watched = false};
+  using Reply = Empty;
+};
+
+using ActivityOperations = OperationList<ListActivity, GetActivity, CancelCall>;
 
 }  // namespace paddock::api

@@ -41,6 +41,7 @@ struct ListAudit {
                                       .route = "GET /v1/audit",
                                       .scope = Scope::read_only};
   std::string person;
+  std::string action;
   std::int64_t limit = 50;
   std::int64_t cursor = INT64_MAX;
 
@@ -57,6 +58,10 @@ struct ListAudit {
     fields.optional("person", &ListAudit::person, "Only theirs.")
         .audited(AuditRole::subject)
         .max_bytes(254);
+    fields
+        .optional("action", &ListAudit::action,
+                  "Only actions that begin with this, such as image_build.")
+        .max_bytes(100);
     fields.optional("limit", &ListAudit::limit, "The most to return. Default 50.").range(1, 1000);
     fields.optional("cursor", &ListAudit::cursor, "The next_cursor of the page before.");
   }

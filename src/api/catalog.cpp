@@ -27,6 +27,7 @@
 #include "api/inspection.h"
 #include "api/jobs.h"
 #include "api/links.h"
+#include "api/oauth.h"
 #include "api/people.h"
 #include "api/python.h"
 #include "api/sandboxes.h"
@@ -34,11 +35,13 @@
 #include "api/shares.h"
 #include "api/skills.h"
 #include "api/ssh.h"
+#include "api/timeline.h"
 #include "api/transfer_urls.h"
 #include "api/transfers.h"
 #include "api/usage.h"
 #include "api/volumes.h"
 #include "api/web.h"
+#include "api/webhooks.h"
 #include "api/workspaces.h"
 
 namespace paddock {
@@ -90,6 +93,7 @@ std::vector<Operation> declare_all() {
   declare(all, api::ConnectionOperations{});
   declare(all, api::WorkspaceOperations{});
   declare(all, api::PeopleOperations{});
+  declare(all, api::OAuthOperations{});
   declare(all, api::EnvironmentOperations{});
   declare(all, api::UsageOperations{});
   declare(all, api::AuditOperations{});
@@ -99,6 +103,8 @@ std::vector<Operation> declare_all() {
   declare(all, api::VolumeOperations{});
   declare(all, api::HostOperations{});
   declare(all, api::ActivityOperations{});
+  declare(all, api::TimelineOperations{});
+  declare(all, api::WebhookOperations{});
   return all;
 }
 

@@ -112,12 +112,15 @@ struct KeyView {
   std::string created_at;
   std::string expires_at;
   std::string key;
+  std::string client;
 
   static void describe(Fields<KeyView>& fields) {
     fields.required("id", &KeyView::id, "Its key_ id.").audited(AuditRole::subject);
     fields.required("person", &KeyView::person, "Whose it is.");
     fields.required("scope", &KeyView::scope, "What it may do.");
     fields.optional("label", &KeyView::label, "What it is for.");
+    fields.optional("client", &KeyView::client,
+                    "If it stands for the tokens of an OAuth client: that one's id.");
     fields.required("created_at", &KeyView::created_at, "In RFC 3339.");
     fields.optional("expires_at", &KeyView::expires_at, "When it ends.");
 

@@ -90,7 +90,7 @@ Task<Result<int>> add_key(ParsedArgs args) {
 
 Task<Result<int>> list_keys(ParsedArgs args) {
   return print_list(args, "key_list", given(args, {"workspace"}), "keys",
-                    "id person scope label created_at expires_at");
+                    "id person scope label client created_at expires_at");
 }
 Task<Result<int>> revoke_key(ParsedArgs args) {
   return for_each(args, "id", "key_revoke", given(args, {"workspace"}));

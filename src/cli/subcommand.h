@@ -75,6 +75,7 @@ std::vector<Subcommand> account_commands();
 std::vector<Subcommand> connection_commands();
 std::vector<Subcommand> image_commands();
 std::vector<Subcommand> volume_commands();
+std::vector<Subcommand> webhook_commands();
 std::vector<Subcommand> mcp_commands();
 std::vector<Subcommand> login_commands();
 

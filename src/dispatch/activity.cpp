@@ -93,12 +93,6 @@ std::string gist_of(FieldList fields, const json::object& arguments) {
   return "";
 }
 
-// What an administrator's key has reached, a lesser key of theirs may not.
-bool may_see(const Caller& viewer, const WatchedCall& call) {
-  return viewer.scope == Scope::admin ||
-         (viewer.person == call.caller.person && call.caller.scope < Scope::admin);
-}
-
 // Python, the browser and the desktop give `images`, and a file may be one.
 std::vector<Picture> pictures_in(const json::value& result) {
   if (const auto type = string_of(member(result, "mime_type"));
@@ -110,18 +104,24 @@ std::vector<Picture> pictures_in(const json::value& result) {
 
 }  // namespace
 
+bool may_see(const Caller& viewer, const WatchedCall& call) {
+  return viewer.workspace == call.caller.workspace &&
+         (viewer.scope == Scope::admin ||
+          (viewer.person == call.caller.person && call.caller.scope < Scope::admin));
+}
+
 Activity::CallPtr Activity::begin(const Caller& caller, const Operation& operation,
                                   const json::value& arguments) {
   Abridger abridger;
   const auto call = std::make_shared<WatchedCall>(WatchedCall{
-      .id = new_id("call"), .caller = caller, .operation = std::string(operation.info.name)});
+      .number = next_number(), .caller = caller, .operation = std::string(operation.info.name)});
   if (arguments.is_object())
     call->arguments = abridger.arguments(operation.parameters, arguments.get_object());
   call->sandbox = one_line(sandbox_named_in(operation.parameters, arguments), 200);
   call->gist = gist_of(operation.parameters, call->arguments);
   call->bytes = abridger.used();
   feeds_[caller.workspace].calls.push_back(call);
-  publish(*call);
+  publish(call);
   return call;
 }
 
@@ -136,22 +136,25 @@ void Activity::end(const CallPtr& call, const Operation& operation, std::string 
                         : json::object{{"error", result.error().text()}};
   if (!call->images.empty())
     call->result.erase(call->result.contains("images") ? "images" : "stdout");
-  if (call->sandbox.empty() && result) call->sandbox = sandbox_named_in(operation.results, *result);
+  if (call->sandbox.empty() && result) {
+    call->sandbox = sandbox_named_in(operation.results, *result);
+    if (!call->sandbox.empty()) call->sandbox_id = text_in(*result, "id");
+  }
   call->bytes += abridger.used();
   for (const Picture& picture : call->images) call->bytes += picture.data.size();
-  publish(*call);
+  publish(call);
 }
 
-void Activity::publish(WatchedCall& call) {
-  call.revision = ++revision_;
-  Feed& feed = feeds_[call.caller.workspace];
+void Activity::publish(const CallPtr& call) {
+  call->revision = next_number();
+  if (on_change) on_change(call);
+  Feed& feed = feeds_[call->caller.workspace];
   std::size_t bytes = 0;
   for (const CallPtr& one : feed.calls) bytes += one->bytes;
   // One that still runs stays, unless all do.
   while (feed.calls.size() > max_calls || (bytes > max_feed_bytes && feed.calls.size() > 1)) {
-    auto oldest = std::ranges::find_if(feed.calls, [&](const CallPtr& one) {
-      return !one->outcome.empty() && one.get() != &call;
-    });
+    auto oldest = std::ranges::find_if(
+        feed.calls, [&](const CallPtr& one) { return !one->outcome.empty() && one != call; });
     if (oldest == feed.calls.end()) oldest = feed.calls.begin();
     bytes -= (*oldest)->bytes;
     feed.calls.erase(oldest);
@@ -174,12 +177,11 @@ Task<std::vector<Activity::CallPtr>> Activity::since(Caller caller, std::int64_t
   co_return calls;
 }
 
-Result<Activity::CallPtr> Activity::find(const Caller& caller, std::string_view id) {
+Activity::CallPtr Activity::find(const Caller& caller, std::int64_t number) {
   for (const CallPtr& call : feeds_[caller.workspace].calls) {
-    if (call->id == id && may_see(caller, *call)) return call;
+    if (call->number == number && may_see(caller, *call)) return call;
   }
-  return Error{Code::not_found, "there is no call " + quote(id),
-               "Only the latest are kept. The history has older executions."};
+  return nullptr;
 }
 
 }  // namespace paddock

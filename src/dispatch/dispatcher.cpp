@@ -81,13 +81,20 @@ Task<Result<json::value>> Dispatcher::invoke(Caller caller, const Operation& ope
   AuditEntry entry = audit_entry(operation, arguments);
   ReplyMask mask;
   Call call{std::move(observer), std::move(caller), mask};
-  if (info.watched && (!call.quiet || info.effect != Effect::reads))
+  if (info.watched && (!call.quiet || info.effect != Effect::reads)) {
     call.watched = activity_.begin(call.caller, operation, arguments);
+    call.watched->stop = stop;
+  }
   Audit::Running running;
   if (info.audited) running = co_await audit_.begin(call.caller, entry);
 
   const auto start = Clock::now();
   auto outcome = co_await authorize_and_run(call, operation, std::move(arguments));
+  if (!outcome && outcome.error().code == Code::cancelled && call.watched &&
+      !call.watched->stopped_by.empty()) {
+    outcome = Error{Code::cancelled, call.watched->stopped_by + " stopped this call",
+                    "Ask them before you repeat it."};
+  }
   if (!outcome) {
     for (CallHooks* hooks : hooks_) co_await hooks->after_failure(call, outcome.error());
   }

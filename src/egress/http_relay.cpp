@@ -42,20 +42,48 @@ Task<Result<http::Head>> final_head(Upstream& upstream, bool without_body) {
   co_return Error{Code::unavailable, "it sends only interim responses", {}};
 }
 
-Result<> alter(http::Head& head, const Alterations& alterations) {
-  if (alterations.adjust) alterations.adjust(head.headers);
-  if (alterations.masked.empty()) return {};
-  if (head.status == 101 ||
-      lowercase(head.headers.find("Content-Encoding").value_or("identity")) != "identity") {
-    return Error{Code::unavailable,
-                 "its answer is compressed or a WebSocket, so a secret could not be kept out of it",
-                 {}};
+// A server's side of a WebSocket.
+class MaskedWebSocket final : public Stream {
+ public:
+  MaskedWebSocket(std::shared_ptr<Stream> server, std::vector<std::string> secrets)
+      : server_(std::move(server)), masker_(FramedMasker::Framing::websocket, std::move(secrets)) {}
+
+  Task<Result<std::size_t>> read(std::string& into, std::size_t limit) override {
+    while (ready_.empty()) {
+      std::string piece;
+      const auto count = co_await server_->read(piece, limit);
+      if (!count || *count == 0) co_return count;
+      auto passed = masker_.pass(piece);
+      if (!passed) co_return passed.error();
+      ready_ = std::move(*passed);
+    }
+    const std::size_t count = std::min(limit, ready_.size());
+    into.append(ready_, 0, count);
+    ready_.erase(0, count);
+    co_return count;
   }
-  for (auto& [name, value] : head.headers.lines) {
-    wire::mask(name, alterations.masked);
-    wire::mask(value, alterations.masked);
-  }
-  return {};
+
+  Task<Result<>> write(std::string_view bytes) override { return server_->write(bytes); }
+  void finish() override { server_->finish(); }
+  void abort() override { server_->abort(); }
+
+ private:
+  std::shared_ptr<Stream> server_;
+  FramedMasker masker_;
+  std::string ready_;
+};
+
+Task<Result<>> join_websocket(http::Exchange& exchange, Upstream& upstream, http::Headers headers,
+                              const Alterations& alterations) {
+  if (!exchange.headers().lists("Upgrade", "websocket") || exchange.has_body())
+    co_return Error{Code::unavailable, "it switched protocols unasked", {}};
+  headers.lines.emplace_back("Upgrade", "websocket");
+  const auto client = co_await exchange.take_over(std::move(headers));
+  auto server = with_prefix(upstream.stream, upstream.reader.take_buffered());
+  if (!alterations.masked.empty())
+    server = std::make_shared<MaskedWebSocket>(std::move(server), alterations.masked);
+  co_await splice(client, std::move(server));
+  co_return Result<>();
 }
 
 Task<Result<>> send_response(http::Exchange& exchange, Upstream& upstream,
@@ -63,15 +91,10 @@ Task<Result<>> send_response(http::Exchange& exchange, Upstream& upstream,
   auto head = co_await final_head(upstream, exchange.method() == "HEAD");
   if (!head) co_return head.error();
   drop_hop_headers(head->headers);
-  CO_RETURN_IF_ERROR(alter(*head, alterations));
-  if (head->status == 101) {
-    if (!exchange.headers().lists("Upgrade", "websocket") || exchange.has_body())
-      co_return Error{Code::unavailable, "it switched protocols unasked", {}};
-    head->headers.lines.emplace_back("Upgrade", "websocket");
-    const auto client = co_await exchange.take_over(std::move(head->headers));
-    co_await splice(client, with_prefix(upstream.stream, upstream.reader.take_buffered()));
-    co_return Result<>();
-  }
+  if (alterations.adjust) alterations.adjust(head->headers);
+  CO_RETURN_IF_ERROR(mask_headers(head->headers, alterations.masked));
+  if (head->status == 101)
+    co_return co_await join_websocket(exchange, upstream, std::move(head->headers), alterations);
 
   // What has come with the head leaves with it, in one write.
   std::string piece;
@@ -106,6 +129,29 @@ Task<> answer_early(http::Exchange& exchange, Upstream& upstream, const Alterati
 }
 
 }  // namespace
+
+Result<> mask_headers(http::Headers& headers, const std::vector<std::string>& secrets) {
+  if (secrets.empty()) return {};
+  if (headers.find("Sec-WebSocket-Extensions") ||
+      lowercase(headers.find("Content-Encoding").value_or("identity")) != "identity") {
+    return Error{
+        Code::unavailable, "its answer is compressed, so a secret could not be kept out of it", {}};
+  }
+  for (auto& [name, value] : headers.lines) {
+    wire::mask(name, secrets);
+    wire::mask(value, secrets);
+  }
+  return {};
+}
+
+FramedMasker masker_for(const http::Headers& headers, std::vector<std::string> secrets) {
+  const std::string type = headers.media_type();
+  const bool has_messages =
+      (type.starts_with("application/grpc") && !type.starts_with("application/grpc-web-text")) ||
+      type.starts_with("application/connect+");
+  return {has_messages ? FramedMasker::Framing::grpc : FramedMasker::Framing::none,
+          std::move(secrets)};
+}
 
 void drop_hop_headers(http::Headers& headers) {
   const std::string named(headers.find("Connection").value_or(""));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "egress/framed_masker.h"
 #include "net/http_server.h"
 #include "wire/mux.h"
 
@@ -21,9 +22,15 @@ void drop_hop_headers(http::Headers& headers);
 // What is done to the response.
 struct Alterations {
   std::function<void(http::Headers&)> adjust;
-  // With any of these, what could hide one is refused: compression, and a WebSocket.
+  // With any of these, a compressed response is refused, since it could hide one.
   std::vector<std::string> masked;
 };
+
+// Masks a response's headers or trailers. Fails if they say that its body is compressed.
+Result<> mask_headers(http::Headers& headers, const std::vector<std::string>& secrets);
+
+// For the body of an HTTP/2 response with these headers.
+FramedMasker masker_for(const http::Headers& headers, std::vector<std::string> secrets);
 
 // `headers` are those to send, without any about the connection. It fails only while nothing has
 // been answered.

@@ -99,6 +99,33 @@ TEST(Edit, SaysWhyNothingWasReplaced) {
               HasSubstr("over"));
 }
 
+TEST(Edit, ShowsTheNearestLines) {
+  const std::string code =
+      "import os\n\ndef total(items):\n\treturn sum(items)\r\n\nprint(total([1]))\n";
+  const auto failure = [&](const char* old_text) {
+    return outcome(replace_text(code, old_text, "", false));
+  };
+  EXPECT_THAT(failure("sum(items)\n"),
+              HasSubstr(R"(only line endings differ in line 4: "\treturn sum(items)\r\n")"));
+  EXPECT_THAT(failure("def total(items):\n    return"),
+              HasSubstr("only whitespace differs in lines 3 to 4"));
+  EXPECT_THAT(failure("def total(rows):\n\treturn sum(rows)"),
+              HasSubstr(R"(the nearest is lines 3 to 4: "def total(items):\n)"));
+  EXPECT_THAT(failure("class Unrelated:"), HasSubstr("no line is like it"));
+  EXPECT_THAT(outcome(replace_text(std::string(5000, 'a') + "b c", "aaabc", "", false)),
+              HasSubstr("line 1, which is too long"));
+}
+
+TEST(Edit, AMissIsExplainedForAnyText) {
+  for_all([] {
+    const Names parts{"a", "bcd", " ", "\r", "\n", "\xff"};
+    const auto text = text_from(parts);
+    const auto old_text = text_from(parts) + "x";
+    RC_ASSERT(replace_text(text + " x", old_text, "", true).has_value() ==
+              ((text + " x").find(old_text) != std::string::npos));
+  });
+}
+
 TEST(Edit, CanBeUndone) {
   for_all([] {
     const auto text = text_from({"a", "b", "\n"}) + "ab";

@@ -11,7 +11,8 @@ const std::vector<Subcommand>& all_subcommands() {
           state_commands(),   ssh_commands(),        sharing_commands(), profile_commands(),
           skill_commands(),   secret_commands(),     web_commands(),     host_commands(),
           account_commands(), connection_commands(), image_commands(),   volume_commands(),
-          mcp_commands(),     server_commands(),     login_commands(),   manual_commands()}) {
+          webhook_commands(), mcp_commands(),        server_commands(),  login_commands(),
+          manual_commands()}) {
       subcommands.insert(subcommands.end(), family.begin(), family.end());
     }
     return subcommands;

@@ -41,8 +41,9 @@ Task<Result<Head>> read_head(Stream& socket, Reader& reader, Clock::duration lim
   co_return co_await reader.read_head();
 }
 
-// False if the client began a handshake that failed.
-Task<bool> offer_tls(Socket& socket, const TlsContext& tls) {
+}  // namespace
+
+Task<bool> offer_tls(Socket& socket, const TlsContext& tls, TlsContext::ChooseProtocol choose) {
   constexpr char handshake_record = 22;
   const Alarm time_limit(after(first_head_limit), [&] { socket.raw->abort(); });
   char first = 0;
@@ -50,12 +51,10 @@ Task<bool> offer_tls(Socket& socket, const TlsContext& tls) {
          errno == EAGAIN) {
   }
   if (first != handshake_record) co_return true;
-  const auto stream = co_await tls.accept(socket.raw);
+  const auto stream = co_await tls.accept(socket.raw, std::move(choose));
   if (stream) socket.stream = *stream;
   co_return stream.has_value();
 }
-
-}  // namespace
 
 Response json_response(int status, const json::value& body) {
   return {status,
@@ -199,10 +198,15 @@ Task<> Exchange::end(std::string last_bytes) {
 }
 
 Task<> serve_connection(Fd connection, Handler handler, std::optional<TlsContext> tls) {
-  Peer peer{{std::make_shared<Descriptor>(std::move(connection))}};
-  if (tls && !co_await offer_tls(peer.socket, *tls)) co_return;
-  const bool lacks_tls = tls && !tls->is_optional() && !peer.socket.secure() && peer.address &&
-                         !peer.address->is_loopback();
+  Socket socket{std::make_shared<Descriptor>(std::move(connection))};
+  if (tls && !co_await offer_tls(socket, *tls)) co_return;
+  co_await serve_requests(std::move(socket), std::move(handler), tls && !tls->is_optional());
+}
+
+Task<> serve_requests(Socket socket, Handler handler, bool needs_tls) {
+  const Peer peer{std::move(socket)};
+  const bool lacks_tls =
+      needs_tls && !peer.socket.secure() && peer.address && !peer.address->is_loopback();
   Stream& stream = *peer.socket.stream;
   Reader reader(stream, Reader::Kind::requests);
   for (Clock::duration limit = first_head_limit;; limit = idle_limit) {

@@ -104,4 +104,10 @@ Task<> serve(Fd listener, Handler handler, std::function<std::optional<TlsContex
 
 Task<> serve_connection(Fd connection, Handler handler, std::optional<TlsContext> tls = {});
 
+// The two halves of that. The first secures the socket if its client begins a TLS handshake, and is
+// false if that fails.
+Task<bool> offer_tls(Socket& socket, const TlsContext& tls, TlsContext::ChooseProtocol choose = {});
+// With `needs_tls`, a request without it is refused unless it comes from loopback.
+Task<> serve_requests(Socket socket, Handler handler, bool needs_tls = false);
+
 }  // namespace paddock::http

@@ -26,14 +26,46 @@ class TlsStream final : public Stream, public std::enable_shared_from_this<TlsSt
   TlsStream(SSL_CTX* context, std::shared_ptr<Stream> plain)
       : plain_(std::move(plain)), ssl_(::SSL_new(context), &::SSL_free) {
     ::SSL_set_bio(ssl(), ::BIO_new(::BIO_s_mem()), ::BIO_new(::BIO_s_mem()));
+    SSL_set_app_data(ssl(), this);
   }
 
   [[nodiscard]] SSL* ssl() const { return ssl_.get(); }
+
+  static int on_client_hello(SSL* ssl, int* /*alert*/, void* /*data*/) {
+    auto& self = *static_cast<TlsStream*>(SSL_get_app_data(ssl));
+    const unsigned char* extension = nullptr;
+    std::size_t size = 0;
+    if (!self.choose ||
+        ::SSL_client_hello_get0_ext(ssl, TLSEXT_TYPE_application_layer_protocol_negotiation,
+                                    &extension, &size) != 1)
+      return SSL_CLIENT_HELLO_SUCCESS;
+    // After the length of the list, each name follows its own.
+    const std::string_view list(reinterpret_cast<const char*>(extension), size);
+    for (std::size_t at = 2; at < size; at += 1 + extension[at])
+      self.offered_.emplace_back(list.substr(at + 1, extension[at]));
+    return SSL_CLIENT_HELLO_RETRY;
+  }
+
+  static int select_protocol(SSL* ssl, const unsigned char** name, unsigned char* size,
+                             const unsigned char* /*offered*/, unsigned /*offered_size*/,
+                             void* /*data*/) {
+    const std::string& chosen = static_cast<TlsStream*>(SSL_get_app_data(ssl))->chosen_;
+    *name = reinterpret_cast<const unsigned char*>(chosen.data());
+    *size = static_cast<unsigned char>(chosen.size());
+    return chosen.empty() ? SSL_TLSEXT_ERR_NOACK : SSL_TLSEXT_ERR_OK;
+  }
+
+  TlsContext::ChooseProtocol choose;  // Empty once it has been asked.
 
   Task<Result<>> shake_hands() {
     while (true) {
       ::ERR_clear_error();
       const int status = ::SSL_get_error(ssl(), ::SSL_do_handshake(ssl()));
+      if (status == SSL_ERROR_WANT_CLIENT_HELLO_CB) {
+        const auto ask = std::exchange(choose, {});
+        chosen_ = co_await ask(std::move(offered_));
+        continue;
+      }
       const auto outcome =
           status == SSL_ERROR_NONE || status == SSL_ERROR_WANT_READ ? Result<>() : failure();
       const auto flushed = co_await flush();
@@ -120,6 +152,8 @@ class TlsStream final : public Stream, public std::enable_shared_from_this<TlsSt
   std::shared_ptr<Stream> plain_;
   std::unique_ptr<SSL, void (*)(SSL*)> ssl_;
   Semaphore writing_;
+  std::vector<std::string> offered_;
+  std::string chosen_;
 };
 
 using Text = std::unique_ptr<BIO, int (*)(BIO*)>;
@@ -166,12 +200,21 @@ std::string server_name_of(const Stream& stream) {
   return name == nullptr ? "" : lowercase(name);
 }
 
+std::string protocol_of(const Stream& stream) {
+  const unsigned char* name = nullptr;
+  unsigned size = 0;
+  ::SSL_get0_alpn_selected(dynamic_cast<const TlsStream&>(stream).ssl(), &name, &size);
+  return {name, name + size};
+}
+
 TlsContext::TlsContext(bool server)
     : context_(::SSL_CTX_new(server ? ::TLS_server_method() : ::TLS_client_method()),
                &::SSL_CTX_free) {
   SSL_CTX_set_min_proto_version(context_.get(), TLS1_2_VERSION);
   SSL_CTX_set_mode(context_.get(), SSL_MODE_RELEASE_BUFFERS);
   ::SSL_CTX_set_options(context_.get(), SSL_OP_NO_RENEGOTIATION);
+  ::SSL_CTX_set_client_hello_cb(context_.get(), &TlsStream::on_client_hello, nullptr);
+  ::SSL_CTX_set_alpn_select_cb(context_.get(), &TlsStream::select_protocol, nullptr);
 }
 
 Result<TlsContext> TlsContext::for_server(const PemFile& certificate, const PemFile& key) {
@@ -203,17 +246,23 @@ TlsContext TlsContext::for_client(const std::string& authorities) {
 
 TlsContext TlsContext::for_client_that_trusts_anyone() { return TlsContext(false); }
 
-Task<Result<std::shared_ptr<Stream>>> TlsContext::accept(std::shared_ptr<Stream> plain) const {
+Task<Result<std::shared_ptr<Stream>>> TlsContext::accept(std::shared_ptr<Stream> plain,
+                                                         ChooseProtocol choose) const {
   auto stream = std::make_shared<TlsStream>(context_.get(), std::move(plain));
+  stream->choose = std::move(choose);
   ::SSL_set_accept_state(stream->ssl());
   return after_handshake(std::move(stream));
 }
 
-Task<Result<std::shared_ptr<Stream>>> TlsContext::connect(std::shared_ptr<Stream> plain,
-                                                          std::string host) const {
+Task<Result<std::shared_ptr<Stream>>> TlsContext::connect(
+    std::shared_ptr<Stream> plain, std::string host, std::vector<std::string> protocols) const {
   auto stream = std::make_shared<TlsStream>(context_.get(), std::move(plain));
   SSL* ssl = stream->ssl();
   ::SSL_set_connect_state(ssl);
+  std::string list;
+  for (const auto& name : protocols) list += static_cast<char>(name.size()) + name;
+  ::SSL_set_alpn_protos(ssl, reinterpret_cast<const unsigned char*>(list.data()),
+                        static_cast<unsigned>(list.size()));
   const bool pinned = IpAddress::parse(host) ? ::X509_VERIFY_PARAM_set1_ip_asc(
                                                    ::SSL_get0_param(ssl), host.c_str()) == 1
                                              : ::SSL_set1_host(ssl, host.c_str()) == 1 &&

@@ -25,10 +25,14 @@ class TlsContext {
   // A listener that has it serves plain HTTP to everyone too.
   [[nodiscard]] bool is_optional() const { return is_optional_; }
 
-  Task<Result<std::shared_ptr<Stream>>> accept(std::shared_ptr<Stream> plain) const;
+  // Gives one of the protocols that a client offers by ALPN, or an empty text. The handshake waits.
+  using ChooseProtocol = std::function<Task<std::string>(std::vector<std::string>)>;
+
+  Task<Result<std::shared_ptr<Stream>>> accept(std::shared_ptr<Stream> plain,
+                                               ChooseProtocol choose = {}) const;
   // The server's certificate must be for `host`, a name or an address.
-  Task<Result<std::shared_ptr<Stream>>> connect(std::shared_ptr<Stream> plain,
-                                                std::string host) const;
+  Task<Result<std::shared_ptr<Stream>>> connect(std::shared_ptr<Stream> plain, std::string host,
+                                                std::vector<std::string> protocols = {}) const;
 
  private:
   friend class Authority;
@@ -40,5 +44,8 @@ class TlsContext {
 
 // The name that the client of an accepted stream asked for, in lowercase. Empty if it gave none.
 std::string server_name_of(const Stream& stream);
+
+// The protocol that the two ends have agreed on by ALPN. Empty if there is none.
+std::string protocol_of(const Stream& stream);
 
 }  // namespace paddock

@@ -114,8 +114,12 @@ class GuestConnections::NetworkService {
   }
 
   void note_outcome(std::string_view address, const Result<>& outcome) const {
-    if (const SandboxPtr sandbox = guests_.registry_.with_id(sandbox_id_))
-      note_dial(sandbox->destinations, address, outcome);
+    const SandboxPtr sandbox = guests_.registry_.with_id(sandbox_id_);
+    if (!sandbox) return;
+    note_dial(sandbox->destinations, address, outcome);
+    if (!outcome && outcome.error().code == Code::denied)
+      announce_rarely(guests_.registry_.hooks(), *sandbox,
+                      {EventType::connection_blocked, one_line(outcome.error().cause, 500)});
   }
 
   // The sandbox's end of its connection to that server.

@@ -89,6 +89,13 @@ Result<> expect_settled(const Sandbox& sandbox) {
 Task<Result<>> Lifecycle::recover() {
   CO_RETURN_IF_ERROR(co_await registry_.load());
   for (const auto& sandbox : registry_.all()) {
+    // Its on_create hooks have run on without a gateway.
+    if (!sandbox->record().created && !sandbox->record().lineage.empty() &&
+        !profile_of(profiles_, sandbox->record().profile).on_create.empty()) {
+      sandbox->announced_setup = wire::SetupPhase::creating;
+      if (sandbox->record().status == Status::running)
+        sandbox->setup = {wire::SetupPhase::creating};
+    }
     const bool ends_with_gateway = sandbox->record().internal && !sandbox->record().builds_images;
     if (sandbox->record().status != Status::starting && !ends_with_gateway) continue;
     if (auto gone = co_await remove(sandbox); !gone)
@@ -177,7 +184,7 @@ void Lifecycle::adopt(const SandboxLock& lock, GuestConnection guest, std::strin
     disconnect_guest(*sandbox, "was deleted");
     return;
   }
-  sandbox->seen = {};
+  sandbox->seen = sandbox->announced = {};
   sandbox->idleness = {};
   follow_setup(sandbox, setup_plan(profiles_, sandbox->record()), registry_.hooks());
   spawn(watch(sandbox, std::move(guest)));
@@ -214,7 +221,7 @@ Task<Result<>> Lifecycle::check_connection(const SandboxLock& lock) {
       co_await hosts_.of(sandbox->record()).statistics(sandbox->record().instance);
   if (guest) adopt(lock, *guest);
   if (!statistics) co_return statistics.error();
-  sandbox->seen = *statistics;
+  sandbox->seen = sandbox->announced = *statistics;
   if (!statistics->running) co_return co_await note_loss(lock, statistics->ended_by);
   co_return guest ? Result<>() : guest.error();
 }

@@ -2,6 +2,7 @@
 
 #include "api/quota.h"
 #include "api/stored_item.h"
+#include "sandboxes/events.h"
 #include "sandboxes/sandbox.h"
 
 namespace paddock {
@@ -41,6 +42,12 @@ class LifecycleHooks {
   virtual void on_fork(const SandboxRecord& /*parent*/, SandboxRecord& /*fork*/) {}
   // A deletion is a change too, to the status `deleted`.
   virtual void on_change(const SandboxRecord& /*before*/, const SandboxRecord& /*after*/) {}
+  virtual void on_event(const SandboxRecord& /*record*/, const SandboxEvent& /*event*/) {}
+  // It is about to be stopped or to expire, and is not locked. Gives a note for whoever asked.
+  virtual Task<std::string> before_stop(
+      SandboxPtr /*sandbox*/) {  // NOLINT(performance-unnecessary-value-param)
+    co_return "";
+  }
   // Its guest has reported a new state of its set-up.
   virtual void on_setup_change(const SandboxPtr& /*sandbox*/) {}
 

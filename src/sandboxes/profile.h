@@ -60,6 +60,8 @@ struct Profile {
   std::string wrapper;
   std::vector<Hook> on_create;
   std::vector<Hook> on_start;
+  std::vector<Hook> on_stop;
+  Milliseconds on_stop_timeout = 1min;  // For all of those together.
   std::vector<Service> services;
   // Whether sandboxes begin as a template, in which those have run. By default only some built-in
   // images do, and only without any.

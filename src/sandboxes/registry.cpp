@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "sandboxes/events.h"
 #include "sandboxes/profile.h"
 
 namespace paddock {
@@ -44,6 +45,8 @@ Task<Result<>> Registry::load() {
 SandboxPtr Registry::remember(SandboxRecord record) {
   auto sandbox = std::make_shared<Sandbox>(std::move(record));
   sandbox->setup = sandbox->record().setup;
+  if (sandbox->record().status != Status::starting)
+    sandbox->announced_setup = wire::SetupPhase::ready;
   if (sandbox->record().status != Status::running)
     sandbox->used_unix_ms =
         std::max(sandbox->record().used_unix_ms, sandbox->record().created_unix_ms);
@@ -67,6 +70,15 @@ void Registry::replace(Sandbox& sandbox, SandboxRecord record) {
   index(before, -1);
   index(sandbox.record(), 1);
   for (LifecycleHooks* hooks : hooks_) hooks->on_change(before, sandbox.record());
+  for (SandboxEvent& event : events_between(before, sandbox.record())) {
+    const SandboxPtr parent = event.type == EventType::created ? with_id(before.parent) : nullptr;
+    if (parent) {
+      announce(hooks_, parent->record(), {EventType::forked, before.name});
+      event.detail = "It is a fork of " + parent->record().name + ".";
+    }
+    announce(hooks_, sandbox.record(), event);
+  }
+  announce_readiness(hooks_, sandbox);
   sandbox.changed.notify();
 }
 
@@ -85,6 +97,12 @@ std::vector<StoredItem> Registry::stored_in(const std::string& workspace) const 
   for (const LifecycleHooks* hooks : hooks_)
     std::ranges::move(hooks->stored_in(workspace), std::back_inserter(items));
   return items;
+}
+
+Task<std::string> Registry::before_stop(SandboxPtr sandbox) const {
+  std::string notes;
+  for (LifecycleHooks* hooks : hooks_) notes += co_await hooks->before_stop(sandbox);
+  co_return notes;
 }
 
 Result<> Registry::begin_wake(Sandbox& sandbox, SandboxRecord& record) const {

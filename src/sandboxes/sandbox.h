@@ -41,11 +41,15 @@ class Sandbox {
   std::string build_log;
   // As its guest last said.
   wire::SetupState setup;
+  wire::SetupPhase announced_setup = wire::SetupPhase::creating;
   Deadline setup_grace;   // Until then its first set-up keeps it awake.
   Deadline services_due;  // Until then, after a boot, callers wait for its services.
   std::int64_t used_unix_ms = unix_ms();
   // The host's counters when we last looked, to tell what is new.
-  Statistics seen;
+  Statistics seen;       // For the notes of jobs.
+  Statistics announced;  // For events.
+  std::int64_t announced_expiry_unix_ms = 0;
+  bool expiring = false;  // Its on_stop hooks are running for that.
   // Jobs that hold a secret's value. While there is one, nothing of the sandbox may be saved.
   std::set<std::string> exposing_jobs;
   std::vector<Dialled> destinations;

@@ -1,5 +1,6 @@
 #include "sandboxes/sandboxes.h"
 
+#include "sandboxes/execution.h"
 #include "sandboxes/setup.h"
 
 namespace paddock {
@@ -36,6 +37,20 @@ void Sandboxes::replace_profiles(Profiles newer) {
 }
 
 Task<Result<Statistics>> Sandboxes::statistics(SandboxPtr sandbox) {
+  const GuestConnection guest = sandbox->guest;
+  const auto now = co_await measure(sandbox);
+  if (!now || !now->running || !guest || sandbox->guest != guest) co_return now;
+  const Statistics before = std::exchange(sandbox->announced, *now);
+  const Limits& limits = sandbox->record().limits;
+  const Strings lasting = limit_notes({}, limits, before, before);
+  for (const auto& note : limit_notes({}, limits, before, *now)) {
+    if (std::ranges::count(lasting, note) == 0)
+      announce_rarely(registry.hooks(), *sandbox, {EventType::limit_hit, note});
+  }
+  co_return now;
+}
+
+Task<Result<Statistics>> Sandboxes::measure(SandboxPtr sandbox) {
   if (!capabilities_of(sandbox->record()).containers || !sandbox->is_connected())
     co_return co_await hosts.of(sandbox->record()).statistics(sandbox->record().instance);
   const auto counted =

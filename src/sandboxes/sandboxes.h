@@ -57,7 +57,7 @@ struct Sandboxes {
   // Changes the sandbox's record, under its lock.
   Task<Result<>> amend(SandboxPtr sandbox, std::function<Result<>(SandboxRecord&)> change);
 
-  // Asks its host, or in a container its guest.
+  // Asks its host, or in a container its guest. Announces the limits that it has hit since.
   Task<Result<Statistics>> statistics(SandboxPtr sandbox);
   [[nodiscard]] const HostCapabilities& capabilities_of(const SandboxRecord& record) const {
     return hosts.capabilities_of(record);
@@ -76,6 +76,9 @@ struct Sandboxes {
   Volumes volumes;
   Lifecycle lifecycle;
   MemoryPressure memory{registry, hosts, lifecycle, profiles};
+
+ private:
+  Task<Result<Statistics>> measure(SandboxPtr sandbox);
 };
 
 // Waits until the sandbox is no longer starting, the deadline, or a stop.

@@ -64,6 +64,7 @@ Task<> follow(SandboxPtr sandbox, std::shared_ptr<wire::Mux> guest,
     if (!sandbox->setup.under_way()) sandbox->setup_grace = sandbox->services_due = {};
     sandbox->changed.notify();
     for (LifecycleHooks* hooks : listeners) hooks->on_setup_change(sandbox);
+    announce_readiness(listeners, *sandbox);
     if (!reply) break;
   }
 }

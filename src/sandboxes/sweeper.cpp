@@ -1,5 +1,7 @@
 #include "sandboxes/sweeper.h"
 
+#include <fmt/core.h>
+
 #include "base/log.h"
 #include "sandboxes/setup.h"
 
@@ -8,17 +10,38 @@ namespace {
 
 constexpr auto interval = 250ms;
 
-// It is at rest, and has not been used for as long as its limits keep one.
-bool is_unused_for_too_long(const Accounts& accounts, const Sandbox& sandbox) {
+constexpr Milliseconds expiry_warning = 1min;
+
+// When it will have been at rest and unused for as long as its limits keep one.
+std::int64_t kept_until_unix_ms(const Accounts& accounts, const Sandbox& sandbox) {
   const SandboxRecord& record = sandbox.record();
+  std::int64_t until = INT64_MAX;
   if (record.status == Status::running || record.status == Status::starting ||
       sandbox.open_handles > 0 || is_held(record))
-    return false;
-  return std::ranges::any_of(accounts.quotas(record.workspace, record.owner),
-                             [&](const auto& entry) {
-                               return (unix_ms() - sandbox.used_unix_ms) / 1000 >=
-                                      entry.first.keep_seconds.value_or(INT64_MAX);
-                             });
+    return until;
+  for (const auto& entry : accounts.quotas(record.workspace, record.owner)) {
+    if (const auto seconds = entry.first.keep_seconds; seconds && *seconds < INT32_MAX)
+      until = std::min(until, sandbox.used_unix_ms + (1000 * *seconds));
+  }
+  return until;
+}
+
+bool is_unused_for_too_long(const Accounts& accounts, const Sandbox& sandbox) {
+  return kept_until_unix_ms(accounts, sandbox) <= unix_ms();
+}
+
+void announce_expiry(const Registry& registry, const Accounts& accounts, Sandbox& sandbox) {
+  const SandboxRecord& record = sandbox.record();
+  const std::int64_t at =
+      std::min(kept_until_unix_ms(accounts, sandbox), record.expires_unix_ms.value_or(INT64_MAX));
+  if (at > unix_ms() + expiry_warning.count() || record.status == Status::starting ||
+      std::exchange(sandbox.announced_expiry_unix_ms, at) == at)
+    return;
+  const bool stops = at == record.expires_unix_ms &&
+                     record.own.on_expiry.value_or(OnExpiry::remove) != OnExpiry::remove;
+  announce(registry.hooks(), record,
+           {EventType::expiring,
+            fmt::format("It will be {} at {}.", stops ? "stopped" : "deleted", format_time(at))});
 }
 
 bool is_past_its_time(const Sandbox& sandbox) {
@@ -125,17 +148,44 @@ Task<> look_after(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr san
   if (!done) log("cannot put {} away: {}", sandbox->record().name, done.error().cause);
 }
 
+bool is_due_for_stop_hooks(const Sandboxes& sandboxes, const Accounts& accounts,
+                           const Sandbox& sandbox) {
+  const SandboxRecord& record = sandbox.record();
+  return (record.status == Status::running || record.status == Status::sleeping) &&
+         !sandbox.abandoned && !profile_of(sandboxes.profiles, record.profile).on_stop.empty() &&
+         (has_expired(accounts, sandbox) || is_due_to_stop(sandbox));
+}
+
+Task<> expire_after_hooks(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr sandbox) {
+  sandbox->expiring = true;
+  const bool was_unused = is_unused_for_too_long(accounts, *sandbox);
+  std::ignore = co_await sandboxes.registry.before_stop(sandbox);
+  // The hooks are no use that would save it.
+  sandbox->abandoned = was_unused && sandbox->open_handles == 0;
+  co_await look_after(sandboxes, accounts, sandbox);
+  sandbox->expiring = false;
+}
+
 }  // namespace
 
 Task<> sweep_sandboxes(Sandboxes& sandboxes, const Accounts& accounts) {
   // Few, since callers who wait come first. Apart, so that a slow dump delays no deletion.
   Semaphore sleeping(2);
   Semaphore deleting(4);
+  std::map<std::string, Semaphore> running_hooks;  // By workspace.
   spawn(count_inherited_files(sandboxes));
   while (true) {
     co_await sleep_for(interval);
     for (const auto& sandbox : sandboxes.registry.all()) {
-      if (sandbox->is_locked()) continue;
+      if (sandbox->is_locked() || sandbox->expiring) continue;
+      announce_expiry(sandboxes.registry, accounts, *sandbox);
+      if (is_due_for_stop_hooks(sandboxes, accounts, *sandbox)) {
+        Semaphore& turns = running_hooks.try_emplace(sandbox->record().workspace, 8).first->second;
+        if (!turns.busy())
+          spawn(
+              holding(expire_after_hooks(sandboxes, accounts, sandbox), co_await turns.acquire()));
+        continue;
+      }
       if (has_unsaved_use(*sandbox)) spawn(save_use(sandboxes, sandbox));
       // A host that a workspace brought could hold a slot for ever.
       if (!sandboxes.capabilities_of(sandbox->record()).is_trusted) {

@@ -27,6 +27,7 @@
 #include "features/lifecycle/hibernation_handlers.h"
 #include "features/lifecycle/inspection_handlers.h"
 #include "features/lifecycle/sandbox_handlers.h"
+#include "features/lifecycle/stop_hooks.h"
 #include "features/links/link_handlers.h"
 #include "features/metadata_service/metadata_service.h"
 #include "features/python/context_handlers.h"
@@ -46,6 +47,7 @@
 #include "features/usage/usage_handlers.h"
 #include "features/volumes/volume_handlers.h"
 #include "features/web/web_handlers.h"
+#include "features/webhooks/webhook_handlers.h"
 #include "hosts/operator/client.h"
 #include "net/authority.h"
 #include "sandboxes/sweeper.h"
@@ -59,14 +61,18 @@ namespace {
 // What is worth writing out at a termination signal. Null until the gateway serves.
 struct Unsaved {
   Meter* meter = nullptr;
-  Audit* audit = nullptr;
+  Timeline* timeline = nullptr;
+  Webhooks* webhooks = nullptr;
 };
 
 // Every step is safe against a crash, so there is no other way to stop.
 Task<> stop_on_signal(std::shared_ptr<Unsaved> unsaved) {
   co_await termination_signal();
-  if (unsaved->meter != nullptr) std::ignore = co_await unsaved->meter->save();
-  if (unsaved->audit != nullptr) co_await unsaved->audit->settle();
+  if (unsaved->meter != nullptr) {
+    std::ignore = co_await unsaved->meter->save();
+    co_await unsaved->webhooks->settle();
+    co_await unsaved->timeline->settle();  // And so the audit, which is in the same batch.
+  }
   log("stopping; sandboxes run on");
   exit_now(0);
 }
@@ -156,6 +162,20 @@ Task<Error> run_gateway(GatewayStart start) {
   DeletionAdvice deletion_advice(sandboxes);
   Invitations invitations(accounts);
   SignIn sign_in(public_url, accounts, invitations, audit, signer, leases, trusted, settings.oidc);
+  OAuthClients oauth_clients(store, accounts, pages);
+  Grants grants(accounts, audit, signer, sign_in);
+  OAuthServer oauth(settings.public_url, accounts, oauth_clients, grants);
+  StopHooks stop_hooks(sandboxes, leases);
+  Timeline timeline(store, batch, keyring, sandboxes.registry, activity,
+                    {settings.history_retention, settings.activity_bytes});
+  Sampler sampler(store, batch, sandboxes, settings.history_retention);
+  WebClient receivers(sandboxes.guests.dialler, start.outward, settings.webhooks_egress);
+  Webhooks webhooks(store, keyring, receivers);
+  fetch.on_waiting = [&](const Confirmation& waiting) {
+    webhooks.publish(
+        waiting.workspace, "fetch.waiting",
+        {{"confirmation", encode(waiting)}, {"console_url", public_url + "/#/fetches"}});
+  };
   MetadataService metadata_service(dispatcher, accounts, sandboxes.registry);
   e2b::Server e2b({dispatcher, accounts, signer, sandboxes, shares}, start.folder,
                   settings.host.disk_reserve);
@@ -169,10 +189,14 @@ Task<Error> run_gateway(GatewayStart start) {
   sandboxes.registry.add_hooks(artifacts);
   sandboxes.registry.add_hooks(builders);
   sandboxes.registry.add_hooks(templates);
+  sandboxes.registry.add_hooks(stop_hooks);
+  sandboxes.registry.add_hooks(timeline);
+  sandboxes.registry.add_hooks(webhooks);
   sandboxes.guests.add_services(metadata_service);
   sandboxes.guests.add_services(proxy);
   sandboxes.guests.add_services(shares);
   sandboxes.guests.add_services(e2b);
+  dispatcher.add_hooks(timeline);
   dispatcher.add_hooks(secret_hooks);
   dispatcher.add_hooks(search);
   dispatcher.add_hooks(deletion_advice);
@@ -205,7 +229,7 @@ Task<Error> run_gateway(GatewayStart start) {
   register_web_handlers(dispatcher, search, fetch);
   register_connection_tool_handlers(dispatcher, sandboxes, broker);
   register_connection_handlers(dispatcher, accounts, broker);
-  register_workspace_handlers(dispatcher, sandboxes, vault, accounts, broker);
+  register_workspace_handlers(dispatcher, sandboxes, vault, accounts, broker, webhooks);
   register_people_handlers(dispatcher, public_url, vault, accounts, broker, invitations);
   register_environment_handlers(dispatcher, vault, environments);
   register_usage_handlers(dispatcher, sandboxes, meter);
@@ -215,12 +239,18 @@ Task<Error> run_gateway(GatewayStart start) {
   register_image_handlers(dispatcher, sandboxes, builders);
   register_volume_handlers(dispatcher, sandboxes.volumes, sandboxes.hosts);
   register_host_handlers(dispatcher, sandboxes, public_url, accounts);
-  register_activity_handlers(dispatcher, sandboxes, leases, accounts, activity);
+  register_activity_handlers(dispatcher, sandboxes, leases, accounts, activity, timeline);
+  register_timeline_handlers(dispatcher, sandboxes.registry, timeline, sampler);
+  register_webhook_handlers(dispatcher, webhooks);
+  register_oauth_handlers(dispatcher, grants);
   CO_RETURN_IF_ERROR(dispatcher.check_complete());
 
   CO_RETURN_IF_ERROR(co_await artifacts.load());
   CO_RETURN_IF_ERROR(identity.load());
   CO_RETURN_IF_ERROR(co_await audit.load());
+  CO_RETURN_IF_ERROR(co_await timeline.load());
+  CO_RETURN_IF_ERROR(co_await webhooks.load());
+  CO_RETURN_IF_ERROR(co_await oauth_clients.load());
   CO_RETURN_IF_ERROR(co_await search.load());
   CO_RETURN_IF_ERROR(co_await sandboxes.hosts.load());
   CO_RETURN_IF_ERROR(co_await sandboxes.images.load());
@@ -242,7 +272,9 @@ Task<Error> run_gateway(GatewayStart start) {
   spawn(artifacts.sweep());
   spawn(history.sweep());
   spawn(reload_on_hang_up(std::move(start.settings_lender), sandboxes, metrics, start.tls));
-  *unsaved = {&meter, &audit};
+  spawn(timeline.sweep());
+  spawn(sampler.run());
+  *unsaved = {&meter, &timeline, &webhooks};
 
   std::vector<std::string> names{settings.listen.host};
   if (settings.public_url) names.push_back(settings.public_url->authority.host);
@@ -250,9 +282,9 @@ Task<Error> run_gateway(GatewayStart start) {
   e2b.start();
   // E2B's programs put https:// before the name of every port.
   const TlsContext own_tls = Authority::optional_server_for_localhost();
-  HttpRouter router(
-      {dispatcher, accounts, signer, sandboxes, shares, links, identity, sign_in, metrics, e2b},
-      std::move(names), settings.trusted_proxies);
+  HttpRouter router({dispatcher, accounts, signer, sandboxes, shares, links, identity, sign_in,
+                     oauth, metrics, e2b},
+                    std::move(names), settings.trusted_proxies);
   for (Fd& listener : start.listeners) {
     spawn(http::serve(std::move(listener), std::bind_front(&HttpRouter::handle, &router),
                       [&] { return start.tls.value_or(own_tls); }));

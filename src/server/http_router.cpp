@@ -120,6 +120,8 @@ Task<> HttpRouter::serve_own(http::Exchange& exchange, Forwarded forwarded) {
 
   if (exchange.head().target == operator_protocol::route) return serve_operator(exchange);
   if (first == "auth") return services_.sign_in.serve(exchange);
+  if (OAuthServer::takes(exchange.target()))
+    return services_.oauth.serve(exchange, std::move(forwarded));
   if (first == ".well-known" && path.size() == 2) {
     if (path[1] == "openid-configuration")
       return exchange.respond(http::json_response(200, services_.identity.discovery()));
@@ -130,7 +132,7 @@ Task<> HttpRouter::serve_own(http::Exchange& exchange, Forwarded forwarded) {
     if (auto file = public_file("/" + join(Names(path.begin(), path.end()), "/")))
       return exchange.respond(std::move(*file));
   }
-  return serve_keyed(exchange);
+  return serve_keyed(exchange, forwarded);
 }
 
 Task<> HttpRouter::serve_metrics(http::Exchange& exchange, const Caller& caller) const {
@@ -142,19 +144,22 @@ Task<> HttpRouter::serve_metrics(http::Exchange& exchange, const Caller& caller)
       {200, {{{"Content-Type", "text/plain; version=0.0.4"}}}, services_.metrics.text()});
 }
 
-Task<> HttpRouter::serve_keyed(http::Exchange& exchange) {
+Task<> HttpRouter::serve_keyed(http::Exchange& exchange, const Forwarded& forwarded) {
   const auto& path = exchange.target().segments;
   const std::string_view first = path.empty() ? std::string_view() : path[0];
   const bool is_metrics = first == "metrics" && path.size() == 1;
-  // This includes the rest of /.well-known, which clients probe for OAuth after a 401.
+
   const bool is_mcp = first == "mcp" && (path.size() == 1 || (path.size() == 2 && path[1].empty()));
   if (!is_mcp && !is_metrics && first != "v1") {
     return exchange.respond(http::error_response(
         {Code::not_found, "there is nothing here", "MCP is at /mcp, and REST below /v1."}));
   }
 
-  const auto caller =
-      services_.accounts.identify(exchange.headers().find("Authorization"), exchange.peer_user());
+  const auto caller = is_mcp ? services_.oauth.identify(exchange, forwarded)
+                             : services_.accounts.identify(exchange.headers().find("Authorization"),
+                                                           exchange.peer_user());
+  if (!caller && is_mcp)
+    return exchange.respond(services_.oauth.challenge(exchange, forwarded, caller.error()));
   if (!caller) return exchange.respond(http::error_response(caller.error()));
   if (is_metrics) return serve_metrics(exchange, *caller);
   Invoker as_caller = services_.dispatcher.invoker_for(*caller);

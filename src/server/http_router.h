@@ -5,6 +5,7 @@
 #include "features/auth/sign_in.h"
 #include "features/identity/identity.h"
 #include "features/links/links.h"
+#include "features/oauth/oauth_server.h"
 #include "features/shares/shares.h"
 #include "frontends/e2b/server.h"
 #include "frontends/mcp/http_transport.h"
@@ -31,6 +32,7 @@ struct HttpServices {
   Links& links;
   Identity& identity;
   SignIn& sign_in;
+  OAuthServer& oauth;
   const GatewayMetrics& metrics;
   e2b::Server& e2b;
 };
@@ -49,7 +51,7 @@ class HttpRouter {
  private:
   Task<> serve_own(http::Exchange& exchange, Forwarded forwarded);
   Task<> serve_signed(http::Exchange& exchange, const std::string& token);
-  Task<> serve_keyed(http::Exchange& exchange);
+  Task<> serve_keyed(http::Exchange& exchange, const Forwarded& forwarded);
   Task<> serve_metrics(http::Exchange& exchange, const Caller& caller) const;
   Task<> serve_operator(http::Exchange& exchange);
   Task<> serve_key_set(http::Exchange& exchange);

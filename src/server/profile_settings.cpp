@@ -68,6 +68,14 @@ void read_setup(SettingsTable& table, Profile& profile) {
   table.text("wrapper", profile.wrapper);
   read_hooks(table, "on_create", profile.on_create);
   read_hooks(table, "on_start", profile.on_start);
+  read_hooks(table, "on_stop", profile.on_stop);
+  table.text("on_stop_timeout", [&](const std::string& text) -> Result<> {
+    const auto span = parse_duration(trim(text));
+    if (!span) return span.error();
+    profile.on_stop_timeout = Milliseconds(*span);
+    if (profile.on_stop_timeout >= 1s && profile.on_stop_timeout <= 1h) return {};
+    return Error{Code::invalid_argument, quote(text) + " is out of range", "Give 1s to 1h."};
+  });
   table.each_table("services", [&](const std::string& name, SettingsTable& entry) {
     Service& service = profile.services.emplace_back(Service{name});
     entry.text("command", into(service.command, &parse_command));
@@ -143,6 +151,8 @@ json::object describe_profile(const Profile& profile) {
           {"wrapper", profile.wrapper},
           {"on_create", encode(profile.on_create)},
           {"on_start", encode(profile.on_start)},
+          {"on_stop", encode(profile.on_stop)},
+          {"on_stop_timeout_ms", profile.on_stop_timeout.count()},
           {"services", encode(profile.services)},
           {"identities", encode(profile.identities)},
           {"env", json::array(variables.begin(), variables.end())},

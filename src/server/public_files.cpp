@@ -35,7 +35,8 @@ http::Response file(const char* type, std::string content) {
             {"Content-Security-Policy", content_security_policy},
             {"Cross-Origin-Opener-Policy", "same-origin"},
             {"Referrer-Policy", "no-referrer"},
-            {"X-Content-Type-Options", "nosniff"}}},
+            {"X-Content-Type-Options", "nosniff"},
+            {"X-Frame-Options", "DENY"}}},
           std::move(content)};
 }
 

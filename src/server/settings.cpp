@@ -120,7 +120,12 @@ void read_settings(SettingsTable& root, Settings& settings) {
     table.table("egress",
                 [&](SettingsTable& egress) { read_egress(egress, settings.connections_egress); });
   });
+  root.table("webhooks", [&](SettingsTable& table) {
+    table.table("egress",
+                [&](SettingsTable& egress) { read_egress(egress, settings.webhooks_egress); });
+  });
   root.table("history", [&](SettingsTable& table) {
+    table.size("activity_size", mib, 1024 * gib, settings.activity_bytes);
     table.text("retention", into(settings.history_retention, std::bind_front(&parse_span, "none")));
   });
   root.each_table("workspaces", [&](const std::string& name, SettingsTable& table) {
@@ -177,6 +182,7 @@ json::object describe_settings(const Settings& settings) {
           {"tls", settings.tls.has_value()},
           {"trusted_proxies", settings.trusted_proxies.size()},
           {"history_retention_ms", settings.history_retention.count()},
+          {"activity_bytes", settings.activity_bytes},
           {"pool_size", settings.pool_size},
           {"oidc", settings.oidc.issuer},
           {"rate_millionths", settings.rate_millionths},

@@ -27,11 +27,13 @@ struct Settings {
   OidcSettings oidc;
   std::int64_t rate_millionths = 0;
   EgressPolicy connections_egress;
+  EgressPolicy webhooks_egress;
   SearchSettings search;
   FetchSettings fetch;
   LocalHostSettings host;
   std::int64_t pool_size = 2;
   Milliseconds history_retention = 30 * 24h;
+  std::int64_t activity_bytes = 512 * mib;
   std::map<std::string, WorkspaceDefaults> workspaces;
   Profiles profiles = built_in_profiles();
 };

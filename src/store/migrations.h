@@ -129,6 +129,61 @@ CREATE INDEX audit_running ON audit (number) WHERE running;
 -- Few executions have tags, and a search for one reads only this.
 CREATE INDEX executions_with_tags ON executions (workspace, number, tags) WHERE tags != '';
 )",
+    R"(
+  -- Calls, and events in the life of sandboxes. `person` made the call, or is the one whom the event
+  -- is for, and is empty if that is the whole workspace. A running call has no `outcome`.
+  CREATE TABLE timeline (
+    number INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    workspace TEXT NOT NULL,
+    person TEXT NOT NULL,
+    by_admin INTEGER NOT NULL,
+    is_call INTEGER NOT NULL,
+    sandbox_id TEXT NOT NULL,
+    sandbox TEXT NOT NULL,
+    name TEXT NOT NULL,
+    gist TEXT NOT NULL,
+    outcome TEXT NOT NULL,
+    duration_ms INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX timeline_by_workspace ON timeline (workspace);
+  CREATE INDEX timeline_by_sandbox ON timeline (sandbox_id, is_call);
+
+  -- The arguments and the result of a call in the timeline.
+  CREATE TABLE call_contents (
+    number INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    workspace TEXT NOT NULL,
+    bytes INTEGER NOT NULL,
+    sealed TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX call_contents_by_workspace ON call_contents (workspace, number, bytes);
+
+  CREATE TABLE samples (
+    number INTEGER PRIMARY KEY,
+    at INTEGER NOT NULL,
+    sandbox_id TEXT NOT NULL,
+    cpu_millis INTEGER NOT NULL,
+    memory_bytes INTEGER NOT NULL,
+    disk_bytes INTEGER NOT NULL
+  ) STRICT;
+  CREATE INDEX samples_by_sandbox ON samples (sandbox_id, at);
+
+  -- `due` is the time of the next attempt, and null once there will be none.
+  CREATE TABLE deliveries (
+    number INTEGER PRIMARY KEY,
+    id TEXT NOT NULL UNIQUE,
+    workspace TEXT NOT NULL,
+    webhook TEXT NOT NULL,
+    due INTEGER,
+    attempts INTEGER NOT NULL DEFAULT 0,
+    delivered INTEGER NOT NULL DEFAULT 0,
+    result TEXT NOT NULL DEFAULT '',
+    body TEXT NOT NULL
+  ) STRICT;
+  CREATE INDEX deliveries_by_webhook ON deliveries (workspace, webhook);
+  CREATE INDEX deliveries_due ON deliveries (workspace, webhook, due) WHERE due IS NOT NULL;
+  )",
 };
 
 }  // namespace paddock

@@ -52,6 +52,71 @@ test("setup adds a server that works, and leaves the rest of the file, its link 
   assert.match((await gateway.cli(["setup", "cluade"])).stderr, /claude/);
 });
 
+test("setup knows VS Code and Gemini, whose files may have comments", async (t) => {
+  await gateway.shell(
+    String.raw`mkdir -p .config/Code/User; printf '\xef\xbb\xbf{\r\n  // mine\r\n  "servers": {"other": {"url": "http://a"},},\r\n}' >.config/Code/User/mcp.json
+    paddock setup vscode; PADDOCK_TOKEN=unwritten paddock setup gemini`,
+  );
+  const [, entry] =
+    /^\ufeff{\r\n {2}\/\/ mine\r\n {2}"servers": {\r\n {4}"paddock": (.*?}),"other": {"url": "http:\/\/a"},},\r\n}$/.exec(
+      home(".config/Code/User/mcp.json"),
+    );
+  const gemini = JSON.parse(home(".gemini/settings.json")).mcpServers.paddock;
+  assert.deepEqual(gemini.env, { PADDOCK_TOKEN: "$PADDOCK_TOKEN" });
+  for (const { command, args } of [JSON.parse(entry), gemini]) {
+    const client = new Client({ name: "agent", version: "0" });
+    await client.connect(new StdioClientTransport({ command, args, env: gateway.env }));
+    t.after(() => client.close());
+    assert.ok(!(await client.callTool({ name: "sandbox_list", arguments: {} })).isError);
+  }
+});
+
+test("setup --url writes each agent's form of an HTTP server, without a key", async () => {
+  const url = "https://paddock.example.com/mcp?tools=env";
+  const written = async (agent, given) => {
+    const env = { HOME: gateway.scratch() };
+    const { stdout } = await gateway.cli(
+      ["setup", agent, "--url", given, "--tools", "env", "--json"],
+      { env },
+    );
+    return fs.readFileSync(JSON.parse(stdout).file, "utf8");
+  };
+  assert.deepEqual(JSON.parse(await written("claude", "paddock.example.com")), {
+    mcpServers: { paddock: { type: "http", url } },
+  });
+  assert.deepEqual(JSON.parse(await written("vscode", "https://paddock.example.com/mcp/")), {
+    servers: { paddock: { type: "http", url } },
+  });
+  assert.equal(
+    JSON.parse(await written("cursor", "https://paddock.example.com/mcp")).mcpServers.paddock.url,
+    url,
+  );
+  assert.equal(
+    JSON.parse(await written("gemini", "https://paddock.example.com/")).mcpServers.paddock.httpUrl,
+    url,
+  );
+  assert.equal(
+    await written("codex", "https://paddock.example.com"),
+    `[mcp_servers.paddock]\nurl = "${url}"\ntool_timeout_sec = 660\n`,
+  );
+  assert.match(
+    (await gateway.cli(["setup", "claude", "--url", "https://a.example/v1"])).stderr,
+    /not a gateway's address/,
+  );
+});
+
+test("the default toolset fits in 14,000 characters", async (t) => {
+  const { client, close } = await connect(gateway, { era: "modern", transport: "http" });
+  t.after(close);
+  const { tools } = await client.listTools();
+  const text = JSON.stringify(
+    tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema })),
+  );
+  t.diagnostic(`${text.length} characters`);
+  assert.ok(text.length <= 14_000);
+  assert.doesNotMatch(text, /\d{6}/);
+});
+
 test("`skills add` finds the skill at the gateway and in a checkout", async () => {
   for (const source of [gateway.url, `${root}/skills`]) {
     const folder = gateway.scratch();

@@ -123,3 +123,29 @@ test("a huge tree is listed in part, and odd names are valid text", async () => 
   await box.sh(String.raw`touch $'new\nline\377'`);
   assert.equal((await box.rest("GET", "/files")).entries[0].name, "new\nline\ufffd");
 });
+
+test("several edits apply together or not at all", async () => {
+  const own = await gateway.create();
+  await own.write("code", "one\ntwo\ntwo\n");
+  const edit = (...edits) => own.rest("PATCH", "/file", { path: "code", edits });
+  const first = { old: "one", new: "first" };
+  await assert.rejects(
+    edit(first, { old: "firts\ntwo", new: "" }),
+    /nothing was changed, because edit 2 of 2 failed.*the nearest is lines 1 to 2: "first\\ntwo\\n"/,
+  );
+  assert.equal((await own.read("code")).stdout, "one\ntwo\ntwo\n");
+  const { replacements } = await edit(
+    first,
+    { old: "two", new: "2", all: true },
+    { old: "st\n", new: "" },
+  );
+  assert.deepEqual([replacements, (await own.read("code")).stdout], [4, "fir2\n2\n"]);
+  await assert.rejects(
+    own.rest("PATCH", "/file", { path: "code", old: "2" }),
+    /missing parameter "new"/,
+  );
+  await assert.rejects(
+    own.rest("PATCH", "/file", { path: "code", ...first, edits: [first] }),
+    /beside edits/,
+  );
+});

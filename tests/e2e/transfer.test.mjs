@@ -131,7 +131,7 @@ test("over HTTP the tools give curl lines that run as pasted", async (t) => {
   await sh(
     (await call("sandbox_download", { sandbox, local_path: "repo", changes_only: true })).curl,
   );
-  assert.equal(await sh("tar -tf changes.tar | xargs"), "before/kept after/kept");
+  assert.equal(await sh("cat repo/kept"), "new");
 });
 
 for (const tar of ["tar", "bsdtar"]) {

@@ -1,130 +1,40 @@
 import type { VNode } from "preact";
-import { useState } from "preact/hooks";
-import { get, route } from "../api";
+import { useRef, useState } from "preact/hooks";
+import { get } from "../api";
 import { duration } from "../format";
-import { useLoad } from "../hooks";
-import type { Picture } from "../model";
-import { Search } from "../ui/controls";
-import { Empty, Facts, Loaded, Output, Page, Pictures, Status, Time } from "../ui/display";
-
-interface Call {
-  id: string;
-  operation: string;
-  person: string;
-  sandbox?: string;
-  gist?: string;
-  started_at: string;
-  duration_ms: number;
-  outcome?: string;
-}
-
-type Content = Record<string, unknown>;
-
-interface WholeCall extends Call {
-  arguments: Content;
-  result?: Content;
-  images?: Picture[];
-}
+import { useLoad, useSettled } from "../hooks";
+import { type Call, CallDetail, statusOf } from "../ui/call";
+import { Pager, Search } from "../ui/controls";
+import { Empty, Loaded, Page, Status } from "../ui/display";
+import { Connect } from "./connect";
 
 interface Feed {
   calls: Call[];
   next_since: number;
+  isWhole: boolean;
 }
 
-async function loadFeed(last: Feed | undefined, signal: AbortSignal): Promise<Feed> {
+const callsOnAPage = 500;
+
+async function loadFeed(
+  query: string,
+  cursor: string | undefined,
+  last: Feed | undefined,
+  signal: AbortSignal,
+): Promise<Feed> {
+  if (!last)
+    return {
+      ...(await get<Feed>("/activity", { query, cursor }, signal)),
+      isWhole: !query && !cursor,
+    };
+  if (cursor) return last;
   const news = await get<Feed>(
     "/activity",
-    last && { since: last.next_since, wait_seconds: 5 },
+    { query, since: last.next_since, wait_seconds: 5 },
     signal,
   );
-  const calls = new Map([...(last?.calls ?? []), ...news.calls].map((call) => [call.id, call]));
-  return { calls: [...calls.values()].slice(-500), next_since: news.next_since };
-}
-
-const statusOf = ({ outcome = "working" }: Call): string => outcome.split(":")[0] ?? "";
-
-const texts: Record<string, string> = {
-  command: "Command",
-  code: "Code",
-  content: "Content",
-  stdout: "Output",
-  stderr: "Errors",
-  result: "Value",
-  error: "Error",
-  patch: "Patch",
-  text: "Text",
-  note: "Note",
-};
-
-/** Long texts stand alone, and the rest as JSON. */
-function Parts({
-  content = {},
-  label,
-  follow,
-}: {
-  content?: Content;
-  label: string;
-  follow?: boolean;
-}): VNode {
-  const entries = Object.entries(content).filter(
-    ([name]) => !["sandbox", "duration_ms"].includes(name),
-  );
-  const rest = entries.filter(([name, value]) => !(name in texts && typeof value === "string"));
-  return (
-    <>
-      {Object.entries(texts).map(([name, heading]) => {
-        const text = content[name];
-        return (
-          typeof text === "string" && (
-            <Output key={name} label={heading} text={text} follow={follow} />
-          )
-        );
-      })}
-      {rest.length > 0 && (
-        <details open={rest.length === entries.length}>
-          <summary>{label}</summary>
-          <pre tabIndex={0}>{JSON.stringify(Object.fromEntries(rest), null, 2)}</pre>
-        </details>
-      )}
-    </>
-  );
-}
-
-function Detail({ id, outcome }: Call): VNode {
-  const loading = useLoad(
-    (_: WholeCall | undefined, signal) => get<WholeCall>(route`/activity/${id}`, {}, signal),
-    [id, outcome],
-    outcome ? Infinity : 400,
-  );
-  return (
-    <article class="card detail" aria-label="The call">
-      <Loaded from={loading}>
-        {(call) => (
-          <>
-            <header class="heading">
-              <h2>
-                <code>{call.operation}</code>
-              </h2>
-              <Status>{statusOf(call)}</Status>
-            </header>
-            <Facts
-              facts={{
-                Sandbox: call.sandbox && (
-                  <a href={`#/sandboxes/${encodeURIComponent(call.sandbox)}`}>{call.sandbox}</a>
-                ),
-                By: call.person,
-                Began: <Time at={call.started_at} />,
-                Took: duration(call.duration_ms),
-              }}
-            />
-            <Parts content={call.arguments} label="Arguments" />
-            <Pictures images={call.images} label="A picture that the call gave" />
-            <Parts content={call.result} label="Result" follow={!call.outcome} />
-          </>
-        )}
-      </Loaded>
-    </article>
-  );
+  const calls = new Map([...last.calls, ...news.calls].map((call) => [call.id, call]));
+  return { ...last, calls: [...calls.values()].slice(-callsOnAPage), next_since: news.next_since };
 }
 
 function Calls({ calls }: { calls: Call[] }): VNode {
@@ -150,37 +60,52 @@ function Calls({ calls }: { calls: Call[] }): VNode {
           </li>
         ))}
       </ol>
-      {shown && <Detail {...shown} />}
+      {shown && <CallDetail {...shown} />}
     </div>
   );
 }
 
 export function Activity(): VNode {
   const [filter, setFilter] = useState("");
-  const feed = useLoad(loadFeed, [], 250);
-  const fits = (call: Call): boolean =>
-    [call.operation, call.sandbox, call.gist, call.person, call.outcome]
-      .join(" ")
-      .toLowerCase()
-      .includes(filter.toLowerCase());
+  const [trail, setTrail] = useState<string[]>([]);
+  const [query, cursor] = [useSettled(filter), trail.at(-1)];
+  const feed = useLoad(
+    (last: Feed | undefined, signal) => loadFeed(query, cursor, last, signal),
+    [query, cursor],
+    250,
+  );
+  const isNew = feed.data?.isWhole && feed.data.calls.length === 0;
+  const wasNew = useRef(false);
+  wasNew.current ||= Boolean(isNew);
+  const search = (text: string): void => {
+    setFilter(text);
+    setTrail([]);
+  };
   return (
     <Page
       title="Activity"
       about="Every call, as it happens. Choose one to keep it in view."
-      actions={<Search label="Filter calls" value={filter} onInput={setFilter} />}
+      actions={
+        <>
+          <Search label="Filter calls" value={filter} onInput={search} />
+          <Pager trail={trail} next={feed.data?.calls.at(-callsOnAPage)?.id} onChange={setTrail} />
+        </>
+      }
     >
+      <p role="status" class={wasNew.current ? "notice" : "unseen"}>
+        {isNew
+          ? "Waiting for the first call. Connect an agent, and ask it to list its sandboxes."
+          : wasNew.current && "The first call has arrived."}
+      </p>
       <Loaded from={feed}>
         {({ calls }) =>
-          calls.some(fits) ? (
-            <Calls calls={calls.filter(fits).reverse()} />
+          isNew ? (
+            <Connect />
           ) : calls.length > 0 ? (
-            <Empty title="No call matches">
-              Older commands are in the <a href="#/history">history</a>.
-            </Empty>
+            <Calls calls={[...calls].reverse()} />
           ) : (
-            <Empty title="Waiting for the first call">
-              Connect an agent with <code>paddock setup claude</code>, or try{" "}
-              <code>paddock run -- uname -a</code>.
+            <Empty title="No call matches">
+              The <a href="#/history">history</a> also searches the output of commands.
             </Empty>
           )
         }

@@ -10,12 +10,12 @@ interface Confirmation {
   person: string;
 }
 
-export async function loadFetches(): Promise<Confirmation[]> {
-  return (await get<{ confirmations: Confirmation[] }>("/confirmations")).confirmations;
+export async function loadFetches(signal?: AbortSignal): Promise<Confirmation[]> {
+  return (await get<{ confirmations: Confirmation[] }>("/confirmations", {}, signal)).confirmations;
 }
 
 export function Fetches(): VNode {
-  const waiting = useLoad(loadFetches, [], 2000);
+  const waiting = useLoad(() => loadFetches(), [], 2000);
   const answer = (id: string, allow: boolean) => () =>
     call("PUT", route`/confirmations/${id}`, { allow });
   return (

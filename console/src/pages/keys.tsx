@@ -1,20 +1,22 @@
 import type { VNode } from "preact";
 import { call, get, route } from "../api";
 import { useLoad } from "../hooks";
-import type { Me } from "../model";
+import { type Me, scopes } from "../model";
 import { Answer, Ask, Choice, Field, type Values } from "../ui/controls";
 import { Empty, Loaded, Output, Page, Table, Time } from "../ui/display";
+import { Connect } from "./connect";
 
 interface Key {
   id: string;
   person: string;
   scope: string;
   label?: string;
+  client?: string;
   created_at: string;
   expires_at?: string;
 }
 
-async function create({ days, ...values }: Values): Promise<Answer> {
+export async function createKey({ days, ...values }: Values): Promise<Answer> {
   const { key } = await call<{ key: string }>("POST", "/keys", {
     ...values,
     ttl_seconds: days && 86_400 * Number(days),
@@ -28,14 +30,14 @@ async function create({ days, ...values }: Values): Promise<Answer> {
 export function Keys({ me }: { me: Me }): VNode {
   const list = useLoad(() => get<{ keys: Key[] }>("/keys"), []);
   const add = (
-    <Ask label="New key" title="New key" confirm="Create" tone="primary" run={create}>
+    <Ask label="New key" title="New key" confirm="Create" tone="primary" run={createKey}>
       <Field label="What it is for" name="label" />
       {me.scope === "admin" && <Field label="Person" name="person" value={me.person} />}
       <Choice
         label="Scope"
         name="scope"
         value="sandboxes"
-        options={["read-only", "sandboxes", "full", "admin"]}
+        options={scopes}
         hint="An agent needs only sandboxes."
       />
       <Field
@@ -59,9 +61,9 @@ export function Keys({ me }: { me: Me }): VNode {
               </Empty>
             }
             columns={{
-              Key: ({ id, label }) => (
+              Key: ({ id, label, client }) => (
                 <>
-                  {label} <small>{id}</small>
+                  {label} <small>{client ? `OAuth client, ${id}` : id}</small>
                 </>
               ),
               Person: ({ person }) => person,
@@ -82,6 +84,7 @@ export function Keys({ me }: { me: Me }): VNode {
           />
         )}
       </Loaded>
+      <Connect />
     </Page>
   );
 }

@@ -1,10 +1,11 @@
 import type { VNode } from "preact";
 import { call, get, route } from "../api";
-import { bytes } from "../format";
+import { bytes, scaled } from "../format";
 import { useLoad } from "../hooks";
 import type { Sandbox } from "../model";
-import { Action, Ask, Field } from "../ui/controls";
+import { Action, Ask, Field, type Values } from "../ui/controls";
 import { Facts, Loaded, Time } from "../ui/display";
+import { Plot } from "../ui/plot";
 
 interface Statistics {
   cpu_ms: number;
@@ -28,56 +29,65 @@ async function sample(id: string, samples: Sample[] = []): Promise<Sample[]> {
   return [...samples.slice(1 - samplesShown), { ...now, at, cores }];
 }
 
-function Plot({
-  title,
-  now,
-  values,
-  least,
-}: {
-  title: string;
-  now: string;
-  values: number[];
-  least: number;
-}): VNode {
-  const top = Math.max(least, ...values) * 1.15;
-  const points = values.length > 1 ? values : [...values, ...values];
-  const line = points.map((value, index) => `${index},${99 - (98 * value) / top}`).join(" ");
-  return (
-    <figure class="card plot">
-      <figcaption>
-        {title} <b>{now}</b>
-      </figcaption>
-      <svg
-        role="img"
-        aria-label={`${title} over the last minute`}
-        viewBox={`0 0 ${points.length - 1} 100`}
-        preserveAspectRatio="none"
-      >
-        <polygon points={`0,100 ${line} ${points.length - 1},100`} />
-        <polyline points={line} />
-      </svg>
-    </figure>
-  );
-}
-
 function Plots({ samples }: { samples: Sample[] }): VNode | null {
   const now = samples.at(-1);
   if (!now) return null;
+  const points = samples.length > 1 ? samples : [now, now];
+  const runs = (value: (one: Sample) => number): { x: number; y: number }[][] => [
+    points.map((one, index) => ({ x: index / (points.length - 1), y: value(one) })),
+  ];
   return (
     <div class="pair">
       <Plot
         title="CPU"
-        now={`${now.cores.toFixed(2)} of ${now.limits.cpu_millis / 1000}`}
-        values={samples.map(({ cores }) => cores)}
+        figure={`${now.cores.toFixed(2)} of ${now.limits.cpu_millis / 1000}`}
+        period="last minute"
+        runs={runs(({ cores }) => cores)}
         least={0.25}
       />
       <Plot
         title="Memory"
-        now={`${bytes(now.memory_bytes)} of ${bytes(now.limits.memory_bytes)}`}
-        values={samples.map(({ memory_bytes }) => memory_bytes)}
+        figure={`${bytes(now.memory_bytes)} of ${bytes(now.limits.memory_bytes)}`}
+        period="last minute"
+        runs={runs(({ memory_bytes }) => memory_bytes)}
         least={2 ** 25}
       />
     </div>
+  );
+}
+
+function Resize({ sandbox: { id, name } }: { sandbox: Sandbox }): VNode {
+  const resize = ({ cpus, memory, disk }: Values): Promise<unknown> =>
+    call("PATCH", route`/sandboxes/${id}`, {
+      cpus,
+      memory_bytes: scaled(memory, 1e9),
+      disk_bytes: scaled(disk, 1e9),
+    });
+  return (
+    <Ask label="Resize" title={`Resize ${name}`} run={resize}>
+      <p>What you leave empty stays as it is.</p>
+      <Field label="CPUs" name="cpus" kind="number" />
+      <Field label="Memory in GB" name="memory" kind="number" />
+      <Field label="Disk in GB" name="disk" kind="number" />
+    </Ask>
+  );
+}
+
+function Expiry({ sandbox: { id, expires_at } }: { sandbox: Sandbox }): VNode {
+  const move = ({ hours }: Values): Promise<unknown> =>
+    call("PUT", route`/sandboxes/${id}/expiry`, { ttl_seconds: scaled(hours, 3600) ?? 0 });
+  return (
+    <>
+      {expires_at ? <Time at={expires_at} /> : "Never"}{" "}
+      <Ask label="Change expiry" title="When it expires" confirm="Change" run={move}>
+        <Field
+          label="Hours from now"
+          name="hours"
+          kind="number"
+          hint="Never, if you leave it empty."
+        />
+      </Ask>
+    </>
   );
 }
 
@@ -109,7 +119,21 @@ export function Overview({ sandbox }: { sandbox: Sandbox }): VNode {
     "What survives": sandbox.persistence,
     Hold: <Hold sandbox={sandbox} />,
     "Set-up": sandbox.workspace,
-    Limits: sandbox.resources,
+    Limits: (
+      <>
+        {sandbox.resources} <Resize sandbox={sandbox} />
+      </>
+    ),
+    "Who may use it": (
+      <>
+        {sandbox.shared ? "Everyone in the workspace" : "Its owner and administrators"}{" "}
+        <Action
+          label={sandbox.shared ? "Make private" : "Open to the workspace"}
+          run={() => call("PATCH", route`/sandboxes/${sandbox.id}`, { shared: !sandbox.shared })}
+        />
+      </>
+    ),
+    Mounts: sandbox.mounts?.join(", "),
     "In use": now && `${bytes(now.disk_bytes)} of disk, ${now.processes} processes`,
     "Made from": `The profile ${sandbox.profile} and the image ${sandbox.image}, on the host ${sandbox.host}`,
     Created: (
@@ -117,7 +141,7 @@ export function Overview({ sandbox }: { sandbox: Sandbox }): VNode {
         <Time at={sandbox.created_at} />, by {sandbox.owner}
       </>
     ),
-    Expires: sandbox.expires_at && <Time at={sandbox.expires_at} />,
+    Expires: <Expiry sandbox={sandbox} />,
     Labels: Object.entries(sandbox.labels ?? {})
       .map((pair) => pair.join("="))
       .join(", "),

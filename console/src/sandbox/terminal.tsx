@@ -2,25 +2,9 @@ import { FitAddon } from "@xterm/addon-fit";
 import { Terminal as Screen } from "@xterm/xterm";
 import type { VNode } from "preact";
 import { useEffect, useRef, useState } from "preact/hooks";
-import { call, explain, messageOf, route, send } from "../api";
+import { bytesOf, call, eventsOf, messageOf, route, send } from "../api";
 import type { Sandbox } from "../model";
 import { Problem } from "../ui/display";
-
-interface Line {
-  event?: string;
-  data?: string;
-  error?: { cause: string };
-}
-
-async function* linesOf(response: Response): AsyncGenerator<Line> {
-  const reader = response.body?.pipeThrough(new TextDecoderStream()).getReader();
-  let rest = "";
-  for (let piece = await reader?.read(); piece?.value; piece = await reader?.read()) {
-    const lines = (rest + piece.value).split("\n");
-    rest = lines.pop() ?? "";
-    for (const line of lines) yield JSON.parse(line) as Line;
-  }
-}
 
 /** Runs a shell until it ends. Hanging up ends it too. */
 async function converse(id: string, screen: Screen, signal: AbortSignal): Promise<void> {
@@ -57,18 +41,12 @@ async function converse(id: string, screen: Screen, signal: AbortSignal): Promis
     { method: "POST", body, signal },
     "application/x-ndjson",
   );
-  for await (const { event, data = "", error } of linesOf(response)) {
-    if (error) throw new Error(explain({ error }));
+  for await (const { event, data = "" } of eventsOf(response)) {
     if (event === "started") {
       job = atob(data);
       feed("");
     } else if (event === "stdout" || event === "stderr") {
-      await new Promise<void>((written) =>
-        screen.write(
-          Uint8Array.from(atob(data), (letter) => letter.charCodeAt(0)),
-          written,
-        ),
-      );
+      await new Promise<void>((written) => screen.write(bytesOf(data), written));
     }
   }
 }

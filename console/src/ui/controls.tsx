@@ -190,10 +190,26 @@ export function Field({
       {kind === "secret" ? (
         <input type="password" {...common} />
       ) : kind ? (
-        <input type="number" {...common} />
+        <input type="number" step="any" {...common} />
       ) : (
         <input {...common} />
       )}
+      {hint && <small>{hint}</small>}
+    </label>
+  );
+}
+
+export function Lines({
+  label,
+  name,
+  value,
+  hint,
+  required,
+}: FieldProps & { required?: boolean }): VNode {
+  return (
+    <label class="field">
+      {label}
+      <textarea name={name} defaultValue={value} required={required} rows={5} spellcheck={false} />
       {hint && <small>{hint}</small>}
     </label>
   );
@@ -240,6 +256,24 @@ export function Check({
     <label class="check">
       <input type="checkbox" name={name} value={value} defaultChecked={checked} /> {label}
     </label>
+  );
+}
+
+/** Steps through a list whose pages are named by cursors. `trail` has those of the pages so far. */
+export function Pager({
+  trail,
+  next,
+  onChange,
+}: {
+  trail: string[];
+  next?: string;
+  onChange: (trail: string[]) => void;
+}): VNode {
+  return (
+    <div class="actions">
+      {trail.length > 0 && <button onClick={() => onChange(trail.slice(0, -1))}>Newer</button>}
+      {next && <button onClick={() => onChange([...trail, next])}>Older</button>}
+    </div>
   );
 }
 

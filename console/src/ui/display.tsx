@@ -1,6 +1,7 @@
 // Things to look at.
 import type { ComponentChildren, VNode } from "preact";
 import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { unreachable } from "../api";
 import { ago } from "../format";
 import type { Loading } from "../hooks";
 import type { Picture } from "../model";
@@ -74,7 +75,8 @@ export function Loaded<Data>({
 }): VNode {
   return (
     <>
-      <Problem>{from.error}</Problem>
+      {/* The frame says that for the whole page. */}
+      <Problem>{from.error === unreachable && from.data !== undefined ? "" : from.error}</Problem>
       {from.data !== undefined
         ? children(from.data)
         : !from.error && <p class="loading">Loading…</p>}
@@ -83,9 +85,15 @@ export function Loaded<Data>({
 }
 
 const tones: [RegExp, string][] = [
-  [/^(running|ok|online|connected|stable|added|signed in|passed|promoted.*)$/, "good"],
-  [/^(starting|creating|working|canary|modified|draining|evaluating|held)$/, "busy"],
-  [/^(sleeping|stopped|draft|inactive|not signed in)$/, "quiet"],
+  [
+    /^(running|ok|delivered|created|ready|woke|online|connected|stable|added|signed in|passed|promoted.*)$/,
+    "good",
+  ],
+  [
+    /^(starting|creating|pending|expiring|forked|checkpointed|restored|working|canary|modified|draining|evaluating|held)$/,
+    "busy",
+  ],
+  [/^(sleeping|slept|stopped|stop_hook|draft|inactive|not signed in)$/, "quiet"],
 ];
 
 export function Status({ children }: { children: string }): VNode {
@@ -100,6 +108,13 @@ export function Time({ at }: { at: string }): VNode {
     </time>
   );
 }
+
+/** To the second, for what happened at night. */
+export function Moment({ at }: { at: string }): VNode {
+  return <time dateTime={at}>{moments.format(new Date(at))}</time>;
+}
+
+const moments = new Intl.DateTimeFormat(undefined, { dateStyle: "short", timeStyle: "medium" });
 
 export function Outward({ url, children }: Parent & { url: string }): VNode {
   return (
@@ -171,7 +186,7 @@ export function Facts({ facts }: { facts: Record<string, ComponentChildren> }): 
 
 const rowsAtOnce = 100;
 
-/** A column named "Actions" has no visible heading. */
+/** The columns named "Actions" and "Select" have no visible heading. */
 export function Table<Row>({
   rows,
   columns,
@@ -186,13 +201,14 @@ export function Table<Row>({
   const [shown, setShown] = useState(rowsAtOnce);
   if (rows.length === 0) return <>{empty}</>;
   return (
-    <div class="card table">
+    // It scrolls sideways on a phone, so the keyboard must reach it.
+    <div class="card table" tabIndex={0}>
       <table>
         <thead>
           <tr>
             {Object.keys(columns).map((name) => (
               <th key={name} scope="col">
-                <span class={name === "Actions" ? "unseen" : ""}>{name}</span>
+                <span class={name === "Actions" || name === "Select" ? "unseen" : ""}>{name}</span>
               </th>
             ))}
           </tr>

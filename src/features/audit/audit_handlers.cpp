@@ -10,7 +10,8 @@ class AuditHandlers {
   explicit AuditHandlers(Audit& audit) : audit_(audit) {}
 
   Task<Result<api::ListAudit::Reply>> run(Call& call, api::ListAudit args) const {
-    auto page = co_await audit_.list(call.caller, args.person, args.limit, args.cursor);
+    auto page =
+        co_await audit_.list(call.caller, args.person, args.action, args.limit, args.cursor);
     if (!page) co_return page.error();
     co_return api::ListAudit::Reply{std::move(*page)};
   }

@@ -16,7 +16,8 @@ api::KeyView key_view(const Key& key, std::string secret = {}) {
           key.label,
           format_time(key.created_unix_ms),
           key.expires_unix_ms ? format_time(*key.expires_unix_ms) : "",
-          std::move(secret)};
+          std::move(secret),
+          key.client};
 }
 
 class PeopleHandlers {

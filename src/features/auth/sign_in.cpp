@@ -122,7 +122,7 @@ Task<Result<SignedIn>> SignIn::identify(Target target, std::string nonce) {
 }
 
 // A person is known by their account at the provider, and only before their first sign-in by name.
-Result<Caller> SignIn::place_of(const SignedIn& person, const std::string& workspace) const {
+Result<StringMap> SignIn::places_of(const SignedIn& person) const {
   const Accounts& accounts = accounts_;
   Error refusal{Code::denied, person.name + " has no place in this gateway",
                 "An administrator can run `paddock user add`."};
@@ -152,12 +152,20 @@ Result<Caller> SignIn::place_of(const SignedIn& person, const std::string& works
       !closed.contains(settings_.workspace))
     places.emplace(settings_.workspace, person.name);
 
-  if (!workspace.empty())
-    std::erase_if(places, [&](const auto& place) { return place.first != workspace; });
   if (places.empty()) return refusal;
-  if (places.size() == 1) return Caller{places.begin()->first, places.begin()->second};
+  return places;
+}
+
+Result<Caller> SignIn::place_of(const SignedIn& person, const std::string& workspace) const {
+  const auto places = places_of(person);
+  if (!places) return places.error();
+  if (places->contains(workspace)) return Caller{workspace, places->at(workspace)};
+  if (!workspace.empty())
+    return Error{Code::denied, person.name + " has no place in the workspace " + quote(workspace),
+                 "An administrator can run `paddock user add`."};
+  if (places->size() == 1) return Caller{places->begin()->first, places->begin()->second};
   return Error{Code::conflict, person.name + " can be in several workspaces",
-               "Add --workspace, with one of: " + join(keys_of(places), ", ") + "."};
+               "Add --workspace, with one of: " + join(keys_of(*places), ", ") + "."};
 }
 
 Task<Result<Caller>> SignIn::admit(SignedIn person, std::string workspace) {
@@ -181,9 +189,11 @@ Task<Result<http::Response>> SignIn::finish(Target target) {
   if (person) who = co_await admit(*person, text_in(*state, "workspace"));
   Form outcome;
   if (who) {
-    const json::object claims{{"workspace", who->workspace},
-                              {"person", who->person},
-                              {"challenge", text_in(*state, "challenge")}};
+    const json::object claims{
+        {"workspace", who->workspace},
+        {"person", who->person},
+        {"identity", encode(ProviderIdentity{person->issuer, person->subject, person->name})},
+        {"challenge", text_in(*state, "challenge")}};
     outcome.emplace_back("code",
                          signer_.sign("sign-in", claims, unix_ms() + code_lifetime.count()));
   } else {
@@ -208,10 +218,13 @@ Task<Result<http::Response>> SignIn::redeem(http::Exchange& exchange) {
   const auto person = accounts_.people.get(who.workspace, who.person);
   if (!person) co_return person.error();
   const auto key = co_await accounts_.add_key(
-      who.workspace, {.person = who.person,
-                      .scope = person->scope,
-                      .label = "sign-in",
-                      .expires_unix_ms = unix_ms() + key_lifetime.count()});
+      who.workspace,
+      {.person = who.person,
+       .scope = person->scope,
+       .label = "sign-in",
+       .expires_unix_ms = unix_ms() + key_lifetime.count(),
+       .signed_in_as = decode<std::optional<ProviderIdentity>>(member(*claims, "identity"))
+                           .value_or(std::nullopt)});
   if (!key) co_return key.error();
   who.key = key->first.id;
   co_return co_await welcome(who, key->second);

@@ -30,13 +30,17 @@ class SignIn {
 
   Task<> serve(http::Exchange& exchange);
 
+  // The person's name in each workspace that they can sign in to. It is never empty.
+  [[nodiscard]] Result<StringMap> places_of(const SignedIn& person) const;
+  // Without a workspace, to their only one. From then on they are known there by their account.
+  Task<Result<Caller>> admit(SignedIn person, std::string workspace);
+
  private:
   Task<Result<oauth::Issuer>> issuer();
   Task<Result<http::Response>> begin(Target target);
   Task<Result<http::Response>> finish(Target target);
   Task<Result<SignedIn>> identify(Target target, std::string nonce);
   [[nodiscard]] Result<Caller> place_of(const SignedIn& person, const std::string& workspace) const;
-  Task<Result<Caller>> admit(SignedIn person, std::string workspace);
   Task<Result<http::Response>> redeem(http::Exchange& exchange);
   Task<Result<http::Response>> redeem_invitation(http::Exchange& exchange);
   Task<http::Response> welcome(Caller who, std::string key);

@@ -7,8 +7,13 @@ namespace {
 
 class WorkspaceHandlers {
  public:
-  WorkspaceHandlers(Sandboxes& sandboxes, Vault& vault, Accounts& accounts, Broker& broker)
-      : sandboxes_(sandboxes), vault_(vault), accounts_(accounts), broker_(broker) {}
+  WorkspaceHandlers(Sandboxes& sandboxes, Vault& vault, Accounts& accounts, Broker& broker,
+                    Webhooks& webhooks)
+      : sandboxes_(sandboxes),
+        vault_(vault),
+        accounts_(accounts),
+        broker_(broker),
+        webhooks_(webhooks) {}
 
   Task<Result<Workspace>> run(Call& call, api::PutWorkspace args) const {
     CO_RETURN_IF_ERROR(expect_gateway_admin(call.caller));
@@ -59,6 +64,8 @@ class WorkspaceHandlers {
       std::ignore = co_await sandboxes_.hosts.remove(args.name, host.name);
     for (const auto& config : broker_.configs.list(args.name))
       std::ignore = co_await broker_.remove(args.name, config.name);
+    for (const auto& webhook : webhooks_.records().list(args.name))
+      std::ignore = co_await webhooks_.remove(args.name, webhook.name);
     if (auto emptied =
             co_await vault_.remove_all(args.name, [](const auto&, const auto&) { return true; });
         !emptied)
@@ -73,13 +80,15 @@ class WorkspaceHandlers {
   Vault& vault_;
   Accounts& accounts_;
   Broker& broker_;
+  Webhooks& webhooks_;
 };
 
 }  // namespace
 
 void register_workspace_handlers(Dispatcher& dispatcher, Sandboxes& sandboxes, Vault& vault,
-                                 Accounts& accounts, Broker& broker) {
-  dispatcher.add(api::WorkspaceOperations{}, WorkspaceHandlers(sandboxes, vault, accounts, broker));
+                                 Accounts& accounts, Broker& broker, Webhooks& webhooks) {
+  dispatcher.add(api::WorkspaceOperations{},
+                 WorkspaceHandlers(sandboxes, vault, accounts, broker, webhooks));
 }
 
 }  // namespace paddock

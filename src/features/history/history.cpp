@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "base/units.h"
 #include "base/utf8.h"
+#include "store/pruning.h"
 
 namespace paddock {
 namespace {
@@ -98,16 +99,11 @@ Task<std::string> History::record(std::string workspace, std::string audience,
 }
 
 Task<> History::sweep() {
-  // In small steps, since sandboxes wait for the same database.
-  constexpr auto sql =
-      "DELETE FROM executions WHERE number IN (SELECT number FROM executions ORDER BY number LIMIT "
-      "500) "
-      "AND (created_unix_ms < ? OR number <= (SELECT max(number) FROM executions) - ?) RETURNING 1";
   while (true) {
-    const auto removed =
-        co_await store_.query({sql, {unix_ms() - retention_.count(), max_records}});
-    co_await sleep_for(
-        removed && !removed->empty() ? 10ms : std::clamp<Milliseconds>(retention_, 1s, 1min));
+    co_await prune(store_, "executions", "1",
+                   "created_unix_ms < ? OR number <= (SELECT max(number) FROM executions) - ?",
+                   {unix_ms() - retention_.count(), max_records});
+    co_await sleep_for(std::clamp<Milliseconds>(retention_, 1s, 1min));
   }
 }
 

@@ -15,14 +15,17 @@ class HibernationHandlers {
     if (!handle) co_return handle.error();
     const SandboxPtr& sandbox = handle->sandbox();
 
-    const auto lock = co_await SandboxLock::acquire(sandbox, call.stop);
-    if (!lock) co_return lock.error();
     const auto memory = wants_memory(sandboxes_.capabilities_of(sandbox->record()), args.memory);
     if (!memory) co_return memory.error();
+    const std::string of_hooks = co_await sandboxes_.registry.before_stop(sandbox);
+    const auto lock = co_await SandboxLock::acquire(sandbox, call.stop);
+    if (!lock) co_return lock.error();
     const auto stopped = co_await sandboxes_.lifecycle.hibernate(
         *lock, Status::stopped, *memory ? Keep::memory : Keep::files);
     if (!stopped) co_return stopped.error().during("cannot stop " + sandbox->record().name);
-    co_return sandbox_view(sandboxes_, *sandbox, call);
+    SandboxView view = sandbox_view(sandboxes_, *sandbox, call);
+    if (!of_hooks.empty()) append_words(view.note, of_hooks);
+    co_return view;
   }
 
   Task<Result<SandboxView>> run(Call& call, api::Sleep args) const {

@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "base/files.h"
+#include "builtin_images/recipes.h"
+#include "egress/http2_relay.h"
 #include "features/secrets/header_rules.h"
 #include "features/secrets/swap.h"
 #include "net/hang_up_watch.h"
@@ -17,12 +19,16 @@ struct SecretProxy::Passage {
   HostPort to;
   std::shared_ptr<Descriptor> server;
   std::shared_ptr<int> counted;
+  Socket client;
+  std::optional<Error> failure;  // Of the handshake with the server.
   std::unique_ptr<Upstream> upstream;
   Strings masked;
 };
 
 Task<Result<std::string>> SecretProxy::authority_for(const SandboxRecord& record) {
-  if (record.own.header_rules.empty()) co_return "";
+  // Chromium reads its authorities as it starts, which is often before any lease.
+  if (record.own.header_rules.empty() && !record.image.environment.contains(browser_variable))
+    co_return "";
   co_return co_await authority_.certificate();
 }
 
@@ -44,12 +50,55 @@ Result<std::shared_ptr<Stream>> SecretProxy::intercept(const std::string& sandbo
                  "Close some."};
   auto ends = make_socket_pair();
   if (!ends) return ends.error();
-  const TlsContext tls = authority->server_for(to.host);
-  auto passage = std::make_shared<Passage>(Passage{sandbox_id, to, server, counted});
-  spawn(http::serve_connection(std::move(ends->first),
-                               std::bind_front(&SecretProxy::handle, this, std::move(passage)),
-                               tls));
+  const Socket client{std::make_shared<Descriptor>(std::move(ends->first))};
+  spawn(serve_passage(std::make_shared<Passage>(Passage{sandbox_id, to, server, counted, client}),
+                      authority->server_for(to.host)));
   return std::make_shared<Descriptor>(std::move(ends->second));
+}
+
+Task<Result<>> SecretProxy::secure_upstream(Passage& passage, Strings protocols) const {
+  if (!passage.upstream && !passage.failure) {
+    const Alarm time_limit(after(20s), [&] { passage.server->abort(); });
+    const auto secured =
+        co_await upstream_.connect(passage.server, passage.to.host, std::move(protocols));
+    if (secured) {
+      passage.upstream = std::make_unique<Upstream>(*secured);
+    } else {
+      passage.failure = {Code::unavailable, passage.to.text() + ": " + secured.error().cause,
+                         "No secret was sent. The gateway must trust the server."};
+    }
+  }
+  co_return passage.failure ? *passage.failure : Result<>();
+}
+
+// The sandbox gets HTTP/2 if the server does, so nothing is ever translated.
+Task<std::string> SecretProxy::choose_protocol(Passage& passage, Strings offered) const {
+  std::erase_if(offered,
+                [](const std::string& name) { return name != "h2" && name != "http/1.1"; });
+  const bool takes_older = std::ranges::count(offered, "http/1.1") > 0;
+  if (std::ranges::count(offered, "h2") == 0) co_return takes_older ? "http/1.1" : "";
+  const auto secured =
+      co_await secure_upstream(passage, takes_older ? Strings{"h2", "http/1.1"} : Strings{"h2"});
+  if (secured && protocol_of(*passage.upstream->stream) == "h2") co_return "h2";
+  if (takes_older) co_return "http/1.1";
+  co_return secured ? "" : "h2";  // In which the failure is then explained.
+}
+
+Task<> SecretProxy::serve_passage(std::shared_ptr<Passage> passage, TlsContext tls) const {
+  if (!co_await http::offer_tls(
+          passage->client, tls,
+          std::bind_front(&SecretProxy::choose_protocol, this, std::ref(*passage))))
+    co_return;
+  if (!passage->client.secure() || protocol_of(*passage->client.stream) != "h2")
+    co_return co_await http::serve_requests(passage->client,
+                                            std::bind_front(&SecretProxy::handle, this, passage));
+  // A far server needs a wide window to send quickly, but the gateway must hold what it sends.
+  constexpr long most_wide_windows = 16;
+  const bool is_wide = passage->counted.use_count() <= most_wide_windows;
+  co_await relay_http2(
+      {passage->client.stream, passage->upstream ? passage->upstream->stream : nullptr,
+       std::bind_front(&SecretProxy::prepare, this, std::ref(*passage)),
+       [&] { return passage->masked; }, static_cast<std::int32_t>(is_wide ? 2 * mib : 64 * kib)});
 }
 
 Task<Result<>> SecretProxy::apply_header_rules(Passage& passage, http::Headers& headers) const {
@@ -74,26 +123,26 @@ Task<Result<>> SecretProxy::apply_header_rules(Passage& passage, http::Headers& 
   co_return Result<>();
 }
 
-Task<Result<>> SecretProxy::pass_on(Passage& passage, http::Exchange& exchange) const {
+// Checks a request of either protocol, and gives the headers to send.
+Task<Result<http::Headers>> SecretProxy::prepare(Passage& passage, http::Head request) const {
   const HostPort& to = passage.to;
-  const Socket& client = exchange.peer().socket;
+  const Socket& client = passage.client;
   if (!client.secure())
     co_return Error{Code::denied,
                     to.text() + " is the host of a leased secret, which goes only over TLS",
                     "Use https://."};
   // An address is never sent as a server's name.
   const std::string sni = server_name_of(*client.stream);
-  const auto host =
-      HostPort::parse(exchange.headers().find("Host").value_or("")).value_or(HostPort{});
+  const auto host = HostPort::parse(request.headers.find("Host").value_or("")).value_or(HostPort{});
   if (sni != (IpAddress::parse(to.host) ? "" : to.host) || host.host != to.host ||
-      host.port.value_or(443) != to.port || !exchange.head().target.starts_with('/')) {
+      host.port.value_or(443) != to.port || !request.target.starts_with('/')) {
     co_return Error{
         Code::denied,
         fmt::format("the connection is to {}, but its TLS name or its request names another host",
                     to.text()),
         "All three must agree."};
   }
-  http::Headers headers = exchange.headers();
+  http::Headers headers = std::move(request.headers);
   drop_hop_headers(headers);
   const auto forms = swap_placeholders(headers, leases_.proxied(passage.sandbox_id), to);
   if (!forms) co_return forms.error();
@@ -105,21 +154,26 @@ Task<Result<>> SecretProxy::pass_on(Passage& passage, http::Exchange& exchange) 
   if (passage.masked.size() > 256)
     co_return Error{Code::exhausted, "one connection has carried too many credentials",
                     "Open another."};
-  for (const char* name : {"Host", "Accept-Encoding"}) headers.remove(name);
+  // Compression could hide an echo of a secret.
+  for (const char* name : {"Host", "Accept-Encoding", "Sec-WebSocket-Extensions",
+                           "Grpc-Accept-Encoding", "Connect-Accept-Encoding"})
+    headers.remove(name);
   headers.lines.insert(headers.lines.begin(),
                        {{"Host", host.text()}, {"Accept-Encoding", "identity"}});
+  if (headers.media_type().starts_with("application/grpc"))
+    headers.lines.emplace_back("Grpc-Accept-Encoding", "identity");
+  CO_RETURN_IF_ERROR(co_await secure_upstream(passage, {}));
+  co_return headers;
+}
 
+Task<Result<>> SecretProxy::pass_on(Passage& passage, http::Exchange& exchange) const {
+  const HostPort& to = passage.to;
   const http::HangUpWatch watch(exchange);
   const std::stop_callback on_hang_up(watch.token(), [&] { passage.server->abort(); });
-  if (!passage.upstream) {
-    const auto secured = co_await upstream_.connect(passage.server, to.host);
-    if (!secured)
-      co_return Error{Code::unavailable, to.text() + ": " + secured.error().cause,
-                      "No secret was sent. The gateway must trust the server."};
-    passage.upstream = std::make_unique<Upstream>(*secured);
-  }
+  auto headers = co_await prepare(passage, exchange.head());
+  if (!headers) co_return headers.error();
   const auto relayed =
-      co_await relay(exchange, std::move(headers), *passage.upstream, {.masked = passage.masked});
+      co_await relay(exchange, std::move(*headers), *passage.upstream, {.masked = passage.masked});
   if (!relayed)
     co_return Error{Code::unavailable, to.text() + ": " + relayed.error().cause, "Try again."};
   co_return relayed;

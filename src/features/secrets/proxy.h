@@ -24,6 +24,10 @@ class SecretProxy : public GuestServices {
 
  private:
   struct Passage;
+  Task<> serve_passage(std::shared_ptr<Passage> passage, TlsContext tls) const;
+  Task<std::string> choose_protocol(Passage& passage, Strings offered) const;
+  Task<Result<>> secure_upstream(Passage& passage, Strings protocols) const;
+  Task<Result<http::Headers>> prepare(Passage& passage, http::Head request) const;
   Task<> handle(std::shared_ptr<Passage> passage, http::Exchange& exchange) const;
   Task<Result<>> pass_on(Passage& passage, http::Exchange& exchange) const;
   Task<Result<>> apply_header_rules(Passage& passage, http::Headers& headers) const;

@@ -108,6 +108,10 @@ Result<> Meter::expect_rate() const {
 }
 
 Task<> Meter::stop(SandboxPtr sandbox) {
+  if (const auto within = check_cap(sandbox->record()); !within)
+    announce_rarely(sandboxes_.registry.hooks(), *sandbox,
+                    {EventType::limit_hit, within.error().text()});
+  std::ignore = co_await sandboxes_.registry.before_stop(sandbox);
   auto lock = co_await SandboxLock::acquire_eventually(sandbox);
   const auto capped = check_cap(sandbox->record());
   Result<> stopped;

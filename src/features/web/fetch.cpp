@@ -43,8 +43,10 @@ Result<std::optional<Confirmation>> WebFetch::gate(const Caller& caller, const U
   if (count >= max_waiting)
     return Error{Code::exhausted, "100 of your fetches have needed confirmation in ten minutes",
                  "Try again later."};
-  return confirmations_.emplace_back(Confirmation{new_id("cnf"), url.text(), caller.person,
-                                                  std::nullopt, caller.workspace, after(10min)});
+  const Confirmation waiting{new_id("cnf"), url.text(),       caller.person,
+                             std::nullopt,  caller.workspace, after(10min)};
+  if (on_waiting) on_waiting(waiting);
+  return confirmations_.emplace_back(waiting);
 }
 
 std::vector<Confirmation> WebFetch::waiting(const Caller& caller) {

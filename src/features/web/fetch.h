@@ -24,6 +24,9 @@ class WebFetch {
   WebFetch(WebClient& web, FetchSettings settings) : web_(web), settings_(std::move(settings)) {}
 
   Task<Result<Fetched>> fetch(Caller caller, Url url, std::stop_token stop);
+  // Is told of each fetch that begins to wait for a person.
+  std::function<void(const Confirmation&)> on_waiting;
+
   // The caller's own, and for an administrator the workspace's.
   std::vector<Confirmation> waiting(const Caller& caller);
   Result<Confirmation> answer(const Caller& caller, std::string_view id, bool allowed);

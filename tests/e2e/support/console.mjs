@@ -1,5 +1,25 @@
 // The console in real Chromium.
 import assert from "node:assert/strict";
+import axe from "axe-core";
+
+export const phone = { viewport: { width: 360, height: 740 } };
+
+// The page as it is now passes axe-core, and needs no scrolling sideways.
+export async function expectAccessible(page) {
+  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe.source);
+  const { violations } = await page.evaluate("axe.run()");
+  assert.deepEqual(
+    violations.map(
+      ({ id, nodes }) =>
+        `${page.url()}: ${id}: ${nodes[0].html.slice(0, 200)} ${nodes[0].failureSummary}`,
+    ),
+    [],
+  );
+  const overflowing = await page.evaluate(
+    "[document.documentElement, ...document.querySelectorAll('dialog')].filter((one) => one.scrollWidth > one.clientWidth).length",
+  );
+  assert.equal(overflowing, 0, `${page.url()} is too wide`);
+}
 
 // A page that fails the test if it throws, breaks its policy, or asks another origin for anything.
 export async function newPage(t, browser, options) {
