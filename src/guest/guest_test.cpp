@@ -118,7 +118,7 @@ TEST(Edit, ShowsTheNearestLines) {
 
 TEST(Edit, AMissIsExplainedForAnyText) {
   for_all([] {
-    const Names parts{"a", "bcd", " ", "\r", "\n", "\xff"};
+    const std::vector<std::string> parts{"a", "bcd", " ", "\r", "\n", "\xff"};
     const auto text = text_from(parts);
     const auto old_text = text_from(parts) + "x";
     RC_ASSERT(replace_text(text + " x", old_text, "", true).has_value() ==

@@ -20,6 +20,7 @@ const std::map<std::string_view, std::string> groups{
     {"checkpoint", "Save a sandbox's state, and roll back to it"},
     {"image", "Manage images"},
     {"volume", "Manage volumes"},
+    {"webhook", "Manage webhooks"},
     {"git", "Bring commits out of a sandbox"},
     {"backup", "Back up a gateway's state, and restore it"},
     {"profile", "List and test profiles"},
