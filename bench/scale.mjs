@@ -1,4 +1,5 @@
 // One gateway with 2,000 sandboxes, whose operator and guests are simulated.
+import assert from "node:assert/strict";
 import fs from "node:fs";
 import WebSocket from "ws";
 import { Gateway } from "../tests/e2e/support/gateway.mjs";
@@ -60,6 +61,30 @@ const operator = {
   connect: () => 0,
 };
 
+// What the console's pages ask for, after 10,000 calls and after 100,000.
+async function consoleQueries(gateway) {
+  const queries = {
+    "A page of the activity": "/activity",
+    "A search of the activity that finds nothing": "/activity?query=nowhere",
+    "A sandbox's timeline": "/sandboxes/s0/timeline?limit=5",
+    "A list of 1,000 sandboxes": "/sandboxes?limit=1000",
+  };
+  const ask = async (route) => {
+    const response = await gateway.fetch(`/v1${route}`, { headers: { "Paddock-Quiet": "true" } });
+    assert.ok(response.ok, await response.text());
+  };
+  const measure = () =>
+    timings(
+      20,
+      Object.values(queries).map((route) => () => time(() => ask(route))),
+    );
+  const early = await measure();
+  await inParallel(90_000, 32, (index) => gateway.sandbox(`s${index % 2000}`).sh("true"));
+  const late = await measure();
+  for (const [index, name] of Object.keys(queries).entries())
+    printRatio(`${name}, after 100,000 calls`, late[index], ["after 10,000", early[index]]);
+}
+
 export async function scale() {
   const gateway = await new Gateway().start();
   const { token } = await gateway.rest("POST", "/hosts", { name: "many", kind: "machine" });
@@ -102,6 +127,7 @@ export async function scale() {
     );
     printRatio("The gateway's CPU time for 10,000 commands", busy() - before, ["elapsed", elapsed]);
     printMemory("The gateway with 2,000", pss(gateway.process.pid));
+    await consoleQueries(gateway);
   } finally {
     socket.terminate();
     await gateway.destroy();

@@ -38,6 +38,29 @@ export async function relay() {
   }
 }
 
+// The price of storing the activity and the history.
+export async function remembering() {
+  const gateways = ["", '[history]\nretention = "none"'].map(
+    (settings) => new Gateway({ settings }),
+  );
+  try {
+    const samplers = [];
+    for (const gateway of gateways) {
+      const box = await (await gateway.start()).create();
+      samplers.push(() => time(() => box.sh("true")));
+    }
+    const [stored, forgotten] = await timings(2000, samplers);
+    printRatio(
+      "`true` over REST, with its call stored",
+      stored,
+      ["with nothing stored", forgotten],
+      1.05,
+    );
+  } finally {
+    for (const gateway of gateways) await gateway.destroy();
+  }
+}
+
 // Copies a table's first row until it has that many.
 const fill = `import sqlite3, sys
 database = sqlite3.connect(sys.argv[1])

@@ -74,6 +74,12 @@ export async function call<Reply>(
 export const get = <Reply>(path: string, args?: Arguments, signal?: AbortSignal): Promise<Reply> =>
   call<Reply>("GET", path, args, signal);
 
+/** A PUT would replace what has that name already. */
+export function expectFree(name: string, taken: { name: string }[]): void {
+  if (taken.some((item) => item.name === name.trim().toLowerCase()))
+    throw new Error(`${name.trim()} exists already. Edit it, or choose another name.`);
+}
+
 /** A line of an answer that was asked for as application/x-ndjson. */
 interface Line {
   event?: string;

@@ -171,10 +171,16 @@ Result<> Accounts::expect_feature(const Caller& caller, std::string_view feature
 Task<Result<std::pair<Key, std::string>>> Accounts::add_key(std::string workspace, Key key,
                                                             std::string secret) {
   std::int64_t held = 0;
+  std::int64_t siblings = 0;
   for (const Key& old : keys_.list(workspace)) {
     if (!is_live(&old)) std::ignore = co_await revoke_key(workspace, old.id);
-    if (is_live(&old) && old.person == key.person) ++held;
+    // Clients' grants count apart, so that they cannot keep a person from signing in.
+    if (is_live(&old) && old.person == key.person && old.client.empty() == key.client.empty())
+      ++held;
+    if (is_live(&old) && !key.parent.empty() && old.parent == key.parent) ++siblings;
   }
+  if (siblings >= 10 && !key.client.empty())
+    co_return Error{Code::exhausted, "this key has let in 10 clients", "Revoke some of them."};
   if (held >= 200) co_return Error{Code::exhausted, key.person + " has 200 keys", "Revoke some."};
 
   key.id = new_id("key");
@@ -187,7 +193,7 @@ Task<Result<std::pair<Key, std::string>>> Accounts::add_key(std::string workspac
 
 Task<Result<Key>> Accounts::revoke_key(std::string workspace, std::string id) {
   for (const Key& child : keys_.list(workspace)) {
-    if (child.parent == id) std::ignore = co_await revoke_key(workspace, child.id);
+    if (!id.empty() && child.parent == id) std::ignore = co_await revoke_key(workspace, child.id);
   }
   const auto permit = co_await changing_keys_.acquire();
   const auto key = co_await keys_.remove(std::move(workspace), id);
@@ -213,7 +219,8 @@ Task<Result<Person>> Accounts::remove_person(std::string workspace, std::string 
   account.removed = true;
   CO_RETURN_IF_ERROR(co_await provider_accounts.put(workspace, name, account, SIZE_MAX));
   for (const Key& key : keys_.list(workspace)) {
-    if (key.person != name) continue;
+    // One may have gone with its parent.
+    if (key.person != name || keys_.find(workspace, key.id) == nullptr) continue;
     CO_RETURN_IF_ERROR(co_await revoke_key(workspace, key.id));
   }
   co_return co_await people.remove(std::move(workspace), std::move(name));

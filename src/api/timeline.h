@@ -79,6 +79,7 @@ struct GetSamples : InSandbox {
                                           "Get a sandbox's use of CPU, memory and disk over time. "
                                           "A deleted one is found by its id.",
                                       .route = "GET /v1/sandboxes/{sandbox}/samples",
+                                      .scope = Scope::read_only,
                                       .watched = false};
   std::int64_t seconds = 86'400;
 

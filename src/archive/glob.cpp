@@ -32,6 +32,7 @@ Result<Glob> Glob::parse(std::string_view text) {
   text = trim(text);
   glob.negated_ = text.empty() || text.starts_with('!');
   if (text.starts_with('!')) text.remove_prefix(1);
+
   Strings alternatives;
   expand_braces(std::string(text), alternatives);
   if (alternatives.size() > max_alternatives)
@@ -39,12 +40,19 @@ Result<Glob> Glob::parse(std::string_view text) {
   for (std::string& rule : alternatives) {
     if (rule.starts_with("./")) rule.erase(0, 1);
     if (rule.starts_with('#') || rule.starts_with('!')) rule.insert(0, "\\");
-    if (rule.ends_with('/')) rule += "**";
+
+    glob.names_folders_ = glob.names_folders_ || rule.ends_with('/');
     glob.rules_.add("", rule);
   }
   return glob;
 }
 
-bool Glob::matches(std::string_view path) const { return rules_.ignores(path, false) != negated_; }
+bool Glob::matches(std::string_view path) const {
+  bool named = rules_.ignores(path, false);
+  for (auto slash = path.find('/'); !named && slash != std::string_view::npos;
+       slash = path.find('/', slash + 1))
+    named = (negated_ || names_folders_) && rules_.ignores(path.substr(0, slash), true);
+  return named != negated_;
+}
 
 }  // namespace paddock

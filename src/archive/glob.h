@@ -16,6 +16,7 @@ class Glob {
  private:
   IgnoreRules rules_;
   bool negated_ = false;
+  bool names_folders_ = false;  // Otherwise `src/*` would reach into the folders below, too.
 };
 
 }  // namespace paddock

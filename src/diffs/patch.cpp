@@ -77,6 +77,12 @@ Result<std::string> binary_hunks(std::string_view before, std::string_view after
   return std::string(all.substr(std::min(all.find("GIT binary patch"), all.size())));
 }
 
+// A diff by lines takes about 60 bytes for each, and cannot be cancelled.
+bool suits_line_diff(std::string_view bytes) {
+  constexpr std::size_t most_bytes = 2 << 20;
+  return bytes.size() <= most_bytes && bytes.find('\0') == std::string_view::npos;
+}
+
 enum class PatchKind : std::uint8_t { for_reading, complete };
 
 Result<std::string> patch_of(const Change& change, PatchKind kind) {
@@ -108,8 +114,7 @@ Result<std::string> patch_of(const Change& change, PatchKind kind) {
                          before && after && before->mode == after->mode ? " " + after->mode : "");
   }
   if (old_bytes == new_bytes) return patch;
-  if (old_bytes.find('\0') != std::string_view::npos ||
-      new_bytes.find('\0') != std::string_view::npos) {
+  if (!suits_line_diff(old_bytes) || !suits_line_diff(new_bytes)) {
     const auto hunks = binary_hunks(old_bytes, new_bytes);
     return hunks ? patch + *hunks : hunks;
   }

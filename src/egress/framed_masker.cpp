@@ -74,6 +74,15 @@ std::string FramedMasker::release() {
   return out;
 }
 
+// Heads cannot be masked, and a body that only claims to be framed may have a secret across one.
+bool FramedMasker::spells_a_secret(std::string_view out) {
+  last_sent_ += out;
+  const bool found = wire::mask(last_sent_, secrets_);
+  const std::size_t longest = std::ranges::max(secrets_, {}, &std::string::size).size();
+  last_sent_.erase(0, last_sent_.size() - std::min(last_sent_.size(), longest));
+  return found;
+}
+
 Result<std::string> FramedMasker::pass(std::string_view bytes) {
   if (secrets_.empty()) return std::string(bytes);
   if (framing_ == Framing::none) return masker_.pass(bytes);
@@ -90,13 +99,15 @@ Result<std::string> FramedMasker::pass(std::string_view bytes) {
     if (!*began) break;
   }
   std::string out = release();
-  if (frames_.size() > max_held_frames) return unmaskable();
+  if (frames_.size() > max_held_frames || spells_a_secret(out)) return unmaskable();
   return out;
 }
 
 std::string FramedMasker::finish() {
   masked_ += masker_.finish();
-  return framing_ == Framing::none ? std::exchange(masked_, {}) : release();
+  if (framing_ == Framing::none) return std::exchange(masked_, {});
+  const std::string out = release();
+  return out.empty() || spells_a_secret(out) ? "" : out;
 }
 
 }  // namespace paddock

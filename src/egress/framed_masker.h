@@ -19,7 +19,9 @@ class FramedMasker {
   };
 
   FramedMasker(Framing framing, std::vector<std::string> secrets)
-      : framing_(framing), secrets_(secrets), masker_(std::move(secrets)) {}
+      : framing_(framing),
+        secrets_(secrets),
+        masker_(std::move(secrets), wire::Masker::Holding::last_word) {}
 
   // Fails if a secret could hide in it, as in a compressed message.
   Result<std::string> pass(std::string_view bytes);
@@ -36,11 +38,13 @@ class FramedMasker {
   Result<bool> take_websocket_head();
   void begin_frame(std::string head, std::uint64_t length, bool ends_message);
   std::string release();
+  bool spells_a_secret(std::string_view out);
 
   Framing framing_;
   std::vector<std::string> secrets_;
   wire::Masker masker_;
   std::string unread_;
+  std::string last_sent_;
   std::uint64_t expected_ = 0;  // Of the latest frame's payload.
   bool ends_message_ = false;
   std::deque<Frame> frames_;

@@ -54,6 +54,16 @@ TEST(FramedMasker, EachMessageComesOutMaskedAndWholeHoweverItIsCut) {
   });
 }
 
+TEST(FramedMasker, WhatIsLateSaysNothingOfTheSecret) {
+  for (const char* guess : {"x ab", "x ac", "x zz"})
+    EXPECT_EQ(FramedMasker(Framing::none, masked_secrets).pass(guess).value(), "x ");
+  EXPECT_EQ(FramedMasker(Framing::none, masked_secrets).pass("ab\n").value(), "ab\n");
+}
+
+TEST(FramedMasker, RefusesASecretAcrossAHead) {
+  EXPECT_FALSE(FramedMasker(Framing::grpc, masked_secrets).pass(std::string(4, '\0') + "abba "));
+}
+
 TEST(FramedMasker, RefusesWhatIsCompressed) {
   EXPECT_FALSE(FramedMasker(Framing::grpc, masked_secrets).pass(std::string("\1\0\0\0\1x", 6)));
   EXPECT_FALSE(FramedMasker(Framing::websocket, masked_secrets).pass("\xc1\x01x"));

@@ -12,7 +12,7 @@ namespace {
 
 using StreamId = Http2Session::StreamId;
 
-constexpr std::int32_t client_window_bytes = 131'072;  // The client is near.
+constexpr std::int32_t client_window_bytes = 65'535;  // The client is near.
 
 // A request and its response, each on its way from one session to the other.
 struct RelayedStream {
@@ -60,6 +60,15 @@ http::Headers fields_to_send(const http::Head& head, const http::Headers& header
     if (const auto value = head.headers.find(name)) fields.lines.emplace_back(name, *value);
   }
   return fields;
+}
+
+std::string grpc_message_of(std::string_view text) {
+  std::string message;
+  for (const char c : text)
+    message += c < ' ' || c > '~' || c == '%'
+                   ? fmt::format("%{:02X}", static_cast<unsigned char>(c))
+                   : std::string(1, c);
+  return message;
 }
 
 class Http2Relay final : public Http2Session::Listener {
@@ -138,7 +147,7 @@ class Http2Relay final : public Http2Session::Listener {
           {{{":status", "200"},
             {"content-type", "application/grpc"},
             {"grpc-status", is_denied ? "7" : "14"},  // PERMISSION_DENIED or UNAVAILABLE.
-            {"grpc-message", form_text({{"", text}}).substr(1)}}},
+            {"grpc-message", grpc_message_of(text)}}},
           nullptr);
     } else {
       stream.response.body->data = text + "\n";

@@ -8,6 +8,8 @@ namespace paddock {
 namespace {
 
 constexpr std::uint32_t max_streams = 100;
+// The connection's window, in those of streams. Fewer streams than this can stall and hold up none.
+constexpr std::int32_t stream_windows = 16;
 constexpr std::size_t max_header_list_bytes = 65'536;
 // Frames wait here for a peer that does not read, or that allows few streams.
 constexpr std::size_t max_queued_frames = 1000;
@@ -102,7 +104,7 @@ struct Http2Session::Callbacks {
 };
 
 Http2Session::Http2Session(Role role, Listener& listener, std::int32_t window_bytes)
-    : listener_(listener), session_(nullptr, &::nghttp2_session_del) {
+    : listener_(listener), session_(nullptr, &::nghttp2_session_del), window_bytes_(window_bytes) {
   nghttp2_session_callbacks* callbacks = nullptr;
   nghttp2_option* options = nullptr;
   if (::nghttp2_session_callbacks_new(&callbacks) != 0 || ::nghttp2_option_new(&options) != 0)
@@ -114,6 +116,7 @@ Http2Session::Http2Session(Role role, Listener& listener, std::int32_t window_by
   ::nghttp2_session_callbacks_set_on_stream_close_callback(callbacks, &Callbacks::close);
   ::nghttp2_option_set_no_auto_window_update(options, 1);
   ::nghttp2_option_set_no_closed_streams(options, 1);
+  ::nghttp2_option_set_no_rfc9113_leading_and_trailing_ws_validation(options, 1);
   nghttp2_session* made = nullptr;
   const int status =
       (role == Role::client ? &::nghttp2_session_client_new2 : &::nghttp2_session_server_new2)(
@@ -129,9 +132,8 @@ Http2Session::Http2Session(Role role, Listener& listener, std::int32_t window_by
        {NGHTTP2_SETTINGS_ENABLE_PUSH, 0}});
   ::nghttp2_submit_settings(made, NGHTTP2_FLAG_NONE, settings.data(),
                             settings.size() - (role == Role::server ? 1 : 0));
-  // nghttp2 gives room back once half is consumed, so one stream that stalls must hold less than
-  // half.
-  ::nghttp2_session_set_local_window_size(made, NGHTTP2_FLAG_NONE, 0, 4 * window_bytes);
+  ::nghttp2_session_set_local_window_size(made, NGHTTP2_FLAG_NONE, 0,
+                                          stream_windows * window_bytes);
 }
 
 bool Http2Session::receive(std::string_view bytes) {
@@ -196,7 +198,12 @@ void Http2Session::resume(StreamId id) {
 
 void Http2Session::consume(StreamId id, std::size_t bytes) {
   if (bytes == 0) return;
-  ::nghttp2_session_consume(session_.get(), id, bytes);
+  ::nghttp2_session_consume_stream(session_.get(), id, bytes);
+  // nghttp2 would wait for half of the connection's window, which stalled streams may hold.
+  consumed_ += static_cast<std::int32_t>(bytes);
+  if (consumed_ >= window_bytes_ / 2)
+    ::nghttp2_submit_window_update(session_.get(), NGHTTP2_FLAG_NONE, 0,
+                                   std::exchange(consumed_, 0));
   has_work_.notify();
 }
 

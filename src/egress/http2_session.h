@@ -65,6 +65,8 @@ class Http2Session {
  private:
   Listener& listener_;
   std::unique_ptr<nghttp2_session, void (*)(nghttp2_session*)> session_;
+  std::int32_t window_bytes_;
+  std::int32_t consumed_ = 0;  // Since the peer was last given room.
   std::map<StreamId, std::shared_ptr<Body>> bodies_;
   http::Headers incoming_;
   std::size_t incoming_bytes_ = 0;

@@ -99,7 +99,7 @@ Task<Result<>> send_response(http::Exchange& exchange, Upstream& upstream,
   // What has come with the head leaves with it, in one write.
   std::string piece;
   Result<bool> more = true;
-  wire::Masker masker(alterations.masked);
+  wire::Masker masker(alterations.masked, wire::Masker::Holding::last_word);
   const auto next = [&] {
     return alterations.masked.empty() ? std::exchange(piece, {})
                                       : masker.pass(std::exchange(piece, {}));

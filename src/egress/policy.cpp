@@ -65,7 +65,15 @@ bool restricts_names(const EgressPolicy& policy) {
          std::ranges::any_of(policy.deny, [](const auto& rule) { return !rule.range; });
 }
 
-constexpr auto not_listed = "the profile allows only what its egress.allow lists";
+std::string not_listed(const std::vector<EgressRule>& allow) {
+  constexpr std::size_t most_shown = 10;
+  Names shown;
+  for (std::size_t at = 0; at < std::min(allow.size(), most_shown); ++at)
+    shown.emplace_back(allow[at].text);
+  if (allow.size() > most_shown) shown.emplace_back("and more");
+  return fmt::format("the profile allows only what its egress.allow lists ({})",
+                     shown.empty() ? "nothing" : join(shown, ", "));
+}
 
 }  // namespace
 
@@ -185,7 +193,7 @@ Result<> EgressPolicy::judge_name(const std::string& name,
     return names(rule, name) && (!port || on_port(rule, *port));
   };
   if (public_by_default || std::ranges::any_of(allow, opens)) return {};
-  return not_allowed(not_listed, {name, port});
+  return not_allowed(not_listed(allow), {name, port});
 }
 
 Result<> EgressPolicy::judge(const Destination& to, std::span<const IpAddress> own) const {
@@ -202,7 +210,7 @@ Result<> EgressPolicy::judge(const Destination& to, std::span<const IpAddress> o
     return not_allowed(fmt::format("{} is a {} address", address, kind), {address, to.port});
   }
   if (public_by_default || allowed(&matches)) return {};
-  return not_allowed(not_listed, {to.name.empty() ? address : to.name, to.port});
+  return not_allowed(not_listed(allow), {to.name.empty() ? address : to.name, to.port});
 }
 
 bool EgressPolicy::has_rules_for_names() const {
@@ -234,7 +242,7 @@ Result<> EgressPolicy::judge_request(const HostPort& dialled, std::string_view a
     RETURN_IF_ERROR(restriction.judge_name(*name, dialled.port));
   // Whatever the port, since through a proxy it is not the one that was dialled.
   if (public_by_default || *name == dialled.host || std::ranges::any_of(allow, covers)) return {};
-  return not_allowed(not_listed, {*name, wanted.port ? wanted.port : dialled.port});
+  return not_allowed(not_listed(allow), {*name, wanted.port ? wanted.port : dialled.port});
 }
 
 // Such a server goes by the Host header alone, which is encrypted. Clients of databases often send

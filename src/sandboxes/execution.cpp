@@ -86,7 +86,8 @@ std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& li
   // Writes fail a little early, because the file system reserves ahead.
   if (now.disk_bytes >= limits.disk_bytes - std::min(limits.disk_bytes / 10, 256 * mib)) {
     notes.push_back(
-        fmt::format("The sandbox is at its disk limit of {}. Delete files to make room.",
+        fmt::format("The sandbox is at its disk limit of {}, whatever df says. Delete files with "
+                    "rm to make room, since truncating one may fail too.",
                     format_size(limits.disk_bytes)));
   }
   return notes;

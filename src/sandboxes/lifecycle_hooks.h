@@ -45,7 +45,8 @@ class LifecycleHooks {
   virtual void on_event(const SandboxRecord& /*record*/, const SandboxEvent& /*event*/) {}
   // It is about to be stopped or to expire, and is not locked. Gives a note for whoever asked.
   virtual Task<std::string> before_stop(
-      SandboxPtr /*sandbox*/) {  // NOLINT(performance-unnecessary-value-param)
+      SandboxPtr /*sandbox*/,
+      std::stop_token /*stop*/) {  // NOLINT(performance-unnecessary-value-param)
     co_return "";
   }
   // Its guest has reported a new state of its set-up.

@@ -99,9 +99,9 @@ std::vector<StoredItem> Registry::stored_in(const std::string& workspace) const 
   return items;
 }
 
-Task<std::string> Registry::before_stop(SandboxPtr sandbox) const {
+Task<std::string> Registry::before_stop(SandboxPtr sandbox, std::stop_token stop) const {
   std::string notes;
-  for (LifecycleHooks* hooks : hooks_) notes += co_await hooks->before_stop(sandbox);
+  for (LifecycleHooks* hooks : hooks_) notes += co_await hooks->before_stop(sandbox, stop);
   co_return notes;
 }
 

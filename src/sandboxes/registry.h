@@ -33,7 +33,7 @@ class Registry {
   [[nodiscard]] Result<> admit(std::span<const SandboxRecord> records, Arrival arrival) const;
   [[nodiscard]] Result<> admit_more(const Caller& owner, const Holdings& more) const;
   [[nodiscard]] std::vector<StoredItem> stored_in(const std::string& workspace) const;
-  [[nodiscard]] Task<std::string> before_stop(SandboxPtr sandbox) const;
+  [[nodiscard]] Task<std::string> before_stop(SandboxPtr sandbox, std::stop_token stop = {}) const;
 
   // For whom an instance without a record runs, such as one that reads an image.
   std::list<Caller> helpers;

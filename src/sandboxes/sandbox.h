@@ -49,7 +49,9 @@ class Sandbox {
   Statistics seen;       // For the notes of jobs.
   Statistics announced;  // For events.
   std::int64_t announced_expiry_unix_ms = 0;
-  bool expiring = false;  // Its on_stop hooks are running for that.
+  std::int64_t stop_retry_unix_ms = 0;  // The expiry, if it only stands for a stop that failed.
+  std::int64_t uses = 0;                // By callers.
+  bool expiring = false;                // Its on_stop hooks are running for that.
   // Jobs that hold a secret's value. While there is one, nothing of the sandbox may be saved.
   std::set<std::string> exposing_jobs;
   std::vector<Dialled> destinations;

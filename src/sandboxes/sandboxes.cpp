@@ -71,6 +71,7 @@ Task<Result<SandboxHandle>> Sandboxes::acquire(Caller caller, std::string refere
   const auto found = registry.find(caller, reference);
   if (!found) co_return found.error();
   SandboxHandle handle(*found);
+  ++(*found)->uses;
   // Many clients give up after a minute, and should hear why first.
   co_await wait_for_start(*found, after(45s), stop);
   co_return handle;

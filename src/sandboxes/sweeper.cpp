@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <set>
+
 #include "base/log.h"
 #include "sandboxes/setup.h"
 
@@ -71,6 +73,9 @@ Task<Result<>> stop_at_expiry(Sandboxes& sandboxes, const SandboxLock& lock) {
   if (lock.record().status == Status::deleted) co_return Result<>();
   SandboxRecord record = lock.record();
   record.expires_unix_ms = stopped ? std::nullopt : std::optional(unix_ms() + pause.count());
+  // Its hooks have run, and its expiry has been announced.
+  lock.sandbox()->stop_retry_unix_ms = lock.sandbox()->announced_expiry_unix_ms =
+      record.expires_unix_ms.value_or(0);
   sandboxes.registry.update_in_memory(lock, record);
   const auto saved = co_await sandboxes.registry.update(lock, std::move(record));
   co_return stopped ? saved : stopped;
@@ -152,16 +157,25 @@ bool is_due_for_stop_hooks(const Sandboxes& sandboxes, const Accounts& accounts,
                            const Sandbox& sandbox) {
   const SandboxRecord& record = sandbox.record();
   return (record.status == Status::running || record.status == Status::sleeping) &&
-         !sandbox.abandoned && !profile_of(sandboxes.profiles, record.profile).on_stop.empty() &&
+         !sandbox.abandoned && record.expires_unix_ms != sandbox.stop_retry_unix_ms &&
+         !profile_of(sandboxes.profiles, record.profile).on_stop.empty() &&
          (has_expired(accounts, sandbox) || is_due_to_stop(sandbox));
+}
+
+// The hooks of several would fill that limit, and those of the rest could then not run.
+bool wakes_under_a_limit(const Accounts& accounts, const SandboxRecord& record) {
+  return record.status == Status::sleeping &&
+         std::ranges::any_of(accounts.quotas(record.workspace, record.owner),
+                             [](const auto& entry) { return entry.first.running.has_value(); });
 }
 
 Task<> expire_after_hooks(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr sandbox) {
   sandbox->expiring = true;
   const bool was_unused = is_unused_for_too_long(accounts, *sandbox);
+  const std::int64_t uses = sandbox->uses;
   std::ignore = co_await sandboxes.registry.before_stop(sandbox);
   // The hooks are no use that would save it.
-  sandbox->abandoned = was_unused && sandbox->open_handles == 0;
+  sandbox->abandoned = was_unused && sandbox->open_handles == 0 && sandbox->uses == uses;
   co_await look_after(sandboxes, accounts, sandbox);
   sandbox->expiring = false;
 }
@@ -176,12 +190,17 @@ Task<> sweep_sandboxes(Sandboxes& sandboxes, const Accounts& accounts) {
   spawn(count_inherited_files(sandboxes));
   while (true) {
     co_await sleep_for(interval);
+    std::set<std::string> with_hooks;
+    for (const auto& sandbox : sandboxes.registry.all()) {
+      if (sandbox->expiring) with_hooks.insert(sandbox->record().workspace);
+    }
     for (const auto& sandbox : sandboxes.registry.all()) {
       if (sandbox->is_locked() || sandbox->expiring) continue;
       announce_expiry(sandboxes.registry, accounts, *sandbox);
       if (is_due_for_stop_hooks(sandboxes, accounts, *sandbox)) {
         Semaphore& turns = running_hooks.try_emplace(sandbox->record().workspace, 8).first->second;
-        if (!turns.busy())
+        const bool is_first = with_hooks.insert(sandbox->record().workspace).second;
+        if (!turns.busy() && (is_first || !wakes_under_a_limit(accounts, sandbox->record())))
           spawn(
               holding(expire_after_hooks(sandboxes, accounts, sandbox), co_await turns.acquire()));
         continue;

@@ -166,7 +166,7 @@ Task<Error> run_gateway(GatewayStart start) {
   Grants grants(accounts, audit, signer, sign_in);
   OAuthServer oauth(settings.public_url, accounts, oauth_clients, grants);
   StopHooks stop_hooks(sandboxes, leases);
-  Timeline timeline(store, batch, keyring, sandboxes.registry, activity,
+  Timeline timeline(store, batch, keyring, sandboxes.registry, leases, activity,
                     {settings.history_retention, settings.activity_bytes});
   Sampler sampler(store, batch, sandboxes, settings.history_retention);
   WebClient receivers(sandboxes.guests.dialler, start.outward, settings.webhooks_egress);

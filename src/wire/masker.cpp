@@ -24,6 +24,19 @@ std::size_t cover(std::string_view original, std::string& text,
   return reach;
 }
 
+std::size_t last_word(std::string_view text, const std::vector<std::string>& secrets) {
+  std::size_t longest = 0;
+  for (const auto& secret : secrets) longest = std::max(longest, secret.size());
+  const auto is_letter = [&](char c) {
+    return (c > ' ' && c <= '~') || std::ranges::any_of(secrets, [&](const auto& secret) {
+             return secret.find(c) != std::string::npos;
+           });
+  };
+  std::size_t start = text.size();
+  while (start > 0 && text.size() - start + 1 < longest && is_letter(text[start - 1])) --start;
+  return start;
+}
+
 std::size_t open_end(std::string_view text, const std::vector<std::string>& secrets) {
   std::size_t start = text.size();
   for (const std::string_view secret : secrets) {
@@ -45,7 +58,8 @@ bool mask(std::string& text, const std::vector<std::string>& secrets) {
 
 std::string Masker::pass(std::string_view piece) {
   const std::string original = std::exchange(held_, {}).append(piece);
-  const std::size_t cut = open_end(original, secrets_);
+  const std::size_t cut =
+      (holding_ == Holding::last_word ? last_word : open_end)(original, secrets_);
   std::string text = original;
   text.replace(0, hidden_, hidden_, '*');
   const std::size_t reach = cover(original, text, secrets_, cut);

@@ -42,6 +42,17 @@ test("the first page shows what to paste, and says when the first call has arriv
   await page.getByRole("status").getByText("The first call has arrived.").waitFor();
 });
 
+test("a new item does not replace one of the same name", async (t) => {
+  await gateway.rest("PUT", "/users/reader", { scope: "read-only" });
+  const page = await visit(t, "people");
+  await page.getByRole("button", { name: "New person" }).click();
+  await page.getByLabel("Name").fill("Reader");
+  await page.getByRole("button", { name: "Save" }).click();
+  await page.sees("Reader exists already");
+  const { users } = await gateway.rest("GET", "/users");
+  assert.equal(users.find(({ name }) => name === "reader").scope, "read-only");
+});
+
 test("workspaces and people are added, limited and removed, and the audit shows it", async (t) => {
   const page = await visit(t, "people");
   await page.answer("New workspace", { Name: "acme" });

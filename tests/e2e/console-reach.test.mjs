@@ -7,11 +7,27 @@ import { root, sharedGateway } from "./support/gateway.mjs";
 
 const gateway = sharedGateway();
 
-const notReached = {};
+const notReached = {
+  "An agent's way to work. A person has the terminal, the files and the desktop.":
+    "browser_cdp code_run connection_call connection_tools context_create context_delete context_list context_restart sandbox_browser sandbox_edit_file sandbox_python sandbox_search skill_run web_fetch web_search",
+  "The terminal does it, and the page of files uploads and downloads.":
+    "content_get file_delete file_describe file_move file_permissions folder_make sandbox_write_file",
+  "It needs a folder or a file on the caller's machine, which the command line has.":
+    "archive_get archive_put changes_get changes_put changes_taken commits_get image_build_project image_export image_import patch_get sandbox_upload",
+  "A program's form of what the console does by another operation.":
+    "checkpoint_list host_get job_follow job_signal job_start job_wait sandbox_delete_all sandbox_ensure watch_end watch_read watch_start",
+  "Agents write skills and tidy them up. A person reviews, promotes and rolls back.":
+    "execution_annotate execution_last skill_candidate_create skill_candidate_delete skill_payload_create skill_payload_get skill_release_delete",
+  "It gives a credential to a program, or leads to the console.":
+    "console_link sandbox_token ssh_connect ssh_keys",
+  "It goes with a change at the services that trust the key, and is done from a script.":
+    "identity_rotate",
+};
 
-// The text of a route, with a star for each part that varies.
+// The text of a route, with a star for each part that varies. `base` is always a sandbox's.
 function routeIn(node, checker) {
   if (ts.isStringLiteralLike(node)) return node.text;
+  if (node.getText() === "base") return "/sandboxes/*";
   if (ts.isTaggedTemplateExpression(node)) return routeIn(node.template, checker);
   if (ts.isTemplateExpression(node))
     return node.templateSpans.reduce(

@@ -282,6 +282,16 @@ test("a code is for one client and one use", async () => {
   assert.equal(await statusWith(tokens.access_token), 401);
 });
 
+test("neither a code that is sent twice at once nor a junk token revokes other keys", async () => {
+  const bystander = await gateway.person("bystander");
+  const form = await consent(gateway);
+  const answers = await Promise.all([post("token", form), post("token", form)]);
+  assert.deepEqual(answers.map(({ status }) => status).sort(), [200, 400]);
+  assert.equal(await statusWith(answers.find(({ status }) => status === 200).access_token), 401);
+  assert.equal((await post("revoke", { token: "junk" })).status, 200);
+  assert.equal(await statusWith(bystander.token), 200);
+});
+
 test("a refresh token rotates across a crash, and an old one ends the grant", async () => {
   const first = await tokensOf(gateway);
   const second = await refresh(first);
@@ -327,6 +337,9 @@ test("a grant does no more than whoever gave it, and ends with them", async () =
     [await statusWith(agents.access_token), await statusWith(own.access_token)],
     [401, 200],
   );
+  const lender = gateway.as((await person.rest("POST", "/keys")).key);
+  for (let count = 0; count < 10; count++) await tokensOf(lender);
+  assert.match((await post("token", await consent(lender))).error_description, /10 clients/);
   await gateway.rest("DELETE", "/users/leaver");
   assert.deepEqual(
     [await statusWith(own.access_token), (await refresh(own)).error],

@@ -76,6 +76,25 @@ test("uncommitted work in a subfolder merges, round after round, and conflicts a
   assert.match((await merge()).stdout, /No changes/);
 });
 
+test("a file that cannot be written, or a link in a file's place, costs no local work", async () => {
+  for (const theirs of ["echo file >build", "ln -s text data"]) {
+    const { box, here, merge } = await project("seq 9 | tee a >text");
+    await here("sed -i s/^1$/mine/ a text; mkdir build; echo out >build/out; printf 'db\\0' >data");
+    const untouched = await here(contents);
+    await box.sh(`sed -i s/^9$/theirs/ a text; ${theirs}`);
+    assert.notEqual((await merge()).code, 0);
+    assert.equal(await here(contents), untouched);
+  }
+});
+
+test("of a binary file in conflict both versions stay, and a long text arrives", async () => {
+  const { box, here, merge } = await project("printf 'a\\0' >'a picture'; seq 500000 >long");
+  await here("printf 'mine\\0' >'a picture'");
+  await box.sh("printf 'theirs\\0' >'a picture'; echo end >>long");
+  assert.equal((await merge()).code, 1);
+  assert.equal(await here("cat a* | tr '\\0' ' '; tail -1 long"), "mine theirs end");
+});
+
 test("what cannot be merged changes nothing, and is offered again", async () => {
   const { box, here, merge } = await project("echo a | tee one >two");
   await here("echo mine >>one");

@@ -71,6 +71,7 @@ test("globs are as people write them", async () => {
     assert.equal(await paths({ glob }), "src/deep/b.ts, src/it [1].tsx", glob);
   assert.equal(await paths({ glob: "src/*.tsx" }), "src/it [1].tsx");
   assert.equal(await paths({ glob: "deep/", path: "src" }), "src/deep/b.ts");
+  for (const glob of ["!deep", "!deep/"]) assert.doesNotMatch(await paths({ glob }), /deep/);
   assert.equal(
     await paths({ glob: "!*.ts*", pattern: "needle" }),
     ".github/ci.yml, build/tracked, keep.log",

@@ -4,7 +4,7 @@ import { createHash } from "node:crypto";
 import http2 from "node:http2";
 import https from "node:https";
 import { buffer } from "node:stream/consumers";
-import { test } from "node:test";
+import { after, test } from "node:test";
 import grpc from "@grpc/grpc-js";
 import { WebSocketServer } from "ws";
 import { root, sharedGateway } from "./support/gateway.mjs";
@@ -19,7 +19,8 @@ let box;
 async function handle(request, response) {
   if (credentialOf(request) !== value) return response.writeHead(401).end("who?");
   if (request.url === "/large") return response.end(Buffer.alloc(30 << 20, "c"));
-  if (request.url === "/packed") return response.setHeader("Content-Encoding", "gzip").end("x");
+  if (request.url === "/packed")
+    return response.writeHead(200, { "Content-Encoding": "gzip" }).end("x");
   if (request.url === "/hash")
     return response.end(
       createHash("sha256")
@@ -28,8 +29,7 @@ async function handle(request, response) {
     );
   if (request.url === "/last") request.stream.session.close();
   response
-    .setHeader("Seen", value)
-    .setHeader("Content-Type", "text/html")
+    .writeHead(200, { Seen: value, "Content-Type": "text/html" })
     .end(`welcome ${value} by ${request.httpVersion}`);
 }
 
@@ -50,8 +50,10 @@ const plain = {
   responseDeserialize: String,
 };
 
+const grpcServer = new grpc.Server({ "grpc.default_compression_algorithm": 2 });
+after(() => grpcServer.forceShutdown());
+
 async function serveGrpc({ key, cert }) {
-  const server = new grpc.Server({ "grpc.default_compression_algorithm": 2 });
   const chat = (call) => {
     const [given] = call.metadata.get("authorization");
     const trailers = grpc.Metadata.fromHttp2Headers({ seen: given });
@@ -59,14 +61,14 @@ async function serveGrpc({ key, cert }) {
       .on("data", (message) => call.write(`${given === `Bearer ${value}`} ${given} ${message}`))
       .on("end", () => call.end(trailers));
   };
-  server.addService(
+  grpcServer.addService(
     { chat: { path: "/test/chat", requestStream: true, responseStream: true, ...plain } },
     { chat },
   );
   const credentials = grpc.ServerCredentials.createSsl(null, [
     { private_key: Buffer.from(key), cert_chain: Buffer.from(cert) },
   ]);
-  return `${outside}:${await new Promise((resolve) => server.bindAsync("127.0.0.1:0", credentials, (_, port) => resolve(port)))}`;
+  return `${outside}:${await new Promise((resolve) => grpcServer.bindAsync("127.0.0.1:0", credentials, (_, port) => resolve(port)))}`;
 }
 
 const gateway = sharedGateway(
@@ -94,14 +96,16 @@ const gateway = sharedGateway(
     );
     const credentials = await certificate(gateway);
     hosts.older = await place(serveWebSockets(https.createServer(credentials, handle)));
-    hosts.newer = await place(http2.createSecureServer(credentials, handle));
+    hosts.newer = await place(
+      http2.createSecureServer({ ...credentials, maxSessionMemory: 1000 }, handle),
+    );
     hosts.grpc = await serveGrpc(credentials);
   },
 );
 
 const secrets = ["TOKEN", "OTHER"];
 const curl = (rest) => box.sh(`curl -sS -H "Authorization: Bearer $TOKEN" ${rest}`, { secrets });
-const node = (code) => box.sh("node -", { stdin: code, secrets, timeout_seconds: 60 });
+const node = (code) => box.sh("node -", { stdin: code, secrets, timeout_seconds: 120 });
 
 test("a WebSocket carries the secret, and no frame brings it back", async () => {
   // The last letter begins the secret, and must not be held back.
@@ -135,13 +139,13 @@ test("HTTP/2 is spoken where the server speaks it, in both directions and on man
   );
 });
 
-test("a stream that nobody reads, or that is cancelled, holds up no other", async () => {
+test("streams that nobody reads, or that are cancelled, hold up no other", async () => {
   const said = await node(`
     const session = require("http2").connect("https://${hosts.newer}");
     const get = (path) => session.request({ ":path": path, authorization: "Bearer " + process.env.TOKEN });
     const sizeOf = async (stream) => (await require("stream/consumers").buffer(stream)).length;
     (async () => {
-      const unread = get("/large");
+      const [unread] = Array.from({ length: 6 }, () => get("/large").on("error", () => {}));
       for (let count = 0; count < 10; count++) {
         const cancelled = get("/large");
         await require("events").once(cancelled, "data");

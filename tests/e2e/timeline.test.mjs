@@ -7,7 +7,7 @@ import { inParallel, run, until } from "./support/wait.mjs";
 
 const gateway = sharedGateway({
   settings:
-    '[profiles.default]\nsecret_policy.agent-turn = ["process-env"]\n[profiles.small]\nmemory = "64MiB"',
+    '[profiles.default]\nsecret_policy.agent-turn = ["process-env"]\negress.default = "deny"\n[profiles.small]\nmemory = "64MiB"',
 });
 const timeline = async (who, reference, args) =>
   (await who.rest("GET", `/sandboxes/${reference}/timeline`, args)).entries.reverse();
@@ -66,6 +66,9 @@ test("a call's content and a sandbox's use survive a crash, masked and for their
     secrets: ["KEY:process-env"],
     env: { A: "hidden" },
   });
+  await box.exec("curl -s $KEY.invalid", { secrets: ["KEY:process-env"] });
+  const blocked = await timeline(person, box.name, { events_only: true });
+  assert.match(blocked.at(-1).detail, /\*{16}\.invalid/);
   const { url } = await box.rest("POST", "/links", { path: "file" });
   box.exec("while :; do :; done").catch(() => {});
   const isBusy = ({ cpu_millis, memory_bytes, disk_bytes }) =>

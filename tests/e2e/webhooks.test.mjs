@@ -29,6 +29,8 @@ on_create = "echo what it printed; false"
 egress = { allow = ["127.0.0.1"] }
 workdir = "app"
 on_stop = [{ command = 'curl -fsS -u me:$TOKEN -d "$PADDOCK_SANDBOX $(cat work)" https://${remote}', secrets = ["TOKEN"] }]
+[profiles.waiting]
+on_stop = ["touch began; until [ -e go ]; do sleep 0.02; done"]
 [profiles.slow]
 on_stop = ["echo ran >>log; [ -e fine ] || { echo no remote >&2; exit 3; }", "sleep 600"]
 on_stop_timeout = "1s"
@@ -171,6 +173,47 @@ test("on_stop runs before a sandbox that was kept for too long is deleted", asyn
   await box.rest("POST", "/sleep");
   await until(async () => (await person.list()).length === 0, "the deletion");
   assert.equal(pushed.at(-1), "the-token unused old");
+});
+
+test("sandboxes that expire together under a limit all get their hooks", async () => {
+  const person = await gateway.person("limited");
+  const names = ["a", "b", "c", "d"].map((letter) => `limited-${letter}`);
+  for (const name of names) {
+    const box = await person.create({ name, profile: "pushing", wait: true });
+    await box.write("work", "done");
+    await box.rest("POST", "/sleep");
+  }
+  await gateway.rest("PUT", "/users/limited", { limits: { running: 1, keep_seconds: 1 } });
+  await until(async () => (await person.list()).length === 0, "the deletions");
+  assert.deepEqual(
+    pushed.slice(-4).sort(),
+    names.map((name) => `the-token ${name} done`),
+  );
+});
+
+test("a use during the hooks saves a sandbox that was unused", async () => {
+  const person = await gateway.person("returning");
+  const box = await person.create({ profile: "waiting" });
+  await box.rest("POST", "/sleep");
+  await gateway.rest("PUT", "/users/returning", { limits: { keep_seconds: 1 } });
+  await until(async () => (await person.list())[0].status === "running", "the hook");
+  await box.sh("touch go");
+  await until(async () => {
+    const { entries } = await box.rest("GET", "/timeline", { events_only: true });
+    return entries.some(({ event }) => event === "stop_hook");
+  }, "the hook's end");
+  assert.equal(await box.sh("ls"), "began\ngo");
+  await box.delete();
+});
+
+test("a stop can be cancelled while its hooks run", async () => {
+  const box = await gateway.create({ profile: "waiting" });
+  const stopping = assert.rejects(box.stop(), /cancelled|stopped/);
+  await box.until("[ -e began ]");
+  const { calls } = await gateway.rest("GET", "/activity", { query: "sandbox_stop" });
+  await gateway.rest("POST", `/activity/${calls.at(-1).id}/cancel`);
+  await stopping;
+  assert.equal((await box.get()).status, "running");
 });
 
 test("a hook that fails or overruns is reported, and does not prevent the stop", async () => {

@@ -12,6 +12,7 @@ interface Feed {
   calls: Call[];
   next_since: number;
   isWhole: boolean;
+  isStale?: boolean;
 }
 
 const callsOnAPage = 500;
@@ -22,7 +23,7 @@ async function loadFeed(
   last: Feed | undefined,
   signal: AbortSignal,
 ): Promise<Feed> {
-  if (!last)
+  if (!last || last.isStale)
     return {
       ...(await get<Feed>("/activity", { query, cursor }, signal)),
       isWhole: !query && !cursor,
@@ -32,7 +33,11 @@ async function loadFeed(
     "/activity",
     { query, since: last.next_since, wait_seconds: 5 },
     signal,
-  );
+  ).catch((error: unknown) => {
+    // A gateway that has restarted has no news of the calls that it cut off.
+    last.isStale = true;
+    throw error;
+  });
   const calls = new Map([...last.calls, ...news.calls].map((call) => [call.id, call]));
   return { ...last, calls: [...calls.values()].slice(-callsOnAPage), next_since: news.next_since };
 }

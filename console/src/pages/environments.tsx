@@ -1,5 +1,5 @@
 import type { VNode } from "preact";
-import { call, route } from "../api";
+import { call, expectFree, route } from "../api";
 import { listOf, variablesOf } from "../format";
 import { useLoad } from "../hooks";
 import { type Environment, loadEnvironments } from "../model";
@@ -10,11 +10,17 @@ function Editor({ environment }: { environment?: Environment }): VNode {
   const variables = Object.entries(environment?.env ?? {});
   // A line cannot hold these, so they stay as they are.
   const long = variables.filter(([, value]) => /[\r\n]/.test(value));
-  const save = async ({ name = environment?.name ?? "", env, secrets }: Values): Promise<unknown> =>
-    call("PUT", route`/environments/${name.trim()}`, {
+  const save = async ({
+    name = environment?.name ?? "",
+    env,
+    secrets,
+  }: Values): Promise<unknown> => {
+    if (!environment) expectFree(name, await loadEnvironments());
+    return call("PUT", route`/environments/${name.trim()}`, {
       env: { ...Object.fromEntries(long), ...variablesOf(env) },
       secrets: listOf(secrets),
     });
+  };
   return (
     <Ask
       label={environment ? "Edit" : "New environment"}

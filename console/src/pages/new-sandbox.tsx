@@ -28,7 +28,10 @@ async function clone({ id }: Sandbox, repository: string, branch: string): Promi
   if (exit_code !== 0) throw new Error(`${stderr.trim().slice(-500)} ${note ?? ""}`);
 }
 
-async function create({ repository = "", branch = "", volumes, ...values }: Values): Promise<void> {
+async function create(
+  { repository = "", branch = "", volumes, ...values }: Values,
+  closed: AbortSignal,
+): Promise<void> {
   const url = repository.trim();
   if (/^\w+:\/\/[^/]*:[^/]*@/.test(url))
     throw new Error(
@@ -43,11 +46,11 @@ async function create({ repository = "", branch = "", volumes, ...values }: Valu
   try {
     if (url) await clone(sandbox, url, branch.trim());
   } catch (error) {
-    // So that the form can be sent again as it is.
-    await call("DELETE", route`/sandboxes/${sandbox.id}`);
+    // So that the form can be sent again as it is. Once that is closed, the sandbox may be in use.
+    if (!closed.aborted) await call("DELETE", route`/sandboxes/${sandbox.id}`);
     throw new Error(`The repository could not be cloned. ${messageOf(error)}`);
   }
-  location.hash = `#/sandboxes/${sandbox.id}`;
+  if (!closed.aborted) location.hash = `#/sandboxes/${sandbox.id}`;
 }
 
 function Fields(): VNode {

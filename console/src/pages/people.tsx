@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { call, get, route } from "../api";
+import { call, expectFree, get, route } from "../api";
 import { bytes, listOf, scaled } from "../format";
 import { useLoad } from "../hooks";
 import { type Me, runsGateway, scopes } from "../model";
@@ -88,18 +88,20 @@ function quotaIn(values: Values, prefix: string): Quota {
 }
 
 function PersonEditor({ workspace, person }: { workspace: string; person?: Person }): VNode {
-  const save = ({
+  const save = async ({
     name = person?.name ?? "",
     scope,
     reset_sign_in,
     ...values
-  }: Values): Promise<unknown> =>
-    call("PUT", route`/users/${name.trim()}`, {
+  }: Values): Promise<unknown> => {
+    if (!person) expectFree(name, (await get<{ users: Person[] }>("/users", { workspace })).users);
+    return call("PUT", route`/users/${name.trim()}`, {
       workspace,
       scope,
       reset_sign_in,
       limits: quotaIn(values, ""),
     });
+  };
   return (
     <Ask
       label={person ? "Edit" : "New person"}
@@ -157,11 +159,14 @@ function PersonActions({ workspace, person }: { workspace: string; person: Perso
 }
 
 function WorkspaceEditor({ workspace }: { workspace?: Workspace }): VNode {
-  const save = ({ name = workspace?.name ?? "", ...values }: Values): Promise<unknown> =>
-    call("PUT", route`/workspaces/${name.trim()}`, {
+  const save = async ({ name = workspace?.name ?? "", ...values }: Values): Promise<unknown> => {
+    if (!workspace)
+      expectFree(name, (await get<{ workspaces: Workspace[] }>("/workspaces")).workspaces);
+    return call("PUT", route`/workspaces/${name.trim()}`, {
       limits: quotaIn(values, "all."),
       person_limits: quotaIn(values, "each."),
     });
+  };
   return (
     <Ask
       label={workspace ? "Edit" : "New workspace"}

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
-import { call, get, route } from "../api";
+import { call, expectFree, get, route } from "../api";
 import { listOf } from "../format";
 import { useLoad } from "../hooks";
 import { Action, Answer, Ask, Check, Field, Pager, tell, type Values } from "../ui/controls";
@@ -28,6 +28,7 @@ function Editor({ webhook, types }: { webhook?: Webhook; types: string[] }): VNo
     events,
     ...values
   }: Values): Promise<Answer | undefined> => {
+    if (!webhook) expectFree(name, (await get<{ webhooks: Webhook[] }>("/webhooks")).webhooks);
     const { secret } = await call<Webhook>("PUT", route`/webhooks/${name.trim()}`, {
       ...values,
       events: listOf(events),

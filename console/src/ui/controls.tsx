@@ -8,7 +8,7 @@ import { Problem } from "./display";
 export type Values = Partial<Record<string, string>>;
 
 /** What it gives, if that is a view, is shown to the person afterwards. */
-type Run = (values: Values) => Promise<unknown>;
+type Run = (values: Values, closed: AbortSignal) => Promise<unknown>;
 
 export class Answer {
   constructor(
@@ -66,15 +66,17 @@ export function Answers(): VNode | null {
   );
 }
 
-async function perform(run: Run, values: Values): Promise<void> {
-  const outcome = await run(values).finally(announceChange);
+async function perform(run: Run, values: Values, closed: AbortSignal): Promise<void> {
+  const outcome = await run(values, closed).finally(announceChange);
   if (outcome instanceof Answer) tell(outcome);
 }
 
+function tellFailure(error: unknown): void {
+  tell(new Answer("That did not work", <Problem>{messageOf(error)}</Problem>));
+}
+
 export function attempt(run: Run): Promise<void> {
-  return perform(run, {}).catch((error: unknown) =>
-    tell(new Answer("That did not work", <Problem>{messageOf(error)}</Problem>)),
-  );
+  return perform(run, {}, new AbortController().signal).catch(tellFailure);
 }
 
 interface ButtonProps {
@@ -121,13 +123,19 @@ function Form({
 }: AskProps & { close: () => void }): VNode {
   const [busy, setBusy] = useState(false);
   const [error, setError] = useState("");
+  const [closing] = useState(() => new AbortController());
+  useEffect(() => () => closing.abort(), [closing]);
   const submit = (form: HTMLFormElement): void => {
     if (busy) return;
     setBusy(true);
-    perform(run, valuesOf(form)).then(close, (failure: unknown) => {
-      setError(messageOf(failure));
-      setBusy(false);
-    });
+    perform(run, valuesOf(form), closing.signal).then(
+      () => closing.signal.aborted || close(),
+      (failure: unknown) => {
+        if (closing.signal.aborted) tellFailure(failure);
+        setError(messageOf(failure));
+        setBusy(false);
+      },
+    );
   };
   return (
     <form

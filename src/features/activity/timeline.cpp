@@ -4,6 +4,7 @@
 
 #include "base/codecs.h"
 #include "store/pruning.h"
+#include "wire/masker.h"
 
 namespace paddock {
 namespace {
@@ -75,13 +76,17 @@ Result<> Timeline::before_call(Call& call, const OperationInfo& /*operation*/,
 }
 
 void Timeline::on_event(const SandboxRecord& record, const SandboxEvent& event) {
+  // The name of a blocked host is the guest's choice, and arrives in lowercase.
+  std::string detail = event.detail;
+  for (const auto& value : leases_.given_to(record, {record.workspace, record.owner}))
+    wire::mask(detail, {value, lowercase(value)});
   remember(
       std::make_shared<WatchedCall>(WatchedCall{.number = activity_.next_number(),
                                                 .caller = {record.workspace, record.audience()},
                                                 .operation = std::string(name_of(event.type)),
                                                 .sandbox = record.name,
                                                 .sandbox_id = record.id,
-                                                .gist = one_line(event.detail, 1000)}),
+                                                .gist = one_line(detail, 1000)}),
       false);
 }
 

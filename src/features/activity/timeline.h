@@ -3,6 +3,7 @@
 #include "accounts/keyring.h"
 #include "dispatch/activity.h"
 #include "dispatch/call.h"
+#include "features/secrets/leases.h"
 #include "sandboxes/registry.h"
 #include "store/batch.h"
 
@@ -36,11 +37,12 @@ bool mentions(const WatchedCall& call, std::string_view query);
 class Timeline : public LifecycleHooks, public CallHooks {
  public:
   Timeline(Store& store, Batch& batch, const Keyring& keyring, const Registry& registry,
-           Activity& activity, TimelineLimits limits)
+           const Leases& leases, Activity& activity, TimelineLimits limits)
       : store_(store),
         batch_(batch),
         keyring_(keyring),
         registry_(registry),
+        leases_(leases),
         activity_(activity),
         limits_(limits) {}
 
@@ -77,6 +79,7 @@ class Timeline : public LifecycleHooks, public CallHooks {
   Batch& batch_;
   const Keyring& keyring_;
   const Registry& registry_;
+  const Leases& leases_;
   Activity& activity_;
   TimelineLimits limits_;
   std::int64_t first_number_ = 0;  // Of this gateway process.

@@ -187,19 +187,20 @@ Task<Result<http::Response>> SignIn::finish(Target target) {
   const auto person = co_await identify(target, text_in(*state, "nonce"));
   Result<Caller> who = person ? Result<Caller>() : person.error();
   if (person) who = co_await admit(*person, text_in(*state, "workspace"));
+  const auto port = number_in(*state, "port");
   Form outcome;
   if (who) {
-    const json::object claims{
-        {"workspace", who->workspace},
-        {"person", who->person},
-        {"identity", encode(ProviderIdentity{person->issuer, person->subject, person->name})},
-        {"challenge", text_in(*state, "challenge")}};
+    json::object claims{{"workspace", who->workspace},
+                        {"person", who->person},
+                        {"challenge", text_in(*state, "challenge")}};
+    // The key of `paddock login` lies in a file, and must not reach other workspaces.
+    if (port == 0)
+      claims["identity"] = encode(ProviderIdentity{person->issuer, person->subject, person->name});
     outcome.emplace_back("code",
                          signer_.sign("sign-in", claims, unix_ms() + code_lifetime.count()));
   } else {
     outcome.emplace_back("error", who.error().text());
   }
-  const auto port = number_in(*state, "port");
   if (port == 0) co_return redirect(url_ + "/#" + form_text(outcome));
   co_return redirect(fmt::format("http://127.0.0.1:{}/callback?{}", port, form_text(outcome)));
 }

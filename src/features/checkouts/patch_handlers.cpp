@@ -30,6 +30,8 @@ void turn_into_base(std::vector<Change>& changes) {
   std::erase_if(changes, [&](const Change& change) {
     const std::string& path = change.path.data;
     const auto below = old_files.lower_bound(path + "/");
+    // Git would merge a file into a link, and lose it. Without this entry it refuses.
+    if (!change.before && change.after && change.after->mode == "120000") return true;
     bool collides = below != old_files.end() && below->starts_with(path + "/");
     for (auto slash = path.find('/'); slash != std::string::npos; slash = path.find('/', slash + 1))
       collides = collides || old_files.contains(path.substr(0, slash));

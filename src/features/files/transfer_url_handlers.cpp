@@ -39,15 +39,20 @@ constexpr auto merge_patch =
     R"sh((cd {} && t=$(mktemp -d) && trap 'rm -rf "$t"' EXIT && get() {{ curl -sS --fail-with-body -o "$t/$@" || ! cat "$t/$1"; }} && )sh"
     R"sh(get patch {} && {{ [ -s "$t/patch" ] || {{ echo No changes.; exit; }}; }} && get base {} && )sh"
     R"sh(export GIT_DIR="$t" GIT_WORK_TREE=. && git init -q --object-format=sha1 && mkdir -p "$t/info" && )sh"
-    R"sh(echo '* -text -filter -ident -working-tree-encoding' >"$t/info/attributes" && )sh"
+    R"sh(echo '* -text -filter -ident -working-tree-encoding !merge' >"$t/info/attributes" && )sh"
     R"sh(git apply --cached --whitespace=nowarn "$t/base" && git add -u && {{ git apply --3way --whitespace=nowarn "$t/patch" || )sh"
-    R"sh([ "$(git ls-files -u)" ]; }} && get taken -XPOST {} && [ -z "$(git ls-files -u)" ]))sh";
+    // Git deletes all the files before it writes any, and stops at the first that it cannot write.
+    R"sh([ "$(git ls-files -u)" ] || {{ git ls-files -mz | git checkout-index -fz --stdin || )sh"
+    R"sh({{ trap - EXIT; echo "Restore your files with: git --git-dir=$t --work-tree=. checkout-index -a"; }}; false; }}; }} && )sh"
+    // It cannot mark a conflict in a binary file.
+    R"sh(git diff -z --name-only --diff-filter=U | xargs -0 sh -ec 'for f; do if git cat-file blob ":2:$f" | cmp -s - "./$f"; then )sh"
+    R"sh(s="$f~sandbox-$(git rev-parse --short ":3:$f")"; git cat-file blob ":3:$f" >"$s"; echo "See also $s"; fi; done' sh && )sh"
+    R"sh(get taken -XPOST {} && [ -z "$(git ls-files -u)" ]))sh";
 
 constexpr auto not_merged_yet =
     "Nothing is merged yet: run the curl line in a shell on your machine, on Windows in Git Bash. "
-    "If "
-    "it reports conflicts, they are marked in your files; after any other error, nothing has "
-    "changed. The url alone gives a patch for `git apply --3way`.";
+    "If it reports conflicts, they are marked in your files; after any other error, your files are "
+    "as they were. The url alone gives a patch for `git apply --3way`.";
 
 // Makes URLs for one sandbox, by its id, so that none reaches a later one of the same name.
 struct UrlMaker {

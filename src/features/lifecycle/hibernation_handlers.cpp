@@ -17,7 +17,8 @@ class HibernationHandlers {
 
     const auto memory = wants_memory(sandboxes_.capabilities_of(sandbox->record()), args.memory);
     if (!memory) co_return memory.error();
-    const std::string of_hooks = co_await sandboxes_.registry.before_stop(sandbox);
+    const std::string of_hooks = co_await sandboxes_.registry.before_stop(sandbox, call.stop);
+    if (call.stop.stop_requested()) co_return call_cancelled();
     const auto lock = co_await SandboxLock::acquire(sandbox, call.stop);
     if (!lock) co_return lock.error();
     const auto stopped = co_await sandboxes_.lifecycle.hibernate(

@@ -80,7 +80,9 @@ SandboxView sandbox_view(const Sandboxes& sandboxes, const Sandbox& sandbox, con
       .profile = record.profile,
       .image = record.image_name,
       .resources = describe_limits(record.limits, capabilities),
-      .persistence = persistence(capabilities, idle_timeout_of(sandboxes.profiles, record)),
+      .persistence = record.status == Status::deleted
+                         ? "Nothing is left of it."
+                         : persistence(capabilities, idle_timeout_of(sandboxes.profiles, record)),
       .created_at = format_time(record.created_unix_ms),
       .labels = record.labels,
       .memory = at_rest ? std::optional(record.memory) : std::nullopt,
@@ -106,7 +108,7 @@ SandboxView sandbox_view(const Sandboxes& sandboxes, const Sandbox& sandbox, con
       .restriction = record.own.restriction};
   for (const HeaderRule& rule : record.own.header_rules) view.header_hosts.push_back(rule.host);
   for (const Mount& mount : record.mounts) view.mounts.push_back(mount.shown());
-  if (runs_containers(sandboxes.profiles, record))
+  if (record.status != Status::deleted && runs_containers(sandboxes.profiles, record))
     append_words(view.persistence,
                  "Its containers are stopped and started again whenever memory is saved, and keep "
                  "their files.");

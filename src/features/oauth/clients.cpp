@@ -11,6 +11,7 @@ namespace {
 constexpr std::size_t max_unused_clients = 1000;
 constexpr std::size_t max_redirect_uris = 10;
 constexpr std::size_t max_document_bytes = 16 * kib;
+constexpr Milliseconds document_lifetime = 1h;
 constexpr std::size_t most_in_a_minute = 60;
 constexpr std::ptrdiff_t most_from_one_address = 20;
 
@@ -102,9 +103,15 @@ Task<Result<OAuthClient>> OAuthClients::find(std::string id, std::string from) {
     co_return Error{Code::invalid_argument, "there is no client " + quote(id),
                     "Remove this server from the client and add it again, so that it registers."};
   }
+  // A client in use is remembered, so that strangers who use up the rate do not shut it out.
+  std::erase_if(fetched_, [](const auto& entry) {
+    return entry.second.created_unix_ms + document_lifetime.count() < unix_ms();
+  });
+  if (const auto found = fetched_.find(id); found != fetched_.end()) co_return found->second;
   CO_RETURN_IF_ERROR(take_turn(fetches_, from));
   auto client = co_await fetch(id);
   if (!client) co_return client.error().during("the client " + quote(id));
+  if (fetched_.size() < max_unused_clients) fetched_[id] = *client;
   co_return client;
 }
 

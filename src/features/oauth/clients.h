@@ -32,6 +32,8 @@ class OAuthClients {
   Task<Result<OAuthClient>> add(json::value metadata, std::string from);
   Task<Result<OAuthClient>> find(std::string id, std::string from);
 
+  [[nodiscard]] bool can_fetch_documents() const { return web_.policy().public_by_default; }
+
  private:
   using Recent = std::deque<std::pair<Deadline, std::string>>;
 
@@ -42,6 +44,7 @@ class OAuthClients {
   const Accounts& accounts_;
   WebClient& web_;
   Collection<OAuthClient> registered_;
+  std::map<std::string, OAuthClient> fetched_;
   Recent registrations_;
   Recent fetches_;
   Semaphore adding_;

@@ -10,6 +10,8 @@ constexpr Milliseconds request_lifetime = 15min;
 constexpr auto consent_lifetime = 2min;
 constexpr Milliseconds access_lifetime = 1h;
 constexpr Milliseconds grant_lifetime = 90 * 24h;
+// The provider is asked again as often as for the console.
+constexpr Milliseconds provider_grant_lifetime = 30 * 24h;
 // A client with several calls under way refreshes for each. An answer is held this long, and those
 // who ask meanwhile share it. Whoever comes later could have had the new token.
 constexpr auto refresh_gathering = 500ms;
@@ -83,6 +85,8 @@ std::vector<api::WorkspaceChoice> Grants::choices_of(const Caller& caller) const
 Key Grants::limited_by(const Caller& caller) const {
   Key grant{.expires_unix_ms = unix_ms() + grant_lifetime.count()};
   const Key* own = accounts_.keys().find(caller.workspace, caller.key);
+  if (own != nullptr && own->signed_in_as)
+    grant.expires_unix_ms = unix_ms() + provider_grant_lifetime.count();
   if (own == nullptr || own->signed_in_as || caller.scope == Scope::admin) return grant;
   grant.expires_unix_ms =
       std::min(unix_ms() + grant_lifetime.count(), own->expires_unix_ms.value_or(INT64_MAX));
@@ -98,7 +102,7 @@ Result<api::GetAuthorization::Reply> Grants::describe(const Caller& caller,
       asked->client_name,
       asked->client_id.starts_with("https://") ? asked->client_id : "",
       asked->redirect_uri,
-      is_loopback_uri(asked->redirect_uri) || !lowercase(asked->redirect_uri).starts_with("https:"),
+      is_loopback_uri(asked->redirect_uri),
       asked->scope,
       choices_of(caller),
       format_time(limited_by(caller).expires_unix_ms.value_or(0))};
@@ -186,12 +190,13 @@ Task<Result<json::object>> Grants::redeem(std::string issuer, Target form) {
     co_return invalid_grant("the code is for another client or redirect_uri");
   if (!same_secret(oauth::pkce_challenge(form.parameter("code_verifier")), request.challenge))
     co_return invalid_grant("the code_verifier does not match");
+  // First, so that a second use finds the key that the first has made.
+  const auto permit = co_await accounts_.editing.acquire();
   if (std::exchange(consent->used, true)) {
     co_await revoke_stolen(consent->workspace, consent->key.id, "its code");
     co_return invalid_grant("the code has been used");
   }
 
-  const auto permit = co_await accounts_.editing.acquire();
   if (!accounts_.revocation(consent->given_by) ||
       accounts_.people.find(consent->workspace, consent->key.person) == nullptr)
     co_return invalid_grant("the person who agreed has signed out");

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "features/oauth/redirects.h"
+#include "net/address.h"
 
 namespace paddock {
 namespace {
@@ -23,7 +24,7 @@ json::object resource_metadata(const std::string& issuer) {
           {"bearer_methods_supported", list_of("header")}};
 }
 
-json::object server_metadata(const std::string& issuer) {
+json::object server_metadata(const std::string& issuer, bool fetches_documents) {
   return {{"issuer", issuer},
           {"authorization_endpoint", issuer + "/oauth/authorize"},
           {"token_endpoint", issuer + "/oauth/token"},
@@ -35,7 +36,7 @@ json::object server_metadata(const std::string& issuer) {
           {"code_challenge_methods_supported", list_of("S256")},
           {"token_endpoint_auth_methods_supported", list_of("none")},
           {"revocation_endpoint_auth_methods_supported", list_of("none")},
-          {"client_id_metadata_document_supported", true},
+          {"client_id_metadata_document_supported", fetches_documents},
           {"authorization_response_iss_parameter_supported", true}};
 }
 
@@ -89,7 +90,11 @@ std::optional<std::pair<std::string, Error>> fault_in(const std::string& issuer,
 // The last address that a trusted proxy has seen, or else the peer's.
 std::string address_of(const Forwarded& forwarded) {
   const Names hops = split(forwarded.client, ',');
-  return std::string(trim(hops.at(hops.size() - std::min<std::size_t>(hops.size(), 2))));
+  const auto text = trim(hops.at(hops.size() - std::min<std::size_t>(hops.size(), 2)));
+  auto address = IpAddress::parse(text);
+  // One machine often has a whole /64.
+  if (address && !address->is_v4()) std::fill(address->bytes.begin() + 8, address->bytes.end(), 0);
+  return address ? address->text() : std::string(text);
 }
 
 Task<Result<std::string>> read_small_body(http::Exchange& exchange) {
@@ -237,7 +242,7 @@ Task<> OAuthServer::serve(http::Exchange& exchange, Forwarded forwarded) {
              route == "GET /.well-known/oauth-protected-resource/mcp") {
     response = http::json_response(200, resource_metadata(issuer));
   } else if (route == "GET /.well-known/oauth-authorization-server") {
-    response = http::json_response(200, server_metadata(issuer));
+    response = http::json_response(200, server_metadata(issuer, clients_.can_fetch_documents()));
   } else if (route == "GET /oauth/authorize") {
     response = co_await authorize(issuer, exchange.target(), address_of(forwarded));
   } else if (route == "POST /oauth/register") {

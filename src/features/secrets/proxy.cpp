@@ -93,12 +93,12 @@ Task<> SecretProxy::serve_passage(std::shared_ptr<Passage> passage, TlsContext t
     co_return co_await http::serve_requests(passage->client,
                                             std::bind_front(&SecretProxy::handle, this, passage));
   // A far server needs a wide window to send quickly, but the gateway must hold what it sends.
-  constexpr long most_wide_windows = 16;
+  constexpr long most_wide_windows = 12;
   const bool is_wide = passage->counted.use_count() <= most_wide_windows;
   co_await relay_http2(
       {passage->client.stream, passage->upstream ? passage->upstream->stream : nullptr,
        std::bind_front(&SecretProxy::prepare, this, std::ref(*passage)),
-       [&] { return passage->masked; }, static_cast<std::int32_t>(is_wide ? 2 * mib : 64 * kib)});
+       [&] { return passage->masked; }, static_cast<std::int32_t>(is_wide ? mib : 64 * kib)});
 }
 
 Task<Result<>> SecretProxy::apply_header_rules(Passage& passage, http::Headers& headers) const {

@@ -41,10 +41,14 @@ TEST(Catalog, EveryOperationCrossesRestUnchanged) {
 TEST(Catalog, OnlyWhatReadsIsOpenToAReadOnlyKey) {
   for (const auto& operation : catalog()) {
     const bool reads = operation.info.effect == Effect::reads;
-    // Calls have results, such as a share's URL, with which one can act.
-    const bool shows_calls = operation.info.name.starts_with("activity_");
+    // With a share's URL in the result of a call one can act, and with that of a webhook too.
+    const std::string_view name = operation.info.name;
+    const bool shows_urls =
+        name.starts_with("activity_") || name == "sandbox_timeline" || name.starts_with("webhook_");
+    // It passes on no more than the key has.
+    const bool delegates = name == "authorization_answer";
     EXPECT_EQ(operation.info.scope == Scope::read_only,
-              reads && !shows_calls && !operation.info.any_code)
+              delegates || (reads && !shows_urls && !operation.info.any_code))
         << operation.info.name;
     EXPECT_EQ(operation.method() == "GET", reads || operation.info.shape == Shape::duplex)
         << operation.info.name;

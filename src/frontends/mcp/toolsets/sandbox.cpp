@@ -151,14 +151,14 @@ std::vector<Tool> file_tools() {
                   {"ignore_case"},
                   {"include_ignored"},
                   {"limit"}}),
-      short_tool(
-          "sandbox_upload", "Copy files in",
-          "Copy a file, or what is in a folder, from your machine into a sandbox. A checkout "
-          "comes with its history and uncommitted work, and without ignored files.",
-          {{"sandbox"},
-           {"local_path"},
-           {"path", "The default is where commands run."},
-           {"changes_only", "Merge in what changed on your machine since the upload."}}),
+      short_tool("sandbox_upload", "Copy files in",
+                 "Copy a file or folder from your machine into a sandbox. What is in a folder "
+                 "lands directly in path. A checkout "
+                 "comes with its history and uncommitted work, and without ignored files.",
+                 {{"sandbox"},
+                  {"local_path"},
+                  {"path", "The default is where commands run."},
+                  {"changes_only", "Merge in what changed on your machine since the upload."}}),
       short_tool(
           "sandbox_download", "Copy files or changes out",
           "Copy a file, or what is in a folder, from a sandbox to your machine.",
