@@ -17,9 +17,10 @@ import {
 } from "../../tests/e2e/support/servers.mjs";
 import { listen } from "../../tests/e2e/support/wait.mjs";
 import { heldOut } from "./held-out-tasks.mjs";
+import { moreTuning } from "./more-tuning-tasks.mjs";
 import { tuning } from "./tuning-tasks.mjs";
 
-const tasks = { ...tuning, ...heldOut };
+const tasks = { ...tuning, ...moreTuning, ...heldOut };
 const folder = process.argv[2];
 const gateway = new Gateway();
 const token = "tok-5c1d9e7a3b";

@@ -1,7 +1,7 @@
 // The tasks whose transcripts are read to improve the tools.
 // `local` runs on the person's machine, and `sandbox` in a sandbox named app, before the model begins.
 import assert from "node:assert/strict";
-import { commit, number, python, writing } from "./files.mjs";
+import { commit, number, python, writing } from "./task-parts.mjs";
 
 export const tuning = {
   "leap-years": {

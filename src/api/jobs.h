@@ -91,6 +91,16 @@ struct ReadJob : JobOutput {
       .summary = "Read a job's output so far. The last 64 MiB of each stream stay readable.",
       .route = "GET /v1/sandboxes/{sandbox}/jobs/{job}",
       .scope = Scope::read_only};
+  std::string find;
+
+  static void describe(Fields<ReadJob>& fields) {
+    JobOutput::describe(fields);
+    fields
+        .optional("find", &ReadJob::find,
+                  "Return only lines with this text, in either case: 40 of each stream, with 300 "
+                  "bytes each.")
+        .max_bytes(200);
+  }
 };
 
 struct WaitForJob : JobOutput {

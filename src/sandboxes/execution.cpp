@@ -75,7 +75,7 @@ std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& li
             ? "The host ran out of memory for its sandboxes, and a process was killed. Use less, "
               "or stop other sandboxes."
             : fmt::format("The sandbox ran out of memory at its limit of {}, and a process was "
-                          "killed. Use less, or a larger size.",
+                          "killed. Use less, or create a sandbox with more.",
                           format_size(limits.memory_bytes)));
   }
   if (now.refused_processes > before.refused_processes) {
@@ -85,10 +85,10 @@ std::vector<std::string> limit_notes(const wire::JobState& job, const Limits& li
   }
   // Writes fail a little early, because the file system reserves ahead.
   if (now.disk_bytes >= limits.disk_bytes - std::min(limits.disk_bytes / 10, 256 * mib)) {
-    notes.push_back(
-        fmt::format("The sandbox is at its disk limit of {}, whatever df says. Delete files with "
-                    "rm to make room, since truncating one may fail too.",
-                    format_size(limits.disk_bytes)));
+    notes.push_back(fmt::format(
+        "The sandbox is at its disk limit of {}, whatever df says. Truncating a file may free "
+        "nothing. Delete files with rm, and end processes that hold deleted ones open.",
+        format_size(limits.disk_bytes)));
   }
   return notes;
 }

@@ -200,7 +200,8 @@ test("it holds a bounded page with 1,000 sandboxes and a flood of calls, on a na
   await page.route("**/v1/sandboxes?", (route) =>
     route.fulfill({ json: { sandboxes, profiles: [] } }),
   );
-  await page.follow("Sandboxes");
+  await page.getByRole("button", { name: "Menu" }).click();
+await page.follow("Sandboxes");
   await page.sees("Show more of 1,000");
   assert.equal(await page.getByRole("row").count(), 101);
   await page.getByRole("searchbox").fill("n123");

@@ -99,7 +99,7 @@ test("linked HTML runs, but not as the gateway's origin", async (t) => {
   const box = await gateway.create();
   await box.write(
     "page.html",
-    `<script>fetch("/healthz").then(() => "read", () => "refused").then((word) => document.write(origin, " ", word))</script>`,
+    `<body><script>fetch("/healthz").then(() => "read", () => "refused").then((word) => (document.body.textContent = origin + " " + word))</script>`,
   );
   const page = await newPage(t);
   await page.goto(await link(box, "page.html"));

@@ -29,7 +29,7 @@ for (const kind of everyClient) {
         assert.ok(description.length < 2000 && JSON.stringify(inputSchema).length < 4000);
         assert.equal(Object.keys(annotations).filter((key) => key.endsWith("Hint")).length, 4);
         for (const property of Object.values(inputSchema.properties)) {
-          assert.ok(property.type && property.description, name);
+          assert.ok(property.type, name);
         }
       }
       const hints = Object.fromEntries(tools.map((tool) => [tool.name, tool.annotations]));

@@ -127,7 +127,7 @@ test("the activity shows a person their own calls, bounded and without credentia
   for (const secret of ["a-password", token, private_key.split("\n")[1]])
     assert.ok(!all.includes(secret));
   assert.deepEqual((await other.rest("GET", "/activity")).calls, []);
-  await assert.rejects(other.rest("GET", `/activity/${calls[0].id}`), /there is no call/);
+  await assert.rejects(other.rest("GET", `/activity/${calls[0].id}`), /no such call/);
   assert.equal((await gateway.rest("GET", `/activity/${calls[0].id}`)).person, "one");
 });
 

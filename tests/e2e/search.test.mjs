@@ -60,6 +60,22 @@ test("it finds what git grep finds", async () => {
   assert.match((await search({ pattern: "needle", glob: "*.js" })).note, /include_ignored/);
 });
 
+test("a job's output is searched, beyond what a result shows", async () => {
+  const box = await gateway.create();
+  const { job } = await box.exec(
+    "seq 300000 | sed 's/^150000$/It FAILED here/'; head -c 3M /dev/zero | tr '\\0' x >&2; printf 'failed é' >&2",
+  );
+  const read = (args) => box.rest("GET", `/jobs/${job}`, args);
+  const found = await read({ find: "Failed" });
+  assert.deepEqual([found.stdout, found.exit_code], ["It FAILED here\n", 0]);
+  assert.match(found.stderr, /^x{100}failed é\n$/);
+  assert.equal((await read({ find: "failed", stream: "stdout" })).stderr, "");
+  const many = await read({ find: "999" });
+  assert.deepEqual([many.stdout.trim().split("\n").length, many.truncated], [40, true]);
+  assert.match((await read({ find: "nowhere" })).note, /text: 0\./);
+  await assert.rejects(read({ find: "a", offset: 1 }), /Leave offset out/);
+});
+
 test("globs are as people write them", async () => {
   for (const glob of [
     "*.{ts,tsx}",

@@ -66,7 +66,10 @@ test("a call's content and a sandbox's use survive a crash, masked and for their
     secrets: ["KEY:process-env"],
     env: { A: "hidden" },
   });
-  await box.exec("curl -s $KEY.invalid", { secrets: ["KEY:process-env"] });
+  const { job } = await box.exec("echo $KEY; curl -s $KEY.invalid", {
+    secrets: ["KEY:process-env"],
+  });
+  assert.equal((await box.rest("GET", `/jobs/${job}`, { find: "the-val" })).stdout, "");
   const blocked = await timeline(person, box.name, { events_only: true });
   assert.match(blocked.at(-1).detail, /\*{16}\.invalid/);
   const { url } = await box.rest("POST", "/links", { path: "file" });
@@ -82,7 +85,7 @@ test("a call's content and a sandbox's use survive a crash, masked and for their
   await gateway.start();
 
   assert.ok((await box.rest("GET", "/samples", { seconds: 600 })).samples.some(isBusy));
-  const [printed, spinning] = await calls(person, { query: "SANDBOX_EXEC" });
+  const [printed, , spinning] = await calls(person, { query: "SANDBOX_EXEC" });
   assert.equal(spinning.outcome, "cut off: the gateway stopped");
   const whole = await person.rest("GET", `/activity/${printed.id}`);
   assert.deepEqual(

@@ -3,6 +3,7 @@
 #include "api/jobs.h"
 #include "base/any_stop.h"
 #include "features/exec/job_reply.h"
+#include "features/exec/job_search.h"
 #include "sandboxes/execution.h"
 #include "wire/masker.h"
 
@@ -48,8 +49,11 @@ class JobHandlers {
     co_return reply;
   }
 
-  Task<Result<JobView>> run(Call& call, const api::ReadJob& args) const {
-    return output_of_job(call, args, {});
+  Task<Result<JobView>> run(Call& call, api::ReadJob args) const {
+    if (args.find.empty()) co_return co_await output_of_job(call, args, {});
+    const auto handle = co_await sandboxes_.acquire_running(call.caller, args.sandbox, call.stop);
+    if (!handle) co_return handle.error();
+    co_return co_await search_job_output(call, *handle, std::move(args));
   }
 
   Task<Result<JobView>> run(Call& call, const api::WaitForJob& args) const {

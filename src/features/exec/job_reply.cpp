@@ -11,8 +11,8 @@ JobView with_directions(const Call& call, JobView view, bool by_offset) {
   append_words(view.note,
                by_offset
                    ? "For the rest, pass next_offset as offset."
-                   : "For all of the output, send it to a file and read that. Or, if you have "
-                     "sandbox_job, call it with action read, this job, a stream and an offset.");
+                   : "The rest is kept: sandbox_job with action read takes a text to find, or a "
+                     "stream and an offset. Without that tool, send the output to a file.");
   return view;
 }
 

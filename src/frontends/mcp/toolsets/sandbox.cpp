@@ -86,6 +86,7 @@ std::vector<Tool> running_tools() {
                   {"job"},
                   {"stream"},
                   {"offset", "Read the stream from this byte, such as the last next_offset."},
+                  {"find", "Read only the lines that contain this text."},
                   {"timeout_seconds", "Wait for at most this long. The default is 50."}}},
       short_tool(
           "sandbox_python", "Run Python",
@@ -97,7 +98,8 @@ std::vector<Tool> running_tools() {
           "sandbox_browser", "Drive the browser",
           "Drive Chromium with agent-browser commands, in a sandbox that was created with "
           "browser. After `open URL`, `snapshot -i` lists elements with refs for `click "
-          "@e1` or `fill @e2 \"text\"`. There are also `get text SELECTOR`, `wait`, `press`, "
+          "@e1` or `fill @e2 \"text\"`. There are also `get text SELECTOR`, `select`, `wait`, "
+          "`press`, "
           "`eval`, `console`, `screenshot` and `--help`. It reaches the sandbox's localhost.",
           {{"sandbox"}, {"commands", "They run in order, until one fails."}, {"timeout_seconds"}},
           {"description", "tags", "batch", "learn", "include_trace"}),

@@ -19,3 +19,5 @@ export const number = (value) =>
       .replace(".", "\\.")
       .replace(/\B(?=(\d{3})+\b)/g, ",?")}(?!\\d)`,
   );
+
+export const namesOf = async (person) => (await person.list()).map(({ name }) => name).sort();
