@@ -201,7 +201,7 @@ test("it holds a bounded page with 1,000 sandboxes and a flood of calls, on a na
     route.fulfill({ json: { sandboxes, profiles: [] } }),
   );
   await page.getByRole("button", { name: "Menu" }).click();
-await page.follow("Sandboxes");
+  await page.follow("Sandboxes");
   await page.sees("Show more of 1,000");
   assert.equal(await page.getByRole("row").count(), 101);
   await page.getByRole("searchbox").fill("n123");

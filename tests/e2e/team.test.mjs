@@ -73,7 +73,7 @@ async function tryEverything(who, named) {
       const body = requestBody?.content["application/json"]?.schema;
       const wanted = [
         ...parameters
-          .filter(({ required }) => required)
+          .filter(({ required, name }) => required || `${operationId}.${name}` in named)
           .map(({ name, schema, content }) => [name, schema ?? content["application/json"].schema]),
         ...(body?.required ?? []).map((name) => [name, body.properties[name]]),
       ];
@@ -167,6 +167,7 @@ test("no operation lets one workspace see or touch another's", async () => {
     url: "mine.invalid",
     label: "hush",
     "secret_delete.name": "HUSH",
+    "sandbox_search.pattern": "hush",
     "key_revoke.id": them.keyId,
     "confirmation_answer.id": confirmation,
     "user_delete.name": "hushed",

@@ -12,6 +12,7 @@
 #include "base/descriptor.h"
 #include "base/files.h"
 #include "base/shell_words.h"
+#include "egress/framed_masker.h"
 #include "egress/policy.h"
 #include "egress/request_inspector.h"
 #include "features/exec/job_output.h"
@@ -177,6 +178,21 @@ void tokens(std::string_view bytes) {
   require(!signer.verify("link", token, 1));
 }
 
+void masked_answers(std::string_view bytes) {
+  using Framing = FramedMasker::Framing;
+  for (const Framing framing : {Framing::none, Framing::grpc, Framing::websocket}) {
+    FramedMasker masker(framing, {"abba"});
+    std::string out;
+    Result<std::string> passed = "";
+    for (std::size_t at = 0; passed && at < bytes.size(); at += 3) {
+      passed = masker.pass(bytes.substr(at, 3));
+      out += passed ? *passed : "";
+    }
+    if (passed) out += masker.finish();
+    require(out.size() <= bytes.size() && out.find("abba") == std::string::npos);
+  }
+}
+
 void words(std::string_view bytes) {
   if (const auto split = split_words(bytes))
     require(split_words(shell_line(*split)).value_or(Strings{"?"}) == *split);
@@ -196,7 +212,7 @@ extern "C" int LLVMFuzzerTestOneInput(const char* data, std::size_t size) {
         {"frames", &frames},     {"guest", &guest_messages}, {"mcp", &messages},
         {"dns", &dns},           {"names", &names},          {"tokens", &tokens},
         {"words", &words},       {"requests", &requests},    {"tar", &archives},
-        {"index", &git_indexes}, {"ignore", &ignore_rules}};
+        {"index", &git_indexes}, {"ignore", &ignore_rules},  {"masker", &masked_answers}};
     return targets.at(environment_variable("FUZZ_TARGET"));
   }();
   target({data, size});

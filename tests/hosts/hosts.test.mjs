@@ -86,6 +86,9 @@ for (const host of ["local", ...Object.keys(kinds)]) {
       assert.equal((await box.wait(await box.background("echo later"))).stdout, "later\n");
       await box.write("a/b", "é");
       assert.equal(await box.sh("cat /work/a/b"), "é");
+      assert.deepEqual((await box.rest("GET", "/search", { pattern: "^é" })).matches, [
+        { path: "a/b", line: 1, text: "é" },
+      ]);
       await gateway.shell(
         `head -c 20M /dev/urandom >big && paddock cp big ${box.name}:/tmp/big && paddock cp ${box.name}:/tmp/big back && cmp big back`,
       );
