@@ -45,6 +45,7 @@ Result<> ChangeReader::feed(std::string_view bytes) {
 Result<std::vector<Change>> ChangeReader::finish() {
   RETURN_IF_ERROR(parser_.finish());
   std::vector<Change> changes;
+  changes.reserve(changes_.size());
   for (auto& entry : changes_) changes.push_back(std::move(entry.second));
   return changes;
 }

@@ -83,6 +83,14 @@ bool suits_line_diff(std::string_view bytes) {
   return bytes.size() <= most_bytes && bytes.find('\0') == std::string_view::npos;
 }
 
+std::string mode_lines(const std::optional<FileVersion>& before,
+                       const std::optional<FileVersion>& after) {
+  if (!before) return after ? fmt::format("new file mode {}\n", after->mode) : "";
+  if (!after) return fmt::format("deleted file mode {}\n", before->mode);
+  if (before->mode == after->mode) return "";
+  return fmt::format("old mode {}\nnew mode {}\n", before->mode, after->mode);
+}
+
 enum class PatchKind : std::uint8_t { for_reading, complete };
 
 Result<std::string> patch_of(const Change& change, PatchKind kind) {
@@ -96,11 +104,7 @@ Result<std::string> patch_of(const Change& change, PatchKind kind) {
   const std::string old_name = git_name("a", path.data);
   const std::string new_name = git_name("b", path.data);
   std::string patch = fmt::format("diff --git {} {}\n", old_name, new_name);
-  if (after && !before) patch += fmt::format("new file mode {}\n", after->mode);
-  if (before && !after) patch += fmt::format("deleted file mode {}\n", before->mode);
-  if (before && after && before->mode != after->mode) {
-    patch += fmt::format("old mode {}\nnew mode {}\n", before->mode, after->mode);
-  }
+  patch += mode_lines(before, after);
 
   const std::string from = before ? old_name : "/dev/null";
   const std::string to = after ? new_name : "/dev/null";

@@ -86,6 +86,81 @@ class Http2Relay final : public Http2Session::Listener {
     co_await all_of(std::move(tasks));
   }
 
+  void on_headers(Http2Session& session, StreamId id, http::Headers headers, bool ends) override {
+    if (&session == &client_ && !by_client_.contains(id)) {
+      by_client_[id] = new_requests_.emplace_back(std::make_shared<RelayedStream>(RelayedStream{
+          .client_id = id, .has_request_body = !ends, .request_headers = std::move(headers)}));
+    } else if (const StreamPtr stream = find_wanted(session, id); stream && &session == &client_) {
+      stream->request.body->trailers = std::move(headers);
+    } else if (stream) {
+      take_response_headers(*stream, std::move(headers), ends);
+    }
+  }
+
+  void on_data(Http2Session& session, StreamId id, std::string_view bytes) override {
+    const StreamPtr stream = find_wanted(session, id);
+    if (!stream) return session.consume(id, bytes.size());
+    if (&session == &client_) {
+      stream->request.unconsumed += bytes.size();
+      stream->request.body->data += bytes;
+      if (stream->server_is_open) server_.resume(stream->server_id);
+      return;
+    }
+    stream->response.unconsumed += bytes.size();
+    if (const auto passed = stream->masker ? stream->masker->pass(bytes) : Error{}) {
+      stream->response.body->data += *passed;
+      client_.resume(stream->client_id);
+    } else {
+      stream->is_refused = true;
+      client_.reset(stream->client_id, NGHTTP2_INTERNAL_ERROR);
+    }
+  }
+
+  void on_end(Http2Session& session, StreamId id) override {
+    const StreamPtr stream = find_wanted(session, id);
+    if (!stream) return;
+    if (&session == &client_) {
+      stream->request.body->ended = true;
+      if (stream->server_is_open) server_.resume(stream->server_id);
+    } else {
+      if (stream->masker) stream->response.body->data += stream->masker->finish();
+      stream->response.body->ended = true;
+      client_.resume(stream->client_id);
+    }
+  }
+
+  void on_sent(Http2Session& session, StreamId id, std::size_t bytes) override {
+    const StreamPtr stream = find(session, id);
+    if (!stream) return;
+    const bool to_client = &session == &client_;
+    std::size_t& unconsumed = (to_client ? stream->response : stream->request).unconsumed;
+    bytes = std::min(bytes, unconsumed);
+    unconsumed -= bytes;
+    (to_client ? server_ : client_)
+        .consume(to_client ? stream->server_id : stream->client_id, bytes);
+  }
+
+  void on_close(Http2Session& session, StreamId id, std::uint32_t code) override {
+    const StreamPtr stream = find(session, id);
+    if (!stream) return;
+    drop(stream->request, client_, stream->client_id);
+    if (&session == &client_) {
+      by_client_.erase(id);
+      stream->client_is_open = false;
+      drop(stream->response, server_, stream->server_id);
+      if (stream->server_is_open) server_.reset(stream->server_id, NGHTTP2_CANCEL);
+    } else {
+      by_server_.erase(id);
+      stream->server_is_open = false;
+      if (stream->client_is_open && !stream->response.body->ended)
+        client_.reset(stream->client_id, code == NGHTTP2_NO_ERROR ? NGHTTP2_INTERNAL_ERROR : code);
+    }
+  }
+
+  void on_goaway(Http2Session& session) override {
+    if (&session == &server_) client_.go_away();
+  }
+
  private:
   using StreamPtr = std::shared_ptr<RelayedStream>;
 
@@ -190,81 +265,6 @@ class Http2Relay final : public Http2Session::Listener {
     const StreamPtr stream = find(session, id);
     if (!stream || stream->is_refused || !stream->client_is_open) return nullptr;
     return stream->server_is_open || stream->server_id == 0 ? stream : nullptr;
-  }
-
-  void on_headers(Http2Session& session, StreamId id, http::Headers headers, bool ends) override {
-    if (&session == &client_ && !by_client_.contains(id)) {
-      by_client_[id] = new_requests_.emplace_back(std::make_shared<RelayedStream>(RelayedStream{
-          .client_id = id, .has_request_body = !ends, .request_headers = std::move(headers)}));
-    } else if (const StreamPtr stream = find_wanted(session, id); stream && &session == &client_) {
-      stream->request.body->trailers = std::move(headers);
-    } else if (stream) {
-      take_response_headers(*stream, std::move(headers), ends);
-    }
-  }
-
-  void on_data(Http2Session& session, StreamId id, std::string_view bytes) override {
-    const StreamPtr stream = find_wanted(session, id);
-    if (!stream) return session.consume(id, bytes.size());
-    if (&session == &client_) {
-      stream->request.unconsumed += bytes.size();
-      stream->request.body->data += bytes;
-      if (stream->server_is_open) server_.resume(stream->server_id);
-      return;
-    }
-    stream->response.unconsumed += bytes.size();
-    if (const auto passed = stream->masker ? stream->masker->pass(bytes) : Error{}) {
-      stream->response.body->data += *passed;
-      client_.resume(stream->client_id);
-    } else {
-      stream->is_refused = true;
-      client_.reset(stream->client_id, NGHTTP2_INTERNAL_ERROR);
-    }
-  }
-
-  void on_end(Http2Session& session, StreamId id) override {
-    const StreamPtr stream = find_wanted(session, id);
-    if (!stream) return;
-    if (&session == &client_) {
-      stream->request.body->ended = true;
-      if (stream->server_is_open) server_.resume(stream->server_id);
-    } else {
-      if (stream->masker) stream->response.body->data += stream->masker->finish();
-      stream->response.body->ended = true;
-      client_.resume(stream->client_id);
-    }
-  }
-
-  void on_sent(Http2Session& session, StreamId id, std::size_t bytes) override {
-    const StreamPtr stream = find(session, id);
-    if (!stream) return;
-    const bool to_client = &session == &client_;
-    std::size_t& unconsumed = (to_client ? stream->response : stream->request).unconsumed;
-    bytes = std::min(bytes, unconsumed);
-    unconsumed -= bytes;
-    (to_client ? server_ : client_)
-        .consume(to_client ? stream->server_id : stream->client_id, bytes);
-  }
-
-  void on_close(Http2Session& session, StreamId id, std::uint32_t code) override {
-    const StreamPtr stream = find(session, id);
-    if (!stream) return;
-    drop(stream->request, client_, stream->client_id);
-    if (&session == &client_) {
-      by_client_.erase(id);
-      stream->client_is_open = false;
-      drop(stream->response, server_, stream->server_id);
-      if (stream->server_is_open) server_.reset(stream->server_id, NGHTTP2_CANCEL);
-    } else {
-      by_server_.erase(id);
-      stream->server_is_open = false;
-      if (stream->client_is_open && !stream->response.body->ended)
-        client_.reset(stream->client_id, code == NGHTTP2_NO_ERROR ? NGHTTP2_INTERNAL_ERROR : code);
-    }
-  }
-
-  void on_goaway(Http2Session& session) override {
-    if (&session == &server_) client_.go_away();
   }
 
   Http2Passage passage_;

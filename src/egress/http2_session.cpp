@@ -2,7 +2,7 @@
 
 #include <nghttp2/nghttp2.h>
 
-#include <cstring>
+#include <algorithm>
 
 namespace paddock {
 namespace {
@@ -87,7 +87,7 @@ struct Http2Session::Callbacks {
     Body& body = *found->second;
     const std::size_t count = std::min(room, body.data.size());
     if (count == 0 && !body.ended) return NGHTTP2_ERR_DEFERRED;
-    std::memcpy(into, body.data.data(), count);
+    std::copy_n(body.data.begin(), count, into);
     body.data.erase(0, count);
     if (body.data.empty() && body.ended) {
       *flags |= NGHTTP2_DATA_FLAG_EOF;

@@ -63,7 +63,8 @@ std::optional<LineRange> nearest_lines(std::string_view content, std::string_vie
     }
     // The wanted text may be a small part of a long line, so what else is there counts little.
     const double likeness =
-        static_cast<double>(common) / static_cast<double>(wanted_count + ((count - common) / 4));
+        static_cast<double>(common) /
+        (static_cast<double>(wanted_count) + (static_cast<double>(count - common) / 4));
     if (likeness <= best) continue;
     best = likeness;
     nearest = {number + 1 - std::ssize(window), number};

@@ -162,11 +162,22 @@ bool is_due_for_stop_hooks(const Sandboxes& sandboxes, const Accounts& accounts,
          (has_expired(accounts, sandbox) || is_due_to_stop(sandbox));
 }
 
-// The hooks of several would fill that limit, and those of the rest could then not run.
-bool wakes_under_a_limit(const Accounts& accounts, const SandboxRecord& record) {
-  return record.status == Status::sleeping &&
-         std::ranges::any_of(accounts.quotas(record.workspace, record.owner),
-                             [](const auto& entry) { return entry.first.running.has_value(); });
+// Under a limit on running sandboxes, sleeping ones are woken one at a time. Several would fill the
+// limit, and the hooks of the rest could not run.
+bool has_room_for_hooks(const Accounts& accounts, const SandboxRecord& record,
+                        const Semaphore& turns, bool is_first) {
+  const auto is_limit = [](const auto& entry) { return entry.first.running.has_value(); };
+  return !turns.busy() &&
+         (is_first || record.status != Status::sleeping ||
+          std::ranges::none_of(accounts.quotas(record.workspace, record.owner), is_limit));
+}
+
+std::set<std::string> workspaces_with_hooks(const Registry& registry) {
+  std::set<std::string> names;
+  for (const auto& sandbox : registry.all()) {
+    if (sandbox->expiring) names.insert(sandbox->record().workspace);
+  }
+  return names;
 }
 
 Task<> expire_after_hooks(Sandboxes& sandboxes, const Accounts& accounts, SandboxPtr sandbox) {
@@ -190,17 +201,14 @@ Task<> sweep_sandboxes(Sandboxes& sandboxes, const Accounts& accounts) {
   spawn(count_inherited_files(sandboxes));
   while (true) {
     co_await sleep_for(interval);
-    std::set<std::string> with_hooks;
-    for (const auto& sandbox : sandboxes.registry.all()) {
-      if (sandbox->expiring) with_hooks.insert(sandbox->record().workspace);
-    }
+    std::set<std::string> with_hooks = workspaces_with_hooks(sandboxes.registry);
     for (const auto& sandbox : sandboxes.registry.all()) {
       if (sandbox->is_locked() || sandbox->expiring) continue;
       announce_expiry(sandboxes.registry, accounts, *sandbox);
       if (is_due_for_stop_hooks(sandboxes, accounts, *sandbox)) {
         Semaphore& turns = running_hooks.try_emplace(sandbox->record().workspace, 8).first->second;
         const bool is_first = with_hooks.insert(sandbox->record().workspace).second;
-        if (!turns.busy() && (is_first || !wakes_under_a_limit(accounts, sandbox->record())))
+        if (has_room_for_hooks(accounts, sandbox->record(), turns, is_first))
           spawn(
               holding(expire_after_hooks(sandboxes, accounts, sandbox), co_await turns.acquire()));
         continue;

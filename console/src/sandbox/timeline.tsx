@@ -28,8 +28,8 @@ export interface TimelinePage {
 }
 
 const periods: Record<string, number> = {
-  "last day": 86_400,
   "last hour": 3600,
+  "last day": 86_400,
   "last week": 7 * 86_400,
   "last 30 days": 30 * 86_400,
 };
@@ -70,27 +70,44 @@ function Plots({ samples, step_seconds, seconds, period }: Samples & { period: s
 }
 
 function Use({ id }: { id: string }): VNode {
-  const [period, setPeriod] = useState("last day");
-  const seconds = periods[period] ?? 0;
+  const [chosen, setChosen] = useState<string>();
   const loading = useLoad(
-    async () => ({
-      ...(await get<Samples>(route`/sandboxes/${id}/samples`, { seconds })),
-      seconds,
-    }),
-    [period],
+    async () => {
+      const load = async (period: string): Promise<Samples & { period: string }> => {
+        const seconds = periods[period] ?? 0;
+        return {
+          ...(await get<Samples>(route`/sandboxes/${id}/samples`, { seconds })),
+          seconds,
+          period,
+        };
+      };
+      const data = await load(chosen ?? "last day");
+      // A short life would be a speck in a day.
+      const isYoung = Date.parse(data.samples[0]?.at ?? "") > Date.now() - 3_600_000;
+      return !chosen && isYoung ? load("last hour") : data;
+    },
+    [chosen],
     5000,
   );
   return (
     <Section
       title="What it used"
       actions={
-        <Choice label="Period" name="period" options={Object.keys(periods)} onChange={setPeriod} />
+        loading.data && (
+          <Choice
+            label="Period"
+            name="period"
+            value={loading.data.period}
+            options={Object.keys(periods)}
+            onChange={setChosen}
+          />
+        )
       }
     >
       <Loaded from={loading}>
         {(data) =>
           data.samples.length > 0 ? (
-            <Plots {...data} period={period} />
+            <Plots {...data} />
           ) : (
             <Empty title="Nothing was measured in this period">
               A sandbox is measured once it has run for a few seconds.

@@ -56,7 +56,7 @@ class LineFinder {
 Task<Result<>> search_stream(Call& call, const SandboxHandle& handle, wire::ReadJob request,
                              std::int64_t total, LineFinder& finder) {
   wire::Masker masker(call.mask.values());
-  for (int count = 0; count < max_searched_pieces && *request.offset < total; ++count) {
+  for (int count = 0; count < max_searched_pieces && request.offset < total; ++count) {
     const auto report = co_await handle.ask(request, {.stop = call.stop});
     if (!report) co_return report.error();
     const wire::Excerpt& piece = request.from_stderr ? report->err : report->out;

@@ -42,6 +42,7 @@ Result<std::vector<wire::Edit>> edits_in(api::EditFile& args) {
     args.edits.push_back({std::move(*args.old_text), std::move(*args.new_text), args.all});
   }
   std::vector<wire::Edit> edits;
+  edits.reserve(args.edits.size());
   for (api::TextEdit& edit : args.edits)
     edits.push_back({{std::move(edit.old_text)}, {std::move(edit.new_text)}, edit.all || args.all});
   return edits;
