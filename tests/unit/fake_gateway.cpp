@@ -19,6 +19,8 @@ Task<> FakeGateway::run_test(std::function<Task<>(FakeGateway&)> test) {
   co_await start();
   co_await test(*this);
   co_await halt();
+  // A timer may have set a task to work again, and the database's thread must not outlive it.
+  for (Process& process : processes_) process.store.reset();
 }
 
 std::string FakeGateway::next_database() const {
