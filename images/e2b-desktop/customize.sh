@@ -22,6 +22,7 @@ chmod 755 /opt/noVNC/utils/novnc_proxy
 # Its own sandbox needs namespaces, which ours does not allow.
 # shellcheck disable=SC2016 # Chromium's launcher expands it.
 echo 'export CHROMIUM_FLAGS="$CHROMIUM_FLAGS --no-sandbox --test-type --no-first-run"' >/etc/chromium.d/paddock
+echo paddock-trust-authorities >>/etc/chromium.d/paddock
 # Programs start the browser by this name.
 ln -s /usr/bin/chromium /usr/local/bin/google-chrome
 

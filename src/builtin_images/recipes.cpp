@@ -34,6 +34,7 @@ constexpr std::string_view browser_packages =
     ;
 constexpr std::string_view browser_script =
 #include "embedded/images/browser/customize.sh.inc"
+#include "embedded/images/chromium-authorities.sh.inc"
     ;
 constexpr std::string_view desktop_packages =
 #include "embedded/images/desktop/packages.inc"
@@ -58,6 +59,7 @@ constexpr std::string_view e2b_desktop_packages =
 #include "embedded/images/e2b-desktop/packages.inc"
     ;
 constexpr std::string_view e2b_desktop_script =
+#include "embedded/images/chromium-authorities.sh.inc"
 #include "embedded/images/e2b-desktop/customize.sh.inc"
     ;
 

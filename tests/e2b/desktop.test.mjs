@@ -3,15 +3,24 @@ import { once } from "node:events";
 import { test } from "node:test";
 import { Sandbox } from "@e2b/desktop";
 import WebSocket from "ws";
+import { certificate, secureServer } from "../e2e/support/servers.mjs";
 import { until } from "../e2e/support/wait.mjs";
-import { e2bGateway, toLoopback, visit } from "./support.mjs";
+import { e2bGateway, sh, toLoopback, visit } from "./support.mjs";
 
-let desktop;
-e2bGateway({
-  async started() {
-    desktop = await Sandbox.create({ resolution: [800, 600], timeoutMs: 900_000 });
+let desktop, secure;
+const gateway = e2bGateway(
+  {
+    settings: '[profiles.default]\negress = { default = "deny", allow = ["127.0.0.1"] }',
+    async started() {
+      desktop = await Sandbox.create({ resolution: [800, 600], timeoutMs: 900_000 });
+    },
   },
-});
+  async () => {
+    secure = await secureServer(await certificate(gateway), ({ headers }, response) =>
+      response.end(`heard ${headers["x-added"]}`),
+    );
+  },
+);
 
 const windowOf = (program) =>
   until(
@@ -58,6 +67,13 @@ test("programs are launched, opened and typed into", async () => {
   await windowOf("mousepad");
   await desktop.launch("google-chrome", "about:blank");
   await windowOf("chromium");
+});
+
+test("its browser trusts the proxy that adds a rule's headers", async () => {
+  const headers = { "X-Added": "this" };
+  await desktop.updateNetwork({ rules: { [secure]: [{ transform: { headers } }] } });
+  const browser = "google-chrome --headless --user-data-dir=$(mktemp -d)";
+  assert.match(await sh(desktop, `${browser} --dump-dom https://${secure}/`), /heard this/);
 });
 
 test("its stream serves the viewer and VNC, with a password if one is wanted", async () => {
