@@ -82,10 +82,22 @@ bool is_git_config(const TarEntry& entry) {
          (names.back() == "config" || names.back() == "config.worktree");
 }
 
+bool is_portable_git_folder(std::string_view name) {
+  constexpr std::string_view folders =
+      "objects refs info hooks logs lfs rr-cache reftable rebase-merge rebase-apply sequencer";
+  return std::ranges::count(split(folders, ' '), name) > 0;
+}
+
+// Submodules and worktrees have repositories of their own below .git, at any depth.
 bool is_stray_git_file(const TarEntry& entry) {
   const Names names = split(entry.path, '/');
-  return entry.type == TarEntry::Type::file && names.size() > 1 && names.end()[-2] == ".git" &&
-         names.back() != "commondir" && !is_git_config(entry) &&
+  auto below = std::find(names.rbegin(), names.rend(), ".git").base();
+  if (entry.type != TarEntry::Type::file || below == names.begin() || below == names.end())
+    return false;
+  // What follows is a name of the user's choice.
+  if (names.end() - below > 2 && (*below == "modules" || *below == "worktrees")) below += 2;
+  return std::none_of(below, names.end() - 1, is_portable_git_folder) &&
+         names.back() != "commondir" && names.back() != "gitdir" && !is_git_config(entry) &&
          !is_portable_git_entry(names.back());
 }
 
@@ -95,11 +107,9 @@ bool is_portable_git_entry(std::string_view name) {
   // Such as HEAD and MERGE_MSG.
   const bool is_state =
       name.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ_") == std::string_view::npos;
-  constexpr std::string_view others =
-      "objects refs packed-refs shallow info hooks logs lfs rr-cache description reftable index "
-      "rebase-merge rebase-apply sequencer";
   return (is_state && name != "FETCH_HEAD") || name.starts_with("sharedindex.") ||
-         std::ranges::count(split(others, ' '), name) > 0;
+         is_portable_git_folder(name) ||
+         std::ranges::count(split("packed-refs shallow description index", ' '), name) > 0;
 }
 
 std::string portable_git_config(std::string_view text, const Names& left_out) {

@@ -14,8 +14,8 @@ std::string portable_git_config(std::string_view text, const Names& left_out = {
 // there may hold a credential, such as an included config or a helper's store.
 bool is_portable_git_entry(std::string_view name);
 
-// Makes every git config in a tar archive portable as it passes, and blanks the other files at the
-// top of a .git that are not.
+// Makes every git config in a tar archive portable as it passes, and blanks the other files in a
+// .git that are not.
 class GitConfigFilter {
  public:
   // What to send on in place of these bytes.

@@ -29,6 +29,22 @@ TEST(GitConfig, NoSecretPassesWhateverSurroundsIt) {
   });
 }
 
+TEST(GitConfig, OnlyWhatGitKeepsPassesAtAnyDepthOfItsFolder) {
+  const auto passes = [](const std::string& path) {
+    std::string archive;
+    append_tar_header(archive, {.path = path, .size = 6});
+    return GitConfigFilter().pass(archive + "SECRET").value_or("").ends_with("SECRET");
+  };
+  for (const std::string repository : {"./.git/", "lib/.git/", ".git/modules/lfs/",
+                                       ".git/modules/a/LLVM/modules/b/", ".git/worktrees/info/"}) {
+    for (const char* name : {"HEAD", "index", "commondir", "objects/ab/cd", "refs/heads/config"})
+      EXPECT_TRUE(passes(repository + name)) << repository << name;
+    for (const char* name : {"config", "config.bak", "FETCH_HEAD", "credentials", "helper/token"})
+      EXPECT_FALSE(passes(repository + name)) << repository << name;
+  }
+  for (const char* path : {"lib/.git", "modules/credentials"}) EXPECT_TRUE(passes(path)) << path;
+}
+
 TEST(GitConfig, AnArchiveKeepsItsShapeInPiecesOfAnySize) {
   for_all([] {
     const std::string text =

@@ -103,6 +103,22 @@ test("the curl lines bring a worktree in without credentials, later edits too, a
   }
 });
 
+test("the curl line brings a submodule in without its credentials", async () => {
+  const { folder, sh } = await checkout(
+    `git init -q top; cd top; git -c protocol.file.allow=always submodule -q add ../main inner
+    kept=$PWD/.git/modules/inner; git -C inner config http.extraheader hunter2
+    cp $kept/config $kept/config.bak; mkdir .git/helper; echo hunter2 >.git/helper/token`,
+  );
+  const call = await agentIn(folder, "http");
+  const box = await gateway.create();
+  await sh(
+    (await call("sandbox_upload", { sandbox: box.name, local_path: folder })).curl_for_folder,
+  );
+  assert.equal((await box.exec("grep -r hunter2 .")).exit_code, 1);
+  const state = "git status -s; git -C inner log --oneline; git -C inner fsck";
+  assert.equal(await box.sh(state), await sh(state));
+});
+
 test("a fetch mirrors the branches, and touches neither files nor hooks nor config", async () => {
   const { folder, sh, box } = await checkout(`cd main
     printf '#!/bin/sh\\ntouch ran' >.git/hooks/reference-transaction; chmod +x .git/hooks/*`);
