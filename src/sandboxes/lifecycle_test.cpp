@@ -112,6 +112,40 @@ TEST(Lifecycle, ASandboxIsDeletedWhenItsTimeIsOver) {
   });
 }
 
+struct ExpiryCounter : LifecycleHooks {
+  int hook_runs = 0;
+  int warnings = 0;
+
+  Task<std::string> before_stop(SandboxPtr /*sandbox*/, std::stop_token /*stop*/) override {
+    ++hook_runs;
+    co_return "";
+  }
+  void on_event(const SandboxRecord& /*record*/, const SandboxEvent& event) override {
+    warnings += event.type == EventType::expiring ? 1 : 0;
+  }
+};
+
+Task<> expire_with_failing_stops(ExpiryCounter& counter, FakeGateway& gateway) {
+  gateway.sandboxes().registry.add_hooks(counter);
+  gateway.sandboxes().profiles.at("default").on_stop = {{"git push"}};
+  int attempts = 0;
+  gateway.host().fault = [&](std::string_view method) {
+    return method == "stop" && ++attempts <= 3 ? Fault::fail : Fault::none;
+  };
+  const SandboxOptions options{{.ttl_seconds = 120, .on_expiry = OnExpiry::stop}};
+  EXPECT_EQ(outcome(co_await gateway.create("a", options)), "ok");
+  EXPECT_TRUE(
+      co_await gateway.eventually([&] { return gateway.status_of("a") == Status::stopped; }, 1s));
+  EXPECT_EQ(attempts, 4);
+}
+
+TEST(Lifecycle, AStopThatFailsAtExpiryIsTriedAgainWithoutItsHooksOrAWarning) {
+  ExpiryCounter counter;
+  FakeGateway::run(std::bind_front(&expire_with_failing_stops, std::ref(counter)));
+  EXPECT_EQ(counter.hook_runs, 1);
+  EXPECT_EQ(counter.warnings, 1);
+}
+
 TEST(InstanceCollector, ClearsAwayWhatACrashLeftHalfMade) {
   FakeGateway::run([](FakeGateway& gateway) -> Task<> {
     gateway.host().fault = at_every("start", Fault::crash_after);
