@@ -11,7 +11,7 @@ import { Connections, finishConnectionSignIn } from "./pages/connections";
 import { Audit } from "./pages/audit";
 import { Environments } from "./pages/environments";
 import { Fetches, loadFetches } from "./pages/fetches";
-import { Images } from "./pages/images";
+import { Images } from "./images/page";
 import { People } from "./pages/people";
 import { Volumes } from "./pages/volumes";
 import { Webhooks } from "./pages/webhooks";

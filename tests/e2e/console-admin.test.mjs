@@ -6,6 +6,7 @@ import { after, test } from "node:test";
 import { Webhook } from "standardwebhooks";
 import { text } from "node:stream/consumers";
 import { signedIn } from "./support/console.mjs";
+import { writeFiles } from "./support/folders.mjs";
 import { ownGateway, sharedGateway } from "./support/gateway.mjs";
 import { connect } from "./support/mcp.mjs";
 import { outside } from "./support/servers.mjs";
@@ -154,6 +155,59 @@ test("a sandbox is made from a built image, a repository, an environment and a v
     await page.answer("Delete", {}, page.row(row));
     await page.row(row).waitFor({ state: "detached" });
   }
+});
+
+test("a Dockerfile is built from a folder, and from what is typed", async (t) => {
+  const long = `deep/${"ü".repeat(90)} #1.txt`;
+  const folder = gateway.scratch();
+  writeFiles(folder, {
+    Dockerfile:
+      "\uFEFFFROM base AS first\r\nARG WORD\r\nCOPY . /opt/app\r\nRUN /opt/app/greet $WORD >/opt/said\r\nFROM base\r\n",
+    ".dockerignore": "*.key\r\n",
+    "private.key": "hidden",
+    greet: "#!/bin/sh\necho hello $1\n",
+    [long]: "whole",
+  });
+  const page = await visit(t, "images");
+  page.setDefaultTimeout(600_000);
+  await page.answer("Build a Dockerfile", { Name: "app", Arguments: "WORD=a+b", Stage: "first" });
+  await page.sees("Type a Dockerfile, or choose a folder that has one.");
+  await page.getByLabel(/^Folder/).setInputFiles(folder);
+  await page.sees(/sends 5 files .* with its .dockerignore/);
+  await page.press("Build", page.locator("dialog"));
+  await page.locator("dialog").waitFor({ state: "detached" });
+  const runIn = (image, command) => gateway.paddock("run", "--image", image, command);
+  assert.equal(
+    await runIn("app", `cd /opt/app; cat ../said '${long}'; test ! -e private.key`),
+    "hello a+b\nwhole",
+  );
+
+  await page.answer("Build a Dockerfile", { Name: "bare", Dockerfile: "FROM base\nCOPY greet /" });
+  await page
+    .getByRole("alert")
+    .getByText(/greet.*not found/)
+    .waitFor();
+  await page.getByLabel(/^Dockerfile/).fill("FROM app\nUSER nobody");
+  await page.press("Build", page.locator("dialog"));
+  await page.locator("dialog").waitFor({ state: "detached" });
+  assert.equal(await runIn("bare", "id -un; cat /opt/said"), "nobody\nhello a+b");
+  await page.getByRole("region", { name: "Builds" }).getByText("bare").first().waitFor();
+});
+
+test("a build that fails after its form was closed still says so", async (t) => {
+  let release;
+  const held = new Promise((resolve) => (release = resolve));
+  const port = await listen(http.createServer((_, response) => held.then(() => response.end())));
+  const page = await visit(t, "images");
+  await page.press("New image");
+  await page.getByLabel(/^Name/).fill("late");
+  await page.getByLabel(/^Commands/).fill(`curl -s ${outside}:${port}; exit 7`);
+  await page.press("Build", page.locator("dialog"));
+  await page.locator("dialog pre").getByText("step 1").waitFor();
+  await page.press("Cancel");
+  await page.follow("Volumes");
+  release();
+  await page.getByRole("dialog", { name: "That did not work" }).getByText(/\b7\b/).waitFor();
 });
 
 test("many sandboxes are stopped and deleted at once, but none that the filter hides", async (t) => {

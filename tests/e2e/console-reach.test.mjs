@@ -10,10 +10,12 @@ const gateway = sharedGateway();
 const notReached = {
   "An agent's way to work. A person has the terminal, the files and the desktop.":
     "browser_cdp code_run connection_call connection_tools context_create context_delete context_list context_restart sandbox_browser sandbox_edit_file sandbox_python sandbox_search skill_run web_fetch web_search",
-  "The terminal does it, and the page of files uploads and downloads.":
-    "content_get file_delete file_describe file_move file_permissions folder_make sandbox_write_file",
-  "It needs a folder or a file on the caller's machine, which the command line has.":
-    "archive_get archive_put changes_get changes_put changes_taken commits_get image_build_project image_export image_import patch_get sandbox_upload",
+  "The terminal does it, and the page of files uploads, downloads and deletes.":
+    "content_get file_describe file_move file_permissions sandbox_write_file",
+  "It keeps a checkout on the caller's machine in step, which needs git there.":
+    "archive_get archive_put changes_get changes_put changes_taken commits_get patch_get sandbox_upload",
+  "It moves an image's raw layers, for skopeo or another host. A Dockerfile brings one in.":
+    "image_export image_import",
   "A program's form of what the console does by another operation.":
     "checkpoint_list host_get job_follow job_signal job_start job_wait sandbox_delete_all sandbox_ensure watch_end watch_read watch_start",
   "Agents write skills and tidy them up. A person reviews, promotes and rolls back.":

@@ -127,7 +127,7 @@ test("the terminal takes keys and a size, and its shell ends with it", async (t)
   await box.until("! pgrep -f '^bash -l$'");
 });
 
-test("files are listed, read, uploaded and downloaded", async (t) => {
+test("files are listed, read, uploaded, downloaded and deleted", async (t) => {
   const { box, page } = await visit(t, "files", "Files");
   await page.sees("This folder is empty");
   await box.write("deep/a #1?.txt", markup);
@@ -145,6 +145,10 @@ test("files are listed, read, uploaded and downloaded", async (t) => {
   await page.press("deep/");
   await page.press("a #1?.txt");
   await page.getByRole("dialog").getByText(markup).waitFor();
+  await page.press("Close");
+  await page.answer("New folder", { Name: "new one" });
+  await page.answer("Delete", {}, page.row("a #1?.txt"));
+  assert.equal(await box.sh("ls -F deep"), "new one/");
 });
 
 test("logs, connections, shares, links and the desktop are shown", async (t) => {

@@ -4,7 +4,7 @@ import { call, get, route, send } from "../api";
 import { bytes } from "../format";
 import { useLoad } from "../hooks";
 import type { Sandbox } from "../model";
-import { Action, Answer, attempt } from "../ui/controls";
+import { Action, Answer, Ask, attempt, Field } from "../ui/controls";
 import { Empty, Loaded, Output, Pictures, Table, Time } from "../ui/display";
 
 interface Entry {
@@ -77,6 +77,22 @@ function Upload({ base, folder }: { base: string; folder: string }): VNode {
   );
 }
 
+function EntryActions({ base, path, entry }: { base: string; path: string; entry: Entry }): VNode {
+  return (
+    <>
+      <Action label="Download" run={() => download(base, path, entry)} />
+      <Ask
+        label="Delete"
+        title={`Delete ${entry.name}?`}
+        tone="danger"
+        run={() => call("DELETE", `${base}/file`, { path })}
+      >
+        {entry.type === "directory" && <p>All that is in this folder goes with it.</p>}
+      </Ask>
+    </>
+  );
+}
+
 function Listing({
   base,
   folder,
@@ -123,10 +139,7 @@ function Listing({
               Size: (entry) => entry.type === "file" && bytes(entry.size),
               Modified: ({ modified }) => <Time at={modified} />,
               Actions: (entry) => (
-                <Action
-                  label="Download"
-                  run={() => download(base, `${folder}/${entry.name}`, entry)}
-                />
+                <EntryActions base={base} path={`${folder}/${entry.name}`} entry={entry} />
               ),
             }}
           />
@@ -153,7 +166,19 @@ export function Files({ sandbox }: { sandbox: Sandbox }): VNode {
             </button>
           ))}
         </nav>
-        <Upload base={base} folder={folder} />
+        <div class="actions">
+          <Ask
+            label="New folder"
+            title="New folder"
+            confirm="Create"
+            run={({ name = "" }) =>
+              call("POST", `${base}/folder`, { path: `${folder}/${name.trim()}` })
+            }
+          >
+            <Field label="Name" name="name" required />
+          </Ask>
+          <Upload base={base} folder={folder} />
+        </div>
       </div>
       <Listing
         key={folder}

@@ -1,59 +1,12 @@
 import type { VNode } from "preact";
-import { bytesOf, call, eventsOf, get, route, send } from "../api";
-import { bytes, linesOf } from "../format";
-import { announceChange, useLoad } from "../hooks";
-import { type Image, loadImages, loadProfileNames } from "../model";
-import { Answer, Ask, Check, Choice, Field, Lines, type Values } from "../ui/controls";
-import { Empty, Loaded, Moment, Output, Page, Section, Table, Time } from "../ui/display";
-import { type AuditEntry, Outcome } from "./audit";
-
-// The end of what the latest build of this tab has printed. It outlasts the page.
-let log = { image: "", text: "" };
-
-async function build(image: string, recipe: object): Promise<void> {
-  const own = (log = { image, text: "" });
-  const response = await send(
-    route`/images/${image}/build`,
-    { method: "POST", body: JSON.stringify(recipe) },
-    "application/x-ndjson",
-  );
-  announceChange();
-  for await (const { event, data = "" } of eventsOf(response)) {
-    if (event === "progress")
-      own.text = `${own.text}${new TextDecoder().decode(bytesOf(data))}\n`.slice(-100_000);
-  }
-}
-
-function BuildLog(): VNode | null {
-  const { data } = useLoad(() => Promise.resolve({ ...log }), [], 300);
-  return <Output label={`The build of ${data?.image ?? ""}`} text={data?.text} follow />;
-}
-
-function NewImage({ images }: { images: Image[] }): VNode {
-  const profiles = useLoad(loadProfileNames, []).data ?? [];
-  const run = ({ name = "", commands, ...values }: Values): Promise<void> =>
-    build(name.trim(), { ...values, steps: linesOf(commands).map((line) => ({ run: line })) });
-  return (
-    <Ask label="New image" title="New image" confirm="Build" tone="primary" run={run}>
-      <Field label="Name" name="name" required hint="An earlier image of this name is replaced." />
-      <Choice
-        label="Begin with"
-        name="base"
-        value="base"
-        options={images.map(({ name }) => name)}
-      />
-      <Lines label="Commands" name="commands" required hint="One on each line. They run as root." />
-      <Choice
-        label="Profile"
-        name="profile"
-        value="default"
-        options={profiles}
-        hint="The build has its limits and network rules."
-      />
-      <BuildLog />
-    </Ask>
-  );
-}
+import { call, get, route } from "../api";
+import { bytes } from "../format";
+import { useLoad } from "../hooks";
+import { type Image, loadImages } from "../model";
+import { type AuditEntry, Outcome } from "../pages/audit";
+import { Answer, Ask, Check, Field } from "../ui/controls";
+import { Empty, Loaded, Moment, Page, Section, Table, Time } from "../ui/display";
+import { BuildLog, buildRecipe, DockerfileBuild, NewImage } from "./building";
 
 function ImageActions({ image: { name, source, id } }: { image: Image }): VNode {
   if (source === "built in") {
@@ -62,7 +15,7 @@ function ImageActions({ image: { name, source, id } }: { image: Image }): VNode 
         label={id ? "Build again" : "Build"}
         title={`Build ${name}?`}
         confirm="Build"
-        run={() => build(name, { force: Boolean(id) })}
+        run={() => buildRecipe(name, { force: Boolean(id) })}
       >
         <p>That takes a few minutes. It gets today's packages.</p>
         <BuildLog />
@@ -138,7 +91,12 @@ export function Images(): VNode {
     <Page
       title="Images"
       about="The files that sandboxes begin with. A sandbox's page can save it as one."
-      actions={<NewImage images={images.data ?? []} />}
+      actions={
+        <>
+          <DockerfileBuild />
+          <NewImage images={images.data ?? []} />
+        </>
+      }
     >
       <Loaded from={images}>
         {(rows) => (
