@@ -280,5 +280,5 @@ test("in the morning, a sandbox that was deleted at night can be looked back on"
   await page.follow("nightly");
   await page.sees("It has been deleted.");
   await page.row("checkpointed").getByText("midnight").waitFor();
-  await page.getByRole("img", { name: "Disk over the last day" }).waitFor();
+  await page.getByRole("img", { name: "Disk over the last hour" }).waitFor();
 });
