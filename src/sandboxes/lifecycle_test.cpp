@@ -132,7 +132,8 @@ Task<> expire_with_failing_stops(ExpiryCounter& counter, FakeGateway& gateway) {
   gateway.host().fault = [&](std::string_view method) {
     return method == "stop" && ++attempts <= 3 ? Fault::fail : Fault::none;
   };
-  const SandboxOptions options{{.ttl_seconds = 120, .on_expiry = OnExpiry::stop}};
+  SandboxOptions options{{.ttl_seconds = 120}};
+  options.on_expiry = OnExpiry::stop;
   EXPECT_EQ(outcome(co_await gateway.create("a", options)), "ok");
   EXPECT_TRUE(
       co_await gateway.eventually([&] { return gateway.status_of("a") == Status::stopped; }, 1s));

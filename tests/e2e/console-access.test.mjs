@@ -61,21 +61,23 @@ test("on a phone, the keyboard opens the menu and every form, and each fits", as
   await tabTo("Menu 1");
   await tabTo("Usage");
   await page.getByRole("heading", { name: "Usage" }).waitFor();
-  const forms = {
-    sandboxes: "New sandbox",
-    images: "New image",
-    volumes: "New volume",
-    environments: "New environment",
-    secrets: "New secret",
-    connections: "New connection",
-    people: "New workspace",
-    keys: "New key",
-    hosts: "New host",
-    webhooks: "New webhook",
-    "sandboxes/orders/overview": "Resize",
-    "sandboxes/orders/timeline": "sandbox_python",
-  };
-  for (const [route, button] of Object.entries(forms)) {
+  const forms = [
+    ["sandboxes", "New sandbox"],
+    ["images", "New image"],
+    ["images", "Build a Dockerfile"],
+    ["volumes", "New volume"],
+    ["environments", "New environment"],
+    ["secrets", "New secret"],
+    ["connections", "New connection"],
+    ["people", "New workspace"],
+    ["keys", "New key"],
+    ["hosts", "New host"],
+    ["webhooks", "New webhook"],
+    ["sandboxes/orders/overview", "Resize"],
+    ["sandboxes/orders/files", "New folder"],
+    ["sandboxes/orders/timeline", "sandbox_python"],
+  ];
+  for (const [route, button] of forms) {
     await open(page, route);
     await page.locator("main").focus();
     await tabTo(button);

@@ -9,10 +9,13 @@ import { signedIn } from "./support/console.mjs";
 import { writeFiles } from "./support/folders.mjs";
 import { ownGateway, sharedGateway } from "./support/gateway.mjs";
 import { connect } from "./support/mcp.mjs";
+import { busybox } from "./support/oci.mjs";
+import { startRegistry } from "./support/registry.mjs";
 import { outside } from "./support/servers.mjs";
 import { listen, until } from "./support/wait.mjs";
 import { launchChromium } from "./support/web.mjs";
 
+const registry = await startRegistry();
 const loopback = 'egress = { allow = ["127.0.0.1"] }';
 const gateway = sharedGateway({
   settings: `[webhooks]\n${loopback}\n[profiles.default]\n${loopback}`,
@@ -187,10 +190,11 @@ test("a Dockerfile is built from a folder, and from what is typed", async (t) =>
     .getByRole("alert")
     .getByText(/greet.*not found/)
     .waitFor();
-  await page.getByLabel(/^Dockerfile/).fill("FROM app\nUSER nobody");
+  await registry.push(gateway, "tiny", [[...busybox, { name: "pulled" }]], ["PATH=/bin"]);
+  await page.getByLabel(/^Dockerfile/).fill(`FROM ${registry.inside}/tiny`);
   await page.press("Build", page.locator("dialog"));
   await page.locator("dialog").waitFor({ state: "detached" });
-  assert.equal(await runIn("bare", "id -un; cat /opt/said"), "nobody\nhello a+b");
+  assert.equal(await runIn("bare", "echo /pull*"), "/pulled");
   await page.getByRole("region", { name: "Builds" }).getByText("bare").first().waitFor();
 });
 

@@ -136,7 +136,7 @@ export function DockerfileBuild(): VNode {
     const body = await archiveOf(dockerfile, files);
     await follow(
       image,
-      send(route`/images/${image}/project` + `?${query}`, { method: "PUT", body }, progress),
+      send(`${route`/images/${image}/project`}?${query}`, { method: "PUT", body }, progress),
     );
   };
   return (
