@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <ranges>
 
 #include "base/units.h"
 
@@ -91,7 +92,7 @@ bool is_portable_git_folder(std::string_view name) {
 // Submodules and worktrees have repositories of their own below .git, at any depth.
 bool is_stray_git_file(const TarEntry& entry) {
   const Names names = split(entry.path, '/');
-  auto below = std::find(names.rbegin(), names.rend(), ".git").base();
+  auto below = std::ranges::find(names | std::views::reverse, ".git").base();
   if (entry.type != TarEntry::Type::file || below == names.begin() || below == names.end())
     return false;
   // What follows is a name of the user's choice.

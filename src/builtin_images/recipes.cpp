@@ -34,6 +34,8 @@ constexpr std::string_view browser_packages =
     ;
 constexpr std::string_view browser_script =
 #include "embedded/images/browser/customize.sh.inc"
+    ;
+constexpr auto chromium_script =
 #include "embedded/images/chromium-authorities.sh.inc"
     ;
 constexpr std::string_view desktop_packages =
@@ -59,7 +61,6 @@ constexpr std::string_view e2b_desktop_packages =
 #include "embedded/images/e2b-desktop/packages.inc"
     ;
 constexpr std::string_view e2b_desktop_script =
-#include "embedded/images/chromium-authorities.sh.inc"
 #include "embedded/images/e2b-desktop/customize.sh.inc"
     ;
 
@@ -70,6 +71,9 @@ std::span<const Recipe> recipes() {
                                     {"openssl.cnf", openssl_settings},
                                     {"node.cpp", node_source},
                                     {"uncached.cjs", node_script}};
+  static const std::string whole_browser_script = std::string(browser_script) + chromium_script;
+  static const std::string whole_e2b_desktop_script =
+      std::string(e2b_desktop_script) + chromium_script;
   static const std::vector<Recipe> all{
       {.name = "base",
        .packages = base_packages,
@@ -84,7 +88,7 @@ std::span<const Recipe> recipes() {
       {.name = "browser",
        .below = "data",
        .packages = browser_packages,
-       .customize = browser_script,
+       .customize = whole_browser_script,
        .environment = {{browser_variable, "/dev/shm/agent-browser"},
                        {"AGENT_BROWSER_EXECUTABLE_PATH", "/usr/local/bin/paddock-chromium"},
                        {"AGENT_BROWSER_SCREENSHOT_DIR", "/workspace"},
@@ -115,7 +119,7 @@ std::span<const Recipe> recipes() {
       {.name = e2b_desktop_image,
        .below = e2b_base_image,
        .packages = e2b_desktop_packages,
-       .customize = e2b_desktop_script},
+       .customize = whole_e2b_desktop_script},
       {.name = "ubuntu",
        .packages = base_packages,
        .customize = base_script,

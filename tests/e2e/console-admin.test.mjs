@@ -198,6 +198,17 @@ test("a Dockerfile is built from a folder, and from what is typed", async (t) =>
   await page.getByRole("region", { name: "Builds" }).getByText("bare").first().waitFor();
 });
 
+test("a folder is refused from a browser that would have left out its .dockerignore", async (t) => {
+  const page = await visit(t, "images");
+  await page.evaluate("Object.defineProperty(navigator, 'vendor', { value: 'Apple' }) && true");
+  await page.press("Build a Dockerfile");
+  await page.getByLabel(/^Name/).fill("partial");
+  const folder = writeFiles(gateway.scratch(), { Dockerfile: "FROM base\nCOPY . /" });
+  await page.getByLabel(/^Folder/).setInputFiles(folder);
+  await page.press("Build", page.locator("dialog"));
+  await page.sees("leaves out a folder's hidden files");
+});
+
 test("a build that fails after its form was closed still says so", async (t) => {
   let release;
   const held = new Promise((resolve) => (release = resolve));

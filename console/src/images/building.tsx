@@ -83,7 +83,17 @@ const sizeOf = (files: File[]): number => files.reduce((sum, { size }) => sum + 
 const atTop = (files: File[], name: string): File | undefined =>
   files.find(({ webkitRelativePath }) => webkitRelativePath.replace(/^[^/]*\//, "") === name);
 
+/** WebKit does not hand over hidden files, so what .dockerignore excludes would enter the image. */
+const lacksHiddenFiles = (files: File[]): boolean =>
+  navigator.vendor.startsWith("Apple") &&
+  files.length > 0 &&
+  !files.some(({ name }) => name.startsWith("."));
+
 async function archiveOf(typed: string, files: File[]): Promise<Blob> {
+  if (lacksHiddenFiles(files))
+    throw new Error(
+      "This browser leaves out a folder's hidden files, such as .dockerignore. Use Chrome, Edge or Firefox on a computer.",
+    );
   const dockerfile = typed.trim() ? new Blob([typed]) : atTop(files, "Dockerfile");
   if (!dockerfile) throw new Error("Type a Dockerfile, or choose a folder that has one.");
   if (sizeOf(files) > maxContextBytes)
