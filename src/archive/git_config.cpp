@@ -74,13 +74,18 @@ std::string without_credentials(std::string_view line) {
   return text;
 }
 
+// A branch can have such a name too, and a submodule can lie in a folder named refs. So only the
+// content tells a config from a ref or its log.
 bool is_git_config(const TarEntry& entry) {
   const Names names = split(entry.path, '/');
-  const auto has = [&](const char* name) {
-    return std::find(std::ranges::find(names, ".git"), names.end(), name) != names.end();
-  };
-  return entry.type == TarEntry::Type::file && has(".git") && !has("refs") &&
+  return entry.type == TarEntry::Type::file && std::ranges::count(names, ".git") > 0 &&
          (names.back() == "config" || names.back() == "config.worktree");
+}
+
+bool is_ref_or_reflog(std::string_view content) {
+  constexpr std::size_t hash_length = 40;
+  return content.starts_with("ref: ") ||
+         content.find_first_not_of("0123456789abcdef") >= hash_length;
 }
 
 bool is_portable_git_folder(std::string_view name) {
@@ -162,7 +167,7 @@ Result<std::string> GitConfigFilter::pass(std::string_view bytes) {
     }
     if (!config_ || !piece->entry_ends) continue;
     // Its size has been sent already.
-    std::string portable = portable_git_config(*config_);
+    std::string portable = is_ref_or_reflog(*config_) ? *config_ : portable_git_config(*config_);
     portable.resize(config_->size(), '\n');
     passed += portable;
     config_.reset();

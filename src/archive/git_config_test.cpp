@@ -30,18 +30,22 @@ TEST(GitConfig, NoSecretPassesWhateverSurroundsIt) {
 }
 
 TEST(GitConfig, OnlyWhatGitKeepsPassesAtAnyDepthOfItsFolder) {
-  const auto passes = [](const std::string& path) {
+  const auto passes = [](const std::string& path, const std::string& content = "SECRET") {
     std::string archive;
-    append_tar_header(archive, {.path = path, .size = 6});
-    return GitConfigFilter().pass(archive + "SECRET").value_or("").ends_with("SECRET");
+    append_tar_header(archive, {.path = path, .size = std::ssize(content)});
+    return GitConfigFilter().pass(archive + content).value_or("").ends_with(content);
   };
   for (const std::string repository : {"./.git/", "lib/.git/", ".git/modules/lfs/",
                                        ".git/modules/a/LLVM/modules/b/", ".git/worktrees/info/"}) {
-    for (const char* name : {"HEAD", "index", "commondir", "objects/ab/cd", "refs/heads/config"})
+    for (const char* name : {"HEAD", "index", "commondir", "objects/ab/cd"})
       EXPECT_TRUE(passes(repository + name)) << repository << name;
     for (const char* name : {"config", "config.bak", "FETCH_HEAD", "credentials", "helper/token"})
       EXPECT_FALSE(passes(repository + name)) << repository << name;
   }
+  EXPECT_FALSE(passes(".git/modules/docs/refs/spec/config"));
+  EXPECT_TRUE(passes(".git/refs/heads/config", std::string(40, 'a') + "\n"));
+  EXPECT_TRUE(passes(".git/refs/heads/fix/config", "ref: refs/heads/main\n"));
+  EXPECT_TRUE(passes(".git/logs/refs/heads/config", std::string(64, '0') + " a commit: first\n"));
   for (const char* path : {"lib/.git", "modules/credentials"}) EXPECT_TRUE(passes(path)) << path;
 }
 
