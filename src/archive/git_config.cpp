@@ -74,14 +74,14 @@ std::string without_credentials(std::string_view line) {
   return text;
 }
 
-// A branch can have such a name too, and a submodule can lie in a folder named refs. So only the
-// content tells a config from a ref or its log.
 bool is_git_config(const TarEntry& entry) {
   const Names names = split(entry.path, '/');
   return entry.type == TarEntry::Type::file && std::ranges::count(names, ".git") > 0 &&
          (names.back() == "config" || names.back() == "config.worktree");
 }
 
+// A branch can be named config too, and a submodule can lie in a folder named refs. So only the
+// content tells a config from a ref or its log.
 bool is_ref_or_reflog(std::string_view content) {
   constexpr std::size_t hash_length = 40;
   return content.starts_with("ref: ") ||
