@@ -11,6 +11,7 @@
 #include "images/mm.pb-c.h"
 #include "images/pstree.pb-c.h"
 #include "mman.h"
+#include "process-tree.h"
 #include "protobuf.h"
 #include "pstree.h"
 #include "util.h"
@@ -362,12 +363,6 @@ int write_held_extents(int fd) {
   const bool is_written = write_all(fd, list, count * sizeof *list) == count * sizeof *list;
   xfree(list);
   return is_written ? 0 : -1;
-}
-
-static bool is_within(int pid, const struct pstree_item* ancestor) {
-  const struct pstree_item* item = pstree_item_by_virt(pid);
-  while (item != NULL && item != ancestor) item = item->parent;
-  return item != NULL;
 }
 
 int pass_held_areas_to(const struct pstree_item* child) {

@@ -78,7 +78,8 @@ CriuFailure read_criu_log(std::string_view log) {
     if (message.find("RLIMIT_NOFILE for self") != std::string_view::npos) continue;
     collect_numbers(message, failure.numbers);
     const bool only_a_consequence = message.find("FAILED") != std::string_view::npos ||
-                                    message.find("failed with -1") != std::string_view::npos;
+                                    message.find("failed with -1") != std::string_view::npos ||
+                                    message.find("cgroupd: recv req") != std::string_view::npos;
     if (messages.size() < 3 && !only_a_consequence) messages.push_back(message);
   }
   failure.reason = messages.empty() ? "CRIU gave no reason" : one_line(join(messages, "; "), 600);

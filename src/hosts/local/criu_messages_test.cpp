@@ -20,7 +20,8 @@ TEST(CriuMessages, AreReadAndNeverReadPastTheirEnd) {
 
 TEST(CriuMessages, TheLogGivesTheCauseAndTheProcess) {
   const auto failure = read_criu_log(
-      "Warn  (criu/a.c:1): noise 7\nError (criu/b.c:2): Can't dump file 3\n"
+      "Warn  (criu/a.c:1): noise 7\nError (criu/cgroup.c:5): cg: cgroupd: recv req error: x\n"
+      "Error (criu/b.c:2): Can't dump file 3\n"
       "Error (criu/c.c:3): Dump files (pid: 4242) failed with -1\nError (criu/d.c:4): Dumping "
       "FAILED.\n");
   EXPECT_EQ(failure.reason, "Can't dump file 3");
