@@ -28,6 +28,21 @@ signal.pause()'`);
   assert.equal((await fork.wait(job)).exit_code, 7);
 });
 
+test("a program may end its other threads the moment that it goes on", async () => {
+  const parent = await gateway.create();
+  const job = await parent.background(`exec python3 -c '
+import os, signal, threading
+for _ in range(200): threading.Thread(target=signal.pause).start()
+own_proc = os.stat("/proc").st_dev
+open("/tmp/watching", "w").close()
+while os.stat("/proc").st_dev == own_proc: pass
+os._exit(7)'`);
+  await parent.until("[ -e /tmp/watching ]");
+  for (let round = 0; round < 3; round++)
+    assert.equal((await (await parent.fork()).wait(job)).exit_code, 7);
+  await parent.delete();
+});
+
 test("every process of a random tree keeps its parent, group and session", async () => {
   const program = fs.readFileSync(`${root}/tests/e2e/fixtures/process_tree.py`, "utf8");
   for (let seed = firstSeed; seed < firstSeed + trees; seed++) {
