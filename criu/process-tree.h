@@ -1,7 +1,8 @@
 // A process can only inherit its session, and only join a group that has a member. So a restore
 // adds helpers to the tree. They stand in for processes that have ended, and exit before the others
 // go on. A helper's children then pass to the nearest adopter, which is a process that is a
-// subreaper for the time of the restore.
+// subreaper for the time of the restore. That is the parent that they had, except at times where a
+// process became or ceased to be a subreaper after it had descendants.
 #pragma once
 
 #include <stdbool.h>
