@@ -165,8 +165,9 @@ test("deleted data goes back to the machine, even from between data that stays",
   await stays.checkpoint("shared");
   await until(() => taken() > before + 2300, "growth");
   await goes.delete();
-  // What stays, and a block group that is partly filled for each size of extent.
-  await until(() => taken() < before + 240 + 768, "the room to come back");
+  // In block groups: one for what stays, a partly filled one for each of the three sizes of extent,
+  // and the half by which the pool does not shrink.
+  await until(() => taken() < before + 4.5 * 256, "the room to come back");
 
   await gateway.reboot();
   await stays.restore("shared");

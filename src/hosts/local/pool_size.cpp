@@ -120,6 +120,7 @@ void PoolSize::compact(const std::function<void()>& before_moving) {
   };
   if (!is_worth_it() || Clock::now() < next_compaction_) return;
   const Undo pause([&] { next_compaction_ = after(10s); });
+  lasting_slack_ = 0;  // It says when to begin. This one may get further than the last.
   for (const std::uint64_t percent_used : {0, 20, 50, 90}) {
     btrfs_ioctl_balance_args args{.flags = BTRFS_BALANCE_DATA};
     args.data.flags = BTRFS_BALANCE_ARGS_USAGE;
