@@ -2,12 +2,13 @@ import assert from "node:assert/strict";
 import { randomBytes } from "node:crypto";
 import { test } from "node:test";
 import * as e2b from "e2b";
+import { keepPoolStill } from "../e2e/support/disks.mjs";
 import { until } from "../e2e/support/wait.mjs";
 import { created, e2bGateway, sh } from "./support.mjs";
 
 const { FileNotFoundError, InvalidArgumentError, Sandbox } = e2b;
 let sandbox, files;
-e2bGateway({
+const gateway = e2bGateway({
   settings: '[profiles.tiny]\ndisk = "50MB"',
   async started() {
     sandbox = await Sandbox.create();
@@ -143,6 +144,7 @@ test("mistakes get the errors that the SDK expects", async (t) => {
     () => files.remove(""),
   ])
     await assert.rejects(refused(), InvalidArgumentError);
+  await keepPoolStill(t, gateway);
   const tiny = await created(t, Sandbox, "tiny");
   await assert.rejects(
     tiny.files.write("big", randomBytes(80e6), { useOctetStream: true }),

@@ -3,6 +3,7 @@ import assert from "node:assert/strict";
 import http from "node:http";
 import net from "node:net";
 import { afterEach, test } from "node:test";
+import { keepPoolStill } from "./support/disks.mjs";
 import { sharedGateway } from "./support/gateway.mjs";
 import { example, shownOutput } from "./support/guides.mjs";
 import { outside } from "./support/servers.mjs";
@@ -110,7 +111,8 @@ test("there is an eth0 with an address and the default route, which leads nowher
   await box.until("curl -s 198.19.0.2:8000");
 });
 
-test("new limits hold at once, and one that is too low or too high is refused", async () => {
+test("new limits hold at once, and one that is too low or too high is refused", async (t) => {
+  await keepPoolStill(t, gateway);
   const box = await gateway.create({ profile: "one" });
   const update = (...args) => gateway.cli(["update", box.name, ...args]);
   const write = (size) => box.exec(`head -c ${size} /dev/urandom >file && sync file`);

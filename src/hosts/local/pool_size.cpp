@@ -57,6 +57,7 @@ PoolSize::PoolSize(const Fd& file, const Fd& device, const Fd& root, std::string
   std::ignore = write_control(data + "chunk_size", std::to_string(block_group_bytes));
   for (const char* name : {"periodic_reclaim", "dynamic_reclaim", "bg_reclaim_threshold"})
     std::ignore = write_control(data + name, "0");
+  most_used_ = data_counter("total_bytes");  // For all that we know.
 }
 
 PoolUse PoolSize::use() const {
@@ -72,14 +73,15 @@ bool PoolSize::is_tight() const {
   return now.size - now.allocated < block_group_bytes;
 }
 
+std::int64_t PoolSize::data_counter(const char* name) const {
+  return parse_integer(trim(read_file(facts_ + "/allocation/data/" + name).value_or("")))
+      .value_or(0);
+}
+
 // The room inside the block groups for data.
 std::int64_t PoolSize::slack_bytes() const {
-  const auto counter = [&](const char* name) {
-    return parse_integer(trim(read_file(facts_ + "/allocation/data/" + name).value_or("")))
-        .value_or(0);
-  };
-  return counter("total_bytes") - counter("bytes_used") - counter("bytes_may_use") -
-         counter("bytes_reserved") - counter("bytes_pinned");
+  return data_counter("total_bytes") - data_counter("bytes_used") - data_counter("bytes_may_use") -
+         data_counter("bytes_reserved") - data_counter("bytes_pinned");
 }
 
 Result<> PoolSize::resize(std::int64_t size) const {
@@ -118,7 +120,11 @@ void PoolSize::compact(const std::function<void()>& before_moving) {
     lasting_slack_ = std::min(lasting_slack_, slack);
     return slack > std::max(lasting_slack_, block_group_bytes / 2) + (block_group_bytes * 3 / 4);
   };
-  if (!is_worth_it() || Clock::now() < next_compaction_) return;
+  // New block groups have room to spare too, but only a deletion leaves any that can be won.
+  const std::int64_t used = data_counter("bytes_used");
+  most_used_ = std::max(most_used_, used);
+  if (!is_worth_it() || most_used_ - used < block_group_bytes / 2) return;
+  if (Clock::now() < next_compaction_) return;
   const Undo pause([&] { next_compaction_ = after(10s); });
   lasting_slack_ = 0;  // It says when to begin. This one may get further than the last.
   for (const std::uint64_t percent_used : {0, 20, 50, 90}) {
@@ -127,9 +133,10 @@ void PoolSize::compact(const std::function<void()>& before_moving) {
     args.data.usage = percent_used;
     before_moving();
     if (::ioctl(root_.get(), BTRFS_IOC_BALANCE_V2, &args) != 0 && errno != ENOSPC) return;
-    if (!is_worth_it()) return;
+    if (!is_worth_it()) break;
   }
   lasting_slack_ = slack_bytes();
+  most_used_ = used;
 }
 
 Result<bool> PoolSize::shrink(const std::function<void()>& before_moving) {

@@ -38,6 +38,7 @@ class PoolSize {
 
  private:
   [[nodiscard]] PoolUse use() const;
+  [[nodiscard]] std::int64_t data_counter(const char* name) const;
   [[nodiscard]] std::int64_t slack_bytes() const;
   [[nodiscard]] Result<> resize(std::int64_t size) const;
   void interrupt_shrinking() const;
@@ -51,6 +52,7 @@ class PoolSize {
   std::mutex resizing_;
   // What the last compaction left, since btrfs keeps small and large extents apart.
   std::int64_t lasting_slack_ = 0;
+  std::int64_t most_used_ = 0;  // By data, since the last compaction.
   Deadline next_compaction_;
 };
 
